@@ -1,0 +1,38 @@
+//! Compiles the schema with protox, so that no `protoc` is needed.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    #[cfg(feature = "proto")]
+    compile_schema()?;
+    Ok(())
+}
+
+#[cfg(feature = "proto")]
+fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
+    let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
+    let mut compiler = protox::Compiler::new(["proto"])?;
+    compiler.include_imports(true).include_source_info(true);
+    compiler.open_files(["chessrules/v1/rules_service.proto", "chessrules/v1/game_service.proto"])?;
+    std::fs::write(out.join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
+
+    tonic_prost_build::configure()
+        .btree_map(".")
+        .bytes(".")
+        .type_attribute(".chessrules.v1.BatchResult.result", "#[allow(clippy::large_enum_variant)]")
+        .compile_fds(compiler.file_descriptor_set())?;
+
+    // Our own server takes its stubs again, with the codec that counts before it decodes.
+    if cfg!(feature = "server") {
+        let stubs = out.join("stubs");
+        std::fs::create_dir_all(&stubs)?;
+        tonic_prost_build::configure()
+            .out_dir(stubs)
+            .build_client(false)
+            .codec_path("crate::rpc::codec::Codec")
+            .extern_path(".chessrules.v1", "crate::proto")
+            .extern_path(".chessrules.v1.BatchValidateMovesRequest", "crate::rpc::batch::EncodedRequests")
+            .extern_path(".chessrules.v1.BatchValidateMovesResponse", "crate::rpc::batch::EncodedResults")
+            .compile_fds(compiler.file_descriptor_set())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+use super::moves::Kind;
+use super::{Bitboard, Color, Move, Position, Reason, Rejection, Role, Square, attacks};
+
+/// The side of the king that its rook stands on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wing {
+    /// Towards the h-file: `O-O`.
+    King,
+    /// Towards the a-file: `O-O-O`.
+    Queen,
+}
+
+impl Wing {
+    pub(super) fn of(king: Square, rook: Square) -> Self {
+        if rook > king { Self::King } else { Self::Queen }
+    }
+
+    /// The squares of the king's rank on this side of it.
+    pub(super) fn beside(self, king: Square) -> Bitboard {
+        let below = Bitboard(Bitboard::of(king).0 - 1);
+        Bitboard::rank(king.rank())
+            & match self {
+                Self::King => !(below | king),
+                Self::Queen => below,
+            }
+    }
+}
+
+/// Where king and rook go when castling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Castling {
+    /// Which way the king castles.
+    pub wing: Wing,
+    /// Where the king lands.
+    pub king_target: Square,
+    /// Where the rook stood.
+    pub rook_source: Square,
+    /// Where the rook lands.
+    pub rook_target: Square,
+}
+
+impl Castling {
+    pub(super) fn new(wing: Wing, rook_source: Square) -> Self {
+        let (king_file, rook_file) = match wing {
+            Wing::King => (6, 5),
+            Wing::Queen => (2, 3),
+        };
+        let rank = rook_source.rank();
+        Self { wing, king_target: Square::at(king_file, rank), rook_source, rook_target: Square::at(rook_file, rank) }
+    }
+
+    #[inline]
+    fn king_path(self, king: Square) -> Bitboard {
+        attacks::between(king, self.king_target) | self.king_target
+    }
+
+    /// The squares that must be empty.
+    #[inline]
+    fn path(self, king: Square) -> Bitboard {
+        let rook_path = attacks::between(self.rook_source, self.rook_target) | self.rook_target;
+        (self.king_path(king) | rook_path) & !(Bitboard::of(king) | self.rook_source)
+    }
+}
+
+impl Position {
+    pub(crate) const fn has_castling_rights(&self) -> bool {
+        self.castling_rooks.is_any()
+    }
+
+    /// The rook that `color` still has the right to castle with on `wing`.
+    #[inline]
+    pub fn castling_rook(&self, color: Color, wing: Wing) -> Option<Square> {
+        let king = self.board.king(color)?;
+        (self.castling_rooks & self.board.side(color) & wing.beside(king)).first()
+    }
+
+    /// The rook furthest from the king on `wing` of the back rank: the one that X-FEN's `K` or `Q` means.
+    #[inline]
+    pub(crate) fn outer_rook(&self, color: Color, wing: Wing) -> Option<Square> {
+        let king = self.board.king(color).filter(|king| king.rank() == color.rank(0))?;
+        let rooks = self.board.pieces(color, Role::Rook) & wing.beside(king);
+        match wing {
+            Wing::King => Bitboard::last(rooks),
+            Wing::Queen => rooks.first(),
+        }
+    }
+
+    /// The wing that a king's move from `source` to `target` asks to castle on, if it does.
+    pub(super) fn castling_meant(&self, source: Square, target: Square) -> Option<Wing> {
+        let onto_rook = (self.castling_rooks & self.board.side(self.turn)).contains(target);
+        let two_steps = self.ruleset.castles_by_two_steps()
+            && source == Square::at(4, self.turn.rank(0))
+            && source.index().abs_diff(target.index()) == 2;
+        (onto_rook || two_steps).then(|| Wing::of(source, target))
+    }
+
+    pub(crate) fn judge_castling(&self, wing: Wing) -> Result<Move, Rejection> {
+        let verdict = match (self.royal_king(self.turn), self.castling_rook(self.turn, wing)) {
+            (None, _) => Err(Rejection::new(Reason::WrongShape)),
+            (_, None) => Err(Rejection::new(Reason::NoCastlingRight)),
+            (Some(king), Some(rook)) => self.castle(king, rook),
+        };
+        verdict.map_err(|rejection| rejection.with_turn(self.turn))
+    }
+
+    #[inline]
+    pub(super) fn castling_blockers(&self, king: Square, rook: Square) -> Bitboard {
+        Castling::new(Wing::of(king, rook), rook).path(king) & self.board.occupied()
+    }
+
+    pub(super) fn castle(&self, king: Square, rook: Square) -> Result<Move, Rejection> {
+        let blockers = self.castling_blockers(king, rook);
+        if let Some(nearest) = blockers.min_by_key(|blocker| blocker.file().abs_diff(king.file())) {
+            return Err(Rejection::at(Reason::PathBlocked, nearest));
+        }
+        let (castling, occupied) = (Castling::new(Wing::of(king, rook), rook), self.board.occupied());
+        let attackers = (castling.king_path(king) | king)
+            .fold(Bitboard::EMPTY, |found, square| found | self.board.attackers_through(square, !self.turn, occupied));
+        if attackers.is_any() {
+            return Err(Rejection::at(Reason::CastlingThroughCheck, attackers));
+        }
+        // In Chess960 the rook itself may have been the king's shield.
+        let uncovered = attacks::rook(castling.king_target, occupied ^ king ^ rook | castling.rook_target)
+            & self.board.straight_sliders()
+            & self.board.side(!self.turn);
+        if uncovered.is_any() {
+            return Err(Rejection::at(Reason::KingInCheck, uncovered));
+        }
+        Ok(Move { kind: Kind::Castling, ..Move::plain(Role::King, king, rook, None) })
+    }
+}

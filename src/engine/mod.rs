@@ -1,0 +1,49 @@
+//! The rules of chess: positions, legality, outcomes, the score and two puzzles.
+//!
+//! Nothing here reads or writes FEN, SAN or PGN; [`notation`](crate::notation) does.
+//!
+//! ```
+//! use chess_rules::engine::{Position, Reason, Ruleset, Square};
+//!
+//! let square = |name| Square::from_name(name).unwrap();
+//! let position = Position::initial(Ruleset::Standard);
+//! let refusal = position.judge(square("a1"), square("a5"), None).unwrap_err();
+//! assert_eq!(refusal.reason, Reason::PathBlocked);
+//! assert_eq!(refusal.squares.first(), Some(square("a2")));
+//! ```
+
+mod attacks;
+mod bitboard;
+mod board;
+mod castling;
+mod chess960;
+mod game;
+mod generate;
+mod judge;
+mod material;
+mod moves;
+mod outcome;
+mod piece;
+mod position;
+mod puzzles;
+mod rejection;
+mod ruleset;
+mod setup;
+mod square;
+
+pub use bitboard::Bitboard;
+pub use board::Board;
+pub use castling::{Castling, Wing};
+pub use game::Game;
+pub use moves::Move;
+pub use outcome::{Ending, GameResult, Outcome};
+pub use piece::{Color, Piece, Role};
+pub use position::Position;
+pub use puzzles::{KingAndStone, Step};
+pub use rejection::{Reason, Rejection};
+pub use ruleset::Ruleset;
+pub use square::Square;
+
+pub(crate) use attacks::reach;
+pub(crate) use judge::Promotion;
+pub(crate) use setup::{CastlingClaim, Setup, SetupError};

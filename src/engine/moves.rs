@@ -1,0 +1,76 @@
+use super::{Castling, Role, Ruleset, Square, Wing};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Plain,
+    EnPassant,
+    /// `to` is the square of the rook.
+    Castling,
+}
+
+/// A legal move. Only a [`Position`](super::Position) makes one, and it is legal only there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(align(8))]
+pub struct Move {
+    pub(super) role: Role,
+    pub(super) from: Square,
+    pub(super) to: Square,
+    pub(super) captured: Option<Role>,
+    pub(super) promotion: Option<Role>,
+    pub(super) kind: Kind,
+}
+
+impl Move {
+    pub(super) const fn plain(role: Role, from: Square, to: Square, captured: Option<Role>) -> Self {
+        Self { role, from, to, captured, promotion: None, kind: Kind::Plain }
+    }
+
+    pub(super) const fn en_passant(from: Square, to: Square) -> Self {
+        Self { kind: Kind::EnPassant, ..Self::plain(Role::Pawn, from, to, Some(Role::Pawn)) }
+    }
+
+    /// What moves; the king, when castling.
+    pub const fn role(self) -> Role {
+        self.role
+    }
+
+    /// The square that the piece leaves.
+    pub const fn source(self) -> Square {
+        self.from
+    }
+
+    /// The square that the piece goes to. For castling it is the square that `ruleset` prints: the
+    /// king's target in standard chess, the rook's source in Chess960.
+    pub fn target(self, ruleset: Ruleset) -> Square {
+        match self.castling() {
+            Some(castling) if ruleset.castles_by_two_steps() => castling.king_target,
+            _ => self.to,
+        }
+    }
+
+    /// What is taken.
+    pub const fn captured(self) -> Option<Role> {
+        self.captured
+    }
+
+    /// What the pawn becomes.
+    pub const fn promotion(self) -> Option<Role> {
+        self.promotion
+    }
+
+    /// Whether a pawn captures en passant.
+    pub fn is_en_passant(self) -> bool {
+        self.kind == Kind::EnPassant
+    }
+
+    /// Where king and rook go, if the move castles.
+    #[inline]
+    pub fn castling(self) -> Option<Castling> {
+        (self.kind == Kind::Castling).then(|| Castling::new(Wing::of(self.from, self.to), self.to))
+    }
+
+    /// The square whose piece, if any, is taken.
+    pub(super) fn capture_square(self) -> Square {
+        if self.is_en_passant() { Square::at(self.to.file(), self.from.rank()) } else { self.to }
+    }
+}

@@ -1,0 +1,64 @@
+use super::Color;
+
+/// Who won a finished game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GameResult {
+    /// This side won.
+    Win(Color),
+    /// Neither won.
+    Draw,
+    /// The game was stopped undecided.
+    NoResult,
+}
+
+/// How a game ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The side to move is in check and has no legal move.
+    Checkmate,
+    /// The side to move has no legal move and is not in check.
+    Stalemate,
+    /// Neither side has the pieces to mate.
+    InsufficientMaterial,
+    /// The position has stood five times.
+    FivefoldRepetition,
+    /// 75 moves by each side without a capture or a pawn move.
+    SeventyFiveMoves,
+    /// A king was taken.
+    KingCaptured,
+    /// Claimed: the position has stood three times.
+    ThreefoldRepetition,
+    /// Claimed: 50 moves by each side without a capture or a pawn move.
+    FiftyMoves,
+    /// A player resigned.
+    Resignation,
+    /// The players agreed on a draw.
+    Agreement,
+    /// A player ran out of time.
+    Timeout,
+    /// The game was stopped and decided on points.
+    Points,
+    /// The game was stopped with no result.
+    Stopped,
+}
+
+/// The end of a game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Outcome {
+    /// Who won.
+    pub result: GameResult,
+    /// How.
+    pub ending: Ending,
+}
+
+impl Outcome {
+    pub(crate) const fn draw(ending: Ending) -> Self {
+        Self { result: GameResult::Draw, ending }
+    }
+
+    pub(crate) const fn win(winner: Color, ending: Ending) -> Self {
+        Self { result: GameResult::Win(winner), ending }
+    }
+}

@@ -1,0 +1,69 @@
+use super::{Bitboard, Color, Role, Square};
+
+/// Why a move is refused. The first that applies, in this order, is the reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The text is no move, or a null move.
+    Malformed,
+    /// It names a square such as `i4` or `a9`.
+    OffBoard,
+    /// Checkmate, stalemate or a captured king.
+    GameOver,
+    /// No such piece of the side to move has the shape to get there.
+    NoMatchingPiece,
+    /// Several legal moves fit. The squares are their sources.
+    Ambiguous,
+    /// Source and target are equal.
+    SameSquare,
+    /// No piece stands on the source.
+    EmptySource,
+    /// The piece is of the side that is not to move.
+    WrongTurn,
+    /// The king or the rook has moved or is gone.
+    NoCastlingRight,
+    /// The mover's own piece stands on the target.
+    OwnPieceOnTarget,
+    /// This piece never moves so, from there.
+    WrongShape,
+    /// A piece is in the way. The square is the blocker nearest the mover.
+    PathBlocked,
+    /// A pawn goes diagonally to an empty square.
+    NothingToCapture,
+    /// The king castles out of, through or into attack. The squares are the attackers.
+    CastlingThroughCheck,
+    /// The mover's king would be attacked afterwards. The squares are the attackers.
+    KingInCheck,
+    /// Promotion to a king or a pawn, or where nothing promotes.
+    BadPromotion,
+    /// Legal but for the missing promotion piece.
+    PromotionRequired,
+}
+
+/// A refused move. Its `Display` is one sentence that a player can be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    /// Why it is refused.
+    pub reason: Reason,
+    /// The squares at fault.
+    pub squares: Bitboard,
+    // What is known of the attempt, for the sentence.
+    pub(crate) turn: Option<Color>,
+    pub(crate) role: Option<Role>,
+    pub(crate) source: Option<Square>,
+    pub(crate) target: Option<Square>,
+}
+
+impl Rejection {
+    pub(crate) const fn new(reason: Reason) -> Self {
+        Self { reason, squares: Bitboard::EMPTY, turn: None, role: None, source: None, target: None }
+    }
+
+    pub(crate) fn at(reason: Reason, squares: impl Into<Bitboard>) -> Self {
+        Self { squares: squares.into(), ..Self::new(reason) }
+    }
+
+    pub(crate) const fn with_turn(self, turn: Color) -> Self {
+        Self { turn: Some(turn), ..self }
+    }
+}

@@ -1,0 +1,110 @@
+//! An unchecked set-up becomes a checked [`Position`].
+
+use super::{Bitboard, Board, Color, Position, Role, Ruleset, Square, Wing};
+
+/// The castling rights that a set-up claims for one side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct CastlingClaim {
+    pub(crate) king_wing: bool,
+    pub(crate) queen_wing: bool,
+    /// Rooks named by their file, one bit a file.
+    pub(crate) files: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Setup {
+    pub(crate) board: Board,
+    pub(crate) turn: Color,
+    pub(crate) castling: [CastlingClaim; 2],
+    pub(crate) en_passant: Option<Square>,
+    pub(crate) halfmove_clock: u32,
+    pub(crate) move_number: u32,
+}
+
+/// What leaves play undefined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SetupError {
+    KingCount(Color, usize),
+    PawnOnBackRank(Square),
+    WaitingSideInCheck(Color, Square),
+    /// Standard chess has no castling rook on this file.
+    Chess960RookFile(Square),
+    Chess960Setup,
+    TwoRightsOnOneWing(Color),
+}
+
+impl Setup {
+    #[inline]
+    pub(crate) fn check(&self, ruleset: Ruleset) -> Result<Position, SetupError> {
+        let board = &self.board;
+        for color in Color::BOTH {
+            let kings = board.pieces(color, Role::King);
+            if kings.has_several() || kings.is_empty() && ruleset.is_orthodox() {
+                return Err(SetupError::KingCount(color, kings.len()));
+            }
+        }
+        let mut position = Position {
+            board: *board,
+            castling_rooks: Bitboard::EMPTY,
+            halfmove_clock: self.halfmove_clock,
+            move_number: self.move_number.max(1),
+            passed_square: None,
+            turn: self.turn,
+            ruleset,
+        };
+        let Some(waiting_king) = position.royal_king(!self.turn) else { return Ok(position) };
+        if let Some(pawn) = (board.all(Role::Pawn) & Bitboard::BACK_RANKS).first() {
+            return Err(SetupError::PawnOnBackRank(pawn));
+        }
+        if let Some(attacker) = board.attackers_through(waiting_king, self.turn, board.occupied()).first() {
+            return Err(SetupError::WaitingSideInCheck(!self.turn, attacker));
+        }
+        if self.castling != [CastlingClaim::default(); 2] {
+            for color in Color::BOTH {
+                position.castling_rooks |= self.castling_rooks(&position, color)?;
+            }
+            if ruleset == Ruleset::Standard && board.is_other_chess960_setup() {
+                return Err(SetupError::Chess960Setup);
+            }
+        }
+        position.passed_square = self.en_passant.filter(|passed| self.pawn_just_passed(*passed));
+        position.passed_square = position.en_passant_square();
+        Ok(position)
+    }
+
+    fn pawn_just_passed(&self, passed: Square) -> bool {
+        let forward = self.turn.forward();
+        self.board.pieces(!self.turn, Role::Pawn).contains(passed.offset(-forward))
+            && (self.board.occupied() & (Bitboard::of(passed) | passed.offset(forward))).is_empty()
+    }
+
+    /// The claimed rooks that are at home, as their king is.
+    #[inline]
+    fn castling_rooks(&self, position: &Position, color: Color) -> Result<Bitboard, SetupError> {
+        let (claim, home) = (self.castling[color as usize], color.rank(0));
+        let on_files = |files: u8| Bitboard(u64::from(files) << (home * 8));
+        let rooks = self.board.pieces(color, Role::Rook);
+        let Some(king) = self.board.king(color) else { return Ok(Bitboard::EMPTY) };
+
+        if position.ruleset == Ruleset::Standard {
+            if let Some(inner) = on_files(claim.files & 0b0111_1110).first() {
+                return Err(SetupError::Chess960RookFile(inner));
+            }
+            let corners = on_files(claim.files | u8::from(claim.king_wing) << 7 | u8::from(claim.queen_wing));
+            return Ok(if king == Square::at(4, home) { corners & rooks } else { Bitboard::EMPTY });
+        }
+        if king.rank() != home {
+            return Ok(Bitboard::EMPTY);
+        }
+        let mut claimed = on_files(claim.files) & rooks;
+        for (wing, outer_is_claimed) in [(Wing::King, claim.king_wing), (Wing::Queen, claim.queen_wing)] {
+            if let Some(outer) = position.outer_rook(color, wing).filter(|_| outer_is_claimed) {
+                claimed |= outer;
+            }
+            if (claimed & wing.beside(king)).has_several() {
+                return Err(SetupError::TwoRightsOnOneWing(color));
+            }
+        }
+        Ok(claimed)
+    }
+}

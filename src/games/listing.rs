@@ -1,0 +1,75 @@
+//! Pages through games by key, at a cost that does not grow with the store.
+
+use std::sync::Arc;
+
+use super::{Games, Key, Labels, Result, Snapshot};
+use crate::store::Filter;
+
+/// With several filters, a page looks at this many candidates at most, and may come out short.
+const MOST_CANDIDATES: usize = 16_384;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum State {
+    Active,
+    Over,
+}
+
+pub(crate) struct Page {
+    pub(crate) games: Vec<(Key, Snapshot)>,
+    /// The next page holds the games below this key.
+    pub(crate) next: Option<Key>,
+}
+
+impl Games {
+    pub(crate) async fn list(&self, state: Option<State>, labels: Labels, below: Option<Key>, size: usize) -> Result<Page> {
+        let by_state = state.map(|state| if state == State::Active { Filter::Active } else { Filter::Over });
+        let filters = labels.into_iter().map(|(name, value)| Filter::Label(name, value)).chain(by_state).collect();
+        let (mut keys, mut next) = self.matching(filters, below.unwrap_or(Key::MAX), size + 1).await?;
+        if keys.len() > size {
+            keys.truncate(size);
+            next = keys.last().copied();
+        }
+        let mut games = Vec::with_capacity(keys.len());
+        for (key, header, row) in self.store.latest_of(&keys).await? {
+            let game = Snapshot::read(Arc::new(header), row)?;
+            // It may have ended since it was found.
+            if state != Some(State::Active) || game.outcome.is_none() {
+                games.push((key, game));
+            }
+        }
+        Ok(Page { games, next })
+    }
+
+    /// Keys that match every filter, highest first, and where to go on unless there are no more.
+    ///
+    /// It walks the index of the rarest filter and checks the others against what that finds.
+    async fn matching(&self, mut filters: Vec<Filter>, below: Key, wanted: usize) -> Result<(Vec<Key>, Option<Key>)> {
+        if filters.is_empty() {
+            filters.push(Filter::All);
+        }
+        let mut samples = Vec::with_capacity(filters.len());
+        for filter in filters {
+            samples.push((self.store.scan(&filter, below, wanted).await?, filter));
+        }
+        // Of equally many keys, the rarer filter's reach further down.
+        samples.sort_by_key(|(keys, _)| std::cmp::Reverse((keys.len(), keys.last().copied())));
+        let Some((mut candidates, rarest)) = samples.pop() else { return Ok((Vec::new(), None)) };
+
+        let (mut found, mut asked, mut seen) = (Vec::new(), wanted, 0);
+        loop {
+            let next = candidates.last().copied().filter(|_| candidates.len() == asked);
+            seen += asked;
+            for (_, other) in samples.iter().rev() {
+                if !candidates.is_empty() {
+                    candidates = self.store.keep(other, &candidates).await?;
+                }
+            }
+            found.append(&mut candidates);
+            asked = (2 * asked).min(MOST_CANDIDATES.saturating_sub(seen));
+            match next {
+                Some(next) if found.len() < wanted && asked > 0 => candidates = self.store.scan(&rarest, next, asked).await?,
+                _ => return Ok((found, next)),
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! A stored game's life: revisions, retries, endings and watchers.
+//!
+//! Every change is: load the latest revision, work out the next, and write it if no other has come
+//! between. If one has, the change is judged again against that.
+
+mod changes;
+mod listing;
+mod names;
+mod recent;
+mod snapshot;
+mod start;
+mod upkeep;
+mod watch;
+mod watchers;
+
+use std::sync::Arc;
+
+pub(crate) use changes::{EndRequest, MoveRequest};
+pub(crate) use listing::State;
+pub(crate) use names::Named;
+pub(crate) use snapshot::{Author, ChangeKind, Snapshot};
+pub(crate) use start::NewGame;
+use watchers::Watchers;
+
+use crate::engine::{Move, Position, Rejection};
+use crate::metrics::Limit;
+use crate::notation::{parse_move, parse_own_fen};
+pub(crate) use crate::store::{Key, Labels};
+use crate::store::{Location, Store, StoreError};
+
+#[derive(Debug)]
+pub(crate) enum Error {
+    NotFound,
+    Exists,
+    /// The game stands at `revision`, and cannot do what was asked.
+    Refused { revision: i32, why: Refusal },
+    Overloaded(Limit),
+    Store(StoreError),
+    /// What is stored is not what a server wrote.
+    Damaged,
+}
+
+#[derive(Debug)]
+pub(crate) enum Refusal {
+    RevisionMismatch,
+    Rules(Rejection),
+    NoDrawToClaim,
+    TooLong,
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// A game as it is after a call that changes it.
+pub(crate) struct Applied {
+    pub(crate) game: Snapshot,
+    /// An earlier call had already made the change.
+    pub(crate) replayed: bool,
+}
+
+pub(crate) struct Games {
+    store: Store,
+    watchers: Arc<Watchers>,
+}
+
+impl Games {
+    pub(crate) async fn open(location: Location, connections: usize, max_watchers: usize) -> std::result::Result<Self, StoreError> {
+        let watchers = Arc::new(Watchers::new(max_watchers));
+        let hinted = watchers.clone();
+        let store = Store::open(location, connections, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
+        Ok(Self { store, watchers })
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub(crate) async fn latest(&self, id: &str) -> Result<Snapshot> {
+        Ok(self.latest_with_key(id).await?.1)
+    }
+
+    async fn latest_with_key(&self, id: &str) -> Result<(Key, Snapshot)> {
+        let (key, game, revision) = self.store.latest(id).await?.ok_or(Error::NotFound)?;
+        Ok((key, Snapshot::read(Arc::new(game), revision)?))
+    }
+
+    /// The game as it is now, and every move that led there.
+    pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, Record)> {
+        let (key, game) = self.latest_with_key(id).await?;
+        let added = self.store.moves(key, game.revision).await?;
+        if added.is_empty() {
+            return Err(Error::NotFound);
+        }
+        let initial = parse_own_fen(game.position().ruleset(), &game.header.initial_fen).map_err(|_| Error::Damaged)?;
+        Ok((game, Record { initial, added }))
+    }
+
+    pub(crate) async fn delete(&self, id: &str) -> Result<()> {
+        if self.store.delete(id).await? { Ok(()) } else { Err(Error::NotFound) }
+    }
+}
+
+/// A game's moves, still as text: replaying a long game is work for the caller to place.
+pub(crate) struct Record {
+    pub(crate) initial: Position,
+    added: Vec<String>,
+}
+
+impl Record {
+    pub(crate) fn replay(&self) -> Result<Vec<Move>> {
+        let mut position = self.initial;
+        let play = |text| {
+            let played = parse_move(&position, text).map_err(|_| Error::Damaged)?;
+            position.play(played);
+            Ok(played)
+        };
+        self.added.iter().flat_map(|moves| moves.split_ascii_whitespace()).map(play).collect()
+    }
+}

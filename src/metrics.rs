@@ -1,0 +1,97 @@
+//! The process's Prometheus metrics. Every label comes from a fixed set.
+
+use std::sync::LazyLock;
+
+use prometheus::core::Collector;
+use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+
+const SECONDS: [f64; 16] = [0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
+const CHANGES: [f64; 9] = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 256.0, 1024.0];
+
+pub(crate) static METRICS: LazyLock<Metrics> =
+    LazyLock::new(|| Metrics::new().expect("the metrics' names and buckets are constants"));
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    pub(crate) calls: IntCounterVec,
+    pub(crate) call_seconds: HistogramVec,
+    pub(crate) refusals: IntCounterVec,
+    pub(crate) games_started: IntCounterVec,
+    pub(crate) games_ended: IntCounterVec,
+    pub(crate) connections: IntGauge,
+    pub(crate) watchers: IntGauge,
+    pub(crate) store_writable: IntGauge,
+    pub(crate) commit_seconds: Histogram,
+    pub(crate) commit_changes: Histogram,
+    pub(crate) shed: IntCounterVec,
+    pub(crate) dropped: IntCounterVec,
+}
+
+impl Metrics {
+    fn new() -> prometheus::Result<Self> {
+        fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
+            registry.register(Box::new(collector.clone())).map(|()| collector)
+        }
+        let registry = Registry::new_custom(Some("chess".to_owned()), None)?;
+        let counter = |name, help, labels: &[&str]| registered(&registry, IntCounterVec::new(Opts::new(name, help), labels)?);
+        let gauge = |name, help| registered(&registry, IntGauge::new(name, help)?);
+        let buckets = |name, help, buckets: &[f64]| HistogramOpts::new(name, help).buckets(buckets.to_vec());
+        let histogram = |options| registered(&registry, Histogram::with_opts(options)?);
+        let call_seconds = buckets("call_duration_seconds", "How long calls took.", &SECONDS);
+        let metrics = Self {
+            calls: counter("calls_total", "Calls finished.", &["method", "code"])?,
+            call_seconds: registered(&registry, HistogramVec::new(call_seconds, &["method", "code"])?)?,
+            refusals: counter("move_refusals_total", "Moves refused, stored or stateless.", &["reason"])?,
+            games_started: counter("games_started_total", "Games started.", &["ruleset"])?,
+            games_ended: counter("games_ended_total", "Games ended.", &["ending"])?,
+            connections: gauge("connections", "Open connections.")?,
+            watchers: gauge("watchers", "Open Watch streams.")?,
+            store_writable: gauge("store_writable", "1 while the store takes writes.")?,
+            commit_seconds: histogram(buckets("commit_duration_seconds", "How long commits took.", &SECONDS))?,
+            commit_changes: histogram(buckets("commit_group_size", "Changes committed together.", &CHANGES))?,
+            shed: counter("shed_total", "Calls and connections refused as OVERLOADED.", &["limit"])?,
+            dropped: counter("dropped_total", "Log lines and spans that could not be written.", &["kind"])?,
+            registry,
+        };
+        // An alert on a rate needs its series from the start.
+        for limit in Limit::ALL {
+            metrics.shed.with_label_values(&[limit.name()]);
+        }
+        for kind in ["log", "span"] {
+            metrics.dropped.with_label_values(&[kind]);
+        }
+        Ok(metrics)
+    }
+
+    /// Prometheus' text format.
+    pub(crate) fn render(&self) -> String {
+        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+    }
+}
+
+/// A limit on what the server does at once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Limit {
+    Connections,
+    Watchers,
+    RequestBytes,
+    WaitingWrites,
+}
+
+impl Limit {
+    const ALL: [Self; 4] = [Self::Connections, Self::Watchers, Self::RequestBytes, Self::WaitingWrites];
+
+    /// Its metric label, and its flag after `--max-`.
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Connections => "connections",
+            Self::Watchers => "watchers",
+            Self::RequestBytes => "request-bytes",
+            Self::WaitingWrites => "waiting-writes",
+        }
+    }
+
+    pub(crate) fn count_shed(self) {
+        METRICS.shed.with_label_values(&[self.name()]).inc();
+    }
+}

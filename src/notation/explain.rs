@@ -1,0 +1,71 @@
+//! The sentence that tells a player why a move is refused.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::engine::{Bitboard, Reason, Rejection, Role};
+
+/// Squares as a list: "a1", "a1 and h1", "a1, d1 and h1".
+struct Listed(Bitboard);
+
+impl Display for Listed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (place, square) in (1..).zip(self.0) {
+            let joint = match place {
+                1 => "",
+                last if last == self.0.len() => " and ",
+                _ => ", ",
+            };
+            write!(f, "{joint}{square}")?;
+        }
+        Ok(())
+    }
+}
+
+/// A value, or the word that stands in where it is not known.
+struct Or<T>(Option<T>, &'static str);
+
+impl<T: Display> Display for Or<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(value) => value.fmt(f),
+            None => f.write_str(self.1),
+        }
+    }
+}
+
+impl Display for Rejection {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (squares, turn, role) = (Listed(self.squares), Or(self.turn, "the mover"), Or(self.role, "piece"));
+        let (source, target) = (Or(self.source, "its square"), Or(self.target, "that square"));
+        let castling = self.role.is_none();
+        match self.reason {
+            Reason::Malformed => f.write_str("That is not a move; write one like e2e4, Nf3 or O-O."),
+            Reason::OffBoard => f.write_str("That square is off the board; files run from a to h and ranks from 1 to 8."),
+            Reason::GameOver => f.write_str("The game is over."),
+            Reason::NoMatchingPiece => write!(f, "{turn} has no such {role} that moves to {target}."),
+            Reason::Ambiguous => write!(f, "The pieces on {squares} can each move to {target}; say which."),
+            Reason::SameSquare => write!(f, "The move starts and ends on {squares}."),
+            Reason::EmptySource => write!(f, "There is no piece on {squares}."),
+            Reason::WrongTurn if self.squares.is_empty() => write!(f, "It is {turn}'s turn."),
+            Reason::WrongTurn => write!(f, "It is {turn}'s turn, and the {role} on {squares} is not {turn}'s."),
+            Reason::NoCastlingRight => write!(f, "{turn} cannot castle on that side: the king or the rook has moved or is gone."),
+            Reason::OwnPieceOnTarget => write!(f, "{turn}'s own piece stands on {squares}."),
+            Reason::WrongShape if castling => f.write_str("There is no castling in king capture."),
+            Reason::WrongShape => write!(f, "A {role} does not move from {source} to {target}."),
+            Reason::PathBlocked if castling => write!(f, "The piece on {squares} is in the way of castling."),
+            Reason::PathBlocked => write!(f, "The {role} on {source} is blocked by the piece on {squares}."),
+            Reason::NothingToCapture => write!(f, "A pawn goes diagonally only to capture, and there is nothing to take on {squares}."),
+            Reason::CastlingThroughCheck => {
+                write!(f, "The king cannot castle out of, through or into check, here from {squares}.")
+            }
+            Reason::KingInCheck => write!(f, "{turn}'s king would be in check from {squares}."),
+            Reason::BadPromotion if self.role == Some(Role::Pawn) => f.write_str(
+                "A pawn promotes only on the last rank, only to a queen, rook, bishop or knight, and never in king capture.",
+            ),
+            Reason::BadPromotion => f.write_str("Only a pawn promotes."),
+            Reason::PromotionRequired => write!(f, "The pawn promotes on {target}; choose a queen, rook, bishop or knight."),
+        }
+    }
+}
+
+impl std::error::Error for Rejection {}

@@ -1,0 +1,242 @@
+use super::FenError;
+use super::fen_error::FenErrorKind::{Invalid, OverLimit};
+use crate::engine::{Bitboard, Board, CastlingClaim, Color, Position, Role, Ruleset, Setup, Square};
+use crate::text::{is_blank, is_dash, quoted};
+
+const MAX_BYTES: usize = 1024;
+const MAX_COUNTER: u32 = 1_000_000;
+/// Operations that mark the rest as EPD even when the closing semicolon is missing.
+const EPD_OPCODES: [&str; 14] =
+    ["acd", "acn", "acs", "am", "bm", "c0", "ce", "dm", "eco", "fmvn", "hmvc", "id", "pv", "sm"];
+
+/// Reads a position from FEN, X-FEN, Shredder-FEN or EPD.
+///
+/// Missing fields are `w - - 0 1`. A castling right whose king or rook is not at home is dropped,
+/// and so is an en passant square with no legal capture.
+pub fn parse_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
+    Ok(read(text, MAX_COUNTER)?.check(ruleset)?)
+}
+
+/// Reads the pieces of a FEN in any arrangement, with kings or without.
+pub fn parse_board(text: &str) -> Result<Board, FenError> {
+    Ok(read(text, MAX_COUNTER)?.board)
+}
+
+/// Reads a FEN that we wrote, whose counters play may have taken past the limit on input.
+#[cfg(feature = "server")]
+pub(crate) fn parse_own_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
+    Ok(read(text, u32::MAX)?.check(ruleset)?)
+}
+
+#[inline]
+fn read(text: &str, max_counter: u32) -> Result<Setup, FenError> {
+    if text.len() > MAX_BYTES {
+        return Err(OverLimit.error(format!("it is {} bytes long; the limit is {MAX_BYTES} (1 KiB)", text.len())));
+    }
+    read_fields(text, max_counter).or_else(|_| read_fields(&tidy(text), max_counter))
+}
+
+/// Undoes what web pages and word processors do to a FEN.
+#[cold]
+fn tidy(text: &str) -> String {
+    let plain: String = text
+        .chars()
+        .map(|letter| match letter {
+            dash if is_dash(dash) => '-',
+            blank if is_blank(blank) => ' ',
+            other => other,
+        })
+        .collect();
+    plain.split('/').map(str::trim).collect::<Vec<_>>().join("/")
+}
+
+#[inline]
+fn read_fields(text: &str, max_counter: u32) -> Result<Setup, FenError> {
+    let (board, rest) = read_placement(text)?;
+    let mut fields = Fields(rest);
+    let turn = match fields.next() {
+        "" | "w" | "W" => Color::White,
+        "b" | "B" => Color::Black,
+        other => return Err(Invalid.error(format!("the side to move is {}; it must be w or b", quoted(other)))),
+    };
+    let castling = read_castling(fields.next())?;
+    let en_passant = read_en_passant(fields.next(), turn)?;
+    let mut setup = Setup { board, turn, castling, en_passant, halfmove_clock: 0, move_number: 1 };
+    for (name, counter) in [("halfmove clock", &mut setup.halfmove_clock), ("move number", &mut setup.move_number)] {
+        if fields.rest().is_empty() || is_epd(fields.rest()) {
+            break;
+        }
+        *counter = read_counter(name, fields.next(), max_counter)?;
+    }
+    if !fields.rest().is_empty() {
+        read_operations(fields.rest(), &mut setup, max_counter)?;
+    }
+    Ok(setup)
+}
+
+/// Fields that end at a space or at EPD's semicolon; empty ones once they run out.
+struct Fields<'a>(&'a str);
+
+impl<'a> Fields<'a> {
+    #[inline]
+    fn rest(&self) -> &'a str {
+        self.0.trim_ascii_start()
+    }
+
+    #[inline]
+    fn next(&mut self) -> &'a str {
+        let rest = self.rest();
+        let end = rest.bytes().position(|byte| byte.is_ascii_whitespace() || byte == b';');
+        let (field, rest) = end.and_then(|end| rest.split_at_checked(end)).unwrap_or((rest, ""));
+        self.0 = rest;
+        field
+    }
+}
+
+// Each byte of a placement marks one slot: twelve for the pieces, then these.
+const DIGIT: u8 = 12;
+const SLASH: u8 = 13;
+const UNKNOWN: u8 = 14;
+const END: u8 = 15;
+
+/// For each byte, its slot and how many squares it covers.
+static PLACEMENT_BYTES: [(u8, u8); 256] = {
+    let mut table = [(UNKNOWN, 0); 256];
+    let mut index = 0;
+    while index < 256 {
+        let byte = index as u8;
+        table[index] = match (byte, Role::from_letter(byte)) {
+            (_, Some(role)) => (role as u8 + 6 * byte.is_ascii_lowercase() as u8, 1),
+            (b'1'..=b'8', _) => (DIGIT, byte - b'0'),
+            (b'/', _) => (SLASH, 0),
+            _ if byte.is_ascii_whitespace() => (END, 0),
+            _ => (UNKNOWN, 0),
+        };
+        index += 1;
+    }
+    table
+};
+
+/// Reads the first field with no branch on its content, and looks for the cause only if the totals are wrong.
+#[inline]
+fn read_placement(text: &str) -> Result<(Board, &str), FenError> {
+    let mut slots = [0_u64; 16];
+    let (mut squares, mut slashes, mut length) = (0_u32, 0, 0);
+    for byte in text.bytes() {
+        let (slot, width) = PLACEMENT_BYTES[usize::from(byte)];
+        if slot == END {
+            break;
+        }
+        slots[usize::from(slot & 15)] |= 1 << (squares & 63);
+        squares += u32::from(width);
+        slashes += u32::from(slot == SLASH);
+        length += 1;
+    }
+    let (placement, rest) = text.split_at_checked(length).unwrap_or((text, ""));
+    let slashes_between_ranks = slashes == 7 && slots[usize::from(SLASH)] == Bitboard::file(0).0 << 8;
+    if squares != 64 || !slashes_between_ranks || slots[usize::from(UNKNOWN)] != 0 {
+        return Err(Invalid.error(placement_fault(placement)));
+    }
+    let mut board = Board::default();
+    for role in 0..6 {
+        // FEN starts at rank 8.
+        let [white, black] = [slots[role], slots[role + 6]].map(|slot| Bitboard(slot.swap_bytes()));
+        board.roles[role] = white | black;
+        board.colors[0] |= white;
+        board.colors[1] |= black;
+    }
+    Ok((board, rest))
+}
+
+#[cold]
+fn placement_fault(placement: &str) -> String {
+    let ranks = placement.split('/').count();
+    if ranks != 8 {
+        return format!("the placement {} needs 8 ranks separated by /, and has {ranks}", quoted(placement));
+    }
+    for (rank, text) in (1..=8).rev().zip(placement.split('/')) {
+        let mut squares = 0;
+        for letter in text.chars() {
+            match u8::try_from(letter).map(|byte| PLACEMENT_BYTES[usize::from(byte)].1) {
+                Ok(width @ 1..) => squares += u32::from(width),
+                _ => return format!("rank {rank} has {letter:?}, which is neither a piece nor a count from 1 to 8"),
+            }
+        }
+        if squares != 8 {
+            return format!("rank {rank} ({}) has {squares} squares, not 8", quoted(text));
+        }
+    }
+    "the placement is broken".to_owned()
+}
+
+#[inline]
+fn read_castling(field: &str) -> Result<[CastlingClaim; 2], FenError> {
+    let mut claims = [CastlingClaim::default(); 2];
+    if field == "-" {
+        return Ok(claims);
+    }
+    for letter in field.chars() {
+        let claim = &mut claims[usize::from(letter.is_ascii_lowercase())];
+        match letter.to_ascii_lowercase() {
+            'k' => claim.king_wing = true,
+            'q' => claim.queen_wing = true,
+            file @ 'a'..='h' => claim.files |= 1 << (file as u8 - b'a'),
+            _ => {
+                let field = quoted(field);
+                return Err(
+                    Invalid.error(format!("the castling field {field} has {letter:?}; it takes KQkq, rook files or -"))
+                );
+            }
+        }
+    }
+    Ok(claims)
+}
+
+#[inline]
+fn read_en_passant(field: &str, turn: Color) -> Result<Option<Square>, FenError> {
+    if matches!(field, "" | "-") {
+        return Ok(None);
+    }
+    let rank = turn.rank(5);
+    match Square::from_name(field) {
+        Some(square) if square.rank() == rank => Ok(Some(square)),
+        _ => Err(Invalid.error(format!(
+            "the en passant field is {}; with {turn} to move it must be - or a square on rank {}",
+            quoted(field),
+            rank + 1
+        ))),
+    }
+}
+
+#[inline]
+fn read_counter(name: &str, field: &str, max: u32) -> Result<u32, FenError> {
+    if field.is_empty() || !field.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(Invalid.error(format!("the {name} is {}; it must be a whole number, 0 or more", quoted(field))));
+    }
+    let counter = field.parse().ok().filter(|counter| *counter <= max);
+    counter.ok_or_else(|| OverLimit.error(format!("the {name} is {}; the limit is {max}", quoted(field))))
+}
+
+#[inline]
+fn is_epd(rest: &str) -> bool {
+    let names_an_operation = || rest.contains(';') || EPD_OPCODES.contains(&Fields(rest).next());
+    rest.starts_with(';') || rest.starts_with(|first: char| first.is_ascii_alphabetic()) && names_an_operation()
+}
+
+/// Skips EPD operations, but for the two that hold the counters.
+#[cold]
+fn read_operations(operations: &str, setup: &mut Setup, max_counter: u32) -> Result<(), FenError> {
+    if !is_epd(operations) {
+        return Err(Invalid.error(format!("{} follows the move number, which is the last field", quoted(operations))));
+    }
+    let outside_strings: String = operations.split('"').step_by(2).collect();
+    for operation in outside_strings.split(';') {
+        let mut fields = Fields(operation);
+        match fields.next() {
+            "hmvc" => setup.halfmove_clock = read_counter("halfmove clock", fields.next(), max_counter)?,
+            "fmvn" => setup.move_number = read_counter("move number", fields.next(), max_counter)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}

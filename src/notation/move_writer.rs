@@ -1,0 +1,58 @@
+use crate::engine::{Bitboard, Move, Position, Promotion, Role, Ruleset, Square, Wing, reach};
+
+/// Writes a move in UCI. Castling is `e1g1` in standard chess, and the king onto its rook in Chess960.
+pub fn uci(ruleset: Ruleset, played: Move) -> String {
+    let mut text = String::with_capacity(5);
+    played.source().append_to(&mut text);
+    played.target(ruleset).append_to(&mut text);
+    text.extend(played.promotion().map(|role| char::from(role.letter().to_ascii_lowercase())));
+    text
+}
+
+/// Writes in SAN a move that is legal in `position`.
+pub fn san(position: &Position, played: Move) -> String {
+    let mut text = String::with_capacity(8);
+    match played.castling().map(|castling| castling.wing) {
+        Some(Wing::King) => text.push_str("O-O"),
+        Some(Wing::Queen) => text.push_str("O-O-O"),
+        None => append_plain(&mut text, position, played),
+    }
+    let mut after = *position;
+    after.play(played);
+    if after.checkers().is_any() {
+        text.push(if after.has_legal_move() { '+' } else { '#' });
+    }
+    text
+}
+
+fn append_plain(text: &mut String, position: &Position, played: Move) {
+    let (role, source, target) = (played.role(), played.source(), played.target(position.ruleset()));
+    if role != Role::Pawn {
+        text.push(char::from(role.letter()));
+        append_disambiguation(text, position, role, source, target);
+    } else if played.captured().is_some() {
+        text.push(source.file_letter());
+    }
+    if played.captured().is_some() {
+        text.push('x');
+    }
+    target.append_to(text);
+    if let Some(promoted) = played.promotion() {
+        text.push('=');
+        text.push(char::from(promoted.letter()));
+    }
+}
+
+fn append_disambiguation(text: &mut String, position: &Position, role: Role, source: Square, target: Square) {
+    let twins = position.board().pieces(position.turn(), role) & reach(position.turn(), role, target) ^ source;
+    let rivals: Bitboard =
+        twins.filter(|twin| position.judge_piece(role, *twin, target, Promotion::None).is_ok()).collect();
+    let file_is_shared = (rivals & Bitboard::file(source.file())).is_any();
+    let rank_is_shared = (rivals & Bitboard::rank(source.rank())).is_any();
+    if rivals.is_any() && (!file_is_shared || rank_is_shared) {
+        text.push(source.file_letter());
+    }
+    if file_is_shared {
+        text.push(source.rank_digit());
+    }
+}

@@ -1,0 +1,49 @@
+//! Finds the end of a `{` comment, without letting an unclosed one swallow the games after it.
+
+use super::source::{LOOK_BEHIND, NeedMore, Source};
+use super::{tag_pair, word};
+
+/// How far a comment may go on after a line in it that looks like the start of a game.
+const BENEFIT_OF_THE_DOUBT: usize = 16 * 1024;
+const INDENT_BYTES: usize = 64;
+
+/// Moves the cursor, which is inside a comment, to the comment's end, and says whether it was closed.
+#[inline]
+pub(super) fn skip(source: &mut Source) -> Result<bool, NeedMore> {
+    loop {
+        let rest = source.text.as_bytes().get(source.cursor..).unwrap_or_default();
+        let Some(distance) = memchr::memchr2(b'}', b'\n', rest) else {
+            source.cursor = source.text.len();
+            return if source.ended { Ok(false) } else { Err(NeedMore) };
+        };
+        let closes = rest[distance] == b'}';
+        source.cursor += distance;
+        if !closes && game_starts_after(source, source.cursor)? {
+            // A comment may quote a game's tags. If so, its own brace comes before the next comment's.
+            let brace = source.find(source.cursor, BENEFIT_OF_THE_DOUBT, |bytes| memchr::memchr2(b'{', b'}', bytes))?;
+            let closing = brace.filter(|brace| source.text.as_bytes().get(*brace) == Some(&b'}'));
+            source.cursor = closing.map_or(source.cursor, |brace| brace + 1);
+            return Ok(closing.is_some());
+        }
+        source.cursor += 1;
+        if closes {
+            return Ok(true);
+        }
+    }
+}
+
+/// Whether the next line opens with a tag, or with `1.` just after a result.
+fn game_starts_after(source: &Source, line_break: usize) -> Result<bool, NeedMore> {
+    let byte_order_mark = "\u{feff}".as_bytes();
+    let start = source
+        .skip(line_break + 1, INDENT_BYTES, |byte| matches!(byte, b' ' | b'\t') || byte_order_mark.contains(&byte))?;
+    Ok(match source.byte(start)? {
+        Some(b'[') => tag_pair::opening(source, start)?.is_some(),
+        Some(b'1') if source.byte(start + 1)? == Some(b'.') => {
+            let behind =
+                source.slice(source.text.ceil_char_boundary(line_break.saturating_sub(LOOK_BEHIND)), line_break);
+            behind.split_whitespace().next_back().and_then(word::result).is_some()
+        }
+        _ => false,
+    })
+}

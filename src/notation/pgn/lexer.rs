@@ -1,0 +1,195 @@
+//! Cuts PGN into tokens. Comments, NAGs and space go no further than here.
+
+use super::comment;
+use super::source::{Location, NeedMore, Source};
+use super::tag_pair::{self, TagPair};
+use crate::text::is_blank;
+
+/// A longer word is cut in pieces, of which the first is already no move.
+const WORD_BYTES: usize = 128;
+
+#[derive(Clone, Debug)]
+pub(super) enum Token {
+    Tag(TagPair),
+    /// A move number; `is_first` for White's `1.`.
+    Number {
+        is_first: bool,
+    },
+    Word,
+    Open,
+    Close,
+    UnclosedComment(Location),
+    EndOfFile,
+}
+
+#[derive(Clone, Copy)]
+enum Inside {
+    Nothing,
+    /// With the place of its brace, once that may have left memory.
+    Comment(Option<Location>),
+    IgnoredLine,
+}
+
+pub(super) struct Lexer {
+    pub(super) source: Source,
+    inside: Inside,
+    token_start: usize,
+    /// Since the last token; a file starts as if after a blank line.
+    line_breaks: u32,
+    /// Before the current token: 1 if it is first on its line, more after a blank line.
+    pub(super) breaks_before: u32,
+}
+
+/// The bytes that may continue a word. Those beyond ASCII need a second look.
+static IN_WORD: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = b'!';
+    while byte < 0x80 {
+        table[byte as usize] = !matches!(byte, b'{' | b'}' | b'(' | b')' | b'[' | b';' | b'$' | b'*');
+        byte += 1;
+    }
+    table
+};
+
+impl Lexer {
+    pub(super) fn new() -> Self {
+        Self { source: Source::new(), inside: Inside::Nothing, token_start: 0, line_breaks: 2, breaks_before: 0 }
+    }
+
+    /// The current token as written.
+    #[inline]
+    pub(super) fn text(&self) -> &str {
+        self.source.slice(self.token_start, self.source.cursor)
+    }
+
+    pub(super) fn location(&self) -> Location {
+        self.source.locate(self.token_start)
+    }
+
+    pub(super) fn ignore_rest_of_line(&mut self) {
+        self.inside = Inside::IgnoredLine;
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self) -> Result<Token, NeedMore> {
+        let token = self.scan()?;
+        self.breaks_before = std::mem::take(&mut self.line_breaks);
+        Ok(token)
+    }
+
+    #[inline]
+    fn scan(&mut self) -> Result<Token, NeedMore> {
+        if let Some(token) = self.leave()? {
+            return Ok(token);
+        }
+        loop {
+            let start = self.source.cursor;
+            self.token_start = start;
+            let Some(byte) = self.source.byte(start)? else { return Ok(Token::EndOfFile) };
+            let (token, end) = match byte {
+                // Ctrl-Z ends old DOS files.
+                b' ' | b'\t' | b'.' | 0x0b | 0x0c | 0x1a => (None, start + 1),
+                b'\n' => {
+                    self.line_breaks = self.line_breaks.saturating_add(1);
+                    (None, start + 1)
+                }
+                b'{' => (self.enter(Inside::Comment(None))?, self.source.cursor),
+                b';' => (self.enter(Inside::IgnoredLine)?, self.source.cursor),
+                b'%' if self.line_breaks > 0 => (self.enter(Inside::IgnoredLine)?, self.source.cursor),
+                b'(' => (Some(Token::Open), start + 1),
+                b')' => (Some(Token::Close), start + 1),
+                b'[' => match tag_pair::read(&self.source, start)? {
+                    Some(tag) => (Some(Token::Tag(tag.clone())), tag.end),
+                    None => (Some(Token::Word), self.word_end(start + 1)?),
+                },
+                b'$' => match self.digits_end(start + 1)? {
+                    end if end > start + 1 => (None, end),
+                    end => (Some(Token::Word), end),
+                },
+                b'*' => (Some(Token::Word), self.source.skip(start, WORD_BYTES, |byte| byte == b'*')?),
+                b'0'..=b'9' => self.number_or_word(start)?,
+                0x80.. if let Some(filler) = self.filler_at(start) => (None, start + filler.len_utf8()),
+                0x80.. => (Some(Token::Word), self.word_end(start)?),
+                _ => (Some(Token::Word), self.word_end(start + 1)?),
+            };
+            self.source.cursor = end;
+            if let Some(token) = token {
+                return Ok(token);
+            }
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, inside: Inside) -> Result<Option<Token>, NeedMore> {
+        self.inside = inside;
+        self.source.cursor += 1;
+        self.leave()
+    }
+
+    /// Moves past the comment or ignored line that the cursor is in, if any.
+    #[inline]
+    fn leave(&mut self) -> Result<Option<Token>, NeedMore> {
+        let token = match self.inside {
+            Inside::Nothing => return Ok(None),
+            Inside::Comment(opened) => match comment::skip(&mut self.source) {
+                Ok(true) => None,
+                Ok(false) => Some(Token::UnclosedComment(opened.unwrap_or_else(|| self.location()))),
+                Err(NeedMore) => {
+                    self.inside = Inside::Comment(Some(opened.unwrap_or_else(|| self.location())));
+                    return Err(NeedMore);
+                }
+            },
+            Inside::IgnoredLine => {
+                let line_break = self.source.find(self.source.cursor, usize::MAX, |bytes| memchr::memchr(b'\n', bytes));
+                self.source.cursor = if let Ok(Some(offset)) = line_break { offset } else { self.source.text.len() };
+                line_break?;
+                None
+            }
+        };
+        (self.inside, self.line_breaks, self.token_start) = (Inside::Nothing, 0, self.source.cursor);
+        Ok(token)
+    }
+
+    /// The space or ellipsis beyond ASCII that starts at `offset`, if one does.
+    fn filler_at(&self, offset: usize) -> Option<char> {
+        self.source.text.get(offset..)?.chars().next().filter(|letter| is_blank(*letter) || *letter == '…')
+    }
+
+    #[inline]
+    fn digits_end(&self, start: usize) -> Result<usize, NeedMore> {
+        self.source.skip(start, WORD_BYTES, |byte| byte.is_ascii_digit())
+    }
+
+    #[inline]
+    fn number_or_word(&self, start: usize) -> Result<(Option<Token>, usize), NeedMore> {
+        let digits_end = self.digits_end(start)?;
+        let digits = self.source.text.as_bytes().get(start..digits_end).unwrap_or_default();
+        if self.source.byte(digits_end)? == Some(b'.') {
+            let end = self.source.skip(digits_end, WORD_BYTES, |byte| byte == b'.')?;
+            return Ok((Some(Token::Number { is_first: digits == b"1" && end == digits_end + 1 }), end));
+        }
+        let end = self.word_end(digits_end)?;
+        let is_number = end == digits_end && digits != b"0000";
+        Ok((Some(if is_number { Token::Number { is_first: false } } else { Token::Word }), end))
+    }
+
+    #[inline]
+    fn word_end(&self, start: usize) -> Result<usize, NeedMore> {
+        let mut end = start;
+        while end - start < WORD_BYTES {
+            match self.source.byte(end)? {
+                Some(byte) if IN_WORD[usize::from(byte)] => end += 1,
+                Some(0x80..) if self.filler_at(end).is_none() => end = self.source.text.ceil_char_boundary(end + 1),
+                Some(b'(') if self.is_bracketed_promotion(end)? => end += 3,
+                _ => break,
+            }
+        }
+        Ok(end)
+    }
+
+    /// Whether the `(` at `offset` opens the `(Q)` of `e8(Q)`, not a variation.
+    fn is_bracketed_promotion(&self, offset: usize) -> Result<bool, NeedMore> {
+        let names_piece = self.source.byte(offset + 1)?.is_some_and(|letter| b"QRBNqrbn".contains(&letter));
+        Ok(names_piece && self.source.byte(offset + 2)? == Some(b')'))
+    }
+}

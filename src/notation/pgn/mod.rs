@@ -1,0 +1,28 @@
+//! PGN: an incremental reader that checks every move, and a writer of export format.
+//!
+//! ```
+//! use chess_rules::notation::pgn::Reader;
+//!
+//! let mut reader = Reader::new();
+//! reader.push(b"1. e4 e5\n2. Ke3 *");
+//! reader.finish();
+//! let fault = reader.next_game().unwrap().error.unwrap();
+//! assert_eq!((fault.line, fault.column, fault.ply), (2, 4, 3));
+//! ```
+
+mod comment;
+mod draft;
+mod lexer;
+mod movetext;
+mod reader;
+mod report;
+mod source;
+mod tag_pair;
+mod tags;
+mod word;
+mod writer;
+
+pub use reader::Reader;
+pub use report::{Fault, Report};
+pub use tags::Tags;
+pub use writer::write_game;

@@ -1,0 +1,131 @@
+//! Plays a game's main line and its variations, on a stack and not by recursion.
+
+use super::lexer::Lexer;
+use super::report::{Fault, Faults};
+use super::source::Location;
+use super::word::Word;
+use crate::engine::{Game, Move, Position, Reason, Rejection};
+use crate::notation::MAX_PLIES;
+use crate::text::quoted;
+
+const MAX_DEPTH: usize = 256;
+
+pub(super) struct Movetext {
+    pub(super) initial: Position,
+    pub(super) game: Game,
+    pub(super) moves: Vec<Move>,
+    /// Where a variation of the last move starts.
+    before_last: Option<Position>,
+    variations: Vec<Variation>,
+}
+
+struct Variation {
+    opened: Location,
+    /// `None` after a fault: what follows it cannot be judged.
+    position: Option<Position>,
+    before_last: Option<Position>,
+}
+
+impl Movetext {
+    pub(super) fn new(initial: Position) -> Self {
+        Self {
+            initial,
+            game: Game::new(initial),
+            moves: Vec::with_capacity(128),
+            before_last: None,
+            variations: Vec::new(),
+        }
+    }
+
+    pub(super) fn next_ply(&self) -> usize {
+        self.moves.len() + 1
+    }
+
+    /// Plays a word that stands where a move should.
+    #[inline]
+    pub(super) fn play(&mut self, word: Word, lexer: &Lexer, faults: &mut Faults) {
+        if !self.variations.is_empty() {
+            return self.play_in_variation(word, lexer, faults);
+        }
+        let position = self.game.position();
+        match judge(word, position) {
+            Ok(legal) if self.moves.len() < MAX_PLIES => {
+                self.before_last = Some(*position);
+                self.game.play(legal);
+                self.moves.push(legal);
+            }
+            Ok(_) => faults.fail(|| self.fault(lexer, format!("the game passes the limit of {MAX_PLIES} plies"))),
+            Err(rejection) => faults.fail(|| Fault {
+                rejection: Some(rejection),
+                ..self.fault(lexer, refusal(word, lexer.text(), position, rejection))
+            }),
+        }
+    }
+
+    fn play_in_variation(&mut self, word: Word, lexer: &Lexer, faults: &mut Faults) {
+        let Some(variation) = self.variations.last_mut() else { return };
+        variation.before_last = variation.position;
+        let Some(position) = &mut variation.position else { return };
+        match (word, judge(word, position)) {
+            (_, Ok(legal)) => position.play(legal),
+            (Word::NullMove, _) if position.checkers().is_empty() => position.pass(),
+            (_, Err(rejection)) => {
+                let position = *position;
+                variation.position = None;
+                faults.warn(|| {
+                    let cause = match word {
+                        Word::NullMove => "a null move is played in check".to_owned(),
+                        _ => refusal(word, lexer.text(), &position, rejection),
+                    };
+                    Fault { rejection: Some(rejection), ..self.fault(lexer, format!("in a variation, {cause}")) }
+                });
+            }
+        }
+    }
+
+    pub(super) fn open_variation(&mut self, lexer: &Lexer, faults: &mut Faults) {
+        if self.variations.len() == MAX_DEPTH {
+            return faults.fail(|| self.fault(lexer, format!("variations nest deeper than the limit of {MAX_DEPTH}")));
+        }
+        // A variation with no move before it is taken to start where its parent does.
+        let position = match self.variations.last() {
+            Some(parent) => parent.before_last.or(parent.position),
+            None => self.before_last.or(Some(self.initial)),
+        };
+        self.variations.push(Variation { opened: lexer.location(), position, before_last: None });
+    }
+
+    pub(super) fn close_variation(&mut self, lexer: &Lexer, faults: &mut Faults) {
+        if self.variations.pop().is_none() {
+            faults.fail(|| self.fault(lexer, "this \")\" closes no variation".to_owned()));
+        }
+    }
+
+    pub(super) fn unclosed_variation(&self) -> Option<Fault> {
+        let opened = self.variations.first()?.opened;
+        Some(Fault::new(opened, self.next_ply(), "(", "the variation that opens here is not closed".to_owned()))
+    }
+
+    fn fault(&self, lexer: &Lexer, message: String) -> Fault {
+        Fault::new(lexer.location(), self.next_ply(), lexer.text(), message)
+    }
+}
+
+#[inline]
+fn judge(word: Word, position: &Position) -> Result<Move, Rejection> {
+    match word {
+        Word::Move(text) => text.resolve(position),
+        Word::Unknown(rejection) => Err(rejection),
+        _ => Err(Rejection::new(Reason::Malformed)),
+    }
+}
+
+#[cold]
+fn refusal(word: Word, text: &str, position: &Position, rejection: Rejection) -> String {
+    let (text, number, turn) = (quoted(text), position.move_number(), position.turn());
+    match word {
+        Word::NullMove => format!("{text} is a null move, which only a variation may have"),
+        _ if rejection.reason == Reason::Malformed => format!("unknown token {text}"),
+        _ => format!("{turn}'s move {number}, {text}, is illegal. {rejection}"),
+    }
+}

@@ -1,0 +1,75 @@
+use super::Tags;
+use super::source::Location;
+use crate::engine::{Move, Outcome, Position, Rejection, Ruleset};
+use crate::text::excerpt;
+
+const MAX_WARNINGS: usize = 100;
+
+/// What was found in one game.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The game's place in the file, from 0.
+    pub index: u64,
+    /// The line where it starts, from 1.
+    pub line: u64,
+    /// Its tags.
+    pub tags: Tags,
+    /// The rules that its tags ask for.
+    pub ruleset: Ruleset,
+    /// Where it starts, unless the tags give no position.
+    pub initial: Option<Position>,
+    /// The main line, as far as it is legal.
+    pub moves: Vec<Move>,
+    /// The position after `moves`.
+    pub last: Option<Position>,
+    /// What the board itself shows there.
+    pub outcome: Option<Outcome>,
+    /// The first fault that makes the game invalid.
+    pub error: Option<Fault>,
+    /// The first hundred faults that leave it valid.
+    pub warnings: Vec<Fault>,
+}
+
+/// Something wrong at one place in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The line, from 1.
+    pub line: u64,
+    /// The character in that line, from 1.
+    pub column: u64,
+    /// The ply of the main line, from 1; 0 in the tags.
+    pub ply: usize,
+    /// The text at fault, cut short, with control characters escaped.
+    pub token: String,
+    /// The cause.
+    pub message: String,
+    /// Present when a move is refused.
+    pub rejection: Option<Rejection>,
+}
+
+impl Fault {
+    pub(super) fn new(at: Location, ply: usize, token: &str, message: String) -> Self {
+        Self { line: at.line, column: at.column, ply, token: excerpt(token), message, rejection: None }
+    }
+}
+
+/// One game's faults. They are made lazily, so that a flood of them costs nothing.
+#[derive(Default)]
+pub(super) struct Faults {
+    pub(super) error: Option<Fault>,
+    pub(super) warnings: Vec<Fault>,
+}
+
+impl Faults {
+    pub(super) fn fail(&mut self, fault: impl FnOnce() -> Fault) {
+        self.error.get_or_insert_with(fault);
+    }
+
+    pub(super) fn warn(&mut self, fault: impl FnOnce() -> Fault) {
+        if self.warnings.len() < MAX_WARNINGS {
+            self.warnings.push(fault());
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The part of a file that is in memory, and where in the file it lies.
+
+use std::cell::Cell;
+
+use crate::text::Decoder;
+
+/// How far behind the cursor the text is kept.
+pub(super) const LOOK_BEHIND: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Location {
+    pub(super) line: u64,
+    pub(super) column: u64,
+}
+
+/// The text so far is not enough to decide. Nothing is ever decided on a guess, so every way of
+/// cutting a file reads the same.
+pub(super) struct NeedMore;
+
+pub(super) struct Source {
+    decoder: Decoder,
+    pub(super) text: String,
+    pub(super) cursor: usize,
+    pub(super) ended: bool,
+    dropped: u64,
+    /// The last offset located. Lines are counted on demand, onward from here.
+    mark: Cell<(usize, Location)>,
+}
+
+impl Source {
+    pub(super) fn new() -> Self {
+        let mark = Cell::new((0, Location { line: 1, column: 1 }));
+        Self { decoder: Decoder::default(), text: String::new(), cursor: 0, ended: false, dropped: 0, mark }
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        let here = self.locate(self.cursor);
+        let spent = self.text.floor_char_boundary(self.cursor.saturating_sub(LOOK_BEHIND));
+        self.text.drain(..spent);
+        self.dropped += spent as u64;
+        self.cursor -= spent;
+        self.mark.set((self.cursor, here));
+        self.decoder.push(bytes, &mut self.text);
+    }
+
+    pub(super) fn finish(&mut self) {
+        self.decoder.finish(&mut self.text);
+        self.ended = true;
+    }
+
+    /// The bytes of text before the cursor, in the whole file.
+    pub(super) fn consumed(&self) -> u64 {
+        self.dropped + self.cursor as u64
+    }
+
+    #[inline]
+    pub(super) fn slice(&self, start: usize, end: usize) -> &str {
+        self.text.get(start..end).unwrap_or_default()
+    }
+
+    /// The byte at `offset`, or `None` at the end of the file.
+    #[inline]
+    pub(super) fn byte(&self, offset: usize) -> Result<Option<u8>, NeedMore> {
+        match self.text.as_bytes().get(offset) {
+            None if !self.ended => Err(NeedMore),
+            byte => Ok(byte.copied()),
+        }
+    }
+
+    /// The first offset from `start` whose byte is not `wanted`, looking at no more than `most`.
+    #[inline]
+    pub(super) fn skip(&self, start: usize, most: usize, wanted: impl Fn(u8) -> bool) -> Result<usize, NeedMore> {
+        let mut offset = start;
+        while offset - start < most && self.byte(offset)?.is_some_and(&wanted) {
+            offset += 1;
+        }
+        Ok(offset)
+    }
+
+    /// Runs `search` over the `most` bytes from `start`. `Ok(None)` means that it is not among them.
+    #[inline]
+    pub(super) fn find(
+        &self,
+        start: usize,
+        most: usize,
+        search: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Option<usize>, NeedMore> {
+        let rest = self.text.as_bytes().get(start..).unwrap_or_default();
+        match search(rest.get(..most).unwrap_or(rest)) {
+            None if rest.len() < most && !self.ended => Err(NeedMore),
+            found => Ok(found.map(|distance| start + distance)),
+        }
+    }
+
+    /// Where `offset` is. Offsets must be asked for in order.
+    pub(super) fn locate(&self, offset: usize) -> Location {
+        let (marked, mut location) = self.mark.get();
+        let mut passed = self.slice(marked, offset);
+        if let Some(last_break) = memchr::memrchr(b'\n', passed.as_bytes()) {
+            let breaks = memchr::memchr_iter(b'\n', passed.as_bytes()).count();
+            location = Location { line: location.line + breaks as u64, column: 1 };
+            passed = passed.get(last_break + 1..).unwrap_or_default();
+        }
+        location.column += passed.chars().filter(|letter| *letter != '\u{feff}').count() as u64;
+        self.mark.set((offset.max(marked), location));
+        location
+    }
+}

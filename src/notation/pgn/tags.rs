@@ -1,0 +1,99 @@
+use super::{tag_pair, word};
+use crate::engine::Ruleset;
+
+/// The tags that every game should have, in the order that export format gives them.
+pub(super) const ROSTER: [&str; 7] = ["Event", "Site", "Date", "Round", "White", "Black", "Result"];
+
+/// A game's tag pairs, unescaped, in the order of the file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tags {
+    /// Names and values, end to end: one allocation instead of two a tag.
+    text: String,
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Span {
+    name: usize,
+    value: usize,
+    end: usize,
+}
+
+impl Tags {
+    /// The names and values.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> + ExactSizeIterator {
+        self.spans.iter().map(|span| (&self.text[span.name..span.value], &self.text[span.value..span.end]))
+    }
+
+    /// The value of the last tag called `name`, in any letter case.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let span = self.spans.iter().rfind(|span| self.name(span).eq_ignore_ascii_case(name.as_bytes()))?;
+        self.text.get(span.value..span.end)
+    }
+
+    #[inline]
+    fn name(&self, span: &Span) -> &[u8] {
+        self.text.as_bytes().get(span.name..span.value).unwrap_or_default()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        self.spans.iter().position(|span| span.value - span.name == name.len() && self.name(span) == name.as_bytes())
+    }
+
+    /// Adds a tag, unless its value is too long.
+    pub(super) fn push(&mut self, name: &str, escaped_value: &str) -> bool {
+        if self.spans.is_empty() {
+            self.text.reserve(512);
+            self.spans.reserve(24);
+        }
+        let start = self.text.len();
+        self.text.push_str(name);
+        let value = self.text.len();
+        match (name == "Result").then(|| word::result(escaped_value.trim())).flatten() {
+            Some(result) => self.text.push_str(word::result_text(result)),
+            None => tag_pair::unescape(escaped_value, &mut self.text),
+        }
+        let fits = self.text.len() - value <= tag_pair::MAX_VALUE_BYTES;
+        if fits {
+            self.spans.push(Span { name: start, value, end: self.text.len() });
+        } else {
+            self.text.truncate(start);
+        }
+        fits
+    }
+
+    /// Takes away the tags from the one at `place` on.
+    pub(super) fn split_off(&mut self, place: usize) -> Self {
+        let Some(start) = self.spans.get(place).map(|span| span.name) else { return Self::default() };
+        let moved = |span: Span| Span { name: span.name - start, value: span.value - start, end: span.end - start };
+        Self { text: self.text.split_off(start), spans: self.spans.drain(place..).map(moved).collect() }
+    }
+}
+
+/// What a `Variant` tag asks for.
+pub(super) enum Variant {
+    Named(Ruleset),
+    /// Standard chess, or Chess960 if the FEN says so.
+    Open,
+    Unsupported,
+}
+
+impl Variant {
+    pub(super) fn read(tag: Option<&str>) -> Self {
+        let letters = tag.unwrap_or_default().chars().filter(|letter| letter.is_alphanumeric());
+        match letters.flat_map(char::to_lowercase).collect::<String>().as_str() {
+            "" | "fromposition" => Self::Open,
+            "standard" | "standardchess" | "normal" | "chess" | "classical" | "orthodox" => {
+                Self::Named(Ruleset::Standard)
+            }
+            "chess960" | "960" | "fischerandom" | "fischerrandom" | "fischerandomchess" | "fischerrandomchess"
+            | "frc" | "freestyle" | "freestylechess" | "wildfr" => Self::Named(Ruleset::Chess960),
+            "kingcapture" => Self::Named(Ruleset::KingCapture),
+            _ => Self::Unsupported,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Reads certificates and keys. Errors name the setting and the file, and never show its content.
+
+use std::io::Read;
+use std::path::Path;
+
+use rustls::RootCertStore;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+use crate::text::{decode, printable};
+
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+pub(crate) fn fault(setting: &str, path: &Path, cause: impl std::fmt::Display) -> String {
+    format!("{setting} {}: {cause}", printable(&path.display().to_string()))
+}
+
+/// A small text file, however it was saved.
+pub(crate) fn read_text(setting: &str, path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    match read {
+        Ok(length) if length as u64 > MAX_FILE_BYTES => Err(fault(setting, path, "it is larger than 4 MiB")),
+        Ok(_) => Ok(decode(&bytes)),
+        Err(error) => Err(fault(setting, path, error)),
+    }
+}
+
+pub(crate) fn certificates(setting: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(setting, path)?.as_bytes()).collect();
+    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| fault(setting, path, "it holds no whole PEM certificate"))
+}
+
+pub(crate) fn key(setting: &str, path: &Path) -> Result<PrivateKeyDer<'static>, String> {
+    PrivateKeyDer::from_pem_slice(read_text(setting, path)?.as_bytes())
+        .map_err(|_| fault(setting, path, "it holds no unencrypted PEM private key"))
+}
+
+pub(crate) fn roots(setting: &str, path: &Path) -> Result<RootCertStore, String> {
+    let mut roots = RootCertStore::empty();
+    for certificate in certificates(setting, path)? {
+        roots.add(certificate).map_err(|error| fault(setting, path, error))?;
+    }
+    Ok(roots)
+}

@@ -1,0 +1,133 @@
+//! The stored form of a game. Times are microseconds since 1970, and "none" is the empty text.
+
+use std::collections::BTreeMap;
+
+use super::database::Value;
+use super::{Result, StoreError};
+
+/// Names a game inside the store. Unlike an id it is never reused, and it rises with each `Start`.
+pub(crate) type Key = i64;
+pub(crate) type Labels = BTreeMap<String, String>;
+
+/// What never changes in a game.
+#[derive(Clone, Debug)]
+pub(crate) struct GameRow {
+    pub(crate) id: String,
+    pub(crate) ruleset: String,
+    pub(crate) initial_fen: String,
+    pub(crate) random_setup: bool,
+    pub(crate) labels: Labels,
+    pub(crate) created: i64,
+}
+
+/// A game's whole state after one change.
+#[derive(Clone, Debug)]
+pub(crate) struct RevisionRow {
+    pub(crate) number: i32,
+    pub(crate) ply: i32,
+    pub(crate) time: i64,
+    pub(crate) kind: String,
+    pub(crate) player: String,
+    pub(crate) claim_draw: bool,
+    pub(crate) caller: String,
+    pub(crate) trace_id: String,
+    pub(crate) result: String,
+    pub(crate) ending: String,
+    /// With `recent_moves`, gives the position, the last move and the repetitions at any ply's same cost.
+    pub(crate) base_fen: String,
+    pub(crate) recent_moves: String,
+}
+
+impl GameRow {
+    /// In the order of `game_columns!`.
+    pub(super) fn into_values(self) -> [Value; 6] {
+        let labels = serde_json::Value::from_iter(self.labels).to_string();
+        [self.id.into(), self.ruleset.into(), self.initial_fen.into(), self.random_setup.into(), labels.into(), self.created.into()]
+    }
+}
+
+impl RevisionRow {
+    pub(super) fn ends_game(&self) -> bool {
+        !self.ending.is_empty()
+    }
+
+    /// In the order of `revision_columns!`, then `moves`.
+    pub(super) fn into_values(self, moves: String) -> [Value; 13] {
+        [
+            self.number.into(),
+            self.ply.into(),
+            self.time.into(),
+            self.kind.into(),
+            self.player.into(),
+            self.claim_draw.into(),
+            self.caller.into(),
+            self.trace_id.into(),
+            self.result.into(),
+            self.ending.into(),
+            self.base_fen.into(),
+            self.recent_moves.into(),
+            moves.into(),
+        ]
+    }
+}
+
+/// One row of an answer, read from left to right.
+pub(super) struct Row(std::vec::IntoIter<Value>);
+
+fn damaged() -> StoreError {
+    StoreError::Refused("a row does not have the form that this server writes".to_owned())
+}
+
+impl Row {
+    pub(super) fn new(values: Vec<Value>) -> Self {
+        Self(values.into_iter())
+    }
+
+    pub(super) fn integer<T: TryFrom<i64>>(&mut self) -> Result<T> {
+        match self.0.next() {
+            Some(Value::Integer(integer)) => integer.try_into().map_err(|_| damaged()),
+            _ => Err(damaged()),
+        }
+    }
+
+    pub(super) fn text(&mut self) -> Result<String> {
+        match self.0.next() {
+            Some(Value::Text(text)) => Ok(text),
+            _ => Err(damaged()),
+        }
+    }
+
+    fn flag(&mut self) -> Result<bool> {
+        Ok(self.integer::<i64>()? != 0)
+    }
+
+    pub(super) fn whole_game(&mut self) -> Result<(Key, GameRow, RevisionRow)> {
+        let key = self.integer()?;
+        let game = GameRow {
+            id: self.text()?,
+            ruleset: self.text()?,
+            initial_fen: self.text()?,
+            random_setup: self.flag()?,
+            labels: serde_json::from_str(&self.text()?).map_err(|_| damaged())?,
+            created: self.integer()?,
+        };
+        Ok((key, game, self.revision()?))
+    }
+
+    pub(super) fn revision(&mut self) -> Result<RevisionRow> {
+        Ok(RevisionRow {
+            number: self.integer()?,
+            ply: self.integer()?,
+            time: self.integer()?,
+            kind: self.text()?,
+            player: self.text()?,
+            claim_draw: self.flag()?,
+            caller: self.text()?,
+            trace_id: self.text()?,
+            result: self.text()?,
+            ending: self.text()?,
+            base_fen: self.text()?,
+            recent_moves: self.text()?,
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! Runs the store's reads and writes on one connection.
+
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
+
+use crate::store::database::{Value, Write};
+use crate::store::queries::{game_columns, revision_columns};
+use crate::store::{GameRow, Key, RevisionRow};
+
+const INSERT_GAME: &str =
+    concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
+const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
+const HAS_REVISION: &str = "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ?";
+const INSERT_REVISION: &str = concat!(
+    "INSERT INTO chess_revisions (game, ",
+    revision_columns!(),
+    ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+);
+const MARK_ENDED: &str = "UPDATE chess_games SET ended = ? WHERE key = ?";
+const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key";
+const EXPIRE: &str = "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key";
+const PROBE: &str = "REPLACE INTO chess_probe VALUES (1, randomblob(65536))";
+
+impl ToSql for Value {
+    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+        Ok(match self {
+            Self::Integer(integer) => (*integer).into(),
+            Self::Text(text) => text.as_str().into(),
+            Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().into(),
+        })
+    }
+}
+
+pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let columns = statement.column_count();
+    let rows = statement.query_map(params_from_iter(values), |row| {
+        let mut values = Vec::with_capacity(columns);
+        for column in 0..columns {
+            values.push(match row.get_ref(column)? {
+                ValueRef::Integer(integer) => Value::Integer(integer),
+                other => Value::Text(other.as_str()?.to_owned()),
+            });
+        }
+        Ok(values)
+    })?;
+    rows.collect()
+}
+
+/// Must run inside a transaction.
+pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Key>> {
+    let deleted = |sql, values: &[&dyn ToSql]| connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect();
+    match write {
+        Write::Create(new) => {
+            let (game, first, moves) = *new;
+            let Some(key) = insert_game(connection, game)? else { return Ok(Vec::new()) };
+            insert_revision(connection, key, first, moves)
+        }
+        Write::Append(key, added) => {
+            let (next, moves) = *added;
+            let follows = connection.prepare_cached(HAS_REVISION)?.exists(params![key, next.number - 1])?;
+            if follows { insert_revision(connection, key, next, moves) } else { Ok(Vec::new()) }
+        }
+        Write::Delete(id) => deleted(DELETE, params![id]),
+        Write::Expire { ended_before, most } => deleted(EXPIRE, params![ended_before, most]),
+        Write::Probe => connection.execute(PROBE, []).map(|_| Vec::new()),
+    }
+}
+
+fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
+    let labels = game.labels.clone();
+    if connection.prepare_cached(INSERT_GAME)?.execute(params_from_iter(game.into_values()))? == 0 {
+        return Ok(None);
+    }
+    let key = connection.last_insert_rowid();
+    for (name, value) in labels {
+        connection.prepare_cached(INSERT_LABEL)?.execute(params![name, value, key])?;
+    }
+    Ok(Some(key))
+}
+
+fn insert_revision(connection: &Connection, key: Key, revision: RevisionRow, moves: String) -> Result<Vec<Key>> {
+    let ended = revision.ends_game().then_some(revision.time);
+    let values = std::iter::once(key.into()).chain(revision.into_values(moves));
+    if connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? == 0 {
+        return Ok(Vec::new());
+    }
+    if let Some(time) = ended {
+        connection.prepare_cached(MARK_ENDED)?.execute(params![time, key])?;
+    }
+    Ok(vec![key])
+}

@@ -1,0 +1,93 @@
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// Turns a file's bytes into text with LF line ends, the same however they are cut.
+///
+/// UTF-16 is known by its first two bytes. Anything else is UTF-8, in which a byte that does not
+/// fit is Windows-1252: archives are often joined from files of both kinds.
+#[derive(Default)]
+pub(crate) struct Decoder {
+    encoding: Detected,
+    /// The file's first byte, or the start of a character that a cut has split.
+    held: Vec<u8>,
+    after_carriage_return: bool,
+}
+
+#[derive(Default)]
+enum Detected {
+    #[default]
+    NotYet,
+    Utf8,
+    Utf16(encoding_rs::Decoder),
+}
+
+impl Decoder {
+    pub(crate) fn push(&mut self, bytes: &[u8], text: &mut String) {
+        let start = text.len();
+        self.decode(bytes, text, false);
+        self.unify_line_ends(text, start);
+    }
+
+    pub(crate) fn finish(&mut self, text: &mut String) {
+        let start = text.len();
+        self.decode(&[], text, true);
+        self.unify_line_ends(text, start);
+    }
+
+    fn unify_line_ends(&mut self, text: &mut String, start: usize) {
+        let added = &text.as_bytes()[start..];
+        if added.is_empty() || !self.after_carriage_return && memchr::memchr(b'\r', added).is_none() {
+            return;
+        }
+        let added = text.split_off(start);
+        for (place, piece) in added.split('\r').enumerate() {
+            if place > 0 {
+                text.push('\n');
+            }
+            let completes_crlf = place > 0 || self.after_carriage_return;
+            text.push_str(piece.strip_prefix('\n').filter(|_| completes_crlf).unwrap_or(piece));
+        }
+        self.after_carriage_return = added.ends_with('\r');
+    }
+
+    fn decode(&mut self, bytes: &[u8], text: &mut String, is_last: bool) {
+        let mut joined = std::mem::take(&mut self.held);
+        let bytes = if joined.is_empty() {
+            bytes
+        } else {
+            joined.extend_from_slice(bytes);
+            &joined
+        };
+        if matches!(self.encoding, Detected::NotYet) {
+            let utf16 = |encoding: &'static Encoding| Detected::Utf16(encoding.new_decoder_with_bom_removal());
+            self.encoding = match bytes {
+                [] | [_] if !is_last => return self.held.extend_from_slice(bytes),
+                [0xff, 0xfe, ..] | [1..0x80, 0, ..] => utf16(UTF_16LE),
+                [0xfe, 0xff, ..] | [0, 1..0x80, ..] => utf16(UTF_16BE),
+                _ => Detected::Utf8,
+            };
+        }
+        if let Detected::Utf16(decoder) = &mut self.encoding {
+            text.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+            let _ = decoder.decode_to_string(bytes, text, is_last);
+        } else {
+            self.decode_utf8(bytes, text, is_last);
+        }
+    }
+
+    fn decode_utf8(&mut self, mut bytes: &[u8], text: &mut String, is_last: bool) {
+        loop {
+            let error = match str::from_utf8(bytes) {
+                Ok(valid) => return text.push_str(valid),
+                Err(error) => error,
+            };
+            let (valid, rest) = bytes.split_at(error.valid_up_to());
+            text.push_str(str::from_utf8(valid).unwrap_or_default());
+            if error.error_len().is_none() && !is_last {
+                return self.held.extend_from_slice(rest);
+            }
+            let (stray, rest) = rest.split_at(error.error_len().unwrap_or(rest.len()));
+            text.push_str(&WINDOWS_1252.decode_without_bom_handling(stray).0);
+            bytes = rest;
+        }
+    }
+}
