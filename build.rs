@@ -15,11 +15,13 @@ fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
     compiler.open_files(["chessrules/v1/rules_service.proto", "chessrules/v1/game_service.proto"])?;
     std::fs::write(out.join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
 
+    let mut messages = tonic_prost_build::Config::new();
+    messages.enable_type_names().type_name_domain(["."], "type.googleapis.com");
     tonic_prost_build::configure()
         .btree_map(".")
         .bytes(".")
         .type_attribute(".chessrules.v1.BatchResult.result", "#[allow(clippy::large_enum_variant)]")
-        .compile_fds(compiler.file_descriptor_set())?;
+        .compile_fds_with_config(compiler.file_descriptor_set(), messages)?;
 
     // Our own server takes its stubs again, with the codec that counts before it decodes.
     if cfg!(feature = "server") {

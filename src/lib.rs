@@ -1,3 +1,42 @@
+//! Chess rules that say why a move is illegal, as a library and as a gRPC service.
+//!
+//! | Cargo feature | Gives |
+//! | --- | --- |
+//! | none | [`engine`] and [`notation`] |
+//! | `proto` | `proto`: the messages and gRPC stubs |
+//! | `server` (default) | `server` and the `chess-server` program |
+//! | `cli` (default) | the `chess-client` program |
+//!
+//! ```
+//! use chess_rules::engine::{Position, Reason, Ruleset};
+//! use chess_rules::notation::parse_move;
+//!
+//! let refusal = parse_move(&Position::initial(Ruleset::Standard), "Bc4").unwrap_err();
+//! assert_eq!(refusal.reason, Reason::PathBlocked);
+//! println!("{refusal}");
+//! ```
+
 pub mod engine;
 pub mod notation;
 mod text;
+
+#[cfg(feature = "proto")]
+pub mod proto;
+
+// Public only for the sake of the `chess-client` program, whose command line is the promise.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod client;
+
+#[cfg(feature = "server")]
+mod games;
+#[cfg(feature = "server")]
+mod metrics;
+#[cfg(feature = "server")]
+mod pem;
+#[cfg(feature = "server")]
+mod rpc;
+#[cfg(feature = "server")]
+pub mod server;
+#[cfg(feature = "server")]
+mod store;

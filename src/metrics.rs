@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use prometheus::core::Collector;
 use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
 
-const SECONDS: [f64; 16] = [0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
+const SECONDS: [f64; 16] =
+    [0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
 const CHANGES: [f64; 9] = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 256.0, 1024.0];
 
 pub(crate) static METRICS: LazyLock<Metrics> =
@@ -33,7 +34,8 @@ impl Metrics {
             registry.register(Box::new(collector.clone())).map(|()| collector)
         }
         let registry = Registry::new_custom(Some("chess".to_owned()), None)?;
-        let counter = |name, help, labels: &[&str]| registered(&registry, IntCounterVec::new(Opts::new(name, help), labels)?);
+        let counter =
+            |name, help, labels: &[&str]| registered(&registry, IntCounterVec::new(Opts::new(name, help), labels)?);
         let gauge = |name, help| registered(&registry, IntGauge::new(name, help)?);
         let buckets = |name, help, buckets: &[f64]| HistogramOpts::new(name, help).buckets(buckets.to_vec());
         let histogram = |options| registered(&registry, Histogram::with_opts(options)?);

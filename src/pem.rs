@@ -4,12 +4,19 @@ use std::io::Read;
 use std::path::Path;
 
 use rustls::RootCertStore;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::text::{decode, printable};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// ring builds with a plain C compiler, and quickly. rustls marks it deprecated for having no post-quantum key exchange.
+#[allow(deprecated)]
+pub(crate) fn crypto() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 pub(crate) fn fault(setting: &str, path: &Path, cause: impl std::fmt::Display) -> String {
     format!("{setting} {}: {cause}", printable(&path.display().to_string()))
@@ -28,7 +35,10 @@ pub(crate) fn read_text(setting: &str, path: &Path) -> Result<String, String> {
 
 pub(crate) fn certificates(setting: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(setting, path)?.as_bytes()).collect();
-    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| fault(setting, path, "it holds no whole PEM certificate"))
+    found
+        .ok()
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| fault(setting, path, "it holds no whole PEM certificate"))
 }
 
 pub(crate) fn key(setting: &str, path: &Path) -> Result<PrivateKeyDer<'static>, String> {

@@ -95,7 +95,9 @@ impl Request for EndRequest {
             Self::Agreement => (Outcome::draw(Ending::Agreement), None),
             Self::Resignation(player) => (game.game().resignation(player), Some(player)),
             Self::Timeout(player) => (game.game().timeout(player), Some(player)),
-            Self::DrawClaim(player) => (Outcome::draw(*game.claimable_draws().first().ok_or(Refusal::NoDrawToClaim)?), Some(player)),
+            Self::DrawClaim(player) => {
+                (Outcome::draw(*game.claimable_draws().first().ok_or(Refusal::NoDrawToClaim)?), Some(player))
+            }
         };
         game.advance(ChangeKind::End, player, false, author);
         game.outcome = Some(outcome);
@@ -105,18 +107,36 @@ impl Request for EndRequest {
 
 impl Games {
     /// Also gives the move, with the position that it was played in; after a replay it may not be the last.
-    pub(crate) async fn play(&self, id: &str, expected: Option<i32>, request: MoveRequest, author: &Author) -> Result<(Applied, (Position, Move))> {
+    pub(crate) async fn play(
+        &self,
+        id: &str,
+        expected: Option<i32>,
+        request: MoveRequest,
+        author: &Author,
+    ) -> Result<(Applied, (Position, Move))> {
         let (applied, replayed) = self.change(id, expected, request, author).await?;
-        let played = replayed.as_ref().unwrap_or(&applied.game).last_move().ok_or(Error::Damaged)?;
+        let played = replayed.as_deref().unwrap_or(&applied.game).last_move().ok_or(Error::Damaged)?;
         Ok((applied, played))
     }
 
-    pub(crate) async fn end(&self, id: &str, expected: Option<i32>, request: EndRequest, author: &Author) -> Result<Applied> {
+    pub(crate) async fn end(
+        &self,
+        id: &str,
+        expected: Option<i32>,
+        request: EndRequest,
+        author: &Author,
+    ) -> Result<Applied> {
         Ok(self.change(id, expected, request, author).await?.0)
     }
 
     /// After a replay, also gives the revision that the first call made.
-    async fn change(&self, id: &str, expected: Option<i32>, request: impl Request, author: &Author) -> Result<(Applied, Option<Box<Snapshot>>)> {
+    async fn change(
+        &self,
+        id: &str,
+        expected: Option<i32>,
+        request: impl Request,
+        author: &Author,
+    ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let mut first_key = None;
         // It goes round again only when another change has won, so some call always gets on.
         loop {
@@ -126,13 +146,18 @@ impl Games {
                 return Err(Error::NotFound);
             }
             if let Some(expected) = expected.filter(|expected| *expected != game.revision) {
-                let followed = self.revision_after(key, expected, &game).await?.filter(|followed| request.made(followed));
+                let followed =
+                    self.revision_after(key, expected, &game).await?.filter(|followed| request.made(followed));
                 let followed = followed.ok_or_else(|| game.refuse(Refusal::RevisionMismatch))?;
                 return Ok((Applied { game, replayed: true }, Some(Box::new(followed))));
             }
             if game.outcome.is_some() {
                 let over = game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver)));
-                return if request.is_settled_by(&game) { Ok((Applied { game, replayed: true }, None)) } else { Err(over) };
+                return if request.is_settled_by(&game) {
+                    Ok((Applied { game, replayed: true }, None))
+                } else {
+                    Err(over)
+                };
             }
             request.apply(&mut game, author).map_err(|why| game.refuse(why))?;
             let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);

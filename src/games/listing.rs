@@ -21,7 +21,13 @@ pub(crate) struct Page {
 }
 
 impl Games {
-    pub(crate) async fn list(&self, state: Option<State>, labels: Labels, below: Option<Key>, size: usize) -> Result<Page> {
+    pub(crate) async fn list(
+        &self,
+        state: Option<State>,
+        labels: Labels,
+        below: Option<Key>,
+        size: usize,
+    ) -> Result<Page> {
         let by_state = state.map(|state| if state == State::Active { Filter::Active } else { Filter::Over });
         let filters = labels.into_iter().map(|(name, value)| Filter::Label(name, value)).chain(by_state).collect();
         let (mut keys, mut next) = self.matching(filters, below.unwrap_or(Key::MAX), size + 1).await?;
@@ -67,7 +73,9 @@ impl Games {
             found.append(&mut candidates);
             asked = (2 * asked).min(MOST_CANDIDATES.saturating_sub(seen));
             match next {
-                Some(next) if found.len() < wanted && asked > 0 => candidates = self.store.scan(&rarest, next, asked).await?,
+                Some(next) if found.len() < wanted && asked > 0 => {
+                    candidates = self.store.scan(&rarest, next, asked).await?
+                }
                 _ => return Ok((found, next)),
             }
         }

@@ -33,7 +33,10 @@ pub(crate) enum Error {
     NotFound,
     Exists,
     /// The game stands at `revision`, and cannot do what was asked.
-    Refused { revision: i32, why: Refusal },
+    Refused {
+        revision: i32,
+        why: Refusal,
+    },
     Overloaded(Limit),
     Store(StoreError),
     /// What is stored is not what a server wrote.
@@ -69,10 +72,15 @@ pub(crate) struct Games {
 }
 
 impl Games {
-    pub(crate) async fn open(location: Location, connections: usize, max_watchers: usize) -> std::result::Result<Self, StoreError> {
+    pub(crate) async fn open(
+        location: Location,
+        connections: usize,
+        max_watchers: usize,
+    ) -> std::result::Result<Self, StoreError> {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();
-        let store = Store::open(location, connections, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
+        let store =
+            Store::open(location, connections, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
         Ok(Self { store, watchers })
     }
 
@@ -100,8 +108,10 @@ impl Games {
         Ok((game, Record { initial, added }))
     }
 
-    pub(crate) async fn delete(&self, id: &str) -> Result<()> {
-        if self.store.delete(id).await? { Ok(()) } else { Err(Error::NotFound) }
+    /// Gives the revision that the game was last seen at.
+    pub(crate) async fn delete(&self, id: &str) -> Result<i32> {
+        let (_, _, last) = self.store.latest(id).await?.ok_or(Error::NotFound)?;
+        if self.store.delete(id).await? { Ok(last.number) } else { Err(Error::NotFound) }
     }
 }
 

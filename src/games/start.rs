@@ -15,9 +15,23 @@ pub(crate) struct NewGame {
 
 impl NewGame {
     /// `random_setup` says that the caller left `initial` to chance, so that a retry may draw another.
-    pub(crate) fn new(id: String, initial: Position, random_setup: bool, history: &[Move], labels: Labels, author: Author) -> Self {
+    pub(crate) fn new(
+        id: String,
+        initial: Position,
+        random_setup: bool,
+        history: &[Move],
+        labels: Labels,
+        author: Author,
+    ) -> Self {
         let (ruleset, time) = (initial.ruleset(), now());
-        let header = GameRow { id, ruleset: ruleset.name().to_owned(), initial_fen: fen(&initial), random_setup, labels, created: time };
+        let header = GameRow {
+            id,
+            ruleset: ruleset.name().to_owned(),
+            initial_fen: fen(&initial),
+            random_setup,
+            labels,
+            created: time,
+        };
         let mut recent = Recent::new(initial);
         history.iter().for_each(|played| recent.play(*played));
         let first = Snapshot {

@@ -34,7 +34,7 @@ pub use move_resolver::parse_move;
 pub use move_writer::{san, uci};
 
 #[cfg(feature = "server")]
-pub(crate) use {fen_reader::parse_own_fen, move_reader::MoveText};
+pub(crate) use {fen_error::FenErrorKind, fen_reader::parse_own_fen, move_reader::MoveText};
 
 /// The most plies in a game. The longest legal standard game has 17,697.
 pub(crate) const MAX_PLIES: usize = 20_000;

@@ -25,7 +25,10 @@ pub(super) enum Write {
     Create(Box<(GameRow, RevisionRow, String)>),
     Append(Key, Box<(RevisionRow, String)>),
     Delete(String),
-    Expire { ended_before: i64, most: i64 },
+    Expire {
+        ended_before: i64,
+        most: i64,
+    },
     /// Writes more bytes than a move does, and changes no game.
     Probe,
 }

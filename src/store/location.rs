@@ -15,9 +15,14 @@ impl Location {
         match text.trim() {
             "" => Err("it is empty; give an SQLite file, `memory` or a postgres:// URL"),
             "memory" | ":memory:" => Ok(Self::Memory),
-            url if url.starts_with("postgres://") || url.starts_with("postgresql://") => Ok(Self::Postgres(url.to_owned())),
+            url if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                Ok(Self::Postgres(url.to_owned()))
+            }
             // A mistyped URL must not become a file named after its password.
-            other if ["://", "password=", "host="].iter().any(|mark| other.contains(mark)) || other.starts_with("postgres:") => {
+            other
+                if ["://", "password=", "host="].iter().any(|mark| other.contains(mark))
+                    || other.starts_with("postgres:") =>
+            {
                 Err("the only URLs it takes start with postgres:// or postgresql://")
             }
             // Absolute, so that SQLite cannot take a name that starts with `file:` for a URI.

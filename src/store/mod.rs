@@ -43,7 +43,9 @@ impl StoreError {
     }
 
     fn newer_format(found: i64, known: usize) -> Self {
-        Self::Refused(format!("it has format {found}, and this server knows formats up to {known}; run a newer chess-server"))
+        Self::Refused(format!(
+            "it has format {found}, and this server knows formats up to {known}; run a newer chess-server"
+        ))
     }
 }
 
@@ -99,7 +101,12 @@ impl Store {
         changed
     }
 
-    async fn read<T>(&self, query: &'static Query, values: Vec<Value>, decode: fn(&mut Row) -> Result<T>) -> Result<Vec<T>> {
+    async fn read<T>(
+        &self,
+        query: &'static Query,
+        values: Vec<Value>,
+        decode: fn(&mut Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.database.read(query, values).await?.into_iter().map(|values| decode(&mut Row::new(values))).collect()
     }
 
@@ -137,7 +144,8 @@ impl Store {
     }
 
     pub(crate) async fn revisions(&self, key: Key, after: i32, most: i32) -> Result<Vec<RevisionRow>> {
-        self.read(&queries::REVISIONS, vec![key.into(), after.into(), after.saturating_add(most).into()], Row::revision).await
+        self.read(&queries::REVISIONS, vec![key.into(), after.into(), after.saturating_add(most).into()], Row::revision)
+            .await
     }
 
     /// The moves that each revision up to `last` added.

@@ -39,9 +39,13 @@ macro_rules! query {
 macro_rules! latest_where {
     ($column:literal) => {
         concat!(
-            "SELECT key, ", game_columns!(), ", ", revision_columns!(),
+            "SELECT key, ",
+            game_columns!(),
+            ", ",
+            revision_columns!(),
             " FROM chess_games JOIN chess_revisions ON game = key",
-            " AND revision = (SELECT max(revision) FROM chess_revisions WHERE game = key) WHERE ", $column
+            " AND revision = (SELECT max(revision) FROM chess_revisions WHERE game = key) WHERE ",
+            $column
         )
     };
 }
@@ -52,9 +56,12 @@ pub(super) static LATEST_NUMBERS: Query = query!(
     "SELECT key, (SELECT max(revision) FROM chess_revisions WHERE game = key) FROM chess_games WHERE key", among "$1", ""
 );
 pub(super) static REVISIONS: Query = query!(
-    "SELECT ", revision_columns!(), " FROM chess_revisions WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision"
+    "SELECT ",
+    revision_columns!(),
+    " FROM chess_revisions WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision"
 );
-pub(super) static MOVES: Query = query!("SELECT moves FROM chess_revisions WHERE game = $1 AND revision <= $2 ORDER BY revision");
+pub(super) static MOVES: Query =
+    query!("SELECT moves FROM chess_revisions WHERE game = $1 AND revision <= $2 ORDER BY revision");
 
 /// One query for each kind of [`Filter`], in its order.
 pub(super) type ByFilter = [Query; 4];

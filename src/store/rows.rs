@@ -42,7 +42,14 @@ impl GameRow {
     /// In the order of `game_columns!`.
     pub(super) fn into_values(self) -> [Value; 6] {
         let labels = serde_json::Value::from_iter(self.labels).to_string();
-        [self.id.into(), self.ruleset.into(), self.initial_fen.into(), self.random_setup.into(), labels.into(), self.created.into()]
+        [
+            self.id.into(),
+            self.ruleset.into(),
+            self.initial_fen.into(),
+            self.random_setup.into(),
+            labels.into(),
+            self.created.into(),
+        ]
     }
 }
 

@@ -18,12 +18,16 @@ pub(crate) fn is_dash(letter: char) -> bool {
     matches!(letter, '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe63}' | '\u{ff0d}')
 }
 
+/// False for what can end a line, move a terminal's cursor or reorder the text around it.
+pub(crate) fn is_printable(letter: char) -> bool {
+    !letter.is_control() && !matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 fn push_printable(out: &mut String, letter: char) {
-    let breaks_or_reorders = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if letter.is_control() || breaks_or_reorders {
-        out.extend(letter.escape_default());
-    } else {
+    if is_printable(letter) {
         out.push(letter);
+    } else {
+        out.extend(letter.escape_default());
     }
 }
 

@@ -29,7 +29,9 @@ pub(super) async fn prepare(client: &mut Client) -> Result<()> {
     client.batch_execute(SESSION).await?;
     let encoding: String = client.query_one("SHOW server_encoding", &[]).await?.try_get(0)?;
     if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
-        return Err(StoreError::Refused(format!("its encoding is {encoding}, which cannot hold every label; use UTF8")));
+        return Err(StoreError::Refused(format!(
+            "its encoding is {encoding}, which cannot hold every label; use UTF8"
+        )));
     }
     if read_format(client).await? < MIGRATIONS.len() {
         migrate(client).await?;
@@ -57,9 +59,10 @@ async fn migrate(client: &mut Client) -> Result<()> {
     transaction.execute("SELECT pg_advisory_xact_lock($1)", &[&MIGRATION_LOCK]).await?;
     for step in &MIGRATIONS[read_format(&transaction).await?..] {
         transaction.batch_execute(step).await.map_err(|error| match error.as_db_error() {
-            Some(cause) if *cause.code() == SqlState::DUPLICATE_TABLE => {
-                StoreError::Refused(format!("it has tables that are not ours ({}), and is left as it is", cause.message()))
-            }
+            Some(cause) if *cause.code() == SqlState::DUPLICATE_TABLE => StoreError::Refused(format!(
+                "it has tables that are not ours ({}), and is left as it is",
+                cause.message()
+            )),
             _ => error.into(),
         })?;
     }

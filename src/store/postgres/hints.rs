@@ -49,7 +49,9 @@ async fn exchange(config: &Config, tls: &MakeRustlsConnect, sink: &HintSink, que
         while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {
             let AsyncMessage::Notification(notification) = message else { continue };
             for hint in notification.payload().split(' ') {
-                if let Some((Ok(key), Ok(revision))) = hint.split_once(':').map(|(key, revision)| (key.parse(), revision.parse())) {
+                if let Some((Ok(key), Ok(revision))) =
+                    hint.split_once(':').map(|(key, revision)| (key.parse(), revision.parse()))
+                {
                     sink(key, revision);
                 }
             }

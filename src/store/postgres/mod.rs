@@ -63,7 +63,9 @@ impl Postgres {
             PoolError::Backend(error) => error.into(),
             other => StoreError::Unavailable(other.to_string()),
         })?));
-        let rows = tokio::time::timeout_at(deadline, lease.query(sql, values)).await.map_err(|_| StoreError::timed_out())??;
+        let rows = tokio::time::timeout_at(deadline, lease.query(sql, values))
+            .await
+            .map_err(|_| StoreError::timed_out())??;
         lease.give_back();
         Ok(rows)
     }
@@ -113,7 +115,8 @@ impl Database for Postgres {
     }
 
     async fn check(&self) -> Result<()> {
-        let rows = self.query("SELECT version, current_setting('transaction_read_only') FROM chess_format", &[]).await?;
+        let rows =
+            self.query("SELECT version, current_setting('transaction_read_only') FROM chess_format", &[]).await?;
         let row = rows.first().ok_or_else(|| StoreError::Refused("the table chess_format is empty".to_owned()))?;
         format::known_format(row.try_get(0)?)?;
         if row.try_get::<_, &str>(1)? == "on" {

@@ -23,20 +23,26 @@ macro_rules! append {
 }
 
 const CREATE: &str = concat!(
-    "WITH created AS (INSERT INTO chess_games (", game_columns!(), ", ended)
+    "WITH created AS (INSERT INTO chess_games (",
+    game_columns!(),
+    ", ended)
          VALUES ($1, $2, $3, $4, $5, $6, CASE WHEN $16 <> '' THEN $9::bigint END) ON CONFLICT DO NOTHING RETURNING key),
      labelled AS (INSERT INTO chess_labels (name, value, game)
          SELECT label.key, label.value, created.key FROM created, json_each_text($5::text::json) AS label) ",
     insert_revision!("key, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19 FROM created RETURNING game")
 );
 const APPEND: &str = append!();
-const APPEND_LAST: &str =
-    concat!("WITH added AS (", append!(), ") UPDATE chess_games SET ended = $4 FROM added WHERE key = game RETURNING key");
+const APPEND_LAST: &str = concat!(
+    "WITH added AS (",
+    append!(),
+    ") UPDATE chess_games SET ended = $4 FROM added WHERE key = game RETURNING key"
+);
 const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING key";
 /// The outer condition is what is checked again after waiting for a row's lock.
 const EXPIRE: &str = "DELETE FROM chess_games WHERE ended < $1
     AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE ended < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key";
-const PROBE: &str = "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";
+const PROBE: &str =
+    "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";
 
 pub(super) fn for_write(write: Write) -> (&'static str, Vec<Value>) {
     match write {

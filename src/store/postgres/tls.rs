@@ -33,7 +33,7 @@ pub(super) fn client_config(verify: Verify, files: &TlsFiles) -> Result<ClientCo
         None | Some("system") => drop(roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs)),
         Some(path) => roots = pem::roots("sslrootcert", Path::new(path))?,
     }
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(pem::crypto());
     let verifier = Verifier { verify, roots, algorithms: provider.signature_verification_algorithms };
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
@@ -43,7 +43,10 @@ pub(super) fn client_config(verify: Verify, files: &TlsFiles) -> Result<ClientCo
     match (&files.certificate, &files.key) {
         (None, None) => Ok(builder.with_no_client_auth()),
         (Some(certificate), Some(key)) => builder
-            .with_client_auth_cert(pem::certificates("sslcert", Path::new(certificate))?, pem::key("sslkey", Path::new(key))?)
+            .with_client_auth_cert(
+                pem::certificates("sslcert", Path::new(certificate))?,
+                pem::key("sslkey", Path::new(key))?,
+            )
             .map_err(|error| format!("sslcert and sslkey cannot be used together: {error}")),
         _ => Err("sslcert and sslkey must be given together".to_owned()),
     }
@@ -75,11 +78,21 @@ impl ServerCertVerifier for Verifier {
         Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], certificate: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
         verify_tls12_signature(message, certificate, signed, &self.algorithms)
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], certificate: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
         verify_tls13_signature(message, certificate, signed, &self.algorithms)
     }
 

@@ -41,7 +41,11 @@ pub(super) fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
         "require" if files.roots.is_none() => (SslMode::Require, Verify::Nothing),
         "require" | "verify-ca" => (SslMode::Require, Verify::Issuer),
         "verify-full" => (SslMode::Require, Verify::IssuerAndName),
-        _ => return Err(StoreError::Refused("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".to_owned())),
+        _ => {
+            return Err(StoreError::Refused(
+                "sslmode must be disable, allow, prefer, require, verify-ca or verify-full".to_owned(),
+            ));
+        }
     };
     config.ssl_mode(ssl_mode);
     add_defaults(&mut config);
@@ -59,5 +63,8 @@ fn add_defaults(config: &mut Config) {
         // Short enough to reach a second host within the store's time-out.
         config.connect_timeout(Duration::from_secs(2));
     }
-    config.target_session_attrs(TargetSessionAttrs::ReadWrite).keepalives_idle(Duration::from_secs(30)).tcp_user_timeout(2 * TIMEOUT);
+    config
+        .target_session_attrs(TargetSessionAttrs::ReadWrite)
+        .keepalives_idle(Duration::from_secs(30))
+        .tcp_user_timeout(2 * TIMEOUT);
 }

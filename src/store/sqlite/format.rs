@@ -42,7 +42,8 @@ pub(super) fn open_writer(path: &Path) -> Result<Connection> {
     read_format(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     use_write_ahead_log(&connection)?;
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
+    connection
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
     migrate(&mut connection)?;
     Ok(connection)
 }

@@ -1,6 +1,6 @@
 //! Runs the store's reads and writes on one connection.
 
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
 use crate::store::database::{Value, Write};
@@ -18,16 +18,17 @@ const INSERT_REVISION: &str = concat!(
 );
 const MARK_ENDED: &str = "UPDATE chess_games SET ended = ? WHERE key = ?";
 const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key";
-const EXPIRE: &str = "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key";
+const EXPIRE: &str =
+    "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key";
 const PROBE: &str = "REPLACE INTO chess_probe VALUES (1, randomblob(65536))";
 
 impl ToSql for Value {
-    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
-        Ok(match self {
-            Self::Integer(integer) => (*integer).into(),
-            Self::Text(text) => text.as_str().into(),
-            Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().into(),
-        })
+    fn to_sql(&self, parameter: Assign) -> Result<()> {
+        match self {
+            Self::Integer(integer) => integer.to_sql(parameter),
+            Self::Text(text) => text.to_sql(parameter),
+            Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().to_sql(parameter),
+        }
     }
 }
 
@@ -49,7 +50,8 @@ pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Re
 
 /// Must run inside a transaction.
 pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Key>> {
-    let deleted = |sql, values: &[&dyn ToSql]| connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect();
+    let deleted =
+        |sql, values: &[&dyn ToSql]| connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect();
     match write {
         Write::Create(new) => {
             let (game, first, moves) = *new;

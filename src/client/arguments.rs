@@ -1,0 +1,280 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::proto;
+
+const EXIT_STATUS: &str = "Exit status: 0 yes; 1 a refused move or an invalid game; 2 bad usage or input, or an unknown \
+                           game; 3 the server could not be reached, failed, or refused the token.";
+
+/// Plays chess and asks about it, through a chess-server.
+#[derive(Parser)]
+#[command(name = "chess-client", version, after_help = EXIT_STATUS)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub(super) command: Command,
+
+    /// The rules [default: king-capture for play, else standard]
+    #[arg(long, global = true, ignore_case = true)]
+    pub(super) ruleset: Option<Ruleset>,
+
+    /// Print each response as one line of protobuf's JSON
+    #[arg(long, global = true)]
+    pub(super) json: bool,
+
+    #[command(flatten)]
+    pub(super) connection: Connection,
+}
+
+impl Arguments {
+    /// Whether the caller must supply an in-process server.
+    pub fn is_local(&self) -> bool {
+        self.connection.local
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub(super) struct Connection {
+    /// The server
+    #[arg(long, global = true, env = "CHESS_SERVER", value_name = "URL", default_value = "http://127.0.0.1:50051")]
+    pub(super) server: String,
+    /// Use a server inside this process; its games last as long as the command
+    #[arg(long, global = true)]
+    pub(super) local: bool,
+    /// The bearer token
+    #[arg(long, global = true, env = "CHESS_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
+    pub(super) token: Option<String>,
+    /// Use TLS, and trust this PEM CA instead of the system's
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) tls_ca: Option<PathBuf>,
+    /// Use TLS, and show this PEM certificate
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) tls_key: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Play a game in the console
+    Play {
+        /// Resume this game
+        #[arg(long, value_name = "ID")]
+        game: Option<String>,
+    },
+    /// Start a game, and print its id on the first line
+    Start(Start),
+    /// Play a move in a game
+    Move(Move),
+    /// Show a game and its scores
+    Status {
+        /// The game
+        id: String,
+        /// Also list its moves
+        #[arg(long)]
+        moves: bool,
+    },
+    /// End a game
+    End(End),
+    /// List games, the newest first
+    List(List),
+    /// Print a game as PGN
+    Export {
+        /// The game
+        id: String,
+    },
+    /// Delete a game
+    Delete {
+        /// The game
+        id: String,
+    },
+    /// Print a game's timeline: revision, time, move or ending, caller, trace id
+    Log {
+        /// The game
+        id: String,
+        /// Wait for more until the game ends
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Say whether a move is legal, and if not, why
+    Validate {
+        #[command(flatten)]
+        position: Position,
+        /// Such as Nf3, g1f3 or g1 f3
+        #[arg(value_name = "MOVE", required = true)]
+        words: Vec<String>,
+    },
+    /// Describe a position
+    Analyze {
+        #[command(flatten)]
+        position: Position,
+        /// Also list the pieces that attack this square
+        #[arg(long)]
+        square: Option<String>,
+    },
+    /// Count the empty squares that no bishop attacks
+    SafeSquares(SafeSquares),
+    /// Solve the king and stone puzzle: KING STONE N, then N steps, one a line
+    Stone {
+        /// The puzzle; - is standard input
+        #[arg(default_value = "-")]
+        file: PathBuf,
+    },
+    /// Check PGN files of any size
+    Pgn {
+        /// The files; - is standard input
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Exit 0 when the server is serving
+    Health {
+        /// Ask about one service, such as chessrules.v1.GameService
+        #[arg(long, default_value = "", hide_default_value = true)]
+        service: String,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Position {
+    /// The position [default: the initial one]
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub(super) fen: String,
+    /// Moves already played from there, split at spaces
+    #[arg(long, value_name = "MOVES", default_value = "", hide_default_value = true)]
+    after: String,
+}
+
+impl Position {
+    /// Move numbers are left out, so that moves can be pasted from a score sheet.
+    pub(super) fn history(&self) -> Vec<String> {
+        let without_number = |word: &str| match word.split_once('.') {
+            Some((number, rest)) if number.parse::<u32>().is_ok() => rest.trim_start_matches('.').to_owned(),
+            _ => word.to_owned(),
+        };
+        self.after.split_whitespace().map(without_number).filter(|word| !word.is_empty() && word != "e.p.").collect()
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Start {
+    /// The new game's id, which makes the command safe to repeat [default: a UUID]
+    pub(super) id: Option<String>,
+    #[command(flatten)]
+    pub(super) position: Position,
+    /// The Chess960 set-up, 0 to 959 [default: a random one]
+    #[arg(long, value_name = "N")]
+    pub(super) chess960_number: Option<i32>,
+    /// A label; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) label: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub(super) struct Change {
+    /// The game
+    pub(super) id: String,
+    /// The side that you act for
+    #[arg(long, ignore_case = true)]
+    pub(super) player: Option<Color>,
+    /// The revision that you last saw, which makes the command safe to repeat
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    pub(super) expected_revision: i32,
+}
+
+#[derive(Args)]
+pub(super) struct Move {
+    #[command(flatten)]
+    pub(super) change: Change,
+    /// Such as Nf3, g1f3 or g1 f3
+    #[arg(value_name = "MOVE", required = true)]
+    pub(super) words: Vec<String>,
+    /// Also claim a draw, if the move allows one
+    #[arg(long)]
+    pub(super) claim_draw: bool,
+}
+
+#[derive(Args)]
+pub(super) struct End {
+    #[command(flatten)]
+    pub(super) change: Change,
+    /// Why; resignation, draw-claim and timeout need --player
+    #[arg(long, default_value = "stop", ignore_case = true)]
+    pub(super) reason: EndReason,
+}
+
+#[derive(Args)]
+pub(super) struct List {
+    /// Only games in this state
+    #[arg(long, ignore_case = true)]
+    pub(super) state: Option<GameState>,
+    /// Only games with this label; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) label: Vec<(String, String)>,
+    /// Games a page, up to 500
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub(super) page_size: i32,
+    /// Go on from an earlier page
+    #[arg(long, value_name = "TOKEN")]
+    pub(super) page_token: Option<String>,
+    /// List every page
+    #[arg(long)]
+    pub(super) all: bool,
+}
+
+#[derive(Args)]
+pub(super) struct SafeSquares {
+    /// The bishops' squares, such as D5 E8 G2
+    #[arg(value_name = "SQUARE", required_unless_present = "fen", value_delimiter = ',')]
+    pub(super) bishops: Vec<String>,
+    /// Any placement of any pieces, instead of bishops
+    #[arg(long)]
+    pub(super) fen: Option<String>,
+    /// With --fen, only this side attacks
+    #[arg(long, ignore_case = true)]
+    pub(super) attacker: Option<Color>,
+    /// Also draw the board
+    #[arg(long)]
+    pub(super) show: bool,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("a label is KEY=VALUE")
+}
+
+/// An enum of the schema, as a flag's values. The schema's own spelling is taken too.
+macro_rules! choices {
+    ($name:ident: $($variant:ident $(= $alias:literal)?),+) => {
+        #[derive(Clone, Copy, ValueEnum)]
+        pub(super) enum $name {
+            $($(#[value(alias = $alias)])? $variant,)+
+        }
+
+        impl From<$name> for proto::$name {
+            fn from(choice: $name) -> Self {
+                match choice {
+                    $($name::$variant => Self::$variant,)+
+                }
+            }
+        }
+
+        impl From<$name> for i32 {
+            fn from(choice: $name) -> Self {
+                proto::$name::from(choice).into()
+            }
+        }
+    };
+}
+
+choices!(Ruleset: Standard, KingCapture = "king_capture", Chess960);
+choices!(Color: White, Black);
+choices!(EndReason: Stop, Resignation = "resign", Agreement, DrawClaim = "draw_claim", Timeout);
+choices!(GameState: Active, Over);

@@ -1,0 +1,113 @@
+//! The channel to the server, and the stubs on it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
+use tonic::{Request, Status};
+use tonic_health::pb::health_client::HealthClient;
+
+use super::arguments::Connection;
+use super::{Failure, Result};
+use crate::pem;
+use crate::proto::game_service_client::GameServiceClient;
+use crate::proto::rules_service_client::RulesServiceClient;
+use crate::text::{is_blank, printable};
+
+const CONNECT_TIME: Duration = Duration::from_secs(5);
+/// Until a reply begins. The store gives up after 5 s, and a change reads and then writes.
+const CALL_TIME: Duration = Duration::from_secs(20);
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(20);
+
+type Authorized = InterceptedService<Channel, Bearer>;
+
+#[derive(Clone)]
+pub(super) struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> std::result::Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
+pub(super) struct Server {
+    channel: Authorized,
+    /// `None` for one in this process.
+    pub(super) url: Option<String>,
+}
+
+impl Server {
+    /// It connects with the first call.
+    pub(super) fn new(options: &Connection, local: Option<Channel>) -> Result<Self> {
+        let token =
+            options.token.as_deref().map(|token| token.trim_matches(is_blank)).filter(|token| !token.is_empty());
+        let header = token.map(|token| format!("Bearer {token}").parse()).transpose();
+        let bearer = Bearer(
+            header.map_err(|_| Failure::Input("--token: it has characters that a header cannot carry".to_owned()))?,
+        );
+        let (channel, url) = match local {
+            Some(channel) => (channel, None),
+            None => {
+                let endpoint = endpoint(options).map_err(Failure::Input)?;
+                (endpoint.connect_lazy(), Some(endpoint.uri().to_string().trim_end_matches('/').to_owned()))
+            }
+        };
+        Ok(Self { channel: InterceptedService::new(channel, bearer), url })
+    }
+
+    pub(super) fn rules(&self) -> RulesServiceClient<Authorized> {
+        RulesServiceClient::new(self.channel.clone())
+    }
+
+    pub(super) fn games(&self) -> GameServiceClient<Authorized> {
+        GameServiceClient::new(self.channel.clone())
+    }
+
+    pub(super) fn health(&self) -> HealthClient<Authorized> {
+        HealthClient::new(self.channel.clone())
+    }
+}
+
+fn endpoint(options: &Connection) -> std::result::Result<Endpoint, String> {
+    let wrong = || format!("--server {}: it is not a URL such as http://127.0.0.1:50051", printable(&options.server));
+    let (scheme, address) = options.server.trim().split_once("://").unwrap_or(("http", options.server.trim()));
+    // Whoever gives a certificate must not have their token sent in the clear.
+    let has_tls_flags = options.tls_ca.is_some() || options.tls_cert.is_some() || options.tls_key.is_some();
+    let uses_tls = match scheme {
+        "https" => true,
+        "http" => has_tls_flags,
+        _ => return Err(wrong()),
+    };
+    let endpoint = Endpoint::from_shared(format!("{}://{address}", if uses_tls { "https" } else { "http" }))
+        .map_err(|_| wrong())?;
+    let endpoint =
+        endpoint.connect_timeout(CONNECT_TIME).timeout(CALL_TIME).http2_keep_alive_interval(KEEPALIVE_INTERVAL);
+    if !uses_tls {
+        return Ok(endpoint);
+    }
+    endpoint
+        .tls_config(tls(options)?)
+        .map_err(|error| format!("cannot set up TLS: {}", super::failure::root_cause(&error)))
+}
+
+fn tls(options: &Connection) -> std::result::Result<ClientTlsConfig, String> {
+    let certificates = |flag, file: &Path| pem::certificates(flag, file).and_then(|_| pem::read_text(flag, file));
+    let config = match &options.tls_ca {
+        Some(file) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates("--tls-ca", file)?)),
+        None => ClientTlsConfig::new().with_native_roots(),
+    };
+    match (&options.tls_cert, &options.tls_key) {
+        (None, None) => Ok(config),
+        (Some(certificate), Some(key)) => {
+            let key = pem::key("--tls-key", key).and_then(|_| pem::read_text("--tls-key", key))?;
+            Ok(config.identity(Identity::from_pem(certificates("--tls-cert", certificate)?, key)))
+        }
+        _ => Err("--tls-cert and --tls-key must be given together".to_owned()),
+    }
+}

@@ -1,0 +1,75 @@
+//! Why a command could not run, and the exit status that says so.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use tonic::{Code, Status};
+
+use super::Server;
+use crate::text::printable;
+
+const REFUSED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const SERVER_FAULT: u8 = 3;
+/// As a shell shows it for any program whose reader has gone.
+const BROKEN_PIPE: u8 = 141;
+
+pub(super) enum Failure {
+    /// The server understood a change, and said no.
+    Refused {
+        reason: String,
+        message: String,
+    },
+    Input(String),
+    Unreachable(String),
+    Server(String),
+    Output(io::Error),
+}
+
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let reason = status.metadata().get("chess-reason").and_then(|reason| reason.to_str().ok());
+        // Every answer of a chess-server has a reason.
+        let Some(reason) = reason else {
+            return Self::Unreachable(status.source().map_or_else(|| status.message().to_owned(), root_cause));
+        };
+        let refused = || Self::Refused { reason: reason.to_owned(), message: status.message().to_owned() };
+        let sentence = format!("{reason}: {}", status.message());
+        match (status.code(), reason) {
+            (Code::FailedPrecondition | Code::Aborted, _) | (_, "MALFORMED" | "OFF_BOARD") => refused(),
+            (Code::InvalidArgument | Code::NotFound | Code::AlreadyExists, _) | (_, "MESSAGE_TOO_LARGE") => {
+                Self::Input(sentence)
+            }
+            (Code::Unauthenticated, _) => Self::Server(format!("{sentence}; give one with --token or CHESS_TOKEN")),
+            _ => Self::Server(sentence),
+        }
+    }
+}
+
+impl Failure {
+    /// Says which server could not be reached, and what to do about it.
+    pub(super) fn at(self, server: &Server) -> Self {
+        let (Self::Unreachable(cause), Some(url)) = (&self, &server.url) else { return self };
+        Self::Server(format!(
+            "no answer from a chess-server at {url} ({cause}). Start one with `chess-server` or `cargo run --release`, \
+             check --server and the --tls flags, or add --local to do without"
+        ))
+    }
+
+    pub(super) fn report(&self) -> ExitCode {
+        let (status, sentence) = match self {
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return BROKEN_PIPE.into(),
+            Self::Output(error) => (BAD_INPUT, format!("cannot write the output: {error}")),
+            Self::Refused { reason, message } => (REFUSED, format!("{reason}: {message}")),
+            Self::Input(sentence) => (BAD_INPUT, sentence.clone()),
+            Self::Unreachable(sentence) | Self::Server(sentence) => (SERVER_FAULT, sentence.clone()),
+        };
+        let _ = writeln!(io::stderr(), "chess-client: {}", printable(&sentence));
+        status.into()
+    }
+}

@@ -1,0 +1,115 @@
+//! The commands that are one call to `GameService`.
+
+use super::arguments::{End, List, Move, Start};
+use super::{Client, Result, Verdict, wording};
+use crate::proto::{self, Game};
+
+pub(super) async fn start(client: &Client, start: Start) -> Result {
+    let request = proto::StartRequest {
+        game_id: start.id.unwrap_or_default(),
+        ruleset: client.ruleset(),
+        history: start.position.history(),
+        fen: start.position.fen,
+        chess960_number: start.chess960_number,
+        labels: start.label.into_iter().collect(),
+    };
+    let response = client.server.games().start(request).await?.into_inner();
+    let describe = |game: &Game| format!("{}\n{}", game.game_id, wording::game(game));
+    client.out.response(&response, || response.game.iter().map(describe).collect())?;
+    Ok(Verdict::Yes)
+}
+
+pub(super) async fn play(client: &Client, Move { change, words, claim_draw }: Move) -> Result {
+    let request = proto::MoveRequest {
+        game_id: change.id,
+        r#move: Some(wording::read_move(&words)),
+        expected_revision: change.expected_revision,
+        player: change.player.map_or(0, i32::from),
+        claim_draw,
+    };
+    let response = client.server.games().r#move(request).await?.into_inner();
+    let verb = if response.replayed { "Already played" } else { "Played" };
+    let describe = |(game, played): (&Game, &proto::PlayedMove)| {
+        format!("{verb} {}; the game is at revision {}.\n{}", played.san, game.revision, wording::game(game))
+    };
+    client.out.response(&response, || response.game.iter().zip(&response.played).map(describe).collect())?;
+    Ok(Verdict::Yes)
+}
+
+pub(super) async fn status(client: &Client, game_id: String, include_moves: bool) -> Result {
+    let status = client.server.games().status(proto::StatusRequest { game_id, include_moves }).await?.into_inner();
+    let describe = |game: &Game| {
+        let ruleset = wording::plain(game.ruleset().as_str_name(), "RULESET_");
+        let mut lines = vec![format!("{}: {ruleset}, revision {}, ply {}", game.game_id, game.revision, game.ply)];
+        lines.extend(game.labels.iter().map(|(key, value)| format!("{key}={value}")));
+        lines.extend(game.board.iter().map(|board| board.fen.clone()));
+        if include_moves {
+            lines.push(status.moves.iter().fold("Moves:".to_owned(), |line, played| line + " " + &played.san));
+        }
+        lines.push(wording::game(game));
+        lines.push(match game.outcome {
+            Some(_) => wording::scores(status.white_score, status.black_score),
+            None => wording::standing(&status),
+        });
+        lines.join("\n")
+    };
+    client.out.response(&status, || status.game.iter().map(describe).collect())?;
+    Ok(Verdict::Yes)
+}
+
+pub(super) async fn end(client: &Client, End { change, reason }: End) -> Result {
+    let player = change.player.map_or(0, i32::from);
+    let request = proto::EndRequest {
+        game_id: change.id,
+        reason: reason.into(),
+        player,
+        expected_revision: change.expected_revision,
+    };
+    print_end(client, &client.server.games().end(request).await?.into_inner())?;
+    Ok(Verdict::Yes)
+}
+
+pub(super) fn print_end(client: &Client, response: &proto::EndResponse) -> Result<()> {
+    let outcome = response.game.as_ref().and_then(|game| game.outcome).unwrap_or_default();
+    let scores = wording::scores(response.white_score, response.black_score);
+    client.out.response(response, || format!("{scores}\n{}.", wording::outcome(&outcome)))
+}
+
+pub(super) async fn list(client: &Client, list: List) -> Result {
+    let mut request = proto::ListGamesRequest {
+        state: list.state.map_or(0, i32::from),
+        labels: list.label.into_iter().collect(),
+        page_size: list.page_size,
+        page_token: list.page_token.unwrap_or_default(),
+    };
+    loop {
+        let page = client.server.games().list_games(request.clone()).await?.into_inner();
+        client.out.response(&page, || page.games.iter().map(summary).collect::<Vec<_>>().join("\n"))?;
+        request.page_token = page.next_page_token;
+        if request.page_token.is_empty() {
+            return Ok(Verdict::Yes);
+        } else if !list.all {
+            client.out.aside(&format!("There may be more: add --all, or --page-token {}", request.page_token));
+            return Ok(Verdict::Yes);
+        }
+    }
+}
+
+fn summary(game: &Game) -> String {
+    let ruleset = wording::plain(game.ruleset().as_str_name(), "RULESET_");
+    let state = game.outcome.as_ref().map_or_else(|| "active".to_owned(), wording::outcome);
+    let line = format!("{}  {}  {ruleset}  ply {}  {state}", game.game_id, wording::time(game.create_time), game.ply);
+    game.labels.iter().fold(line, |line, (key, value)| format!("{line}  {key}={value}"))
+}
+
+pub(super) async fn export(client: &Client, game_id: String) -> Result {
+    let response = client.server.games().export_pgn(proto::ExportPgnRequest { game_id }).await?.into_inner();
+    client.out.response(&response, || response.pgn.strip_suffix('\n').unwrap_or(&response.pgn).to_owned())?;
+    Ok(Verdict::Yes)
+}
+
+pub(super) async fn delete(client: &Client, game_id: String) -> Result {
+    let response = client.server.games().delete(proto::DeleteRequest { game_id: game_id.clone() }).await?.into_inner();
+    client.out.response(&response, || format!("Deleted {game_id}."))?;
+    Ok(Verdict::Yes)
+}

@@ -1,0 +1,75 @@
+//! Opens a file or standard input, and reads it a line at a time, however it was saved.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::{Failure, Result};
+use crate::text::Decoder;
+
+const MAX_LINE_BYTES: usize = 1 << 20;
+
+pub(super) fn is_standard_input(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub(super) fn name(path: &Path) -> String {
+    if is_standard_input(path) { "<stdin>".to_owned() } else { crate::text::printable(&path.display().to_string()) }
+}
+
+pub(super) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Failure {
+    Failure::Input(format!("{}: {cause}", name(path)))
+}
+
+pub(super) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if is_standard_input(path) {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(std::fs::File::open(path).map_err(|error| unreadable(path, error))?))
+}
+
+/// What there is now, which is nothing only at the end.
+pub(super) fn read_some<'a>(source: &mut dyn Read, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
+    loop {
+        match source.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            read => return Ok(&buffer[..read?]),
+        }
+    }
+}
+
+/// A line longer than 1 MiB comes in pieces.
+pub(super) struct Lines {
+    source: Box<dyn Read + Send>,
+    decoder: Decoder,
+    text: String,
+    has_ended: bool,
+}
+
+impl Lines {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        Ok(Self { source: open(path)?, decoder: Decoder::default(), text: String::new(), has_ended: false })
+    }
+}
+
+impl Iterator for Lines {
+    type Item = io::Result<String>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let is_whole = !self.text.is_empty() && (self.has_ended || self.text.len() > MAX_LINE_BYTES);
+            if let Some(length) = self.text.find('\n').map(|end| end + 1).or(is_whole.then_some(self.text.len())) {
+                return Some(Ok(self.text.drain(..length).collect()));
+            } else if self.has_ended {
+                return None;
+            }
+            match read_some(&mut self.source, &mut [0; 4096]) {
+                Ok([]) => {
+                    self.decoder.finish(&mut self.text);
+                    self.has_ended = true;
+                }
+                Ok(bytes) => self.decoder.push(bytes, &mut self.text),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    }
+}

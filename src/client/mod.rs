@@ -1,0 +1,110 @@
+//! The commands and the console. All chess is asked of the server.
+
+mod arguments;
+mod connect;
+mod console;
+mod failure;
+mod games;
+mod lines;
+mod output;
+mod pgn;
+mod rules;
+mod stone;
+mod timeline;
+mod wording;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::CommandFactory;
+use tonic::transport::Channel;
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+
+pub use arguments::Arguments;
+use arguments::Command;
+use connect::Server;
+use failure::Failure;
+use output::Output;
+
+use crate::proto::Ruleset;
+
+const HEALTH_TIME: Duration = Duration::from_secs(5);
+
+type Result<T = Verdict> = std::result::Result<T, Failure>;
+
+/// How a command that ran came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Yes,
+    /// A refused move or an invalid game.
+    No,
+}
+
+/// What every command works with.
+struct Client {
+    server: Server,
+    out: Output,
+    /// As given on the command line.
+    ruleset: Option<Ruleset>,
+}
+
+impl Client {
+    fn ruleset(&self) -> i32 {
+        self.ruleset.unwrap_or(Ruleset::Standard).into()
+    }
+}
+
+/// Runs a command over `local`, or else over a connection to `--server`.
+///
+/// It reads and writes the standard streams as it waits, so the runtime needs a thread besides this one.
+pub async fn run(arguments: Arguments, local: Option<Channel>) -> ExitCode {
+    match dispatch(arguments, local).await {
+        Ok(Verdict::Yes) => ExitCode::SUCCESS,
+        Ok(Verdict::No) => ExitCode::FAILURE,
+        Err(failure) => failure.report(),
+    }
+}
+
+async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
+    let client = Client {
+        server: Server::new(&arguments.connection, local)?,
+        out: Output::new(arguments.json),
+        ruleset: arguments.ruleset.map(Into::into),
+    };
+    let done = match arguments.command {
+        Command::Play { game } => console::play(&client, game).await,
+        Command::Start(start) => games::start(&client, start).await,
+        Command::Move(change) => games::play(&client, change).await,
+        Command::Status { id, moves } => games::status(&client, id, moves).await,
+        Command::End(end) => games::end(&client, end).await,
+        Command::List(list) => games::list(&client, list).await,
+        Command::Export { id } => games::export(&client, id).await,
+        Command::Delete { id } => games::delete(&client, id).await,
+        Command::Log { id, follow } => timeline::print(&client, id, follow).await,
+        Command::Validate { position, words } => rules::validate(&client, position, &words).await,
+        Command::Analyze { position, square } => rules::analyze(&client, position, square).await,
+        Command::SafeSquares(board) => rules::safe_squares(&client, board).await,
+        Command::Stone { file } => stone::solve(&client, &file).await,
+        Command::Pgn { files } => pgn::check(&client, &files).await,
+        Command::Health { service } => health(&client, service).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "chess-client", &mut script);
+            Output::new(false).text(String::from_utf8_lossy(&script).trim_end()).map(|()| Verdict::Yes)
+        }
+    };
+    done.map_err(|failure| failure.at(&client.server))
+}
+
+async fn health(client: &Client, service: String) -> Result {
+    let checked = tokio::time::timeout(HEALTH_TIME, client.server.health().check(HealthCheckRequest { service })).await;
+    let response = checked.map_err(|_| Failure::Unreachable("it did not answer in time".to_owned()))??.into_inner();
+    client.out.named_response("grpc.health.v1.HealthCheckResponse", &response, || {
+        response.status().as_str_name().to_owned()
+    })?;
+    match response.status() {
+        ServingStatus::Serving => Ok(Verdict::Yes),
+        _ => Err(Failure::Server("the server is not serving".to_owned())),
+    }
+}

@@ -1,0 +1,96 @@
+//! Wire values to ours, with errors that name the field.
+
+use std::fmt::Display;
+
+use super::{Fault, Result};
+use crate::engine::{Color, Game, Move, Position, Rejection, Role, Ruleset, Square};
+use crate::notation::{MoveText, parse_fen, parse_move};
+use crate::proto;
+use crate::text::{is_blank, quoted};
+
+pub(super) fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E> {
+    E::try_from(number)
+        .map_err(|_| Fault::invalid(field, format_args!("{number} is not a value that this server knows")))
+}
+
+pub(super) fn ruleset(number: i32) -> Result<Ruleset> {
+    Ok(match known("ruleset", number)? {
+        proto::Ruleset::Unspecified | proto::Ruleset::Standard => Ruleset::Standard,
+        proto::Ruleset::KingCapture => Ruleset::KingCapture,
+        proto::Ruleset::Chess960 => Ruleset::Chess960,
+    })
+}
+
+pub(super) fn color(field: &str, number: i32) -> Result<Option<Color>> {
+    Ok(match known(field, number)? {
+        proto::Color::Unspecified => None,
+        proto::Color::White => Some(Color::White),
+        proto::Color::Black => Some(Color::Black),
+    })
+}
+
+fn role(field: &str, number: i32) -> Result<Option<Role>> {
+    Ok(match known(field, number)? {
+        proto::PieceType::Unspecified => None,
+        proto::PieceType::Pawn => Some(Role::Pawn),
+        proto::PieceType::Knight => Some(Role::Knight),
+        proto::PieceType::Bishop => Some(Role::Bishop),
+        proto::PieceType::Rook => Some(Role::Rook),
+        proto::PieceType::Queen => Some(Role::Queen),
+        proto::PieceType::King => Some(Role::King),
+    })
+}
+
+pub(super) fn square(field: impl Display, name: &str) -> Result<Square> {
+    Square::from_name(name.trim_matches(is_blank))
+        .ok_or_else(|| Fault::invalid(field, format_args!("{} is not a square from a1 to h8", quoted(name))))
+}
+
+pub(super) fn not_negative(field: &str, number: i32) -> Result<i32> {
+    if number < 0 { Err(Fault::invalid(field, format_args!("{number} is negative"))) } else { Ok(number) }
+}
+
+pub(super) fn position(ruleset: Ruleset, fen: &str) -> Result<Position> {
+    if fen.is_empty() { Ok(Position::initial(ruleset)) } else { Ok(parse_fen(ruleset, fen)?) }
+}
+
+/// The game that a request's three position fields describe.
+#[inline]
+pub(super) fn game(ruleset_number: i32, fen: &str, history: &[String]) -> Result<Game> {
+    let mut game = Game::new(position(ruleset(ruleset_number)?, fen)?);
+    for (index, text) in history.iter().enumerate() {
+        game.play(history_move(game.position(), index, text)?);
+    }
+    Ok(game)
+}
+
+pub(super) fn history_move(position: &Position, index: usize, text: &str) -> Result<Move> {
+    parse_move(position, text).map_err(|rejection| {
+        let (ply, text, reason) = (index + 1, quoted(text), super::refusals::reason_name(rejection.reason));
+        Fault::invalid_history(
+            format_args!("history[{index}]: ply {ply}, {text}, is refused ({reason}): {rejection}"),
+            rejection,
+        )
+    })
+}
+
+/// The outer error is a wrong request; the inner one is text that is no move.
+#[inline]
+pub(super) fn move_text(wire: Option<&proto::Move>) -> Result<std::result::Result<MoveText, Rejection>> {
+    let missing = || Fault::invalid("move", "it is missing; give source and target, or text");
+    let proto::Move { source, target, promotion, text } = wire.ok_or_else(missing)?;
+    let mut parsed = match (source.is_empty(), target.is_empty(), text.is_empty()) {
+        (true, true, false) => MoveText::parse(text),
+        (false, false, true) => MoveText::from_squares(source, target),
+        (true, true, true) => return Err(missing()),
+        (_, _, false) => return Err(Fault::invalid("move", "give source and target, or text, not both")),
+        (true, false, true) => return Err(Fault::invalid("move.source", "it is missing, and target is given")),
+        (false, true, true) => return Err(Fault::invalid("move.target", "it is missing, and source is given")),
+    };
+    if let (Some(role), Ok(parsed)) = (role("move.promotion", *promotion)?, &mut parsed)
+        && !parsed.offer_promotion(role)
+    {
+        return Err(Fault::invalid("move.promotion", "the move's text promotes to another piece"));
+    }
+    Ok(parsed)
+}

@@ -1,0 +1,28 @@
+//! The two services: wire types in and out, and errors as status codes.
+
+pub(crate) mod batch;
+pub(crate) mod codec;
+mod fault;
+mod games;
+mod input;
+mod output;
+mod pool;
+mod refusals;
+mod rules;
+
+pub(crate) use fault::{Fault, REASON_TRAILER, code_name};
+pub(crate) use games::{Call, GameService};
+pub(crate) use pool::Pool;
+pub(crate) use rules::RulesService;
+pub(crate) use stubs::{game_service_server::GameServiceServer, rules_service_server::RulesServiceServer};
+
+/// The most bytes in a request, and in a reply: clients refuse more by default.
+pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;
+
+type Result<T> = std::result::Result<T, Fault>;
+type Answer<T> = std::result::Result<tonic::Response<T>, tonic::Status>;
+type Replies<T> = futures_util::stream::BoxStream<'static, std::result::Result<T, tonic::Status>>;
+
+mod stubs {
+    include!(concat!(env!("OUT_DIR"), "/stubs/chessrules.v1.rs"));
+}

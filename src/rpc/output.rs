@@ -1,0 +1,128 @@
+//! Our values to the wire's.
+
+use crate::engine::{
+    Bitboard, Board, Color, Ending, GameResult, Move, Outcome, Position, Reason, Rejection, Role, Ruleset, Square,
+};
+use crate::notation::{diagram, fen, san, uci};
+use crate::proto;
+
+pub(super) trait ToWire {
+    type Wire;
+
+    fn to_wire(self) -> Self::Wire;
+}
+
+macro_rules! same_variants {
+    ($ours:ident => $wire:ident: $($variant:ident)+) => {
+        impl ToWire for $ours {
+            type Wire = proto::$wire;
+
+            fn to_wire(self) -> Self::Wire {
+                match self {
+                    $(Self::$variant => proto::$wire::$variant,)+
+                }
+            }
+        }
+    };
+}
+
+same_variants!(Ruleset => Ruleset: Standard KingCapture Chess960);
+same_variants!(Color => Color: White Black);
+same_variants!(Role => PieceType: Pawn Knight Bishop Rook Queen King);
+same_variants!(Ending => Ending:
+    Checkmate Stalemate InsufficientMaterial FivefoldRepetition SeventyFiveMoves KingCaptured
+    ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped);
+same_variants!(Reason => RejectionReason:
+    Malformed OffBoard GameOver WrongTurn NoMatchingPiece Ambiguous SameSquare EmptySource NoCastlingRight
+    OwnPieceOnTarget WrongShape PathBlocked NothingToCapture CastlingThroughCheck KingInCheck BadPromotion
+    PromotionRequired);
+
+/// An enum's number, which is 0 for none.
+pub(super) fn number(value: Option<impl ToWire<Wire: Into<i32>>>) -> i32 {
+    value.map_or(0, |value| value.to_wire().into())
+}
+
+impl ToWire for Outcome {
+    type Wire = proto::Outcome;
+
+    fn to_wire(self) -> Self::Wire {
+        let result = match self.result {
+            GameResult::Win(Color::White) => proto::GameResult::WhiteWins,
+            GameResult::Win(Color::Black) => proto::GameResult::BlackWins,
+            GameResult::Draw => proto::GameResult::Draw,
+            GameResult::NoResult => proto::GameResult::NoResult,
+        };
+        proto::Outcome { result: result.into(), ending: self.ending.to_wire().into() }
+    }
+}
+
+impl ToWire for Rejection {
+    type Wire = proto::Rejection;
+
+    fn to_wire(self) -> Self::Wire {
+        proto::Rejection {
+            reason: self.reason.to_wire().into(),
+            message: self.to_string(),
+            squares: squares(self.squares),
+        }
+    }
+}
+
+pub(super) fn squares(squares: Bitboard) -> Vec<String> {
+    squares.map(Square::name).collect()
+}
+
+pub(super) fn endings(endings: &[Ending]) -> Vec<i32> {
+    endings.iter().map(|ending| ending.to_wire().into()).collect()
+}
+
+pub(super) fn pieces(board: &Board, squares: Bitboard) -> Vec<proto::Piece> {
+    let piece = |square: Square| {
+        let piece = board.piece_at(square)?;
+        Some(proto::Piece {
+            square: square.name(),
+            color: piece.color.to_wire().into(),
+            r#type: piece.role.to_wire().into(),
+        })
+    };
+    let mut pieces = Vec::with_capacity(squares.len());
+    pieces.extend(squares.filter_map(piece));
+    pieces
+}
+
+pub(super) fn score(position: &Position, color: Color) -> Option<proto::Score> {
+    Some(proto::Score { color: color.to_wire().into(), points: position.board().score(color) })
+}
+
+pub(super) fn board(position: &Position) -> proto::Board {
+    let board = position.board();
+    proto::Board {
+        fen: fen(position),
+        rows: diagram(board).into(),
+        pieces: pieces(board, board.occupied()),
+        turn: position.turn().to_wire().into(),
+        in_check: position.checkers().is_any(),
+    }
+}
+
+#[inline]
+pub(super) fn played(before: &Position, played: Move) -> proto::PlayedMove {
+    let san = san(before, played);
+    proto::PlayedMove {
+        uci: uci(before.ruleset(), played),
+        check: san.ends_with(['+', '#']),
+        san,
+        source: played.source().name(),
+        target: played.target(before.ruleset()).name(),
+        color: before.turn().to_wire().into(),
+        piece: played.role().to_wire().into(),
+        captured: number(played.captured()),
+        promotion: number(played.promotion()),
+        castling: played.castling().map(|castling| proto::Castling {
+            king_target: castling.king_target.name(),
+            rook_source: castling.rook_source.name(),
+            rook_target: castling.rook_target.name(),
+        }),
+        en_passant: played.is_en_passant(),
+    }
+}

@@ -1,0 +1,61 @@
+//! `RulesService`. The server has already moved a call with a long request to the pool.
+
+mod pgn;
+mod positions;
+mod puzzles;
+
+use tonic::{Request, Response, Streaming};
+
+use super::batch::{EncodedRequests, EncodedResults};
+use super::stubs::rules_service_server;
+use super::{Answer, Pool, Replies};
+use crate::proto;
+
+pub(crate) struct RulesService {
+    pool: Pool,
+}
+
+impl RulesService {
+    pub(crate) fn new(pool: Pool) -> Self {
+        Self { pool }
+    }
+}
+
+#[tonic::async_trait]
+impl rules_service_server::RulesService for RulesService {
+    type StreamPgnStream = Replies<proto::StreamPgnResponse>;
+
+    async fn validate_move(&self, request: Request<proto::ValidateMoveRequest>) -> Answer<proto::ValidateMoveResponse> {
+        Ok(Response::new(positions::validate_move(request.get_ref())?))
+    }
+
+    async fn batch_validate_moves(&self, request: Request<EncodedRequests>) -> Answer<EncodedResults> {
+        Ok(Response::new(request.get_ref().answer(positions::validate_move)?))
+    }
+
+    async fn analyze_position(
+        &self,
+        request: Request<proto::AnalyzePositionRequest>,
+    ) -> Answer<proto::AnalyzePositionResponse> {
+        Ok(Response::new(positions::analyze(request.get_ref())?))
+    }
+
+    async fn count_safe_squares(
+        &self,
+        request: Request<proto::CountSafeSquaresRequest>,
+    ) -> Answer<proto::CountSafeSquaresResponse> {
+        Ok(Response::new(puzzles::count_safe_squares(request.get_ref())?))
+    }
+
+    async fn push_stone(&self, request: Request<proto::PushStoneRequest>) -> Answer<proto::PushStoneResponse> {
+        Ok(Response::new(puzzles::push_stone(request.get_ref())?))
+    }
+
+    async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Answer<proto::ValidatePgnResponse> {
+        Ok(Response::new(pgn::validate(request.get_ref())?))
+    }
+
+    async fn stream_pgn(&self, request: Request<Streaming<proto::StreamPgnRequest>>) -> Answer<Self::StreamPgnStream> {
+        Ok(Response::new(pgn::stream(request.into_inner(), self.pool.clone())))
+    }
+}

@@ -1,0 +1,142 @@
+//! The server: settings, listener, TLS, tokens, limits, telemetry and shutdown. It knows no chess.
+
+mod budget;
+mod connection;
+mod deadline;
+mod gate;
+mod health;
+mod intake;
+mod listener;
+mod local;
+mod methods;
+mod reload;
+mod reply;
+mod routes;
+mod settings;
+mod telemetry;
+mod threads;
+mod tls;
+mod tokens;
+mod web;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::games::Games;
+use crate::rpc::{GameService, RulesService};
+use crate::store::Location;
+use connection::Connections;
+use gate::Gate;
+use health::Health;
+pub use local::Local;
+use routes::Routes;
+pub use settings::Settings;
+use telemetry::Telemetry;
+use threads::Threads;
+
+/// With the store's and telemetry's own limits, these keep a stop within 10 s.
+const DRAIN_TIME: Duration = Duration::from_secs(7);
+const STORE_CLOSE_TIME: Duration = Duration::from_secs(1);
+
+/// Why the server cannot start. Its `Display` is a sentence that names the setting, and holds no secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl From<String> for Error {
+    fn from(sentence: String) -> Self {
+        Self(sentence)
+    }
+}
+
+/// Serves until SIGTERM or Ctrl-C. It takes over the process's logging and signals, so call it once.
+pub fn run(settings: &Settings) -> Result<(), Error> {
+    let runtime = threads::single_threaded()?;
+    let served = runtime.block_on(async {
+        let stop = stop_signal().map_err(|error| format!("cannot listen for signals: {error}"))?;
+        let telemetry = Telemetry::start(settings.log_format)?;
+        let served = serve(settings, &telemetry, stop).await;
+        telemetry.flush().await;
+        served
+    });
+    runtime.shutdown_background();
+    served
+}
+
+async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    // Everything that can be refused comes before the store, so that a wrong flag creates no file.
+    let location = Location::parse(&settings.store).map_err(|cause| format!("--store: {cause}"))?;
+    let tokens = settings.tokens_file.clone().map(tokens::load).transpose()?;
+    let tls = tls::load(settings)?;
+    let is_guarded = tokens.is_some() || settings.tls_client_ca.is_some();
+    let listener = listener::bind_calls(&settings.listen, is_guarded || settings.allow_anonymous).await?;
+    let metrics = match &settings.metrics_listen {
+        Some(address) => Some(listener::bind("--metrics-listen", address).await?),
+        None => None,
+    };
+    let store = location.describe();
+    let games = Games::open(location, settings.postgres_connections, settings.max_watchers).await;
+    let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
+
+    let threads = Threads::start(settings.threads)?;
+    let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+    let mut health = Health::start(games.clone()).await;
+    let game_service = GameService::new(games.clone(), threads.pool(), settings.max_waiting_writes, tasks.clone());
+    let routes = Routes::new(RulesService::new(threads.pool()), game_service, health.reporter())?;
+    let gate = Gate { routes, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
+    let connections = Arc::new(Connections::new(gate, tls, settings));
+
+    tracing::info!(address = address_of(&listener), store, version = env!("CARGO_PKG_VERSION"), "listening");
+    metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));
+    let upkeep = async {
+        let expiry = async {
+            if let Some(retain) = settings.retain {
+                games.expire_after(retain).await;
+            }
+        };
+        tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, telemetry.serve_metrics(metrics));
+    };
+    tokio::select! {
+        () = listener::accept(listener, settings.max_connections, connections, &threads, &tasks) => {}
+        () = upkeep => {}
+        () = stop => {}
+    }
+
+    tracing::info!("stopping");
+    health.fail().await;
+    stopping.cancel();
+    tasks.close();
+    if timeout(DRAIN_TIME, tasks.wait()).await.is_err() {
+        tracing::warn!(open = tasks.len(), "cutting off connections that did not finish");
+    }
+    let _ = timeout(STORE_CLOSE_TIME, games.store().close()).await;
+    Ok(())
+}
+
+fn address_of(listener: &TcpListener) -> Option<String> {
+    listener.local_addr().ok().map(|address| address.to_string())
+}
+
+/// Listens from now on, not from its first poll: a signal during start-up must stop the server cleanly too.
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { interrupt.recv().await.unwrap_or_default() })
+}

@@ -1,0 +1,147 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, ValueEnum};
+
+pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
+pub(super) const DEFAULT_MAX_REQUEST_BYTES: usize = 64 << 20;
+pub(super) const DEFAULT_MAX_WAITING_WRITES: usize = 1024;
+/// Enough for every watcher to share one connection with other calls.
+pub(super) const DEFAULT_MAX_STREAMS: u32 = 16_384;
+
+/// A gRPC server that validates chess moves, says why one is illegal, and keeps games.
+#[derive(Parser)]
+#[command(
+    name = "chess-server",
+    version,
+    after_help = "RUST_LOG filters the log. The OTEL_* variables send spans to OTLP."
+)]
+pub struct Settings {
+    /// Where to serve gRPC and gRPC-Web; port 0 picks a free one
+    #[arg(long, env = "CHESS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:50051")]
+    pub(super) listen: String,
+
+    /// An SQLite file, `memory`, or a postgres:// URL
+    #[arg(long, env = "CHESS_STORE", hide_env_values = true, value_name = "WHERE", default_value = "chess-games.db")]
+    pub(super) store: String,
+
+    /// Delete games that ended longer ago than this, such as 30d [default: keep for ever]
+    #[arg(long, env = "CHESS_RETAIN", value_name = "DURATION", value_parser = retention)]
+    pub(super) retain: Option<Duration>,
+
+    /// How to log to standard error [default: text on a terminal, else json]
+    #[arg(long, env = "CHESS_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
+    pub(super) log_format: Option<LogFormat>,
+
+    /// Where to serve Prometheus /metrics
+    #[arg(long, env = "CHESS_METRICS_LISTEN", value_name = "ADDR")]
+    pub(super) metrics_listen: Option<String>,
+
+    /// Serve TLS with this PEM certificate chain
+    #[arg(long, env = "CHESS_TLS_CERT", value_name = "FILE", requires = "tls_key", help_heading = "Access")]
+    pub(super) tls_cert: Option<PathBuf>,
+
+    /// Its PEM private key
+    #[arg(
+        long,
+        env = "CHESS_TLS_KEY",
+        hide_env_values = true,
+        value_name = "FILE",
+        requires = "tls_cert",
+        help_heading = "Access"
+    )]
+    pub(super) tls_key: Option<PathBuf>,
+
+    /// Admit only clients with a certificate from this CA
+    #[arg(long, env = "CHESS_TLS_CLIENT_CA", value_name = "FILE", requires = "tls_cert", help_heading = "Access")]
+    pub(super) tls_client_ca: Option<PathBuf>,
+
+    /// Admit only these callers, one a line: NAME SCOPES TOKEN, with scopes among rules,read,write,admin
+    #[arg(long, env = "CHESS_TOKENS_FILE", value_name = "FILE", help_heading = "Access")]
+    pub(super) tokens_file: Option<PathBuf>,
+
+    /// Listen beyond loopback with neither tokens nor a client CA
+    #[arg(long, env = "CHESS_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new(), help_heading = "Access")]
+    pub(super) allow_anonymous: bool,
+
+    /// A browser origin that may use gRPC-Web, such as https://app.example; repeatable
+    #[arg(long, env = "CHESS_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin, help_heading = "Access")]
+    #[allow(rustdoc::bare_urls)]
+    pub(super) cors_origin: Vec<String>,
+
+    /// Open connections
+    #[arg(long, env = "CHESS_MAX_CONNECTIONS", value_name = "N", default_value_t = 4096, value_parser = count(1 << 24), help_heading = "Limits")]
+    pub(super) max_connections: usize,
+
+    /// Open Watch streams
+    #[arg(long, env = "CHESS_MAX_WATCHERS", value_name = "N", default_value_t = DEFAULT_MAX_WATCHERS, value_parser = count(1 << 24), help_heading = "Limits")]
+    pub(super) max_watchers: usize,
+
+    /// Bytes of requests, and of unread replies, held at once
+    #[arg(long, env = "CHESS_MAX_REQUEST_BYTES", value_name = "N", default_value_t = DEFAULT_MAX_REQUEST_BYTES, value_parser = count(1 << 40), help_heading = "Limits")]
+    pub(super) max_request_bytes: usize,
+
+    /// Changes waiting for the store
+    #[arg(long, env = "CHESS_MAX_WAITING_WRITES", value_name = "N", default_value_t = DEFAULT_MAX_WAITING_WRITES, value_parser = count(1 << 16), help_heading = "Limits")]
+    pub(super) max_waiting_writes: usize,
+
+    /// Calls at once on one connection; a client queues the rest
+    #[arg(long, env = "CHESS_MAX_STREAMS", value_name = "N", default_value_t = DEFAULT_MAX_STREAMS, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
+    pub(super) max_streams: u32,
+
+    /// Threads for connections, and as many again for long work [default: one a core]
+    #[arg(long, env = "CHESS_THREADS", value_name = "N", value_parser = count(1024), help_heading = "Limits")]
+    pub(super) threads: Option<usize>,
+
+    /// Connections to PostgreSQL, besides two for notifications
+    #[arg(long, env = "CHESS_POSTGRES_CONNECTIONS", value_name = "N", default_value_t = 16, value_parser = count(4096), help_heading = "Limits")]
+    pub(super) postgres_connections: usize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum LogFormat {
+    Text,
+    Json,
+}
+
+impl Settings {
+    /// Reads the flags and `CHESS_*` variables. On `--help`, `--version` or a mistake, it prints and exits.
+    pub fn from_command_line() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            // clap repeats what it cannot place, and a database URL holds a password.
+            if error.kind() == ErrorKind::UnknownArgument && error.to_string().contains("://") {
+                Self::command().error(error.kind(), "a URL stands alone; give it as --store URL").exit();
+            }
+            error.exit()
+        })
+    }
+}
+
+fn count(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+fn retention(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => {
+            Err("it would delete games as they end; leave the flag out to keep them for ever".to_owned())
+        }
+        parsed => parsed.map_err(|error| format!("{error}; write it like 30d or 12h")),
+    }
+}
+
+/// As a browser sends it.
+fn origin(text: &str) -> Result<String, &'static str> {
+    let origin = text.trim().trim_end_matches('/').to_ascii_lowercase();
+    let is_host = |host: &str| !host.contains(['*', '@']) && host.parse::<http::uri::Authority>().is_ok();
+    match origin.split_once("://") {
+        None if origin == "*" => Ok(origin),
+        Some((scheme, host)) if !scheme.is_empty() && is_host(host) => {
+            let default_port = if scheme == "https" { ":443" } else { ":80" };
+            Ok(origin.strip_suffix(default_port).unwrap_or(&origin).to_owned())
+        }
+        _ => Err("an origin is a scheme and a host with no path, such as https://app.example; or * for any"),
+    }
+}

@@ -1,0 +1,70 @@
+//! Logs, spans and metrics. What cannot be written is dropped and counted, never waited for.
+
+mod exporter;
+mod logs;
+mod record;
+mod scrapes;
+mod tracer;
+
+use std::time::Duration;
+
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use tokio::net::TcpListener;
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use super::settings::LogFormat;
+use logs::Logs;
+pub(super) use record::Record;
+pub(super) use tracer::Tracer;
+
+const FLUSH_TIME: Duration = Duration::from_millis(750);
+
+pub(super) struct Telemetry {
+    logs: Logs,
+    spans: Option<SdkTracerProvider>,
+    tracer: Tracer,
+}
+
+impl Telemetry {
+    pub(super) fn start(format: Option<LogFormat>) -> Result<Self, String> {
+        let (logs, log_layer) = Logs::start(format)?;
+        let (spans, queue) = exporter::start()?.unzip();
+        let span_layer = spans.as_ref().map(|provider| {
+            let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer(env!("CARGO_PKG_NAME")));
+            let layer =
+                layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
+            layer.with_filter(filter_fn(|what| what.is_span() && what.target() == tracer::TARGET))
+        });
+        let subscriber = tracing_subscriber::registry().with(log_layer).with(span_layer);
+        subscriber.try_init().map_err(|error| format!("cannot start logging: {error}"))?;
+        // The default hook writes to standard error itself, and would wait for it.
+        std::panic::set_hook(Box::new(|panic| {
+            tracing::error!(cause = crate::text::printable(&panic.to_string()), "panic")
+        }));
+        Ok(Self { logs, spans, tracer: Tracer::new(queue) })
+    }
+
+    pub(super) fn tracer(&self) -> Tracer {
+        self.tracer.clone()
+    }
+
+    /// With a listener, runs until it is dropped.
+    pub(super) async fn serve_metrics(&self, listener: Option<TcpListener>) {
+        if let Some(listener) = listener {
+            scrapes::serve(listener, self.logs.drop_counter()).await;
+        }
+    }
+
+    /// Writes what is waiting, if that can be done soon.
+    pub(super) async fn flush(self) {
+        let Self { logs, spans, .. } = self;
+        let spans =
+            tokio::task::spawn_blocking(move || spans.map(|provider| provider.shutdown_with_timeout(FLUSH_TIME)));
+        let _ = tokio::time::timeout(FLUSH_TIME, spans).await;
+        let _ = tokio::time::timeout(FLUSH_TIME, tokio::task::spawn_blocking(move || drop(logs))).await;
+    }
+}
