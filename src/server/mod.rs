@@ -127,6 +127,8 @@ fn address_of(listener: &TcpListener) -> Option<String> {
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // SIGXFSZ: a file at its size limit must fail the write, as a full disk does, and not kill the server.
+    drop(signal(SignalKind::from_raw(25))?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

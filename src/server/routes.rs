@@ -33,8 +33,10 @@ impl Routes {
                 crate::proto::FILE_DESCRIPTOR_SET,
                 tonic_health::pb::FILE_DESCRIPTOR_SET,
                 tonic_types::pb::FILE_DESCRIPTOR_SET,
+                tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
+                tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
             ];
-            let builder = tonic_reflection::server::Builder::configure();
+            let builder = tonic_reflection::server::Builder::configure().include_reflection_service(false);
             schemas.into_iter().fold(builder, |builder, schema| builder.register_encoded_file_descriptor_set(schema))
         };
         let unreadable = |error| format!("cannot read the built-in schema: {error}");

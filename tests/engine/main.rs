@@ -1,0 +1,17 @@
+//! The engine and the notations, as a library.
+
+mod judging;
+mod mailbox;
+mod perft;
+mod pgn;
+#[path = "../support/positions.rs"]
+mod positions;
+mod reading;
+mod round_trips;
+mod shakmaty_peer;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded_cases(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,208 @@
+use chess_rules::engine::Reason;
+use chess_rules::notation::fen;
+use chess_rules::notation::pgn::{Reader, Report};
+use proptest::prelude::*;
+
+use crate::seeded_cases;
+
+const FILE: &str = r#"[Event "Café "Central" Open"]
+[Result "1/2-1/2"]
+
+1.e4 {a comment
+over two lines} e5 $1 2. Nf3!? (2. f4 exf4 (2... d5) 3. -- Qh4+) 2...Nc6 ± ; the rest
+% an escaped line
+3. Bb5 ½-½
+
+[Event "A bad move"]
+
+1. d4 d5 2. Ke3 Nf6 1-0
+[Event "Chess960 with no Variant"]
+[FEN "bqnbnrkr/pppppppp/8/8/8/8/PPPPPPPP/BQNBNRKR w KQkq - 0 1"]
+
+1. g3 {never closed
+
+[Event "Last"]
+
+c4 c5
+"#;
+
+pub fn read(bytes: &[u8]) -> Vec<Report> {
+    read_chunks([bytes])
+}
+
+fn read_chunks<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Report> {
+    let (mut reader, mut reports) = (Reader::new(), Vec::new());
+    for chunk in chunks {
+        reader.push(chunk);
+        reports.extend(std::iter::from_fn(|| reader.next_game()));
+    }
+    reader.finish();
+    reports.extend(std::iter::from_fn(|| reader.next_game()));
+    reports
+}
+
+/// Each game's plies, with `!` if it is invalid and a `?` for each warning.
+fn shape(text: &str) -> String {
+    let game = |report: &Report| {
+        format!(
+            "{}{}{}",
+            report.moves.len(),
+            if report.error.is_some() { "!" } else { "" },
+            "?".repeat(report.warnings.len())
+        )
+    };
+    read(text.as_bytes()).iter().map(game).collect::<Vec<_>>().join(" ")
+}
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(bytes).collect()
+}
+
+fn encodings(text: &str) -> [Vec<u8>; 7] {
+    let crlf = text.replace('\n', "\r\n");
+    let windows_1252 = crlf.chars().map(|letter| letter as u8).collect();
+    let (little, big) = (utf16(&crlf, u16::to_le_bytes), utf16(text, u16::to_be_bytes));
+    [
+        text.into(),
+        text.replace('\n', "\r").into(),
+        format!("\u{feff}{text}").into(),
+        crlf.into(),
+        windows_1252,
+        little,
+        big,
+    ]
+}
+
+#[test]
+fn faults_are_located_and_spoil_no_other_game() {
+    assert_eq!(shape(FILE), "5 2! 1! 2");
+    let reports = read(FILE.as_bytes());
+    assert_eq!(reports.iter().map(|report| report.line).collect::<Vec<_>>(), [1, 9, 12, 17]);
+    assert_eq!(reports[0].tags.get("Event"), Some("Café \"Central\" Open"));
+    let fault = reports[1].error.clone().unwrap();
+    assert_eq!((fault.line, fault.column, fault.ply, fault.token.as_str()), (11, 13, 3, "Ke3"));
+    assert_eq!(fault.rejection.unwrap().reason, Reason::NoMatchingPiece);
+    let fault = reports[2].error.clone().unwrap();
+    assert!((fault.line, fault.column) == (15, 7) && fault.message.contains("comment"), "{fault:?}");
+}
+
+#[test]
+fn line_ends_and_encodings_change_nothing() {
+    for bytes in encodings(FILE) {
+        assert_eq!(format!("{:?}", read(&bytes)), format!("{:?}", read(FILE.as_bytes())));
+    }
+}
+
+#[test]
+fn spacing_and_a_title_change_only_the_places() {
+    let games = |text: &str| {
+        let game = |report: &Report| {
+            (report.moves.clone(), report.last.as_ref().map(fen), report.error.is_some(), report.warnings.len())
+        };
+        read(text.as_bytes()).iter().map(game).collect::<Vec<_>>()
+    };
+    for text in [
+        FILE.replace("\n\n", "\n"),
+        FILE.replace('\n', "  \n\n\n"),
+        FILE.replace(". ", ".\t\u{a0}"),
+        FILE.replace("\n[", "\n  ["),
+        format!("Club championship, round 1 (e4 games)\n\n{FILE}"),
+        format!("{FILE}\n\x1a"),
+    ] {
+        assert_eq!(games(&text), games(FILE), "{text}");
+    }
+}
+
+#[test]
+fn games_are_split_and_judged_as_their_writers_meant() {
+    for (text, expected) in [
+        ("", ""),
+        (" \n\n", ""),
+        ("e4 e5 Nf3", "3"),
+        ("1. e4 1-0 1. d4 d5 0-1", "1 2"),
+        ("[Event \"a\"]\n\n[Event \"b\"]\n", "0 0"),
+        ("[Event \"a\"][Site \"b\"] 1. e4 *", "1"),
+        ("[Event \"a\"]\n1. e4\n[Event \"b\"]\n1. d4 d5", "1 2"),
+        ("1. e4 {[%clk 0:01:00]\n[%eval 0.1]} e5 *", "2"),
+        ("1. e4 {a ( b ; c} e5 ; {\n2. Nf3 *", "3"),
+        ("1. e4 (1. e5) e5 *", "2?"),
+        ("[Result \"1-0\"]\n1. e4 0-1", "1?"),
+        ("1. f3 e5 2. g4 Qh4# 1-0", "4?"),
+        ("1. f3 e5 2. g4 Qh4# 3. a3 *", "4!"),
+        ("1. e4 -- 2. d4 *", "1!"),
+        ("1. e4 e5 banana 2. Nf3 *", "2!"),
+        ("1. e4 e5 ) 2. Nf3 *", "2!"),
+        ("[Event \"a\"]\n1. e4 (1. d4 d5\n\n[Event \"b\"]\n1. c4 *", "1! 1"),
+        ("[Variant \"Atomic\"]\n1. e4 *\n[Variant \"Fischerandom\"]\n1. e4 *", "0! 1"),
+        ("[FEN \"8/8/8/8/8/8/8/8 w\"]\n1. e4 *", "0!"),
+        ("[FEN \"4k3/8/8/8/8/8/8/4K3 b\"]\n1... Kd7 2. Kd2 *", "2"),
+    ] {
+        assert_eq!(shape(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
+    let tags = |count| (0..count).map(|number| format!("[Tag{number} \"x\"]\n")).collect::<String>();
+    let nested = |depth| format!("1. e4 {}{} *", "(1. d4 ".repeat(depth), ")".repeat(depth));
+    let shuffles = |plies: usize| "Nf3 Nf6 Ng1 Ng8 ".repeat(plies / 4);
+    let long_tag = |bytes| format!("[Event \"{}\"]\n*", "x".repeat(bytes));
+    let comment = |bytes| format!("1. e4 {{{}}} *", "x".repeat(bytes));
+    for (within, past, limit) in [
+        (tags(128) + "*", tags(129) + "*", "128"),
+        (long_tag(4000), long_tag(5000), "4 KiB"),
+        (nested(256), nested(100_000), "256"),
+        (shuffles(20_000) + "*", shuffles(20_004) + "*", "20000"),
+        (comment(4_000_000), comment(5_000_000), "4 MiB"),
+    ] {
+        assert_eq!(read(within.as_bytes())[0].error, None, "{limit}");
+        let reports = read(format!("{past}\n\n[Event \"next\"]\n1. d4 *").as_bytes());
+        let message = reports[0].error.clone().expect(limit).message;
+        assert!(message.replace(',', "").contains(limit), "{message}");
+        assert_eq!((reports.len(), &reports[1].error, reports[1].moves.len()), (2, &None, 1), "{limit}");
+    }
+    assert_eq!(read(format!("1. e4 {}*", "(1. e5) ".repeat(500)).as_bytes())[0].warnings.len(), 100);
+}
+
+const TOKENS: [&str; 24] = [
+    "[Event \"a\"]",
+    "[",
+    "]",
+    "\"",
+    "\\",
+    "{",
+    "}",
+    "(",
+    ")",
+    ";",
+    "%",
+    "\n",
+    "\n\n",
+    " ",
+    "1.",
+    "...",
+    "e4",
+    "e5",
+    "Nf3",
+    "$1",
+    "1-0",
+    "*",
+    "½",
+    "e.p.",
+];
+
+proptest! {
+    #![proptest_config(seeded_cases(4000))]
+
+    #[test]
+    fn cutting_a_file_anywhere_changes_nothing(
+        text in prop_oneof![Just(FILE.to_owned()), prop::collection::vec(prop::sample::select(&TOKENS[..]), 0..40).prop_map(|tokens| tokens.concat())],
+        encoding in 0..7usize,
+        sizes in prop::collection::vec(1..20usize, 1..8),
+    ) {
+        let bytes = &encodings(&text)[encoding];
+        let mut rest = bytes.as_slice();
+        let chunks = sizes.iter().cycle().map_while(|size| rest.split_off(..rest.len().min(*size)).filter(|chunk| !chunk.is_empty()));
+        prop_assert_eq!(format!("{:?}", read_chunks(chunks)), format!("{:?}", read(bytes)));
+    }
+}

@@ -1,0 +1,102 @@
+//! Seeded games and positions.
+
+use chess_rules::engine::{Move, Position, Ruleset};
+use chess_rules::notation::parse_fen;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+pub const RULESETS: [Ruleset; 3] = [Ruleset::Standard, Ruleset::Chess960, Ruleset::KingCapture];
+pub const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1";
+
+pub fn seeded(seed: u64) -> StdRng {
+    StdRng::seed_from_u64(seed)
+}
+
+/// Up to `plies` random moves, and where they start. The rare kinds of move are favoured.
+pub fn random_game(ruleset: Ruleset, plies: usize, rng: &mut StdRng) -> (Position, Vec<Move>) {
+    let initial = match ruleset {
+        Ruleset::Chess960 => Position::chess960(rng.random_range(0..960)).unwrap(),
+        _ => Position::initial(ruleset),
+    };
+    let (mut position, mut moves) = (initial, Vec::new());
+    while moves.len() < plies {
+        let legal = position.legal_moves();
+        let weight = |legal: &Move| if legal.castling().is_some() || legal.is_en_passant() { 12 } else { 1 };
+        let Ok(&chosen) = legal.choose_weighted(rng, weight) else { break };
+        position.play(chosen);
+        moves.push(chosen);
+    }
+    (initial, moves)
+}
+
+/// Positions of random games, each with the move that was played in it.
+pub fn played_positions(ruleset: Ruleset, seed: u64) -> impl Iterator<Item = (Position, Move)> {
+    let mut rng = seeded(seed);
+    std::iter::repeat_with(move || random_game(ruleset, 120, &mut rng)).flat_map(|(mut position, moves)| {
+        moves.into_iter().map(move |played| {
+            let before = position;
+            position.play(played);
+            (before, played)
+        })
+    })
+}
+
+/// Pieces strewn about, with kings, rooks and pawns often placed for castling and en passant.
+pub fn strewn_position(ruleset: Ruleset, rng: &mut StdRng) -> Position {
+    loop {
+        let mut rows = [['1'; 8]; 8];
+        for _ in 0..rng.random_range(0..20) {
+            rows[rng.random_range(0..8)][rng.random_range(0..8)] = *b"PPNBRQppnbrq".choose(rng).unwrap() as char;
+        }
+        let (is_white, file, mut passed) = (rng.random_bool(0.5), rng.random_range(0..8), "-".to_owned());
+        if rng.random_bool(0.4) {
+            let (row, behind, victim, captor) = if is_white { (3, [1, 2], 'p', 'P') } else { (4, [5, 6], 'P', 'p') };
+            (rows[row][file], rows[row][file ^ 1]) = (victim, captor);
+            behind.iter().for_each(|row| rows[*row][file] = '1');
+            passed = format!("{}{}", (b'a' + file as u8) as char, if is_white { 6 } else { 3 });
+        }
+        for (home, king, rook) in [(0, 'k', 'r'), (7, 'K', 'R')] {
+            let place = |rng: &mut StdRng, usual: usize| {
+                if ruleset == Ruleset::Chess960 { rng.random_range(0..8) } else { usual }
+            };
+            if rng.random_bool(0.5) {
+                for (usual, piece) in [(0, rook), (7, rook), (4, king)] {
+                    rows[home][place(rng, usual)] = piece;
+                }
+            } else {
+                rows[rng.random_range(0..8)][rng.random_range(0..8)] = king;
+            }
+        }
+        let row = |cells: &[char; 8]| {
+            let runs = cells.chunk_by(|left, right| *left == '1' && *right == '1');
+            runs.map(|run| if run[0] == '1' { run.len().to_string() } else { run[0].to_string() }).collect::<String>()
+        };
+        let placement = rows.iter().map(row).collect::<Vec<_>>().join("/");
+        if let Ok(position) =
+            parse_fen(ruleset, &format!("{placement} {} KQkq {passed} 0 1", if is_white { 'w' } else { 'b' }))
+        {
+            return position;
+        }
+    }
+}
+
+/// Half from games and half strewn.
+pub fn mixed_positions(ruleset: Ruleset, count: usize) -> impl Iterator<Item = Position> {
+    let mut rng = seeded(2);
+    let played = played_positions(ruleset, 1).step_by(3).map(|(position, _)| position).take(count / 2);
+    played.chain(std::iter::repeat_with(move || strewn_position(ruleset, &mut rng)).take(count / 2))
+}
+
+pub fn perft(position: &Position, depth: u32) -> u64 {
+    if depth == 1 {
+        return position.count_legal_moves() as u64;
+    }
+    let mut nodes = 0;
+    position.for_each_legal_move(|legal| {
+        let mut after = *position;
+        after.play(legal);
+        nodes += perft(&after, depth - 1);
+    });
+    nodes
+}
