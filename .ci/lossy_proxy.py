@@ -1,0 +1,62 @@
+"""Forwards gRPC calls to a server but loses replies, so that only a client with safe retries gets through.
+
+Usage: lossy_proxy.py SERVER. Prints its own address, then serves until it is killed.
+"""
+
+import itertools
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import grpc
+
+TRANSIENT = [grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.RESOURCE_EXHAUSTED]
+LONGEST_DEADLINE_SECONDS = 60
+
+
+class LossyProxy(grpc.GenericRpcHandler):
+    def __init__(self, server: grpc.Channel) -> None:
+        self.server = server
+        self.codes = itertools.cycle(TRANSIENT)
+        self.lost: bytes | None = None
+
+    def service(self, handler_call_details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[bytes, bytes]":
+        method = handler_call_details.method
+        if method.endswith("/Watch"):
+            return grpc.unary_stream_rpc_method_handler(partial(self.stream, method))
+        return grpc.unary_unary_rpc_method_handler(partial(self.unary, method))
+
+    def unary(self, method: str, request: bytes, context: grpc.ServicerContext) -> bytes:
+        """Loses the first reply to each request, after the server has applied it."""
+        if context.time_remaining() > LONGEST_DEADLINE_SECONDS:
+            context.abort(grpc.StatusCode.INTERNAL, "the call has no deadline")
+        if self.lost not in (None, request):
+            context.abort(grpc.StatusCode.INTERNAL, "the retry differs from the call")
+        call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self.server.unary_unary(method)
+        try:
+            response = call(request)
+        except grpc.RpcError as error:
+            self.lost = None
+            context.set_trailing_metadata(error.trailing_metadata())  # type: ignore[arg-type]  # They are pairs.
+            context.abort(error.code(), error.details() or "")
+        if self.lost is None:
+            self.lost = request
+            context.abort(next(self.codes), "the reply was lost")
+        self.lost = None
+        return response
+
+    def stream(self, method: str, request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
+        """Breaks each stream after its first message."""
+        call: grpc.UnaryStreamMultiCallable[bytes, bytes] = self.server.unary_stream(method)
+        for response in call(request):
+            yield response
+            context.abort(grpc.StatusCode.UNAVAILABLE, "the stream broke")
+
+
+if __name__ == "__main__":
+    proxy = grpc.server(ThreadPoolExecutor(1), [LossyProxy(grpc.insecure_channel(sys.argv[1]))])
+    port = proxy.add_insecure_port("127.0.0.1:0")
+    proxy.start()
+    print(f"127.0.0.1:{port}", flush=True)
+    proxy.wait_for_termination()
