@@ -4,15 +4,21 @@ Usage: lossy_proxy.py SERVER. Prints its own address, then serves until it is ki
 """
 
 import itertools
+import socket
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
+from threading import Thread
 
 import grpc
 
 TRANSIENT = [grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.RESOURCE_EXHAUSTED]
 LONGEST_DEADLINE_SECONDS = 60
+# A gRPC handler cannot drop its connection, so it sends this status message and `relay` does.
+HANG_UP = "hang-up-here"
 
 
 class LossyProxy(grpc.GenericRpcHandler):
@@ -47,16 +53,35 @@ class LossyProxy(grpc.GenericRpcHandler):
         return response
 
     def stream(self, method: str, request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-        """Breaks each stream after its first message."""
+        """Breaks the connection after each stream's first message, as a crash would."""
         call: grpc.UnaryStreamMultiCallable[bytes, bytes] = self.server.unary_stream(method)
         for response in call(request):
             yield response
-            context.abort(grpc.StatusCode.UNAVAILABLE, "the stream broke")
+            context.abort(grpc.StatusCode.UNAVAILABLE, HANG_UP)
 
 
-if __name__ == "__main__":
+def relay(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        while data := source.recv(65536):
+            before, hang_up, _ = data.partition(HANG_UP.encode())
+            sink.sendall(before)
+            if hang_up:
+                time.sleep(0.2)  # A client may drop what it has not yet read.
+                break
+        sink.shutdown(socket.SHUT_RDWR)
+
+
+def main() -> None:
     proxy = grpc.server(ThreadPoolExecutor(1), [LossyProxy(grpc.insecure_channel(sys.argv[1]))])
     port = proxy.add_insecure_port("127.0.0.1:0")
     proxy.start()
-    print(f"127.0.0.1:{port}", flush=True)
-    proxy.wait_for_termination()
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(f"127.0.0.1:{listener.getsockname()[1]}", flush=True)
+    while True:
+        ends = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+        Thread(target=relay, args=ends, daemon=True).start()
+        Thread(target=relay, args=ends[::-1], daemon=True).start()
+
+
+if __name__ == "__main__":
+    main()

@@ -20,7 +20,10 @@ const games = createClient(GameService, transport);
 
 /** Waits before another attempt, or throws the error if there should be none. */
 async function backOff(error: unknown, failures: number): Promise<void> {
-  if (!TRANSIENT.includes(ConnectError.from(error).code) || failures >= ATTEMPTS) throw error;
+  const { code, metadata } = ConnectError.from(error);
+  // Connect reports a broken connection with these codes. The server's own errors have a reason.
+  const broken = [Code.Canceled, Code.Aborted].includes(code) && !metadata.has("chess-reason");
+  if (!(TRANSIENT.includes(code) || broken) || failures >= ATTEMPTS) throw error;
   await sleep((1 + Math.random()) * 50 * 2 ** failures);
 }
 
