@@ -95,7 +95,7 @@ pub struct Settings {
     #[arg(long, env = "CHESS_THREADS", value_name = "N", value_parser = count(1024), help_heading = "Limits")]
     pub(super) threads: Option<usize>,
 
-    /// Connections to PostgreSQL, besides two for notifications
+    /// Connections to PostgreSQL, besides one for notifications
     #[arg(long, env = "CHESS_POSTGRES_CONNECTIONS", value_name = "N", default_value_t = 16, value_parser = count(4096), help_heading = "Limits")]
     pub(super) postgres_connections: usize,
 }

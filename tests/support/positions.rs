@@ -100,3 +100,12 @@ pub fn perft(position: &Position, depth: u32) -> u64 {
     });
     nodes
 }
+
+/// Standard games of up to 80 plies, in export format.
+#[allow(dead_code, reason = "only the benchmarks use it")]
+pub fn random_pgn(games: usize) -> String {
+    let mut rng = seeded(1);
+    let tags = [("Event", "Rated blitz game"), ("White", "Home"), ("Black", "Away"), ("TimeControl", "300+0")];
+    let games = (0..games).map(|_| random_game(Ruleset::Standard, 80, &mut rng));
+    games.map(|(initial, moves)| chess_rules::notation::pgn::write_game(tags, &initial, &moves, None)).collect()
+}

@@ -65,7 +65,7 @@ impl Trail {
         let Self { call: Call { method, caller, trace_id, span, .. }, game_id, uci, result, ending, .. } = self;
         let revision = fault.and_then(|fault| fault.revision).unwrap_or(self.revision);
         let reason = fault.map(|fault| fault.reason);
-        span.record("revision", revision).record("uci", uci).record("reason", reason).record("ending", ending);
+        span.record("revision", revision).record("uci", uci).record("ending", ending);
 
         let (attempt, cause) = (fault.and(self.attempt.as_ref()), fault.map(|fault| &fault.message));
         let replayed = self.replayed.then_some(true);

@@ -1,0 +1,117 @@
+//! Tokens and their scopes.
+
+use chess_rules::proto::*;
+use tempfile::NamedTempFile;
+use tonic::{Code, Request};
+
+use crate::raw::{Raw, VALIDATE, every_rpc, framed};
+use crate::support::calls::{assert_fault, move_in, new_game, next_of};
+use crate::support::eventually;
+use crate::support::server::{Server, http};
+
+const SCOPES: [&str; 4] = ["rules", "read", "write", "admin"];
+
+pub fn file_of(content: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, content).unwrap();
+    file
+}
+
+pub fn path(file: &NamedTempFile) -> &str {
+    file.path().to_str().unwrap()
+}
+
+pub fn with_header<T>(message: T, name: &'static str, value: &str) -> Request<T> {
+    let mut request = Request::new(message);
+    request.metadata_mut().insert(name, value.parse().unwrap());
+    request
+}
+
+fn scope_of(rpc: &str) -> &'static str {
+    match rpc.rsplit('/').next().unwrap() {
+        _ if rpc.contains("RulesService") => "rules",
+        "Start" | "Move" | "End" => "write",
+        "Status" | "Watch" | "ListGames" | "ExportPgn" => "read",
+        "Delete" => "admin",
+        new => panic!("say here which scope {new} needs"),
+    }
+}
+
+#[tokio::test]
+async fn every_rpc_of_the_schema_needs_its_own_scope() {
+    let tokens = file_of(SCOPES.map(|scope| format!("{scope}-only {scope} secret-{scope}\n")).concat());
+    let server = Server::spawn(Server::command(&["--tokens-file", path(&tokens)]).env("RUST_LOG", "trace"));
+    let raw = Raw::connect(&server.address).await;
+    let strangers = ["", "Bearer ", "Bearer wrong", "Bearer secret-rule", "Basic secret-rules", "secret-rules"];
+    for rpc in every_rpc() {
+        let unknown = strangers.map(|header| (header.to_owned(), Some(("16", "BAD_TOKEN"))));
+        let known = SCOPES.map(|scope| {
+            (format!("bearer secret-{scope}"), (scope != scope_of(&rpc)).then_some(("7", "MISSING_SCOPE")))
+        });
+        for (header, refusal) in unknown.into_iter().chain(known) {
+            let name = if header.is_empty() { "x-none" } else { "authorization" };
+            let native = raw.call(&rpc, &[(name, &header)], framed(&[])).await;
+            let web = http(
+                &server.address,
+                &format!("POST {rpc}"),
+                &["content-type: application/grpc-web+proto", &format!("{name}: {header}")],
+                &framed(&[]),
+            );
+            match refusal {
+                Some((code, reason)) => {
+                    assert_eq!(native, format!("{code} {reason}"), "{rpc} {header}");
+                    assert!(web.contains(&format!("grpc-status: {code}\r")) && web.contains(reason), "{web}");
+                }
+                // An empty request is either answered, or wrong in a field.
+                None => assert!(
+                    ["0", "3 INVALID_FIELD"].contains(&native.as_str()) && !web.contains("authorization"),
+                    "{rpc}: {native}"
+                ),
+            }
+        }
+    }
+    assert!(server.is_serving("").await);
+    assert_eq!(
+        raw.call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", &[], framed(&[0x3a, 0])).await,
+        "0"
+    );
+    assert!(!server.log_text().contains("secret-"));
+}
+
+#[tokio::test]
+async fn tokens_are_reloaded_and_a_bad_file_keeps_the_old_ones() {
+    let tokens = file_of("\u{feff}# callers\r\n\r\n  lobby\trules, read,write  old # until June\r\n");
+    let server = Server::start(&["--tokens-file", path(&tokens)]);
+    let raw = Raw::connect(&server.address).await;
+    let admits = async |token: &str| {
+        raw.call(VALIDATE, &[("authorization", &format!("Bearer {token}"))], framed(&[])).await != "16 BAD_TOKEN"
+    };
+    let game = server
+        .games()
+        .stub()
+        .start(with_header(new_game("g"), "authorization", "Bearer old"))
+        .await
+        .unwrap()
+        .into_inner()
+        .game;
+    assert_eq!(game.unwrap().last_change.unwrap().caller, "lobby");
+    let watch = with_header(
+        WatchRequest { game_id: "g".into(), after_revision: 1, until_current: false },
+        "authorization",
+        "Bearer old",
+    );
+    let mut watch = server.games().stub().watch(watch).await.unwrap().into_inner();
+
+    std::fs::write(&tokens, "lobby mistyped-secret").unwrap();
+    eventually(async || server.log_text().contains("keeping the old tokens")).await;
+    assert!(admits("old").await && !server.log_text().contains("mistyped-secret"));
+
+    std::fs::write(&tokens, "lobby rules,write new").unwrap();
+    eventually(async || admits("new").await).await;
+    assert!(!admits("old").await);
+    server.games().stub().r#move(with_header(move_in("g", "e4", 0), "authorization", "Bearer new")).await.unwrap();
+    assert_fault(next_of(&mut watch).await, Code::Unauthenticated, "BAD_TOKEN");
+
+    std::fs::write(&tokens, "").unwrap();
+    eventually(async || !admits("new").await).await;
+}

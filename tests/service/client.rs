@@ -1,0 +1,170 @@
+//! `chess-client`'s commands.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use crate::access::{file_of, path};
+use crate::support::server::Server;
+use crate::support::{command, free_port};
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn run(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    let mut client = command(env!("CARGO_BIN_EXE_chess-client"));
+    let mut child =
+        client.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+    let output = child.wait_with_output().unwrap();
+    Ran {
+        status: output.status.code().unwrap(),
+        out: String::from_utf8(output.stdout).unwrap(),
+        err: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+/// Arguments are split at spaces.
+fn run_at(server: &Server, line: &str) -> Ran {
+    run(&["--server", &server.address].into_iter().chain(line.split(' ')).collect::<Vec<_>>(), "")
+}
+
+#[test]
+fn a_game_by_single_commands() {
+    let server = Server::start(&[]);
+    let id = run_at(&server, "start --label White=Home").out.lines().next().unwrap().to_owned();
+    for (line, status, said) in [
+        ("move ID b2 b3", 0, "Black to move"),
+        ("move ID Nf6", 0, "Played Nf6"),
+        ("move ID Nf6 --expected-revision 2", 0, "Already played"),
+        ("move ID a1 a5", 1, "PATH_BLOCKED"),
+        ("move ID hello", 1, "MALFORMED"),
+        ("move unknown e4", 2, "GAME_NOT_FOUND"),
+        ("status ID --moves", 0, "Moves: b3 Nf6"),
+        ("list --state active --label White=Home", 0, "ID"),
+        ("end ID --reason resignation", 2, "player"),
+        ("end ID --reason resignation --player white", 0, "Black wins: resignation"),
+        ("export ID", 0, "1. b3 Nf6 0-1"),
+        ("log ID", 0, "Black Nf6 (g8f6)"),
+        ("delete ID", 0, "Deleted"),
+        ("status ID", 2, "GAME_NOT_FOUND"),
+        ("health", 0, "SERVING"),
+    ] {
+        let ran = run_at(&server, &line.replace("ID", &id));
+        assert!(
+            ran.status == status && (ran.out.clone() + &ran.err).contains(&said.replace("ID", &id)),
+            "{line}: {}{}",
+            ran.out,
+            ran.err
+        );
+    }
+}
+
+#[test]
+fn stateless_commands_need_no_server() {
+    for (arguments, status, said) in [
+        (&["validate", "--after", "1. e4 e5 2.Nf3", "Nc6"][..], 0, "legal: Nc6 (b8c6)\n"),
+        (&["validate", "e2", "e5"], 1, "illegal: WRONG_SHAPE"),
+        (&["validate", "--fen", "7k/4P3/8/8/8/8/8/K7 w", "e7", "e8", "q"], 0, "legal: e8=Q+"),
+        (&["validate", "--ruleset", "king-capture", "--fen", "7k/4P3/8/8/8/8/8/K7 w", "e8"], 0, "legal: e8 "),
+        (&["validate", "--fen", "x", "e4"], 2, ""),
+        (&["analyze", "--square", "f3"], 0, "rnbqkbnr/pppppppp"),
+        (&["safe-squares", "D5", "E8", "G2"], 0, "42\n"),
+        (&["safe-squares", "A8", "--show"], 0, "56\nB.......\n.x......\n"),
+        (&["safe-squares", "Z9"], 2, ""),
+        (&["completions", "bash"], 0, "_chess"),
+        (&["--version"], 0, "chess-client 0."),
+    ] {
+        let ran = run(&[&["--local"], arguments].concat(), "");
+        assert!(ran.status == status && ran.out.starts_with(said), "{arguments:?}: {}{}", ran.out, ran.err);
+    }
+    let json: Value = run(&["validate", "Nf3", "--local", "--json"], "").out.parse().unwrap();
+    assert_eq!((&json["legal"], &json["played"]["piece"]), (&true.into(), &"PIECE_TYPE_KNIGHT".into()));
+}
+
+#[test]
+fn a_missing_server_or_a_refused_token_is_status_3() {
+    for command in ["health", "play", "list"] {
+        let ran = run(&["--server", &format!("127.0.0.1:{}", free_port()), command], "");
+        assert!(
+            ran.status == 3 && ran.err.contains("--local") && ran.err.contains("cargo run --release"),
+            "{}",
+            ran.err
+        );
+    }
+    let tokens = file_of("lobby read secret");
+    let server = Server::start(&["--tokens-file", path(&tokens)]);
+    assert_eq!(
+        ["list", "list --token secret", "start --token secret"].map(|line| run_at(&server, line).status),
+        [3, 0, 3]
+    );
+}
+
+#[test]
+fn the_stone_puzzle_is_read_however_it_was_saved() {
+    let utf16: Vec<u8> = "\u{feff}A1 A2 2\r\nT\r\nR\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        "A1 A2 2\nT\nR\n",
+        "\u{feff}a1\ta2  2\r\n t \r\n\r\nr",
+        "A1 A2 2\rT\rR\r",
+        "Puzzle 7\n\nA1 A2 2\nT R\n",
+        "A1\nA2\n2\nT\nR",
+    ];
+    for input in texts.map(str::as_bytes).into_iter().chain([utf16.as_slice()]) {
+        assert_eq!(run(&["--local", "stone"], input).out, "B2\nA3\n");
+    }
+    for (input, named) in [
+        ("", "KING STONE N"),
+        ("A1 A2\nT\n", "<stdin>:2"),
+        ("A1 A2 3\nT\n", "ends after 1"),
+        ("A1 A2 1\nT\nR\n", "<stdin>:3"),
+        ("A1 A2 1\nUP\n", "\"UP\""),
+        ("A1 A9 0\n", "stone"),
+        ("A1 A2 99999999999999999999999\n", "100000"),
+    ] {
+        let ran = run(&["--local", "stone", "-"], input);
+        assert!(ran.status == 2 && ran.err.contains(named), "{input:?}: {}", ran.err);
+    }
+}
+
+#[test]
+fn pgn_prints_faults_as_a_compiler_does() {
+    let file = file_of("[Result \"1-0\"]\n1. e4 0-1\n\n[Event \"\x1b[2J\u{9b}\"]\n1. e4 \x1b[2J *\n");
+    let ran = run(&["--local", "pgn", path(&file), "-"], "1. d4 *");
+    let lines: Vec<_> = ran.out.lines().map(|line| line.trim_start_matches(path(&file))).collect();
+    assert!(lines[0].starts_with(":2:7: warning: ") && lines[1].starts_with(":5:7: "), "{lines:?}");
+    assert_eq!((ran.status, &lines[2..], ran.err.as_str()), (1, &["3 games: 2 valid, 1 invalid, 1 warning"][..], ""));
+    let json = run(&["--local", "--json", "pgn", path(&file)], "").out;
+    assert_eq!(json.lines().filter(|line| line.parse::<Value>().is_ok()).count(), 2);
+    assert!(!(json + &ran.out).contains(['\x1b', '\u{9b}']));
+    for unreadable in ["missing.pgn", "."] {
+        let ran = run(&["--local", "pgn", unreadable, "-"], "1. d4 *");
+        assert!(
+            ran.status == 2 && ran.err.contains(&format!("{unreadable}: ")) && ran.out.starts_with("1 game: 1 valid"),
+            "{}",
+            ran.err
+        );
+    }
+}
+
+#[test]
+fn log_follows_a_game_through_a_restart_to_its_end() {
+    let (store, address) = (crate::support::store::Store::sqlite(), format!("127.0.0.1:{}", free_port()));
+    let mut server = store.serve(&["--listen", &address]);
+    run_at(&server, "start g");
+    let mut client = command(env!("CARGO_BIN_EXE_chess-client"));
+    let mut follower =
+        client.args(["--server", &address, "log", "g", "--follow"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.next().unwrap().contains("start"));
+    server.stop();
+    let server = store.serve(&["--listen", &address]);
+    run_at(&server, "move g e4");
+    run_at(&server, "end g");
+    assert_eq!(lines.map(|line| line.trim_start()[..1].to_owned()).collect::<Vec<_>>(), ["2", "3"]);
+    assert!(follower.wait().unwrap().success());
+}

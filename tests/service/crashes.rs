@@ -1,0 +1,91 @@
+//! An acknowledged move is on the disk.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use tokio::task::JoinSet;
+
+use crate::size;
+use crate::support::calls::{Games, move_in, new_game, retrying};
+use crate::support::positions::seeded;
+use crate::support::server::connect;
+use crate::support::store::Store;
+use crate::support::{eventually, free_port};
+
+crate::on_both_stores!(kills_lose_no_move_and_double_none);
+
+#[derive(Default)]
+struct Load {
+    acknowledged: AtomicUsize,
+    is_over: AtomicBool,
+}
+
+/// Gives each game's id and the moves that were acknowledged.
+async fn play(games: Games, seed: u64, load: Arc<Load>) -> Vec<(String, Vec<String>)> {
+    let (mut rng, mut models) = (seeded(seed), Vec::new());
+    while !load.is_over.load(Relaxed) {
+        let (id, mut model) = (format!("{seed}-{}", models.len()), Vec::new());
+        let mut game = retrying(|| games.start(new_game(&id))).await.unwrap().game.unwrap();
+        while let Some(chosen) = game.legal_moves.choose(&mut rng).cloned().filter(|_| !load.is_over.load(Relaxed)) {
+            game = retrying(|| games.play(move_in(&id, &chosen, game.revision))).await.unwrap().game.unwrap();
+            model.push(chosen);
+            assert_eq!(game.ply as usize, model.len());
+            load.acknowledged.fetch_add(1, Relaxed);
+        }
+        models.push((id, model));
+    }
+    models
+}
+
+async fn kills_lose_no_move_and_double_none(store: Store) {
+    let (address, load, mut rng) = (format!("127.0.0.1:{}", free_port()), Arc::<Load>::default(), seeded(0));
+    let games = Games(connect(&address));
+    let players: JoinSet<_> = (1..=16).map(|seed| play(games.clone(), seed, load.clone())).collect();
+    for _ in 0..size(8, 100) {
+        let server = store.serve(&["--listen", &address]);
+        let before = load.acknowledged.load(Relaxed);
+        eventually(async || load.acknowledged.load(Relaxed) > before + 20).await;
+        tokio::time::sleep(Duration::from_millis(rng.random_range(0..50))).await;
+        drop(server);
+    }
+    let _server = store.serve(&["--listen", &address]);
+    load.is_over.store(true, Relaxed);
+    for (id, model) in players.join_all().await.into_iter().flatten() {
+        assert_eq!(games.moves(&id).await, model);
+    }
+}
+
+/// A kill leaves the page cache behind, so only the order of system calls can show this.
+#[tokio::test]
+#[ignore = "needs strace"]
+async fn the_sync_precedes_the_reply() {
+    let (store, trace) = (Store::sqlite(), tempfile::NamedTempFile::new().unwrap());
+    let mut traced = crate::support::command("strace");
+    traced
+        .args(["--daemonize", "-f", "-y", "-s4096", "-etrace=pwrite64,fsync,fdatasync,write,writev,sendto", "-o"])
+        .arg(trace.path());
+    traced.args([env!("CARGO_BIN_EXE_chess-server"), "--listen", "127.0.0.1:0", "--store", &store.location()]);
+    let mut server = crate::support::server::Server::spawn(&mut traced);
+    server.games().play_out(new_game("synced-game"), "e4 e5 Nf3 Nc6 Bb5 a6").await;
+    server.stop();
+
+    let read = || std::fs::read_to_string(trace.path()).unwrap();
+    eventually(async || read().contains("+++ exited")).await;
+    let (mut is_written, mut is_synced, mut replies) = (false, false, 0);
+    for line in read().lines() {
+        if line.contains("pwrite64(") && line.contains("games.db-wal>") {
+            (is_written, is_synced) = (true, false);
+        } else if (line.contains("sync(") && line.contains("games.db-wal>") || line.contains("sync resumed>"))
+            && line.ends_with("= 0")
+        {
+            is_synced = is_written;
+        } else if line.contains("<socket:") && line.contains("synced-game") {
+            assert!(is_written && is_synced, "a reply left before its sync: {line}");
+            (is_written, is_synced, replies) = (false, false, replies + 1);
+        }
+    }
+    assert_eq!(replies, 7);
+}

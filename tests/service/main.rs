@@ -1,0 +1,32 @@
+//! The two programs, run as processes.
+//!
+//! The ignored tests need PostgreSQL, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
+
+mod access;
+mod cases;
+mod certificates;
+mod client;
+mod console;
+mod crashes;
+mod formats;
+mod games;
+mod limits;
+mod listing;
+mod outages;
+mod pgn;
+mod races;
+mod raw;
+mod retries;
+mod rules;
+mod settings;
+mod stopping;
+#[path = "../support/mod.rs"]
+mod support;
+mod telemetry;
+mod tls;
+mod watching;
+mod web;
+
+fn size(short: usize, full: usize) -> usize {
+    if std::env::var_os("FULL_SIZE").is_some() { full } else { short }
+}

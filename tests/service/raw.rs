@@ -1,0 +1,62 @@
+//! gRPC over bare HTTP/2, for what a well-behaved client would not send.
+
+use bytes::Bytes;
+use h2::SendStream;
+use h2::client::{ResponseFuture, SendRequest};
+use http::HeaderMap;
+use prost_reflect::DescriptorPool;
+
+pub const VALIDATE: &str = "/chessrules.v1.RulesService/ValidateMove";
+
+/// The path of every RPC in the schema.
+pub fn every_rpc() -> Vec<String> {
+    let schema = DescriptorPool::decode(chess_rules::proto::FILE_DESCRIPTOR_SET).unwrap();
+    let paths = |service: prost_reflect::ServiceDescriptor| {
+        service.methods().map(|method| format!("/{}/{}", service.full_name(), method.name())).collect::<Vec<_>>()
+    };
+    schema.services().flat_map(paths).collect()
+}
+
+pub fn framed(message: &[u8]) -> Vec<u8> {
+    [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat()
+}
+
+pub struct Raw(SendRequest<Bytes>);
+
+impl Raw {
+    pub async fn connect(address: &str) -> Self {
+        let (requests, connection) =
+            h2::client::handshake(tokio::net::TcpStream::connect(address).await.unwrap()).await.unwrap();
+        tokio::spawn(connection);
+        Self(requests)
+    }
+
+    pub async fn open(&self, path: &str, headers: &[(&str, &str)]) -> (ResponseFuture, SendStream<Bytes>) {
+        let request = http::Request::post(format!("http://localhost{path}")).header("content-type", "application/grpc");
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        self.0.clone().ready().await.unwrap().send_request(request.body(()).unwrap(), false).unwrap()
+    }
+
+    /// See [`ending`].
+    pub async fn call(&self, path: &str, headers: &[(&str, &str)], body: Vec<u8>) -> String {
+        let (response, mut request) = self.open(path, headers).await;
+        let _ = request.send_data(body.into(), true);
+        ending(response).await
+    }
+}
+
+/// The status code and the reason, such as `3 INVALID_FIELD`; or `0`.
+pub async fn ending(response: ResponseFuture) -> String {
+    let (head, mut body) = response.await.unwrap().into_parts();
+    let read = |trailers: &HeaderMap| {
+        let values = ["grpc-status", "chess-reason"].into_iter().filter_map(|name| trailers.get(name)?.to_str().ok());
+        values.collect::<Vec<_>>().join(" ")
+    };
+    if head.headers.contains_key("grpc-status") {
+        return read(&head.headers);
+    }
+    while let Some(data) = body.data().await {
+        body.flow_control().release_capacity(data.unwrap().len()).unwrap();
+    }
+    read(&body.trailers().await.unwrap().unwrap())
+}

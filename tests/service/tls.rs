@@ -1,0 +1,74 @@
+use tonic::Code;
+
+use crate::access::{file_of, path};
+use crate::certificates::Authority;
+use crate::client::run;
+use crate::support::calls::{assert_fault, new_game};
+use crate::support::eventually;
+use crate::support::postgres::Cluster;
+use crate::support::server::Server;
+
+#[tokio::test]
+async fn mutual_tls_admits_only_its_own_clients_and_reloads() {
+    let (ours, theirs) = (Authority::new("ours"), Authority::new("theirs"));
+    let (certificate, key) = ours.issue("127.0.0.1");
+    let (certificate, key, client_ca) = (file_of(certificate), file_of(key), file_of(ours.pem()));
+    let server = Server::start(&[
+        "--tls-cert",
+        path(&certificate),
+        "--tls-key",
+        path(&key),
+        "--tls-client-ca",
+        path(&client_ca),
+    ]);
+    let status = |trusted: &Authority, issuer: Option<&Authority>| {
+        let (ca, identity) = (
+            file_of(trusted.pem()),
+            issuer.map(|issuer| issuer.issue("client")).map(|(cert, key)| (file_of(cert), file_of(key))),
+        );
+        let mut flags = vec!["health", "--server", &server.address, "--tls-ca", path(&ca)];
+        flags.extend(identity.iter().flat_map(|(cert, key)| ["--tls-cert", path(cert), "--tls-key", path(key)]));
+        run(&flags, "").status
+    };
+    assert_eq!(
+        [status(&ours, Some(&ours)), status(&ours, Some(&theirs)), status(&ours, None), status(&theirs, Some(&ours))],
+        [0, 3, 3, 3]
+    );
+    assert_eq!(run(&["health", "--server", &server.address], "").status, 3);
+
+    let (new_certificate, new_key) = theirs.issue("127.0.0.1");
+    std::fs::write(&certificate, new_certificate).unwrap();
+    eventually(async || server.log_text().contains("keeping the old certificates")).await;
+    assert_eq!(status(&ours, Some(&ours)), 0);
+    std::fs::write(&key, new_key).unwrap();
+    std::fs::write(&client_ca, theirs.pem()).unwrap();
+    eventually(async || status(&theirs, Some(&theirs)) == 0).await;
+    assert_eq!(status(&theirs, Some(&ours)), 3);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn postgres_is_verified_as_sslmode_says() {
+    let (cluster, ours) = (Cluster::create(), Authority::new("ours"));
+    let (certificate, key) = ours.issue("localhost");
+    cluster.add_file("server.crt", &certificate);
+    cluster.add_file("server.key", &key);
+    cluster.add_file("pg_hba.conf", "hostssl all all 127.0.0.1/32 trust\n");
+    cluster.configure("ssl = on");
+    cluster.resume();
+    let (ours, theirs) = (file_of(ours.pem()), file_of(Authority::new("theirs").pem()));
+    for (host, mode, roots, is_accepted) in [
+        ("localhost", "verify-full", &ours, true),
+        ("127.0.0.1", "verify-full", &ours, false),
+        ("127.0.0.1", "verify-ca", &ours, true),
+        ("localhost", "verify-full", &theirs, false),
+        ("localhost", "require", &theirs, false),
+    ] {
+        let url = format!("{}?sslmode={mode}&sslrootcert={}", cluster.url().replace("127.0.0.1", host), path(roots));
+        let server = Server::start(&["--store", &url]);
+        match server.games().start(new_game("")).await {
+            started if is_accepted => assert!(started.is_ok(), "{url}: {started:?}"),
+            refused => assert_fault(refused, Code::Unavailable, "STORE_UNAVAILABLE"),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+use std::time::Duration;
+
+use chess_rules::proto::*;
+use tokio::task::JoinSet;
+use tonic::Code;
+
+use crate::size;
+use crate::support::calls::{Games, assert_fault, end_of, is_transient, move_in, new_game, next_of, rest_of, retrying};
+use crate::support::server::connect;
+use crate::support::store::Store;
+use crate::support::{PATIENCE, free_port};
+
+crate::on_both_stores!(
+    a_watch_catches_up_then_follows_to_the_end,
+    a_deleted_game_ends_its_watch_though_the_id_is_taken_again,
+    a_change_that_nobody_announces_is_still_seen,
+    watchers_lose_nothing_through_a_rolling_restart,
+);
+
+fn revisions(games: &[Game]) -> Vec<i32> {
+    games.iter().map(|game| game.revision).collect()
+}
+
+async fn a_watch_catches_up_then_follows_to_the_end(store: Store) {
+    let (server, other) = (store.serve(&[]), store.serve(&[]));
+    let games = server.games();
+    let mut states = vec![games.play_out(new_game("g"), "f3").await];
+    let watch = other.games().watch("g", 1, false).await.unwrap();
+    assert_eq!(revisions(&games.timeline("g").await), [1, 2]);
+    assert_fault(games.watch("g", 3, false).await, Code::Aborted, "REVISION_MISMATCH");
+    assert_fault(games.watch("unknown", 0, false).await, Code::NotFound, "GAME_NOT_FOUND");
+    for text in ["e5", "g4", "Qh4"] {
+        states.extend(games.play(move_in("g", text, 0)).await.unwrap().game);
+    }
+    assert_eq!(rest_of(watch).await.unwrap(), states);
+    assert_eq!(rest_of(games.watch("g", 5, false).await.unwrap()).await.unwrap(), []);
+}
+
+async fn a_deleted_game_ends_its_watch_though_the_id_is_taken_again(store: Store) {
+    let (server, other) = (store.serve(&[]), store.serve(&[]));
+    server.games().play_out(new_game("g"), "").await;
+    let watches =
+        [server.games().watch("g", 1, false).await.unwrap(), other.games().watch("g", 1, false).await.unwrap()];
+    server.games().delete("g").await.unwrap();
+    server.games().play_out(new_game("g"), "e4 e5").await;
+    for mut watch in watches {
+        assert_fault(next_of(&mut watch).await, Code::NotFound, "GAME_NOT_FOUND");
+    }
+}
+
+async fn a_change_that_nobody_announces_is_still_seen(store: Store) {
+    let server = store.serve(&[]);
+    server.games().play_out(new_game("g"), "e4").await;
+    let mut watch = server.games().watch("g", 1, false).await.unwrap();
+    assert_eq!(next_of(&mut watch).await.unwrap().unwrap().revision, 2);
+    store.execute(
+        "CREATE TEMP TABLE copy AS SELECT * FROM chess_revisions WHERE revision = 2;
+         UPDATE copy SET revision = 3, kind = 'END', result = 'DRAW', ending = 'AGREEMENT', moves = '';
+         INSERT INTO chess_revisions SELECT * FROM copy",
+    );
+    assert_eq!(revisions(&rest_of(watch).await.unwrap()), [3]);
+}
+
+/// Resumes wherever it can, and gives the revisions that it was sent.
+async fn follow(
+    addresses: [String; 2],
+    id: String,
+    number: usize,
+    released: tokio::sync::watch::Receiver<bool>,
+) -> Vec<i32> {
+    let mut seen = Vec::new();
+    for address in addresses.iter().cycle().skip(number % 2) {
+        let is_stalled = number % 10 == 9;
+        // A small window, so that the server feels the stall.
+        let endpoint = tonic::transport::Endpoint::from_shared(format!("http://{address}"))
+            .unwrap()
+            .initial_stream_window_size(1000);
+        let followed = async {
+            let mut watch = Games(endpoint.connect_lazy()).watch(&id, seen.last().copied().unwrap_or(0), false).await?;
+            if is_stalled {
+                released.clone().wait_for(|released| *released).await.unwrap();
+            }
+            while let Some(game) = next_of(&mut watch).await? {
+                seen.push(game.revision);
+            }
+            Ok(())
+        };
+        match followed.await {
+            Ok(()) => break,
+            Err(status) => assert!(is_transient(&status), "{status:?}"),
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    seen
+}
+
+async fn watchers_lose_nothing_through_a_rolling_restart(store: Store) {
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    let addresses = [(); 2].map(|()| format!("127.0.0.1:{}", free_port()));
+    let mut servers = addresses.clone().map(|address| store.serve(&["--listen", &address]));
+    let ids: Vec<String> = (0..7).map(|number| format!("g{number}")).collect();
+    for id in &ids {
+        servers[0].games().start(StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game(id) }).await.unwrap();
+    }
+    let (release, released) = tokio::sync::watch::channel(false);
+    let watchers: JoinSet<_> = (0..size(50, 1000))
+        .map(|number| follow(addresses.clone(), ids[number % ids.len()].clone(), number, released.clone()))
+        .collect();
+
+    // Each round goes through the server that stays up, while the other restarts.
+    let mut revision = 1;
+    for restarted in [None, Some(0), Some(1)] {
+        let games = Games(connect(&addresses[restarted.map_or(0, |restarted| 1 - restarted)]));
+        restarted.inspect(|restarted| servers[*restarted].signal(rustix::process::Signal::TERM));
+        for text in ["Nf3", "Nf6", "Ng1", "Ng8"].repeat(10) {
+            for id in &ids {
+                retrying(|| games.play(move_in(id, text, revision))).await.unwrap();
+            }
+            revision += 1;
+        }
+        if let Some(restarted) = restarted {
+            release.send_replace(size(1, 0) == 1 || restarted == 1);
+            assert!(tokio::task::block_in_place(|| servers[restarted].wait()).success());
+            servers[restarted] = store.serve(&["--listen", &addresses[restarted]]);
+        }
+    }
+    for id in &ids {
+        servers[0].games().end(end_of(id, EndReason::Stop, Color::Unspecified)).await.unwrap();
+    }
+    for seen in tokio::time::timeout(PATIENCE, watchers.join_all()).await.unwrap() {
+        assert_eq!(seen, (1..=revision + 1).collect::<Vec<_>>());
+    }
+}
