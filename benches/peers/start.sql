@@ -1,0 +1,14 @@
+-- For pgbench: what the server sends for one Start.
+\set id random(1, 9000000000000000000)
+WITH created AS (
+    INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, ended)
+    VALUES (:id, 'STANDARD', 'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1', 0, '{}', 1, NULL)
+    ON CONFLICT DO NOTHING RETURNING key),
+labelled AS (
+    INSERT INTO chess_labels (name, value, game)
+    SELECT label.key, label.value, created.key FROM created, json_each_text('{}') AS label)
+INSERT INTO chess_revisions
+    (game, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves)
+SELECT key, 1, 0, 1, 'START', '', 0, '', '4bf92f3577b34da6a3ce929d0e0e4736', '', '',
+    'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1', '', ''
+FROM created RETURNING game;

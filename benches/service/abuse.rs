@@ -1,0 +1,135 @@
+//! The server under hostile calls, too many calls, and telemetry that is not being taken.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use chess_rules::proto::*;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use crate::load::{Caller, Load, Measure, framed};
+use crate::machine::{peak_mib, start_server};
+use crate::rounds::Rounds;
+use crate::support::calls::{validation, words};
+use crate::support::server::Server;
+use crate::support::store::Store;
+use crate::validation::{Asker, BATCH, UNARY, print, questions};
+
+const NEARLY_4_MIB: usize = (4 << 20) - 1024;
+
+/// Any answer will do, and so will a refusal.
+struct Flood(Bytes);
+
+impl Caller for Flood {
+    fn request(&mut self) -> Option<Bytes> {
+        Some(self.0.clone())
+    }
+
+    fn check(&mut self, _: &[u8]) {}
+}
+
+fn hostile_calls() -> [(&'static str, &'static str, Bytes); 7] {
+    let pgn = |unit: &str| {
+        framed(&ValidatePgnRequest {
+            pgn: Some(validate_pgn_request::Pgn::Text(unit.repeat(NEARLY_4_MIB / unit.len()))),
+        })
+    };
+    let batch = |item: ValidateMoveRequest, count| framed(&BatchValidateMovesRequest { requests: vec![item; count] });
+    let with_history = |history| ValidateMoveRequest { history, ..validation("", "e4") };
+    let long_game = "Nf3 Nf6 Ng1 Ng8 ".repeat(5000);
+    [
+        (
+            "empty batch items",
+            "RulesService/BatchValidateMoves",
+            batch(ValidateMoveRequest::default(), NEARLY_4_MIB / 2),
+        ),
+        ("long histories", "RulesService/BatchValidateMoves", batch(with_history(words(&long_game)), 41)),
+        (
+            "empty history items",
+            "RulesService/ValidateMove",
+            framed(&with_history(vec![String::new(); NEARLY_4_MIB / 2])),
+        ),
+        ("long games", "RulesService/ValidatePgn", pgn(&(long_game + "*\n"))),
+        ("open variations", "RulesService/ValidatePgn", pgn("1. e4 (")),
+        ("open comments", "RulesService/ValidatePgn", pgn("{")),
+        (
+            "endless games",
+            "RulesService/StreamPgn",
+            framed(&StreamPgnRequest { data: "e4 *\n".repeat(NEARLY_4_MIB / 5).into() }),
+        ),
+    ]
+}
+
+pub fn hostile() {
+    let asked = questions(1);
+    for (name, method, request) in hostile_calls() {
+        let server = start_server(&mut Server::command(&[]));
+        let (flood, small) = std::thread::scope(|scope| {
+            let flood = scope.spawn(|| {
+                Load { method, connections: 16, streams: 4, seconds: 3.0 }
+                    .run(&server.address, |_| Flood(request.clone()))
+            });
+            let small = Load { connections: 2, streams: 1, seconds: 3.0, ..UNARY }
+                .serve(&server.address, |number| Asker(&asked, number));
+            (flood.join().unwrap(), small)
+        });
+        let (peak, refused) = (peak_mib(server.pid()).unwrap(), flood.refused);
+        println!("  64 calls of {name:<20} {peak:>4.0} MiB; small calls p99 {:.1} ms; {refused} refused", small.p99_ms);
+    }
+}
+
+/// Offers `rate` calls a second for three seconds, whether or not they are answered.
+fn offer(server: &Server, request: &BatchValidateMovesRequest, rate: f64) -> Measure {
+    crate::block_on(async {
+        let (stubs, started): (Vec<_>, _) = ((0..4).map(|_| server.rules()).collect(), tokio::time::Instant::now());
+        let call = async |number: usize| {
+            tokio::time::sleep_until(started + Duration::from_secs_f64(number as f64 / rate)).await;
+            let sent = Instant::now();
+            match stubs[number % stubs.len()].clone().batch_validate_moves(request.clone()).await {
+                Ok(_) => Some(sent.elapsed()),
+                Err(status) if status.metadata().get("chess-reason").is_some_and(|reason| reason == "OVERLOADED") => {
+                    None
+                }
+                Err(status) => panic!("{status:?}"),
+            }
+        };
+        let calls: Vec<_> = (0..(3.0 * rate) as usize).map(call).collect::<FuturesUnordered<_>>().collect().await;
+        let refused = calls.iter().filter(|call| call.is_none()).count();
+        Measure::of(calls.into_iter().flatten().collect(), started.elapsed(), refused)
+    })
+}
+
+/// The server has one core, and the calls are dear to answer and cheap to send, so that the other can outrun it.
+pub fn overload() {
+    crate::machine::pin(crate::machine::SERVER_CORE);
+    let server = start_server(&mut Server::command(&[]));
+    crate::machine::pin(crate::machine::LOAD_CORE);
+    let request = BatchValidateMovesRequest { requests: vec![validation(&("x ".repeat(300)), "e4"); 200] };
+    let bytes = framed(&request);
+    let capacity = || BATCH.serve(&server.address, |_| Flood(bytes.clone())).rate;
+    let before = capacity();
+    let flooded = offer(&server, &request, 5.0 * before);
+    println!(
+        "  serves {before:.0}/s; offered five times that, answers {:.0}/s (p99 {:.0} ms) and sheds {}",
+        flooded.rate, flooded.p99_ms, flooded.refused
+    );
+    println!("  afterwards serves {:.0}/s; {:.0} MiB", capacity(), peak_mib(server.pid()).unwrap());
+}
+
+/// Beside a server with no collector whose log is being read.
+pub fn blocked_telemetry() {
+    let (hung, stores) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), [Store::sqlite(), Store::sqlite()]);
+    let [mut blocked, mut plain] = stores.each_ref().map(|store| Server::command(&["--store", &store.location()]));
+    let (blocked, _unread) = Server::spawn_unread(
+        blocked.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{}", hung.local_addr().unwrap())),
+    );
+    let (mut servers, asked) = ([blocked, start_server(&mut plain)], questions(1));
+    let rounds = Rounds::run(5, 2, |contender| crate::durable::moves(&servers[contender]));
+    print(&rounds, &["blocked Move", "plain Move"], 1);
+    let rounds =
+        Rounds::run(7, 2, |contender| UNARY.serve(&servers[contender].address, |number| Asker(&asked, number)));
+    print(&rounds, &["blocked ValidateMove", "plain ValidateMove"], 1);
+    let started = Instant::now();
+    servers[0].stop();
+    println!("  exits in {:.1} s", started.elapsed().as_secs_f64());
+}

@@ -1,0 +1,165 @@
+//! How cost grows with the input, the game and the store.
+
+use std::io::Write;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use chess_rules::proto::*;
+use rand::RngExt;
+use rustix::process::Pid;
+
+use crate::block_on;
+use crate::machine::{peak_mib, start_server};
+use crate::rounds::{Rounds, median};
+use crate::support::calls::{Games, move_in, new_game, validation, words};
+use crate::support::positions::{random_pgn, seeded};
+use crate::support::server::Server;
+use crate::support::store::Store;
+
+const SHUFFLE: [&str; 4] = ["Nf3", "Nf6", "Ng1", "Ng8"];
+
+pub fn idle() {
+    let measure = |_| {
+        let (store, started) = (Store::sqlite(), Instant::now());
+        let server = store.serve(&[]);
+        assert!(block_on(server.is_serving(crate::support::server::GAME_SERVICE)));
+        let ready = started.elapsed().as_secs_f64() * 1e3;
+        std::thread::sleep(Duration::from_secs(1));
+        (ready, peak_mib(server.pid()).unwrap())
+    };
+    let runs: Vec<_> = (0..5).map(measure).collect();
+    println!(
+        "  a new SQLite file: ready in {:.0} ms, {:.1} MiB",
+        median(runs.iter().map(|run| run.0)),
+        median(runs.iter().map(|run| run.1))
+    );
+}
+
+/// The median time of `call` for each of two sizes, turn and turn about.
+fn compare(what: &str, sizes: [&str; 2], mut call: impl FnMut(usize)) {
+    let rounds = Rounds::run(201, 2, |size| {
+        let started = Instant::now();
+        call(size);
+        started.elapsed().as_secs_f64() * 1e3
+    });
+    let [large, small] = [0, 1].map(|size| rounds.median(size, |time| *time));
+    println!(
+        "  {what}: {large:.3} ms at {}, {small:.3} ms at {}: {:.2}x",
+        sizes[0],
+        sizes[1],
+        rounds.ratio(1, |time| *time)
+    );
+}
+
+fn stream_file(server: &Server, megabytes: usize) {
+    let (piece, mut file) = (random_pgn(1000), tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+    let pieces = (megabytes * 1_000_000).div_ceil(piece.len());
+    (0..pieces).for_each(|_| file.write_all(piece.as_bytes()).unwrap());
+    let (started, mut command) = (Instant::now(), crate::support::command(env!("CARGO_BIN_EXE_chess-client")));
+    let mut client =
+        command.args(["--server", &server.address, "pgn"]).arg(file.path()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut client_mib = 0.0;
+    while client.try_wait().unwrap().is_none() {
+        client_mib = peak_mib(Pid::from_child(&client)).unwrap_or(client_mib);
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let (seconds, server_mib) = (started.elapsed().as_secs_f64(), peak_mib(server.pid()).unwrap());
+    assert!(
+        client
+            .wait_with_output()
+            .unwrap()
+            .stdout
+            .starts_with(format!("{0} games: {0} valid", pieces * 1000).as_bytes())
+    );
+    println!(
+        "  chess-client pgn, {megabytes} MB: {seconds:.1} s; client {client_mib:.0} MiB, server {server_mib:.0} MiB"
+    );
+}
+
+pub fn long_input() {
+    let server = start_server(&mut Server::command(&[]));
+    stream_file(&server, 100);
+    stream_file(&server, 1000);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let mut rules = runtime.block_on(async { server.rules() });
+    let requests = [20_000, 2000].map(|plies| ValidateMoveRequest {
+        history: words(&SHUFFLE.repeat(plies / 4).join(" ")),
+        ..validation("", "e4")
+    });
+    compare("history", ["20,000 plies", "2,000"], |size| {
+        assert!(runtime.block_on(rules.validate_move(requests[size].clone())).unwrap().get_ref().legal);
+    });
+}
+
+/// Copies the one game of a store, by SQL that both databases take. One game in a hundred gets the label `event=7`.
+fn fill(store: &Store, games: usize) {
+    store.execute(&format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {games})
+         INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created)
+         SELECT CAST(n AS TEXT), ruleset, initial_fen, random_setup, '{{\"event\":\"' || n % 100 || '\"}}', created FROM numbers, chess_games;
+         INSERT INTO chess_labels (name, value, game) SELECT 'event', CAST(key % 100 AS TEXT), key FROM chess_games WHERE key > 1;
+         INSERT INTO chess_revisions (game, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves)
+         SELECT key, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves
+         FROM chess_games, chess_revisions WHERE key > 1 AND game = 1"
+    ));
+}
+
+/// A standard game that is still going on after many plies.
+fn long_game(plies: usize) -> Vec<String> {
+    use chess_rules::engine::{Game, Position, Role, Ruleset};
+    use rand::seq::IndexedRandom;
+    let (mut rng, mut game, mut moves) = (seeded(1), Game::new(Position::initial(Ruleset::Standard)), Vec::new());
+    while moves.len() < plies {
+        let chosen = *game.position().legal_moves().choose(&mut rng).unwrap();
+        let mut after = game.clone();
+        after.play(chosen);
+        let resets_clock = chosen.role() == Role::Pawn || chosen.captured().is_some();
+        // Pawn moves and captures are saved for when the fifty-move rule draws near.
+        let is_wanted = resets_clock == (game.position().halfmove_clock() >= 90) || rng.random_bool(0.0001);
+        if is_wanted && after.outcome().is_none() {
+            game = after;
+            moves.push(chess_rules::notation::uci(Ruleset::Standard, chosen));
+        }
+    }
+    moves
+}
+
+pub fn full_store() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    for (kind, new_store) in [("SQLite", Store::sqlite as fn() -> Store), ("PostgreSQL", Store::postgres)] {
+        let (sizes, stores) = ([1_000_000, 10_000], [new_store(), new_store()]);
+        let servers =
+            stores.each_ref().map(|store| start_server(&mut Server::command(&["--store", &store.location()])));
+        let games: [Games; 2] = runtime.block_on(async { servers.each_ref().map(Server::games) });
+        for size in 0..2 {
+            runtime.block_on(games[size].start(new_game("1"))).unwrap();
+            fill(&stores[size], sizes[size]);
+        }
+        let (names, mut rng) = (["1,000,000 games", "10,000"], seeded(1));
+        compare(&format!("{kind} Status"), names, |size| {
+            let request = StatusRequest { game_id: rng.random_range(1..sizes[size]).to_string(), include_moves: false };
+            runtime.block_on(games[size].stub().status(request)).unwrap();
+        });
+        compare(&format!("{kind} ListGames by state and label"), names, |size| {
+            let labels = [("event".to_owned(), rng.random_range(0..100).to_string())].into();
+            let request = ListGamesRequest { state: GameState::Active.into(), labels, ..Default::default() };
+            assert_eq!(runtime.block_on(games[size].list(request)).unwrap().games.len(), 50);
+        });
+
+        let moves = long_game(2201);
+        runtime.block_on(games[1].play_out(new_game("long"), &moves[..2000].join(" ")));
+        for short in 0..201 {
+            runtime.block_on(games[1].play_out(new_game(&format!("short-{short}")), &moves[..20].join(" ")));
+        }
+        let mut turns = [0, 0];
+        compare(&format!("{kind} Move"), ["ply 2,000 to 2,200", "ply 20"], |size| {
+            let (id, text) = if size == 0 {
+                ("long".to_owned(), &moves[2000 + turns[0]])
+            } else {
+                (format!("short-{}", turns[1]), &moves[20])
+            };
+            turns[size] += 1;
+            runtime.block_on(games[1].play(move_in(&id, text, 0))).unwrap();
+        });
+    }
+}

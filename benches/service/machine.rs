@@ -1,0 +1,36 @@
+//! Cores and memory.
+
+use rustix::process::Pid;
+
+use crate::support::server::Server;
+
+pub const SERVER_CORE: &[usize] = &[0];
+pub const LOAD_CORE: &[usize] = &[1];
+pub const BOTH_CORES: &[usize] = &[0, 1];
+
+/// This thread, and the processes that it starts from now on.
+#[cfg(target_os = "linux")]
+pub fn pin(cores: &[usize]) {
+    let mut set = rustix::thread::CpuSet::new();
+    cores.iter().for_each(|core| set.set(*core));
+    rustix::thread::sched_setaffinity(None, &set).unwrap();
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn pin(_: &[usize]) {
+    panic!("these benchmarks need Linux");
+}
+
+/// The most that a process has had resident, while it still runs.
+pub fn peak_mib(pid: Pid) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).ok()?;
+    let kib: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kib / 1024.0)
+}
+
+/// A server whose log is read and thrown away, as a log shipper would take it.
+pub fn start_server(command: &mut std::process::Command) -> Server {
+    let (server, mut log) = Server::spawn_unread(command);
+    std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
+    server
+}

@@ -1,0 +1,49 @@
+//! Real servers under load on loopback. It needs Linux and two cores; `benches/run` sets up the peers.
+
+mod abuse;
+mod durable;
+mod growth;
+mod load;
+mod machine;
+mod peers;
+#[path = "../rounds/mod.rs"]
+mod rounds;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod validation;
+mod watching;
+
+const BENCHMARKS: [(&str, fn()); 13] = [
+    ("idle", growth::idle),
+    ("unary", validation::unary),
+    ("batch", validation::batch),
+    ("cores", validation::cores),
+    ("sqlite", durable::sqlite),
+    ("postgres", durable::postgres),
+    ("watch", watching::across_servers),
+    ("watchers", watching::idle_watchers),
+    ("long-input", growth::long_input),
+    ("full-store", growth::full_store),
+    ("hostile", abuse::hostile),
+    ("overload", abuse::overload),
+    ("blocked", abuse::blocked_telemetry),
+];
+
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let [role, kind, address] = words.as_slice()
+        && role == "peer"
+    {
+        return peers::serve(kind, address);
+    }
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    for (name, run) in BENCHMARKS.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name)) {
+        println!("{name}");
+        machine::pin(machine::BOTH_CORES);
+        run();
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
+}
