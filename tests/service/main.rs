@@ -16,6 +16,7 @@ mod outages;
 mod pgn;
 mod races;
 mod raw;
+mod readme;
 mod retries;
 mod rules;
 mod settings;
