@@ -117,7 +117,7 @@ impl Console<'_> {
 
     async fn start(&mut self) -> Result<()> {
         let request = proto::StartRequest {
-            game_id: uuid::Uuid::new_v4().to_string(),
+            game_id: uuid::Uuid::now_v7().to_string(),
             ruleset: self.ruleset.into(),
             ..Default::default()
         };

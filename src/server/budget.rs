@@ -71,13 +71,22 @@ impl Claim {
         if self.is_open { &self.account.budgets.open } else { &self.account.budgets.guarded }
     }
 
-    /// Raises the claim to a call with `bytes` of messages, unless it is that high already.
+    /// Raises the claim to a call with `bytes` of request, unless it is that high already.
     pub(super) fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
+        let most = self.budget().most;
+        self.raise(bytes, if bytes <= SMALL_BYTES { most } else { most - most / 8 })
+    }
+
+    /// A reply may overdraw the budget: under overload it is always full, and the work would all be wasted.
+    pub(super) fn hold_reply(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.raise(bytes, self.budget().most.saturating_mul(2))
+    }
+
+    fn raise(&mut self, bytes: usize, most: usize) -> Result<(), Fault> {
         let Some(more) = (CALL_BYTES + bytes).checked_sub(self.charged).filter(|more| *more > 0) else { return Ok(()) };
-        let (budget, is_small) = (self.budget(), bytes <= SMALL_BYTES);
-        let most = if is_small { budget.most } else { budget.most - budget.most / 8 };
-        if budget.used.fetch_add(more, Relaxed) + more > most && !(is_small && self.account.calls() <= FEW_CALLS) {
-            budget.used.fetch_sub(more, Relaxed);
+        let used = &self.budget().used;
+        if used.fetch_add(more, Relaxed) + more > most && (bytes > SMALL_BYTES || self.account.calls() > FEW_CALLS) {
+            used.fetch_sub(more, Relaxed);
             return Err(Fault::overloaded(Limit::RequestBytes));
         }
         self.charged += more;

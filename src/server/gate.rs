@@ -128,7 +128,7 @@ async fn whole(method: &Method, answering: Answering, mut claim: Claim) -> Resul
     let (message, trailers) = reply::drain(body).await;
     // A change that is made must be acknowledged, and its reply is small.
     if !method.changes_games() {
-        claim.hold(message.len())?;
+        claim.hold_reply(message.len())?;
     }
     Ok(Answer::Whole(Response::from_parts(head, Reply::whole(message, trailers, claim))))
 }

@@ -4,11 +4,11 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, Either};
+use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use http::header::{CONTENT_TYPE, ORIGIN};
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Version};
-use http_body_util::Either as EitherBody;
+use http_body_util::Either;
 use hyper::body::Incoming;
 use hyper::service::Service;
 use tonic::body::Body;
@@ -24,7 +24,7 @@ const EXPOSED_HEADERS: [&str; 4] = ["grpc-status", "grpc-message", "grpc-status-
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(3600);
 const NOT_GRPC: &str = "This is chess-server. It speaks gRPC and gRPC-Web; try chess-client or grpcurl.\n";
 
-type Answer = Result<Response<EitherBody<Reply, Body>>, Infallible>;
+type Answer = Result<Response<Either<Reply, Body>>, Infallible>;
 
 #[derive(Clone)]
 pub(super) struct Web {
@@ -47,24 +47,22 @@ impl Web {
     pub(super) fn service(
         &self,
         peer: Arc<Peer>,
-    ) -> impl Service<Request<Incoming>, Response = Response<EitherBody<Reply, Body>>, Error = Infallible, Future: Send>
-    + use<> {
+    ) -> impl Service<Request<Incoming>, Response = Response<Either<Reply, Body>>, Error = Infallible, Future: Send> + use<>
+    {
         let web = self.clone();
         hyper::service::service_fn(move |request: Request<Incoming>| {
-            if is_plain_grpc(&request) {
-                Either::Left(
-                    peer.clone().call(request.map(Body::new)).map(|response| Ok(response.map(EitherBody::Left))),
-                )
-            } else {
-                Either::Right(web.call(peer.clone(), request))
+            if !is_plain_grpc(&request) {
+                return web.call(peer.clone(), request);
             }
+            // Boxed at once, because hyper would copy this large future several times.
+            peer.clone().call(request.map(Body::new)).map(|response| Ok(response.map(Either::Left))).boxed()
         })
     }
 
     fn call(&self, peer: Arc<Peer>, request: Request<Incoming>) -> BoxFuture<'static, Answer> {
         let refuse = |status, mut response: Response<Reply>| {
             *response.status_mut() = status;
-            std::future::ready(Ok(response.map(EitherBody::Left))).boxed()
+            std::future::ready(Ok(response.map(Either::Left))).boxed()
         };
         let is_allowed = |origin: &HeaderValue| self.origins.iter().any(|allowed| allowed == "*" || origin == allowed);
         if !request.headers().get_all(ORIGIN).iter().all(is_allowed) {
@@ -78,7 +76,7 @@ impl Web {
         self.cors
             .layer(GrpcWebLayer::new().layer(gate))
             .oneshot(request)
-            .map_ok(|response| response.map(EitherBody::Right))
+            .map_ok(|response| response.map(Either::Right))
             .boxed()
     }
 }

@@ -18,7 +18,8 @@ pub(super) async fn start(
     mut request: proto::StartRequest,
 ) -> Result<proto::StartResponse> {
     if request.game_id.is_empty() {
-        request.game_id = uuid::Uuid::new_v4().to_string();
+        // Ordered by time, so that a group of new games touches one page of the index.
+        request.game_id = uuid::Uuid::now_v7().to_string();
     }
     let id = request.game_id.clone();
     let work = async |trail: &mut Trail| {

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 use tracing::{Level, Metadata};
@@ -16,6 +17,8 @@ use crate::server::settings::LogFormat;
 const QUEUED_LINES: usize = 16_384;
 /// A pipe keeps a write of this size whole, even if other processes share it.
 const WRITE_BYTES: usize = 4096;
+/// While the writer rests, lines gather, and no call pays for waking it.
+const REST: Duration = Duration::from_millis(2);
 
 pub(super) struct Logs {
     dropped: ErrorCounter,
@@ -66,19 +69,27 @@ struct Stderr {
     lines: Vec<u8>,
 }
 
-impl Write for Stderr {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if self.lines.len() + line.len() > WRITE_BYTES {
-            self.flush()?;
-        }
-        self.lines.write(line)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
+impl Stderr {
+    fn send(&mut self) {
         if io::stderr().write_all(&self.lines).is_err() {
             count_dropped(memchr::memchr_iter(b'\n', &self.lines).count());
         }
         self.lines.clear();
+    }
+}
+
+impl Write for Stderr {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        if self.lines.len() + line.len() > WRITE_BYTES {
+            self.send();
+        }
+        self.lines.write(line)
+    }
+
+    /// Called whenever the queue is empty.
+    fn flush(&mut self) -> io::Result<()> {
+        self.send();
+        std::thread::sleep(REST);
         Ok(())
     }
 }

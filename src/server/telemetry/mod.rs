@@ -37,9 +37,11 @@ impl Telemetry {
             let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer(env!("CARGO_PKG_NAME")));
             let layer =
                 layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
-            layer.with_filter(filter_fn(|what| what.is_span() && what.target() == tracer::TARGET))
+            let calls = filter_fn(|what| what.is_span() && what.target() == tracer::TARGET);
+            layer.with_filter(calls.with_max_level_hint(tracing::Level::INFO)).boxed()
         });
-        let subscriber = tracing_subscriber::registry().with(log_layer).with(span_layer);
+        // A list, because an absent `Option` layer asks for every span, and h2 opens several a frame.
+        let subscriber = tracing_subscriber::registry().with(Vec::from_iter([log_layer].into_iter().chain(span_layer)));
         subscriber.try_init().map_err(|error| format!("cannot start logging: {error}"))?;
         // The default hook writes to standard error itself, and would wait for it.
         std::panic::set_hook(Box::new(|panic| {
