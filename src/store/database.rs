@@ -44,7 +44,7 @@ impl Write {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Value {
     Integer(i64),
     Text(String),

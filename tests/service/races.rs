@@ -150,3 +150,24 @@ async fn servers_that_start_at_once_share_one_format(store: Store) {
     }
     assert_eq!(servers[0].games().list_all(ListGamesRequest::default()).await.len(), 6);
 }
+
+/// Moves of many games are committed together, and one game that is held or deleted must not fail the rest.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs"]
+async fn a_game_that_is_being_deleted_fails_only_its_own_move() {
+    let cluster = crate::support::postgres::Cluster::start();
+    let server = crate::support::server::Server::start(&["--store", &cluster.url()]);
+    let (games, ids) = (server.games(), (0..40).map(|number| number.to_string()).collect::<Vec<_>>());
+    futures_util::future::try_join_all(ids.iter().map(|id| games.start(new_game(id)))).await.unwrap();
+    let (deleter, connection) = tokio_postgres::connect(&cluster.url(), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    deleter.batch_execute("BEGIN; DELETE FROM chess_games WHERE id = '20'").await.unwrap();
+    let finish_deleting = async {
+        eventually(async || cluster.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1").await;
+        deleter.batch_execute("COMMIT").await.unwrap();
+    };
+    let moves = futures_util::future::join_all(ids.iter().map(|id| games.play(move_in(id, "e4", 1))));
+    let (mut replies, ()) = tokio::join!(moves, finish_deleting);
+    assert_fault(replies.remove(20), Code::NotFound, "GAME_NOT_FOUND");
+    assert!(replies.iter().all(Result::is_ok), "{replies:?}");
+}

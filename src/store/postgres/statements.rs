@@ -4,65 +4,63 @@ use bytes::BytesMut;
 use tokio_postgres::Row;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
-use crate::store::database::{Value, Write};
+use crate::store::database::Value;
 use crate::store::queries::{game_columns, revision_columns};
 
-macro_rules! insert_revision {
-    ($select:literal) => {
-        concat!("INSERT INTO chess_revisions (game, ", revision_columns!(), ", moves) SELECT ", $select)
-    };
-}
+type Encoded = Result<IsNull, Box<dyn std::error::Error + Sync + Send>>;
 
-macro_rules! append {
-    () => {
-        insert_revision!(
-            "game, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14
-             FROM chess_revisions WHERE game = $1 AND revision = $2::bigint - 1 ON CONFLICT DO NOTHING RETURNING game"
-        )
-    };
-}
-
-const CREATE: &str = concat!(
-    "WITH created AS (INSERT INTO chess_games (",
+pub(super) const CREATE: &str = concat!(
+    "WITH new (",
+    game_columns!(),
+    ", ",
+    revision_columns!(),
+    ", moves) AS (SELECT * FROM unnest(
+         $1::text[], $2::text[], $3::text[], $4::int8[], $5::text[], $6::int8[],
+         $7::int8[], $8::int8[], $9::int8[], $10::text[], $11::text[], $12::int8[], $13::text[],
+         $14::text[], $15::text[], $16::text[], $17::text[], $18::text[], $19::text[])),
+     created AS (INSERT INTO chess_games (",
     game_columns!(),
     ", ended)
-         VALUES ($1, $2, $3, $4, $5, $6, CASE WHEN $16 <> '' THEN $9::bigint END) ON CONFLICT DO NOTHING RETURNING key),
+         SELECT ",
+    game_columns!(),
+    ", CASE WHEN ending <> '' THEN time END FROM new
+         ON CONFLICT DO NOTHING RETURNING id, key, labels),
      labelled AS (INSERT INTO chess_labels (name, value, game)
-         SELECT label.key, label.value, created.key FROM created, json_each_text($5::text::json) AS label) ",
-    insert_revision!("key, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19 FROM created RETURNING game")
+         SELECT label.key, label.value, created.key FROM created, json_each_text(labels::json) AS label),
+     started AS (INSERT INTO chess_revisions (game, ",
+    revision_columns!(),
+    ", moves)
+         SELECT key, ",
+    revision_columns!(),
+    ", moves FROM created JOIN new USING (id))
+     SELECT id, key FROM created"
 );
-const APPEND: &str = append!();
-const APPEND_LAST: &str = concat!(
-    "WITH added AS (",
-    append!(),
-    ") UPDATE chess_games SET ended = $4 FROM added WHERE key = game RETURNING key"
+/// The lock leaves out a game that is being deleted, which would otherwise fail the whole group.
+pub(super) const APPEND: &str = concat!(
+    "WITH added AS (INSERT INTO chess_revisions (game, ",
+    revision_columns!(),
+    ", moves)
+         SELECT * FROM unnest(
+             $1::int8[], $2::int8[], $3::int8[], $4::int8[], $5::text[], $6::text[], $7::int8[], $8::text[],
+             $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[]
+         ) AS next (game, ",
+    revision_columns!(),
+    ", moves)
+         WHERE (SELECT true FROM chess_revisions WHERE game = next.game AND revision = next.revision - 1)
+             AND (SELECT true FROM chess_games WHERE key = next.game FOR KEY SHARE)
+         ON CONFLICT DO NOTHING RETURNING game, time, ending),
+     ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> '')
+     SELECT game, game FROM added"
 );
-const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING key";
+pub(super) const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING key";
 /// The outer condition is what is checked again after waiting for a row's lock.
-const EXPIRE: &str = "DELETE FROM chess_games WHERE ended < $1
+pub(super) const EXPIRE: &str = "DELETE FROM chess_games WHERE ended < $1
     AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE ended < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key";
-const PROBE: &str =
+pub(super) const PROBE: &str =
     "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";
 
-pub(super) fn for_write(write: Write) -> (&'static str, Vec<Value>) {
-    match write {
-        Write::Create(new) => {
-            let (game, first, moves) = *new;
-            (CREATE, game.into_values().into_iter().chain(first.into_values(moves)).collect())
-        }
-        Write::Append(key, added) => {
-            let (next, moves) = *added;
-            let sql = if next.ends_game() { APPEND_LAST } else { APPEND };
-            (sql, std::iter::once(key.into()).chain(next.into_values(moves)).collect())
-        }
-        Write::Delete(id) => (DELETE, vec![id.into()]),
-        Write::Expire { ended_before, most } => (EXPIRE, vec![ended_before.into(), most.into()]),
-        Write::Probe => (PROBE, Vec::new()),
-    }
-}
-
 impl ToSql for Value {
-    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Encoded {
         match self {
             Self::Integer(integer) => integer.to_sql_checked(kind, out),
             Self::Text(text) => text.to_sql_checked(kind, out),
