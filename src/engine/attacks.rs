@@ -47,6 +47,14 @@ static RISING: [Bitboard; 64] = table(&[(1, 1), (-1, -1)], 0);
 static FALLING: [Bitboard; 64] = table(&[(1, -1), (-1, 1)], 0);
 static STRAIGHT: [Bitboard; 64] = table(&[(1, 0), (-1, 0), (0, 1), (0, -1)], 0);
 
+/// By colour and role: the role changes with every move, so a jump on it would be mispredicted.
+static REACH: [[[Bitboard; 64]; 6]; 2] = {
+    const fn with_pawn(pawn: [Bitboard; 64]) -> [[Bitboard; 64]; 6] {
+        [pawn, KNIGHT, table(&[(1, 1), (-1, -1), (1, -1), (-1, 1)], 0), STRAIGHT, table(KING_STEPS, 0), KING]
+    }
+    [with_pawn(PAWN[0]), with_pawn(PAWN[1])]
+};
+
 /// The index for a line that has at most one square on each file.
 const fn across_index(line: u64) -> usize {
     (line.wrapping_mul(Bitboard::file(1).0) >> 58) as usize
@@ -107,12 +115,12 @@ fn across(square: Square, line: Bitboard, occupied: Bitboard) -> Bitboard {
     line & ACROSS[usize::from(square.file())][across_index((line & occupied).0)]
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn bishop(square: Square, occupied: Bitboard) -> Bitboard {
     across(square, rising(square), occupied) | across(square, falling(square), occupied)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn rook(square: Square, occupied: Bitboard) -> Bitboard {
     let a_file = occupied.0 >> square.file() & Bitboard::file(0).0;
     let upright = UPRIGHT[usize::from(square.rank())][upright_index(a_file)];
@@ -163,9 +171,7 @@ pub(super) fn between(one: Square, other: Square) -> Bitboard {
 }
 
 /// The squares that a piece attacks on an empty board.
-#[inline]
+#[inline(always)]
 pub(crate) fn reach(color: Color, role: Role, square: Square) -> Bitboard {
-    // Indexed, not matched: the role changes with every move, so a jump would be mispredicted.
-    let (diagonal, straight) = (diagonal(square), straight(square));
-    [pawn(color, square), knight(square), diagonal, straight, diagonal | straight, king(square)][role as usize]
+    REACH[color as usize][role as usize][square.index()]
 }

@@ -56,7 +56,7 @@ impl Board {
         [knights | rooks | kings, bishops | rooks, queens | kings]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn role_at(&self, square: Square) -> Option<Role> {
         if !self.occupied().contains(square) {
             return None;
@@ -89,7 +89,7 @@ impl Board {
     }
 
     /// The pieces of `color` that would attack `square` if `occupied` were what blocks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attackers_through(&self, square: Square, color: Color, occupied: Bitboard) -> Bitboard {
         self.side(color)
             & (attacks::pawn(!color, square) & self.all(Role::Pawn)

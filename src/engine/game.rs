@@ -1,4 +1,4 @@
-use super::{Color, Ending, GameResult, Move, Outcome, Position};
+use super::{Color, Ending, GameResult, Move, Outcome, Position, Role};
 
 /// A position and as much of its past as the repetition rules need.
 ///
@@ -36,15 +36,14 @@ impl Game {
     }
 
     /// Plays a move that the current position has judged or generated.
-    #[inline]
+    #[inline(always)]
     pub fn play(&mut self, played: Move) {
-        let before = self.position;
-        self.position.play(played);
-        if self.position.halfmove_clock == 0 {
+        if played.role == Role::Pawn || played.captured.is_some() {
             self.earlier.clear();
-        } else if before.ruleset.is_orthodox() {
-            self.earlier.push(before);
+        } else if self.position.ruleset.is_orthodox() {
+            self.earlier.push(self.position);
         }
+        self.position.play(played);
     }
 
     fn has_stood(&self, times: usize) -> bool {

@@ -21,7 +21,7 @@ impl Position {
     }
 
     /// Puts `GameOver` in place of a verdict given after the end.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unless_over(&self, verdict: Result<Move, Rejection>) -> Result<Move, Rejection> {
         // A legal move proves that it is neither mate nor stalemate.
         let over = if verdict.is_ok() { self.side_without_king().is_some() } else { !self.has_legal_move() };
@@ -53,7 +53,7 @@ impl Position {
     }
 
     /// Judges a move, other than castling, of the mover's `role` on `source`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn judge_piece(
         &self,
         role: Role,
@@ -83,7 +83,7 @@ impl Position {
     }
 
     /// Whether the piece can get there, king safety aside.
-    #[inline]
+    #[inline(always)]
     fn travel(&self, role: Role, source: Square, target: Square) -> Result<Move, Rejection> {
         if self.board.side(self.turn).contains(target) {
             return Err(Rejection::at(Reason::OwnPieceOnTarget, target));

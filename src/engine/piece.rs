@@ -67,16 +67,20 @@ impl Role {
         b"PNBRQK"[self as usize] & 0x7f
     }
 
+    #[inline]
     pub(crate) const fn from_letter(letter: u8) -> Option<Self> {
-        match letter.to_ascii_uppercase() {
-            b'P' => Some(Self::Pawn),
-            b'N' => Some(Self::Knight),
-            b'B' => Some(Self::Bishop),
-            b'R' => Some(Self::Rook),
-            b'Q' => Some(Self::Queen),
-            b'K' => Some(Self::King),
-            _ => None,
-        }
+        // A table, because a jump on the letter would be mispredicted.
+        const BY_LETTER: [Option<Role>; 256] = {
+            let (mut table, mut index) = ([None; 256], 0);
+            while index < Role::ALL.len() {
+                let role = Role::ALL[index];
+                table[role.letter() as usize] = Some(role);
+                table[role.letter().to_ascii_lowercase() as usize] = Some(role);
+                index += 1;
+            }
+            table
+        };
+        BY_LETTER[letter as usize]
     }
 }
 

@@ -79,7 +79,7 @@ impl Position {
     }
 
     /// The pieces that would attack the mover's king after a move other than castling.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attackers_after(&self, played: Move) -> Bitboard {
         let Some(king) = self.royal_king(self.turn) else { return Bitboard::EMPTY };
         let king = if played.role == Role::King { played.to } else { king };
@@ -109,7 +109,7 @@ impl Position {
     }
 
     /// Plays a move that this position has judged or generated.
-    #[inline]
+    #[inline(always)]
     pub fn play(&mut self, played: Move) {
         let (mover, Move { role, from, to, .. }) = (self.turn, played);
         self.pass();

@@ -39,14 +39,17 @@ pub(crate) enum Mover {
 }
 
 impl MoveText {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(text: &str) -> Result<Self, Rejection> {
-        if text.len() > MAX_BYTES {
-            return Err(MALFORMED);
-        }
-        match parse_plain(text.as_bytes()) {
-            Some(plain) => Ok(plain),
-            None => parse_any(&to_ascii(text)?),
+        parse_plain(text.as_bytes()).map_or_else(|| Self::parse_unusual(text), Ok)
+    }
+
+    #[inline(never)]
+    fn parse_unusual(text: &str) -> Result<Self, Rejection> {
+        match text {
+            "O-O" => Ok(Self::Castling(Wing::King)),
+            _ if text.len() > MAX_BYTES => Err(MALFORMED),
+            _ => parse_any(&to_ascii(text)?),
         }
     }
 
@@ -77,17 +80,17 @@ impl MoveText {
 }
 
 /// The spellings that programs send nearly always. [`parse_any`] reads them the same, more slowly.
-#[inline]
-fn parse_plain(text: &[u8]) -> Option<MoveText> {
-    let text = text.strip_suffix(b"+").unwrap_or(text);
+#[inline(always)]
+pub(super) fn parse_plain(text: &[u8]) -> Option<MoveText> {
+    let text = text.split_at_checked(text.len() - usize::from(text.last() == Some(&b'+')))?.0;
     let [before @ .., file, rank] = text else { return None };
     let square = |file: u8, rank: u8| Square::new(file.wrapping_sub(b'a'), rank.wrapping_sub(b'1'));
+    let piece = |letter| Role::from_letter(letter).filter(|role| *role != Role::Pawn);
     let (target, promotion) = (square(*file, *rank)?, Promotion::None);
     let (role, sources) = match *before {
         [] => (Role::Pawn, Bitboard::file(target.file())),
-        [letter @ b'A'..=b'Z'] | [letter @ b'A'..=b'Z', b'x'] if letter != b'P' => {
-            (Role::from_letter(letter)?, Bitboard::FULL)
-        }
+        [letter @ b'A'..=b'Z'] | [letter @ b'A'..=b'Z', b'x'] => (piece(letter)?, Bitboard::FULL),
+        [letter @ b'A'..=b'Z', file @ b'a'..=b'h'] => (piece(letter)?, Bitboard::file(file - b'a')),
         [file @ (b'a' | b'c'..=b'h'), b'x'] => {
             (Role::Pawn, Bitboard::file(file - b'a') & !Bitboard::file(target.file()))
         }

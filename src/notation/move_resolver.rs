@@ -1,11 +1,22 @@
 //! Finds the move that a text means in a position.
 
-use super::move_reader::{MoveText, Mover};
+use super::move_reader::{MoveText, Mover, parse_plain};
 use crate::engine::{Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Square, reach};
 
 /// Reads a move in UCI, SAN or long algebraic, and judges it in `position`.
 pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
     MoveText::parse(text)?.resolve(position)
+}
+
+/// The move, if `text` is plain SAN that only one piece fits, and it is legal. Otherwise ask [`parse_move`].
+///
+/// With no refusal to carry along, all of it stays in registers, which is what makes PGN fast.
+#[inline(always)]
+pub(super) fn plain_san(position: &Position, text: &[u8]) -> Option<Move> {
+    let MoveText::San { mover, sources, target, promotion } = parse_plain(text)? else { return None };
+    let (role, candidates) = candidates(position, mover, sources, target);
+    let only = candidates.first().filter(|_| !candidates.has_several() && position.ruleset().is_orthodox())?;
+    position.judge_piece(role, only, target, promotion).ok()
 }
 
 impl MoveText {
@@ -28,21 +39,19 @@ impl MoveText {
 }
 
 /// The pieces that fit the text and have the shape to get to `target`, and the role that the text names.
-#[inline]
+#[inline(always)]
 fn candidates(position: &Position, mover: Mover, sources: Bitboard, target: Square) -> (Role, Bitboard) {
     let turn = position.turn();
-    let attacking = |role| position.board().pieces(turn, role) & sources & reach(!turn, role, target);
-    let b_pawn = || attacking(Role::Pawn) & Bitboard::file(1);
-    match mover {
-        Mover::Piece(Role::Pawn) => {
-            let advancing = position.board().pieces(turn, Role::Pawn) & sources & position.advance_sources(target);
-            (Role::Pawn, advancing | attacking(Role::Pawn))
-        }
-        Mover::Piece(role) => (role, attacking(role)),
-        Mover::PawnElseBishop if b_pawn().is_any() => (Role::Pawn, b_pawn()),
-        Mover::PawnElseBishop => (Role::Bishop, attacking(Role::Bishop)),
-        Mover::PawnOrBishop => (Role::Bishop, attacking(Role::Bishop) | b_pawn()),
-    }
+    let pieces = |role| position.board().pieces(turn, role) & sources;
+    let b_pawn = || pieces(Role::Pawn) & reach(!turn, Role::Pawn, target) & Bitboard::file(1);
+    let (role, others) = match mover {
+        Mover::Piece(Role::Pawn) => (Role::Pawn, pieces(Role::Pawn) & position.advance_sources(target)),
+        Mover::Piece(role) => (role, Bitboard::EMPTY),
+        Mover::PawnElseBishop if b_pawn().is_any() => return (Role::Pawn, b_pawn()),
+        Mover::PawnElseBishop => (Role::Bishop, Bitboard::EMPTY),
+        Mover::PawnOrBishop => (Role::Bishop, b_pawn()),
+    };
+    (role, pieces(role) & reach(!turn, role, target) | others)
 }
 
 /// The one legal move among `candidates`, or else the refusal that got furthest.

@@ -39,13 +39,13 @@ impl Decoder {
             return;
         }
         let added = text.split_off(start);
-        for (place, piece) in added.split('\r').enumerate() {
-            if place > 0 {
-                text.push('\n');
-            }
-            let completes_crlf = place > 0 || self.after_carriage_return;
-            text.push_str(piece.strip_prefix('\n').filter(|_| completes_crlf).unwrap_or(piece));
+        let mut from = usize::from(self.after_carriage_return && added.starts_with('\n'));
+        for carriage_return in memchr::memchr_iter(b'\r', added.as_bytes()) {
+            text.push_str(&added[from..carriage_return]);
+            text.push('\n');
+            from = carriage_return + 1 + usize::from(added.as_bytes().get(carriage_return + 1) == Some(&b'\n'));
         }
+        text.push_str(&added[from..]);
         self.after_carriage_return = added.ends_with('\r');
     }
 

@@ -73,8 +73,13 @@ impl Draft {
     }
 
     #[inline]
+    fn is_too_long(&self, lexer: &Lexer) -> bool {
+        lexer.source.consumed() - self.start.1 > MAX_BYTES
+    }
+
+    #[inline]
     pub(super) fn check_size(&mut self, lexer: &Lexer) {
-        if lexer.source.consumed() - self.start.1 > MAX_BYTES && self.faults.error.is_none() {
+        if self.is_too_long(lexer) && self.faults.error.is_none() {
             self.fail(lexer.location(), lexer.text(), "the game passes the limit of 4 MiB".to_owned());
         }
     }
@@ -172,7 +177,15 @@ impl Draft {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn play_if_plain(&mut self, lexer: &Lexer) -> bool {
+        let is_sound = self.faults.error.is_none() && !self.is_too_long(lexer);
+        match &mut self.movetext {
+            Some(movetext) if is_sound => movetext.play_if_plain(lexer.bytes()),
+            _ => false,
+        }
+    }
+
     pub(super) fn play(&mut self, word: Word, lexer: &Lexer) {
         self.apply(|movetext, faults| movetext.play(word, lexer, faults));
     }

@@ -62,6 +62,11 @@ impl Lexer {
         self.source.slice(self.token_start, self.source.cursor)
     }
 
+    #[inline]
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.source.text.as_bytes().get(self.token_start..self.source.cursor).unwrap_or_default()
+    }
+
     pub(super) fn location(&self) -> Location {
         self.source.locate(self.token_start)
     }
@@ -79,13 +84,22 @@ impl Lexer {
 
     #[inline]
     fn scan(&mut self) -> Result<Token, NeedMore> {
-        if let Some(token) = self.leave()? {
+        if !matches!(self.inside, Inside::Nothing)
+            && let Some(token) = self.leave()?
+        {
             return Ok(token);
         }
         loop {
-            let start = self.source.cursor;
+            // Most tokens follow one space, and a jump on each byte's kind is hard to predict.
+            let start =
+                self.source.cursor + usize::from(self.source.text.as_bytes().get(self.source.cursor) == Some(&b' '));
+            self.source.cursor = start;
             self.token_start = start;
             let Some(byte) = self.source.byte(start)? else { return Ok(Token::EndOfFile) };
+            if byte.is_ascii_alphabetic() {
+                self.source.cursor = self.word_end(start + 1)?;
+                return Ok(Token::Word);
+            }
             let (token, end) = match byte {
                 // Ctrl-Z ends old DOS files.
                 b' ' | b'\t' | b'.' | 0x0b | 0x0c | 0x1a => (None, start + 1),
@@ -173,8 +187,22 @@ impl Lexer {
         Ok((Some(if is_number { Token::Number { is_first: false } } else { Token::Word }), end))
     }
 
-    #[inline]
+    #[inline(always)]
     fn word_end(&self, start: usize) -> Result<usize, NeedMore> {
+        // Most words end at a space within a few bytes. Finding it takes no branch on the word's length.
+        if let Some(next) = self.source.text.as_bytes().get(start..).and_then(<[u8]>::first_chunk::<8>) {
+            let stops =
+                next.iter().rev().fold(1_u32, |stops, byte| stops << 1 | u32::from(!IN_WORD[usize::from(*byte)]));
+            let length = stops.trailing_zeros() as usize;
+            if next.get(length).is_some_and(|stop| *stop <= b' ') {
+                return Ok(start + length);
+            }
+        }
+        self.any_word_end(start)
+    }
+
+    #[inline(never)]
+    fn any_word_end(&self, start: usize) -> Result<usize, NeedMore> {
         let mut end = start;
         while end - start < WORD_BYTES {
             match self.source.byte(end)? {

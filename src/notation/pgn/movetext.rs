@@ -6,6 +6,7 @@ use super::source::Location;
 use super::word::Word;
 use crate::engine::{Game, Move, Position, Reason, Rejection};
 use crate::notation::MAX_PLIES;
+use crate::notation::move_resolver::plain_san;
 use crate::text::quoted;
 
 const MAX_DEPTH: usize = 256;
@@ -41,19 +42,28 @@ impl Movetext {
         self.moves.len() + 1
     }
 
+    /// Plays `text` if it is the usual case: a plainly written, legal move of the main line.
+    #[inline(always)]
+    pub(super) fn play_if_plain(&mut self, text: &[u8]) -> bool {
+        let has_room = self.variations.is_empty() && self.moves.len() < MAX_PLIES;
+        has_room && plain_san(self.game.position(), text).map(|legal| self.extend(legal)).is_some()
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, legal: Move) {
+        self.before_last = Some(*self.game.position());
+        self.game.play(legal);
+        self.moves.push(legal);
+    }
+
     /// Plays a word that stands where a move should.
-    #[inline]
     pub(super) fn play(&mut self, word: Word, lexer: &Lexer, faults: &mut Faults) {
         if !self.variations.is_empty() {
             return self.play_in_variation(word, lexer, faults);
         }
         let position = self.game.position();
         match judge(word, position) {
-            Ok(legal) if self.moves.len() < MAX_PLIES => {
-                self.before_last = Some(*position);
-                self.game.play(legal);
-                self.moves.push(legal);
-            }
+            Ok(legal) if self.moves.len() < MAX_PLIES => self.extend(legal),
             Ok(_) => faults.fail(|| self.fault(lexer, format!("the game passes the limit of {MAX_PLIES} plies"))),
             Err(rejection) => faults.fail(|| Fault {
                 rejection: Some(rejection),

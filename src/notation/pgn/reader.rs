@@ -59,6 +59,10 @@ impl Reader {
     pub fn next_game(&mut self) -> Option<Report> {
         while self.finished.is_none() {
             match self.lexer.next().ok()? {
+                Token::Word if self.draft.as_mut().is_some_and(|draft| draft.play_if_plain(&self.lexer)) => {
+                    self.shape.is_prose = false;
+                    self.shape.moves += 1;
+                }
                 Token::Word => self.word(),
                 Token::Number { is_first } => self.number(is_first),
                 Token::Tag(tag) => self.tag(&tag),
@@ -101,6 +105,7 @@ impl Reader {
         self.games += 1;
     }
 
+    #[inline(never)]
     fn tag(&mut self, tag: &TagPair) {
         let title = self.draft.take_if(|_| self.shape.is_prose).and_then(|prose| prose.faults.error);
         if self.draft.as_ref().is_none_or(|draft| draft.past_tags) {
@@ -132,7 +137,7 @@ impl Reader {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn word(&mut self) {
         match Word::read(self.lexer.text()) {
             word @ Word::Move(_) => {

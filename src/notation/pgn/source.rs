@@ -101,7 +101,12 @@ impl Source {
             location = Location { line: location.line + breaks as u64, column: 1 };
             passed = passed.get(last_break + 1..).unwrap_or_default();
         }
-        location.column += passed.chars().filter(|letter| *letter != '\u{feff}').count() as u64;
+        let letters = if passed.is_ascii() {
+            passed.len()
+        } else {
+            passed.chars().filter(|letter| *letter != '\u{feff}').count()
+        };
+        location.column += letters as u64;
         self.mark.set((offset.max(marked), location));
         location
     }
