@@ -11,6 +11,7 @@ from pathlib import Path
 import chess
 import chess.pgn
 import grpc
+
 from chessrules.v1 import game_service_pb2, game_service_pb2_grpc, rules_service_pb2, rules_service_pb2_grpc, types_pb2
 
 ENDINGS = [

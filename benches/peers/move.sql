@@ -1,4 +1,4 @@
--- For pgbench: what the server sends for one Move. Each client has the game that is named by its number.
+-- For pgbench: the server's SQL for Move, cut down to one game. Each client has the game that is named by its number.
 SELECT key, id, ruleset, initial_fen, random_setup, labels, created,
     revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves
 FROM chess_games JOIN chess_revisions

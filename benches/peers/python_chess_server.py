@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import chess
 import grpc
+
 from chessrules.v1.rules_service_pb2 import ValidateMoveRequest, ValidateMoveResponse
 from chessrules.v1.types_pb2 import Outcome, PlayedMove
 

@@ -1,4 +1,4 @@
--- For pgbench: what the server sends for one Start.
+-- For pgbench: the server's SQL for Start, cut down to one game.
 \set id random(1, 9000000000000000000)
 WITH created AS (
     INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, ended)

@@ -1,14 +1,12 @@
 //! The server under hostile calls, too many calls, and telemetry that is not being taken.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::Bytes;
 use chess_rules::proto::*;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 
 use crate::load::{Caller, Load, Measure, framed};
-use crate::machine::{peak_mib, start_server};
+use crate::machine::{LOAD_CORE, SERVER_CORE, peak_mib, pin, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{validation, words};
 use crate::support::server::Server;
@@ -66,7 +64,7 @@ pub fn hostile() {
         let server = start_server(&mut Server::command(&[]));
         let (flood, small) = std::thread::scope(|scope| {
             let flood = scope.spawn(|| {
-                Load { method, connections: 16, streams: 4, seconds: 3.0 }
+                Load { method, connections: 16, streams: 4, seconds: 3.0, ..UNARY }
                     .run(&server.address, |_| Flood(request.clone()))
             });
             let small = Load { connections: 2, streams: 1, seconds: 3.0, ..UNARY }
@@ -78,40 +76,18 @@ pub fn hostile() {
     }
 }
 
-/// Offers `rate` calls a second for three seconds, whether or not they are answered.
-fn offer(server: &Server, request: &BatchValidateMovesRequest, rate: f64) -> Measure {
-    crate::block_on(async {
-        let (stubs, started): (Vec<_>, _) = ((0..4).map(|_| server.rules()).collect(), tokio::time::Instant::now());
-        let call = async |number: usize| {
-            tokio::time::sleep_until(started + Duration::from_secs_f64(number as f64 / rate)).await;
-            let sent = Instant::now();
-            match stubs[number % stubs.len()].clone().batch_validate_moves(request.clone()).await {
-                Ok(_) => Some(sent.elapsed()),
-                Err(status) if status.metadata().get("chess-reason").is_some_and(|reason| reason == "OVERLOADED") => {
-                    None
-                }
-                Err(status) => panic!("{status:?}"),
-            }
-        };
-        let calls: Vec<_> = (0..(3.0 * rate) as usize).map(call).collect::<FuturesUnordered<_>>().collect().await;
-        let refused = calls.iter().filter(|call| call.is_none()).count();
-        Measure::of(calls.into_iter().flatten().collect(), started.elapsed(), refused)
-    })
-}
-
-/// The server has one core, and the calls are dear to answer and cheap to send, so that the other can outrun it.
+/// The server has one core, so that the other can outrun it.
 pub fn overload() {
-    crate::machine::pin(crate::machine::SERVER_CORE);
+    pin(SERVER_CORE);
     let server = start_server(&mut Server::command(&[]));
-    crate::machine::pin(crate::machine::LOAD_CORE);
-    let request = BatchValidateMovesRequest { requests: vec![validation(&("x ".repeat(300)), "e4"); 200] };
-    let bytes = framed(&request);
-    let capacity = || BATCH.serve(&server.address, |_| Flood(bytes.clone())).rate;
+    pin(LOAD_CORE);
+    let asked = questions(1000);
+    let capacity = || BATCH.serve(&server.address, |number| Asker(&asked, number)).rate;
     let before = capacity();
-    let flooded = offer(&server, &request, 5.0 * before);
+    let flood = Load { streams: 4000, seconds: 5.0, pace: 5.0 * before, ..BATCH };
+    let Measure { rate, p99_ms, refused, .. } = flood.run(&server.address, |number| Asker(&asked, number));
     println!(
-        "  serves {before:.0}/s; offered five times that, answers {:.0}/s (p99 {:.0} ms) and sheds {}",
-        flooded.rate, flooded.p99_ms, flooded.refused
+        "  serves {before:.0} batches/s; offered five times that for 5 s, answers {rate:.0}/s (p99 {p99_ms:.0} ms) and sheds {refused}"
     );
     println!("  afterwards serves {:.0}/s; {:.0} MiB", capacity(), peak_mib(server.pid()).unwrap());
 }

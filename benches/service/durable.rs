@@ -19,7 +19,8 @@ use crate::support::store::Store;
 use crate::validation::print;
 
 const GAMES_AT_ONCE: usize = 64;
-const START: Load = Load { method: "GameService/Start", connections: 4, streams: 16, seconds: 2.0 };
+const START: Load =
+    Load { method: "GameService/Start", connections: 4, streams: 16, seconds: 2.0, pace: f64::INFINITY };
 pub const MOVE: Load = Load { method: "GameService/Move", ..START };
 /// More than a caller gets through in a round.
 const GAMES_A_CALLER: usize = 40;

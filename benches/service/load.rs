@@ -65,6 +65,8 @@ pub struct Load<'a> {
     pub connections: usize,
     pub streams: usize,
     pub seconds: f64,
+    /// Calls begun a second, while there are idle callers. Infinite for as many as the server answers.
+    pub pace: f64,
 }
 
 impl Load<'_> {
@@ -76,7 +78,9 @@ impl Load<'_> {
         let started = Instant::now();
         let until = started + Duration::from_secs_f64(self.seconds);
         crate::block_on(futures_util::future::join_all(
-            connections.iter_mut().map(|connection| connection.run(address, until)),
+            connections
+                .iter_mut()
+                .map(|connection| connection.run(address, started, until, self.pace / self.connections as f64)),
         ));
         let (took, refused) = (started.elapsed(), connections.iter().map(|connection| connection.refused).sum());
         Measure::of(connections.into_iter().flat_map(|connection| connection.latencies).collect(), took, refused)
@@ -157,12 +161,12 @@ impl<C: Caller> Connection<C> {
         }
     }
 
-    async fn run(&mut self, address: &str, until: Instant) {
+    async fn run(&mut self, address: &str, started: Instant, until: Instant, pace: f64) {
         let (socket, mut unread) = (TcpStream::connect(address).await.unwrap(), BytesMut::new());
         socket.set_nodelay(true).unwrap();
         loop {
-            self.begin_calls(until);
-            if self.calls.is_empty() {
+            self.begin_calls(until, (started.elapsed().as_secs_f64() * pace) as u32);
+            if self.calls.is_empty() && (self.idle.is_empty() || Instant::now() >= until) {
                 return;
             }
             self.send_data();
@@ -171,7 +175,11 @@ impl<C: Caller> Connection<C> {
             }
             let interest =
                 if self.out.is_empty() { Interest::READABLE } else { Interest::READABLE | Interest::WRITABLE };
-            socket.ready(interest).await.unwrap();
+            if pace.is_finite() {
+                let _ = tokio::time::timeout(Duration::from_millis(1), socket.ready(interest)).await;
+            } else {
+                socket.ready(interest).await.unwrap();
+            }
             unread.reserve(256 << 10);
             assert!(!matches!(socket.try_read_buf(&mut unread), Ok(0)), "the server hung up");
             while let Some(&[a, b, c, kind, flags, ref stream @ ..]) = unread.first_chunk::<9>() {
@@ -185,9 +193,9 @@ impl<C: Caller> Connection<C> {
         }
     }
 
-    fn begin_calls(&mut self, until: Instant) {
+    fn begin_calls(&mut self, until: Instant, due: u32) {
         let started = Instant::now();
-        while let Some((mut caller, reply)) = self.idle.pop().filter(|_| started < until) {
+        while let Some((mut caller, reply)) = self.idle.pop_if(|_| started < until && self.next_stream / 2 < due) {
             let Some(unsent) = caller.request() else { continue };
             put_frame(&mut self.out, HEADERS, END_HEADERS, self.next_stream, &self.header_block);
             self.header_block.splice(2.., [0xc1, 0xc0, 0xbf, 0xbe]);

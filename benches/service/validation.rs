@@ -17,8 +17,9 @@ use crate::support::positions::played_positions;
 use crate::support::server::Server;
 
 const POSITIONS: usize = 10_000;
-pub const UNARY: Load = Load { method: "RulesService/ValidateMove", connections: 4, streams: 32, seconds: 1.0 };
-pub const BATCH: Load = Load { method: "RulesService/BatchValidateMoves", connections: 4, streams: 2, seconds: 1.0 };
+pub const UNARY: Load =
+    Load { method: "RulesService/ValidateMove", connections: 4, streams: 32, seconds: 1.0, pace: f64::INFINITY };
+pub const BATCH: Load = Load { method: "RulesService/BatchValidateMoves", streams: 2, ..UNARY };
 
 /// Positions of seeded games. One move in ten is taken from elsewhere, and illegal.
 fn requests() -> Vec<ValidateMoveRequest> {
