@@ -96,7 +96,7 @@ fn fill(store: &Store, games: usize) {
     store.execute(&format!(
         "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {games})
          INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created)
-         SELECT CAST(n AS TEXT), ruleset, initial_fen, random_setup, '{{\"event\":\"' || n % 100 || '\"}}', created FROM numbers, chess_games;
+         SELECT CAST(n AS TEXT), ruleset, initial_fen, random_setup, '{{\"event\":\"' || (n % 100) || '\"}}', created FROM numbers, chess_games;
          INSERT INTO chess_labels (name, value, game) SELECT 'event', CAST(key % 100 AS TEXT), key FROM chess_games WHERE key > 1;
          INSERT INTO chess_revisions (game, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves)
          SELECT key, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves

@@ -64,7 +64,9 @@ impl Output {
         let json = schema
             .get_message_by_name(name)
             .and_then(|descriptor| DynamicMessage::decode(descriptor, response.encode_to_vec().as_slice()).ok())
-            .and_then(|message| serde_json::to_string(&message).ok())
+            // Through a `Value`, which sorts keys: a map's would come in another order each time.
+            .and_then(|message| serde_json::to_value(&message).ok())
+            .map(|value| value.to_string())
             .ok_or_else(|| Failure::Server(format!("the {name} has no JSON form")))?;
         // JSON itself escapes only the ASCII control characters.
         let mut line = String::with_capacity(json.len() + 1);

@@ -10,7 +10,7 @@ pub enum Reason {
     OffBoard,
     /// Checkmate, stalemate or a captured king.
     GameOver,
-    /// No such piece of the side to move has the shape to get there.
+    /// None of the mover's pieces that fit the text could ever move there.
     NoMatchingPiece,
     /// Several legal moves fit. The squares are their sources.
     Ambiguous,

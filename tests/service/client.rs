@@ -140,6 +140,8 @@ fn pgn_prints_faults_as_a_compiler_does() {
     assert_eq!((ran.status, &lines[2..], ran.err.as_str()), (1, &["3 games: 2 valid, 1 invalid, 1 warning"][..], ""));
     let json = run(&["--local", "--json", "pgn", path(&file)], "").out;
     assert_eq!(json.lines().filter(|line| line.parse::<Value>().is_ok()).count(), 2);
+    let tags = run(&["--local", "--json", "pgn", "-"], "[D \"\"][B \"\"][C \"\"][A \"\"] *").out;
+    assert!(tags.contains(r#""tags":{"A":"","B":"","C":"","D":""}"#), "{tags}");
     assert!(!(json + &ran.out).contains(['\x1b', '\u{9b}']));
     for unreadable in ["missing.pgn", "."] {
         let ran = run(&["--local", "pgn", unreadable, "-"], "1. d4 *");
