@@ -11,6 +11,12 @@ pub(crate) struct CastlingClaim {
     pub(crate) files: u8,
 }
 
+impl CastlingClaim {
+    fn as_standard_files(self) -> u8 {
+        self.files | u8::from(self.king_wing) << 7 | u8::from(self.queen_wing)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Setup {
     pub(crate) board: Board,
@@ -63,13 +69,26 @@ impl Setup {
             for color in Color::BOTH {
                 position.castling_rooks |= self.castling_rooks(&position, color)?;
             }
-            if ruleset == Ruleset::Standard && board.is_other_chess960_setup() {
-                return Err(SetupError::Chess960Setup);
-            }
         }
         position.passed_square = self.en_passant.filter(|passed| self.pawn_just_passed(*passed));
         position.passed_square = position.en_passant_square();
         Ok(position)
+    }
+
+    /// As [`check`](Self::check), for a caller who may have forgotten to ask for Chess960.
+    #[inline]
+    pub(crate) fn check_input(&self, ruleset: Ruleset) -> Result<Position, SetupError> {
+        let position = self.check(ruleset)?;
+        if ruleset == Ruleset::Standard && self.board.is_other_chess960_setup() && self.claimed_rights() > 0 {
+            // Standard play can get here too, when a rook and a knight change places.
+            let is_from_play = self.halfmove_clock > 0 && self.claimed_rights() == position.castling_rooks.len();
+            return if is_from_play { Ok(position) } else { Err(SetupError::Chess960Setup) };
+        }
+        Ok(position)
+    }
+
+    fn claimed_rights(&self) -> usize {
+        self.castling.iter().map(|claim| claim.as_standard_files().count_ones() as usize).sum()
     }
 
     fn pawn_just_passed(&self, passed: Square) -> bool {
@@ -90,7 +109,7 @@ impl Setup {
             if let Some(inner) = on_files(claim.files & 0b0111_1110).first() {
                 return Err(SetupError::Chess960RookFile(inner));
             }
-            let corners = on_files(claim.files | u8::from(claim.king_wing) << 7 | u8::from(claim.queen_wing));
+            let corners = on_files(claim.as_standard_files());
             return Ok(if king == Square::at(4, home) { corners & rooks } else { Bitboard::EMPTY });
         }
         if king.rank() != home {

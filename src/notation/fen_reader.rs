@@ -14,7 +14,7 @@ const EPD_OPCODES: [&str; 14] =
 /// Missing fields are `w - - 0 1`. A castling right whose king or rook is not at home is dropped,
 /// and so is an en passant square with no legal capture.
 pub fn parse_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
-    Ok(read(text, MAX_COUNTER)?.check(ruleset)?)
+    Ok(read(text, MAX_COUNTER)?.check_input(ruleset)?)
 }
 
 /// Reads the pieces of a FEN in any arrangement, with kings or without.
@@ -22,7 +22,7 @@ pub fn parse_board(text: &str) -> Result<Board, FenError> {
     Ok(read(text, MAX_COUNTER)?.board)
 }
 
-/// Reads a FEN that we wrote, whose counters play may have taken past the limit on input.
+/// Reads a FEN that we wrote, which play may have taken past the limits on input.
 #[cfg(feature = "server")]
 pub(crate) fn parse_own_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
     Ok(read(text, u32::MAX)?.check(ruleset)?)

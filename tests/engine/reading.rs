@@ -4,6 +4,8 @@ use chess_rules::engine::{Position, Reason, Ruleset};
 use chess_rules::notation::{fen, parse_fen, parse_move, uci};
 
 const START: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1";
+/// Reached in standard play, though it is also a Chess960 set-up.
+const SWAPPED: &str = "nrbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/NRBQKBNR w Kk - 12 7";
 const CASTLES: &str = "r3k2r/8/8/8/8/8/8/R3K2R w KQkq -";
 const PROMOTES: &str = "3r3k/4P3/8/8/8/8/8/K7 w";
 const PASSES: &str = "4k3/8/8/3pP3/8/8/8/4K3 w - d6";
@@ -66,6 +68,7 @@ fn a_fen_is_read_leniently_and_written_canonically() {
         (Ruleset::Standard, "4k3/8/8/8/8/8/8/4K2R w KQkq - 3 0", "4k3/8/8/8/8/8/8/4K2R w K - 3 1"),
         (Ruleset::Standard, "r3k2r/8/8/8/8/8/8/R3K2R w HAha - bm O-O;", "r3k2r/8/8/8/8/8/8/R3K2R w KQkq - 0 1"),
         (Ruleset::Standard, "4k3/8/8/K2pP2r/8/8/8/8 w - d6 0 2", "4k3/8/8/K2pP2r/8/8/8/8 w - - 0 2"),
+        (Ruleset::Standard, SWAPPED, SWAPPED),
         (Ruleset::Chess960, "4k3/8/8/8/8/8/8/RR2K2R w HB -", "4k3/8/8/8/8/8/8/RR2K2R w KB - 0 1"),
         (Ruleset::KingCapture, "P7/8/8/8/8/8/8/7p w KQkq", "P7/8/8/8/8/8/8/7p w - - 0 1"),
     ] {
@@ -83,6 +86,7 @@ fn a_refused_fen_names_its_fault() {
         ("P3k3/8/8/8/8/8/8/4K3 w", "a8"),
         ("4k3/8/8/8/8/8/8/K3R3 w", "check"),
         ("4k3/8/8/8/8/8/8/1R2K3 w B", "CHESS960"),
+        ("rbnqknbr/pppppppp/8/8/8/8/PPPPPPPP/RBNQKNBR w KQkq - 0 1", "CHESS960"),
         ("bqnbnrkr/pppppppp/8/8/8/8/PPPPPPPP/BQNBNRKR w KQkq", "CHESS960"),
     ] {
         let message = parse_fen(Ruleset::Standard, text).unwrap_err().to_string();

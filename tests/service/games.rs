@@ -16,6 +16,7 @@ crate::on_both_stores!(
     end_checks_its_player,
     a_game_stops_growing_at_its_limit,
     ended_games_expire,
+    play_may_reach_what_input_may_not,
 );
 
 const SHUFFLE: &str = "Nf3 Nf6 Ng1 Ng8 ";
@@ -182,6 +183,18 @@ async fn a_game_stops_growing_at_its_limit(store: Store) {
     assert_fault(games.play(move_in("long", "e4", 0)).await, Code::FailedPrecondition, "GAME_TOO_LONG");
     assert_eq!(games.moves("long").await.len(), 20_000);
     assert!(games.end(end_of("long", EndReason::Stop, Color::Unspecified)).await.is_ok());
+}
+
+async fn play_may_reach_what_input_may_not(store: Store) {
+    let server = store.serve(&[]);
+    for (fen, moves) in [
+        ("", "Nc3 Nc6 Rb1 Rb8 Ne4 Ne5 Nc5 Nc4 Nb3 Nb6 Na1 Na8 e4 e5"),
+        ("rbnqknbr/pppppppp/8/8/8/1N6/PPPPPPPP/RBnQKNBR w KQkq -", "Nxc1 e5 e4"),
+        ("4k3/8/8/8/8/8/P7/4K3 b - - 0 1000000", "Kd8 a3 Kc8 a4"),
+    ] {
+        let game = server.games().play_out(StartRequest { fen: fen.into(), ..new_game("") }, moves).await;
+        assert_eq!(server.games().timeline(&game.game_id).await.pop(), Some(game));
+    }
 }
 
 async fn ended_games_expire(store: Store) {
