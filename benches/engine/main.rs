@@ -26,7 +26,7 @@ struct Race {
 
 fn main() {
     let races: Vec<Race> = [validation::race()].into_iter().chain(perft::races()).chain([pgn::race()]).collect();
-    let (warm_up, measuring) = (Duration::from_millis(200), Duration::from_millis(800));
+    let (warm_up, measuring) = (Duration::from_millis(200), Duration::from_millis(1500));
     let mut criterion =
         Criterion::default().sample_size(10).warm_up_time(warm_up).measurement_time(measuring).configure_from_args();
     for race in &races {

@@ -25,8 +25,8 @@ use crate::metrics::Limit;
 use crate::rpc::{Fault, Pool};
 use crate::text::printable;
 
-/// A longer request is answered on the pool. One of this size takes about a millisecond at worst.
-const SHORT_REQUEST_BYTES: usize = 8 << 10;
+/// A longer request is answered on the pool. One of this size can already be a batch of a thousand items.
+const SHORT_REQUEST_BYTES: usize = 2 << 10;
 
 pub(super) struct Gate {
     pub(super) routes: Routes,
