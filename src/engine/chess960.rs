@@ -2,7 +2,7 @@
 
 use super::{Bitboard, Board, Color, Position, Role, Ruleset, Square};
 
-const COUNT: u16 = 960;
+pub(crate) const CHESS960_SETUPS: u16 = 960;
 const STANDARD: u16 = 518;
 /// Which two of the five files still free take the knights.
 const KNIGHTS: [(usize, usize); 10] = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (1, 3), (1, 4), (2, 3), (2, 4), (3, 4)];
@@ -18,7 +18,7 @@ const fn back_rank(number: u16) -> [Role; 8] {
         rank[file] = role;
     }
 
-    let number = (number % COUNT) as usize;
+    let number = (number % CHESS960_SETUPS) as usize;
     let mut rank = [Role::Pawn; 8];
     rank[number % 4 * 2 + 1] = Role::Bishop;
     rank[number / 4 % 4 * 2] = Role::Bishop;
@@ -54,7 +54,7 @@ impl Board {
         let rank: [Role; 8] = std::array::from_fn(role);
         rank != const { back_rank(STANDARD) }
             && *self == Self::initial(rank)
-            && (0..COUNT).any(|number| back_rank(number) == rank)
+            && (0..CHESS960_SETUPS).any(|number| back_rank(number) == rank)
     }
 }
 
@@ -66,7 +66,7 @@ impl Position {
 
     /// The Chess960 initial position with this number, 0 to 959. Number 518 is the usual one.
     pub fn chess960(number: u16) -> Option<Self> {
-        (number < COUNT).then(|| Self::set_up(Ruleset::Chess960, back_rank(number)))
+        (number < CHESS960_SETUPS).then(|| Self::set_up(Ruleset::Chess960, back_rank(number)))
     }
 
     fn set_up(ruleset: Ruleset, back_rank: [Role; 8]) -> Self {

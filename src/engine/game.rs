@@ -38,6 +38,7 @@ impl Game {
     /// Plays a move that the current position has judged or generated.
     #[inline(always)]
     pub fn play(&mut self, played: Move) {
+        // Asked of the move, not of the clock afterwards, so that the position need not be copied first.
         if played.role == Role::Pawn || played.captured.is_some() {
             self.earlier.clear();
         } else if self.position.ruleset.is_orthodox() {

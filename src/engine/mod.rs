@@ -45,5 +45,7 @@ pub use ruleset::Ruleset;
 pub use square::Square;
 
 pub(crate) use attacks::reach;
+#[cfg(feature = "server")]
+pub(crate) use chess960::CHESS960_SETUPS;
 pub(crate) use judge::Promotion;
 pub(crate) use setup::{CastlingClaim, Setup, SetupError};

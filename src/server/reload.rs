@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 use std::time::Duration;
 
+use super::threads::cannot_start;
 use crate::pem::read_text;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -23,9 +24,7 @@ impl<T: Send + Sync + 'static> Reloaded<T> {
         if let Some(loaded) = loaded {
             let weak = Arc::downgrade(&value);
             let thread = std::thread::Builder::new().name("reload".to_owned());
-            thread
-                .spawn(move || follow(what, &weak, &files, loaded, load))
-                .map_err(|error| format!("cannot start a thread: {error}"))?;
+            thread.spawn(move || follow(what, &weak, &files, loaded, load)).map_err(cannot_start)?;
         }
         Ok(value)
     }

@@ -17,7 +17,7 @@ pub(super) struct Threads {
     _stop: DropGuard,
 }
 
-fn cannot_start(error: std::io::Error) -> String {
+pub(super) fn cannot_start(error: std::io::Error) -> String {
     format!("cannot start a thread: {error}")
 }
 

@@ -21,6 +21,8 @@ use rows::Row;
 pub(crate) use rows::{GameRow, Key, Labels, RevisionRow};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// The server admits fewer calls than this. It bounds what calls that gave up leave behind a stuck database.
+const LONGEST_QUEUE: usize = 1 << 17;
 /// The revision in the hint that a game is deleted.
 pub(crate) const DELETED: i32 = i32::MAX;
 

@@ -1,17 +1,16 @@
 //! Checks the fields that only stored games have.
 
-use crate::engine::{Move, Position, Ruleset};
+use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
 use crate::games::{Author, EndRequest, Key, Labels, NewGame, State};
 use crate::proto::{self, EndReason, GameState};
 use crate::rpc::{Fault, Result, input};
 use crate::text::quoted;
 
-const MAX_ID_BYTES: usize = 128;
+pub(super) const MAX_ID_BYTES: usize = 128;
 const MAX_LABEL_KEY_BYTES: usize = 64;
 const MAX_LABEL_VALUE_BYTES: usize = 256;
 const DEFAULT_PAGE_SIZE: usize = 50;
 const MAX_PAGE_SIZE: usize = 500;
-const CHESS960_SETUPS: u16 = 960;
 const ID_CHARACTERS: &str = "A-Z a-z 0-9 . _ : -";
 const PAGE_TOKEN_PREFIX: &str = "before-";
 

@@ -4,13 +4,11 @@ use tonic::Code;
 use tracing::Level;
 
 use super::Call;
+use super::input::MAX_ID_BYTES;
 use crate::games::{Applied, Author, Named, Snapshot};
 use crate::rpc::refusals::count_refusal;
 use crate::rpc::{Fault, Result};
 use crate::text::{excerpt, printable};
-
-/// An id is at most this long; what is longer is only what a caller sent as one.
-const WHOLE_ID_BYTES: usize = 128;
 
 pub(super) struct Trail {
     call: Call,
@@ -54,7 +52,7 @@ impl Trail {
 
     /// Runs a call on the game `id`, and records how it went.
     pub(super) async fn follow<T>(mut self, id: &str, work: impl AsyncFnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.game_id = if id.len() <= WHOLE_ID_BYTES { printable(id) } else { excerpt(id) };
+        self.game_id = if id.len() <= MAX_ID_BYTES { printable(id) } else { excerpt(id) };
         self.call.span.record("game_id", &self.game_id);
         let done = work(&mut self).await;
         self.record(done.as_ref().err());

@@ -1,7 +1,7 @@
 //! The pool, and one statement on it.
 
 use deadpool_postgres::{Manager, Object, Pool, PoolError};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -26,7 +26,7 @@ impl Connections {
             })?;
             Lease(Some(client)).query(sql, values).await
         };
-        timeout_at(Instant::now() + TIMEOUT, query).await.map_err(|_| StoreError::timed_out())?
+        timeout(TIMEOUT, query).await.map_err(|_| StoreError::timed_out())?
     }
 }
 

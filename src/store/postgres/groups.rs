@@ -11,13 +11,12 @@ use super::connections::Connections;
 use super::statements;
 use crate::metrics::METRICS;
 use crate::store::database::Value;
-use crate::store::{Key, Result, StoreError, TIMEOUT};
+use crate::store::{Key, LONGEST_QUEUE, Result, StoreError, TIMEOUT};
 
 const LARGEST_GROUP: usize = 32;
 const GROUPS_AT_ONCE: usize = 2;
 /// A group that takes longer, behind a lock or a distant standby, no longer counts against the others.
 const TURN: Duration = Duration::from_millis(5);
-const LONGEST_QUEUE: usize = 1 << 17;
 
 struct Waiting {
     /// Its first value names the game.

@@ -7,8 +7,6 @@ use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use crate::store::database::Value;
 use crate::store::queries::{game_columns, revision_columns};
 
-type Encoded = Result<IsNull, Box<dyn std::error::Error + Sync + Send>>;
-
 pub(super) const CREATE: &str = concat!(
     "WITH new (",
     game_columns!(),
@@ -60,7 +58,7 @@ pub(super) const PROBE: &str =
     "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";
 
 impl ToSql for Value {
-    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Encoded {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
         match self {
             Self::Integer(integer) => integer.to_sql_checked(kind, out),
             Self::Text(text) => text.to_sql_checked(kind, out),

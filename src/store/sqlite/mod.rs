@@ -12,13 +12,11 @@ use tokio::sync::oneshot;
 
 use super::database::{Database, Value, Write};
 use super::queries::Query;
-use super::{Key, Result, StoreError, TIMEOUT};
+use super::{Key, LONGEST_QUEUE, Result, StoreError, TIMEOUT};
 use crate::metrics::METRICS;
 
 const READERS: usize = 2;
 const LARGEST_GROUP: usize = 1024;
-/// The server admits fewer calls than this. It bounds what calls that gave up leave behind a stuck disk.
-const LONGEST_QUEUE: usize = 1 << 17;
 
 type Reply<T> = oneshot::Sender<Result<T>>;
 
