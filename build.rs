@@ -23,7 +23,7 @@ fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
         .type_attribute(".chessrules.v1.BatchResult.result", "#[allow(clippy::large_enum_variant)]")
         .compile_fds_with_config(compiler.file_descriptor_set(), messages)?;
 
-    // Our own server takes its stubs again, with the codec that counts before it decodes.
+    // Our own server takes its stubs again, with its own codec.
     if cfg!(feature = "server") {
         let stubs = out.join("stubs");
         std::fs::create_dir_all(&stubs)?;

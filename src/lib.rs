@@ -31,8 +31,6 @@ pub mod client;
 #[cfg(feature = "server")]
 mod games;
 #[cfg(feature = "server")]
-mod metrics;
-#[cfg(feature = "server")]
 mod pem;
 #[cfg(feature = "server")]
 mod rpc;
@@ -40,3 +38,5 @@ mod rpc;
 pub mod server;
 #[cfg(feature = "server")]
 mod store;
+#[cfg(feature = "server")]
+mod telemetry;

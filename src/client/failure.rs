@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use tonic::{Code, Status};
 
-use super::Server;
 use crate::text::printable;
 
 const REFUSED: u8 = 1;
@@ -53,8 +52,8 @@ impl From<Status> for Failure {
 
 impl Failure {
     /// Says which server could not be reached, and what to do about it.
-    pub(super) fn at(self, server: &Server) -> Self {
-        let (Self::Unreachable(cause), Some(url)) = (&self, &server.url) else { return self };
+    pub(super) fn at(self, url: Option<&str>) -> Self {
+        let (Self::Unreachable(cause), Some(url)) = (&self, url) else { return self };
         Self::Server(format!(
             "no answer from a chess-server at {url} ({cause}). Start one with `chess-server` or `cargo run --release`, \
              check --server and the --tls flags, or add --local to do without"

@@ -94,7 +94,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
             Output::new(false).text(String::from_utf8_lossy(&script).trim_end()).map(|()| Verdict::Yes)
         }
     };
-    done.map_err(|failure| failure.at(&client.server))
+    done.map_err(|failure| failure.at(client.server.url.as_deref()))
 }
 
 async fn health(client: &Client, service: String) -> Result {

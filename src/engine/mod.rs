@@ -30,10 +30,10 @@ mod rejection;
 mod ruleset;
 mod setup;
 mod square;
+mod wing;
 
 pub use bitboard::Bitboard;
 pub use board::Board;
-pub use castling::{Castling, Wing};
 pub use game::Game;
 pub use moves::Move;
 pub use outcome::{Ending, GameResult, Outcome};
@@ -43,6 +43,7 @@ pub use puzzles::{KingAndStone, Step};
 pub use rejection::{Reason, Rejection};
 pub use ruleset::Ruleset;
 pub use square::Square;
+pub use wing::{Castling, Wing};
 
 pub(crate) use attacks::reach;
 #[cfg(feature = "server")]

@@ -1,6 +1,6 @@
 //! `Move` and `End`. Checks run in this order: existence, replay, revision, rules.
 
-use super::recent::moves_text;
+use super::repetition_window::moves_text;
 use super::{Applied, Author, ChangeKind, Error, Games, Key, Refusal, Result, Snapshot};
 use crate::engine::{Color, Ending, Move, Outcome, Position, Reason, Rejection};
 use crate::notation::{MAX_PLIES, MoveText};
@@ -56,7 +56,7 @@ impl Request for MoveRequest {
         }
         game.advance(ChangeKind::Move, Some(mover), self.claim_draw, author);
         game.ply += 1;
-        game.recent.play(played);
+        game.window.play(played);
         let claim = || game.claimable_draws().first().filter(|_| self.claim_draw).copied().map(Outcome::draw);
         game.outcome = game.game().outcome().or_else(claim);
         Ok(())

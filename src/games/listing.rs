@@ -57,7 +57,8 @@ impl Games {
         for filter in filters {
             samples.push((self.store.scan(&filter, below, wanted).await?, filter));
         }
-        // Of equally many keys, the rarer filter's reach further down.
+        // The rarest filter is sorted last. It is the one that found the fewest keys. If several found as many as
+        // were wanted, it is the one that had to go back to the lowest key to find them.
         samples.sort_by_key(|(keys, _)| std::cmp::Reverse((keys.len(), keys.last().copied())));
         let Some((mut candidates, rarest)) = samples.pop() else { return Ok((Vec::new(), None)) };
 

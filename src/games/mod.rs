@@ -3,10 +3,11 @@
 //! Every change is: load the latest revision, work out the next, and write it if no other has come
 //! between. If one has, the change is judged again against that.
 
+mod change;
 mod changes;
 mod listing;
 mod names;
-mod recent;
+mod repetition_window;
 mod snapshot;
 mod start;
 mod upkeep;
@@ -15,18 +16,19 @@ mod watchers;
 
 use std::sync::Arc;
 
+pub(crate) use change::{Author, ChangeKind};
 pub(crate) use changes::{EndRequest, MoveRequest};
 pub(crate) use listing::State;
 pub(crate) use names::Named;
-pub(crate) use snapshot::{Author, ChangeKind, Snapshot};
+pub(crate) use snapshot::Snapshot;
 pub(crate) use start::NewGame;
 use watchers::Watchers;
 
 use crate::engine::{Move, Position, Rejection};
-use crate::metrics::Limit;
 use crate::notation::{parse_move, parse_own_fen};
 pub(crate) use crate::store::{Key, Labels};
-use crate::store::{Location, Store, StoreError};
+use crate::store::{Store, StoreAddress, StoreError};
+use crate::telemetry::Limit;
 
 #[derive(Debug)]
 pub(crate) enum Error {
@@ -73,14 +75,14 @@ pub(crate) struct Games {
 
 impl Games {
     pub(crate) async fn open(
-        location: Location,
+        address: StoreAddress,
         connections: usize,
         max_watchers: usize,
     ) -> std::result::Result<Self, StoreError> {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();
         let store =
-            Store::open(location, connections, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
+            Store::open(address, connections, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
         Ok(Self { store, watchers })
     }
 
@@ -98,14 +100,14 @@ impl Games {
     }
 
     /// The game as it is now, and every move that led there.
-    pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, Record)> {
+    pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, MainLine)> {
         let (key, game) = self.latest_with_key(id).await?;
         let added = self.store.moves(key, game.revision).await?;
         if added.is_empty() {
             return Err(Error::NotFound);
         }
         let initial = parse_own_fen(game.position().ruleset(), &game.header.initial_fen).map_err(|_| Error::Damaged)?;
-        Ok((game, Record { initial, added }))
+        Ok((game, MainLine { initial, added }))
     }
 
     /// Gives the revision that the game was last seen at.
@@ -116,12 +118,12 @@ impl Games {
 }
 
 /// A game's moves, still as text: replaying a long game is work for the caller to place.
-pub(crate) struct Record {
+pub(crate) struct MainLine {
     pub(crate) initial: Position,
     added: Vec<String>,
 }
 
-impl Record {
+impl MainLine {
     pub(crate) fn replay(&self) -> Result<Vec<Move>> {
         let mut position = self.initial;
         let play = |text| {

@@ -1,35 +1,12 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::recent::Recent;
-use super::{Error, Named, Refusal, Result};
+use super::change::Change;
+use super::repetition_window::RepetitionWindow;
+use super::{Author, ChangeKind, Error, Named, Refusal, Result};
 use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ruleset};
-use crate::metrics::METRICS;
 use crate::store::{GameRow, RevisionRow};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ChangeKind {
-    Start,
-    Move,
-    End,
-}
-
-/// The call behind a change.
-#[derive(Clone, Debug)]
-pub(crate) struct Author {
-    pub(crate) caller: String,
-    pub(crate) trace_id: String,
-}
-
-#[derive(Clone)]
-pub(crate) struct Change {
-    pub(crate) kind: ChangeKind,
-    pub(crate) player: Option<Color>,
-    pub(super) claim_draw: bool,
-    pub(crate) author: Author,
-    /// Microseconds since 1970.
-    pub(crate) time: i64,
-}
+use crate::telemetry::METRICS;
 
 /// A game as it stood at one revision.
 #[derive(Clone)]
@@ -40,7 +17,7 @@ pub(crate) struct Snapshot {
     pub(crate) change: Change,
     /// Stored, not worked out again: a game's ending must not change with the engine.
     pub(crate) outcome: Option<Outcome>,
-    pub(super) recent: Recent,
+    pub(super) window: RepetitionWindow,
 }
 
 /// Microseconds since 1970.
@@ -52,7 +29,7 @@ impl Snapshot {
     pub(super) fn read(header: Arc<GameRow>, row: RevisionRow) -> Result<Self> {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
         Ok(Self {
-            recent: Recent::read(Ruleset::from_name(&header.ruleset)?, &row.base_fen, &row.recent_moves)?,
+            window: RepetitionWindow::read(Ruleset::from_name(&header.ruleset)?, &row.base_fen, &row.recent_moves)?,
             header,
             revision: row.number,
             ply: row.ply,
@@ -68,7 +45,7 @@ impl Snapshot {
     }
 
     pub(super) fn row(&self) -> RevisionRow {
-        let (base_fen, recent_moves) = self.recent.write();
+        let (base_fen, recent_moves) = self.window.write();
         RevisionRow {
             number: self.revision,
             ply: self.ply,
@@ -107,7 +84,7 @@ impl Snapshot {
     }
 
     pub(super) fn game(&self) -> &Game {
-        self.recent.game()
+        self.window.game()
     }
 
     pub(crate) fn position(&self) -> &Position {
@@ -116,7 +93,7 @@ impl Snapshot {
 
     /// The last move and the position that it was played in.
     pub(crate) fn last_move(&self) -> Option<(Position, Move)> {
-        self.recent.last_move()
+        self.window.last_move()
     }
 
     pub(crate) fn claimable_draws(&self) -> &'static [Ending] {

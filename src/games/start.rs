@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use super::recent::{Recent, moves_text};
-use super::snapshot::{Change, now};
+use super::change::Change;
+use super::repetition_window::{RepetitionWindow, moves_text};
+use super::snapshot::now;
 use super::{Applied, Author, ChangeKind, Error, Games, Labels, Named, Result, Snapshot};
 use crate::engine::{Move, Position};
 use crate::notation::fen;
@@ -32,15 +33,15 @@ impl NewGame {
             labels,
             created: time,
         };
-        let mut recent = Recent::new(initial);
-        history.iter().for_each(|played| recent.play(*played));
+        let mut window = RepetitionWindow::new(initial);
+        history.iter().for_each(|played| window.play(*played));
         let first = Snapshot {
             header: Arc::new(header),
             revision: 1,
             ply: history.len() as i32,
             change: Change { kind: ChangeKind::Start, player: None, claim_draw: false, author, time },
-            outcome: recent.game().outcome(),
-            recent,
+            outcome: window.game().outcome(),
+            window,
         };
         Self { first, imported: moves_text(ruleset, history) }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use super::{Error, Key, Result};
-use crate::metrics::{Limit, METRICS};
+use crate::telemetry::{Limit, METRICS};
 
 pub(super) struct Watchers {
     /// For each watched game, the highest revision hinted at.

@@ -5,13 +5,13 @@ use bytes::{Buf, BufMut, Bytes};
 use prost::Message;
 use prost::encoding::{self, DecodeContext, WireType};
 
-use super::codec::{HISTORY, Incoming, List, Outgoing};
-use super::{Fault, Result};
+use super::codec::{Incoming, Outgoing};
+use super::methods::HISTORY;
+use super::{CallError, Result};
 use crate::proto::{BatchError, BatchResult, ValidateMoveRequest, ValidateMoveResponse, batch_result};
 
 /// The number of `requests`, and of `results`.
 const ITEMS: u32 = 1;
-const REQUESTS: List = List(ITEMS, "requests", 5000);
 
 /// A `BatchValidateMovesRequest`.
 pub(crate) struct EncodedRequests(Bytes);
@@ -21,7 +21,7 @@ pub(crate) struct EncodedResults(Vec<u8>);
 
 impl Incoming for EncodedRequests {
     fn read(message: Bytes) -> Result<Self> {
-        REQUESTS.check(&message).map(|()| Self(message))
+        Ok(Self(message))
     }
 }
 
@@ -43,7 +43,7 @@ impl EncodedRequests {
             let read = HISTORY.check(item).and_then(|()| Ok(request.merge(item)?));
             let result = match read.and_then(|()| validate(&request)) {
                 Ok(response) => batch_result::Result::Response(response),
-                Err(Fault { reason, message, .. }) => {
+                Err(CallError { reason, message, .. }) => {
                     batch_result::Result::Error(BatchError { reason: reason.to_owned(), message })
                 }
             };
@@ -62,7 +62,7 @@ fn next_item<'a>(rest: &mut &'a [u8]) -> Result<Option<&'a [u8]>> {
             return rest
                 .split_off(..length)
                 .map(Some)
-                .ok_or_else(|| Fault::invalid("requests", "the last one is cut off"));
+                .ok_or_else(|| CallError::invalid("requests", "the last one is cut off"));
         }
         encoding::skip_field(wire_type, field, rest, DecodeContext::default())?;
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{Fault, Result};
+use super::{CallError, Result};
 use crate::engine::{Color, Game, Move, Position, Rejection, Role, Ruleset, Square};
 use crate::notation::{MoveText, parse_fen, parse_move};
 use crate::proto;
@@ -10,7 +10,7 @@ use crate::text::{is_blank, quoted};
 
 pub(super) fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E> {
     E::try_from(number)
-        .map_err(|_| Fault::invalid(field, format_args!("{number} is not a value that this server knows")))
+        .map_err(|_| CallError::invalid(field, format_args!("{number} is not a value that this server knows")))
 }
 
 pub(super) fn ruleset(number: i32) -> Result<Ruleset> {
@@ -43,11 +43,11 @@ fn role(field: &str, number: i32) -> Result<Option<Role>> {
 
 pub(super) fn square(field: impl Display, name: &str) -> Result<Square> {
     Square::from_name(name.trim_matches(is_blank))
-        .ok_or_else(|| Fault::invalid(field, format_args!("{} is not a square from a1 to h8", quoted(name))))
+        .ok_or_else(|| CallError::invalid(field, format_args!("{} is not a square from a1 to h8", quoted(name))))
 }
 
 pub(super) fn not_negative(field: &str, number: i32) -> Result<i32> {
-    if number < 0 { Err(Fault::invalid(field, format_args!("{number} is negative"))) } else { Ok(number) }
+    if number < 0 { Err(CallError::invalid(field, format_args!("{number} is negative"))) } else { Ok(number) }
 }
 
 pub(super) fn position(ruleset: Ruleset, fen: &str) -> Result<Position> {
@@ -67,7 +67,7 @@ pub(super) fn game(ruleset_number: i32, fen: &str, history: &[String]) -> Result
 pub(super) fn history_move(position: &Position, index: usize, text: &str) -> Result<Move> {
     parse_move(position, text).map_err(|rejection| {
         let (ply, text, reason) = (index + 1, quoted(text), super::refusals::reason_name(rejection.reason));
-        Fault::invalid_history(
+        CallError::invalid_history(
             format_args!("history[{index}]: ply {ply}, {text}, is refused ({reason}): {rejection}"),
             rejection,
         )
@@ -77,20 +77,20 @@ pub(super) fn history_move(position: &Position, index: usize, text: &str) -> Res
 /// The outer error is a wrong request; the inner one is text that is no move.
 #[inline]
 pub(super) fn move_text(wire: Option<&proto::Move>) -> Result<std::result::Result<MoveText, Rejection>> {
-    let missing = || Fault::invalid("move", "it is missing; give source and target, or text");
+    let missing = || CallError::invalid("move", "it is missing; give source and target, or text");
     let proto::Move { source, target, promotion, text } = wire.ok_or_else(missing)?;
     let mut parsed = match (source.is_empty(), target.is_empty(), text.is_empty()) {
         (true, true, false) => MoveText::parse(text),
         (false, false, true) => MoveText::from_squares(source, target),
         (true, true, true) => return Err(missing()),
-        (_, _, false) => return Err(Fault::invalid("move", "give source and target, or text, not both")),
-        (true, false, true) => return Err(Fault::invalid("move.source", "it is missing, and target is given")),
-        (false, true, true) => return Err(Fault::invalid("move.target", "it is missing, and source is given")),
+        (_, _, false) => return Err(CallError::invalid("move", "give source and target, or text, not both")),
+        (true, false, true) => return Err(CallError::invalid("move.source", "it is missing, and target is given")),
+        (false, true, true) => return Err(CallError::invalid("move.target", "it is missing, and source is given")),
     };
     if let (Some(role), Ok(parsed)) = (role("move.promotion", *promotion)?, &mut parsed)
         && !parsed.offer_promotion(role)
     {
-        return Err(Fault::invalid("move.promotion", "the move's text promotes to another piece"));
+        return Err(CallError::invalid("move.promotion", "the move's text promotes to another piece"));
     }
     Ok(parsed)
 }

@@ -2,16 +2,19 @@
 
 pub(crate) mod batch;
 pub(crate) mod codec;
-mod fault;
+mod error;
 mod games;
 mod input;
+mod lists;
+mod methods;
 mod output;
 mod pool;
 mod refusals;
 mod rules;
 
-pub(crate) use fault::{Fault, REASON_TRAILER, code_name};
+pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub(crate) use games::{Call, GameService};
+pub(crate) use methods::{Method, Scope, Service, Shape};
 pub(crate) use pool::Pool;
 pub(crate) use rules::RulesService;
 pub(crate) use stubs::{game_service_server::GameServiceServer, rules_service_server::RulesServiceServer};
@@ -19,8 +22,8 @@ pub(crate) use stubs::{game_service_server::GameServiceServer, rules_service_ser
 /// The most bytes in a request, and in a reply: clients refuse more by default.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
-type Result<T> = std::result::Result<T, Fault>;
-type Answer<T> = std::result::Result<tonic::Response<T>, tonic::Status>;
+type Result<T> = std::result::Result<T, CallError>;
+type Reply<T> = std::result::Result<tonic::Response<T>, tonic::Status>;
 type Replies<T> = futures_util::stream::BoxStream<'static, std::result::Result<T, tonic::Status>>;
 
 mod stubs {

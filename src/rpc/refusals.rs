@@ -6,8 +6,8 @@ use prometheus::IntCounter;
 
 use super::output::ToWire;
 use crate::engine::Reason;
-use crate::metrics::METRICS;
 use crate::proto::RejectionReason;
+use crate::telemetry::METRICS;
 
 /// By the reason's number on the wire: a look-up by name would cost as much as judging the move.
 static COUNTERS: LazyLock<Vec<IntCounter>> = LazyLock::new(|| {

@@ -7,7 +7,7 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::games::Games;
-use crate::metrics::METRICS;
+use crate::telemetry::METRICS;
 
 const RULES: &str = "chessrules.v1.RulesService";
 const GAMES: &str = "chessrules.v1.GameService";

@@ -1,27 +1,16 @@
 //! The server: settings, listener, TLS, tokens, limits, telemetry and shutdown. It knows no chess.
 
-mod budget;
-mod connection;
-mod deadline;
-mod gate;
+mod access;
+mod call;
 mod health;
-mod intake;
-mod listener;
-mod local;
-mod methods;
-mod reload;
-mod reply;
-mod routes;
+mod in_process;
 mod settings;
-mod telemetry;
-mod threads;
-mod tls;
-mod tokens;
-mod web;
+mod transport;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -29,15 +18,15 @@ use tokio_util::task::TaskTracker;
 
 use crate::games::Games;
 use crate::rpc::{GameService, RulesService};
-use crate::store::Location;
-use connection::Connections;
-use gate::Gate;
+use crate::store::StoreAddress;
+use crate::telemetry::Telemetry;
+use access::{tls, tokens};
+use call::{Pipeline, Routes};
 use health::Health;
-pub use local::Local;
-use routes::Routes;
+pub use in_process::Local;
 pub use settings::Settings;
-use telemetry::Telemetry;
-use threads::Threads;
+use transport::threads::{self, Threads};
+use transport::{Connections, listener, serve_metrics};
 
 /// With the store's and telemetry's own limits, these keep a stop within 10 s.
 const DRAIN_TIME: Duration = Duration::from_secs(7);
@@ -70,7 +59,7 @@ pub fn run(settings: &Settings) -> Result<(), Error> {
 
 async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Output = ()>) -> Result<(), Error> {
     // Everything that can be refused comes before the store, so that a wrong flag creates no file.
-    let location = Location::parse(&settings.store).map_err(|cause| format!("--store: {cause}"))?;
+    let address = StoreAddress::parse(&settings.store).map_err(|cause| format!("--store: {cause}"))?;
     let tokens = settings.tokens_file.clone().map(tokens::load).transpose()?;
     let tls = tls::load(settings)?;
     let is_guarded = tokens.is_some() || settings.tls_client_ca.is_some();
@@ -79,8 +68,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
         Some(address) => Some(listener::bind("--metrics-listen", address).await?),
         None => None,
     };
-    let store = location.describe();
-    let games = Games::open(location, settings.postgres_connections, settings.max_watchers).await;
+    let store = address.describe();
+    let games = Games::open(address, settings.postgres_connections, settings.max_watchers).await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
     let threads = Threads::start(settings.threads)?;
@@ -88,8 +77,9 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let mut health = Health::start(games.clone()).await;
     let game_service = GameService::new(games.clone(), threads.pool(), settings.max_waiting_writes, tasks.clone());
     let routes = Routes::new(RulesService::new(threads.pool()), game_service, health.reporter())?;
-    let gate = Gate { routes, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
-    let connections = Arc::new(Connections::new(gate, tls, settings));
+    let pipeline =
+        Pipeline { routes, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
+    let connections = Arc::new(Connections::new(pipeline, tls, settings));
 
     tracing::info!(address = address_of(&listener), store, version = env!("CARGO_PKG_VERSION"), "listening");
     metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));
@@ -99,7 +89,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
                 games.expire_after(retain).await;
             }
         };
-        tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, telemetry.serve_metrics(metrics));
+        let scrapes = OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, telemetry.metrics_page())));
+        tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, scrapes);
     };
     tokio::select! {
         () = listener::accept(listener, settings.max_connections, connections, &threads, &tasks) => {}

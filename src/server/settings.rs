@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, ValueEnum};
+use clap::{CommandFactory, Parser};
+
+use crate::telemetry::LogFormat;
 
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
 pub(super) const DEFAULT_MAX_REQUEST_BYTES: usize = 64 << 20;
@@ -98,12 +100,6 @@ pub struct Settings {
     /// Connections to PostgreSQL, besides one for notifications
     #[arg(long, env = "CHESS_POSTGRES_CONNECTIONS", value_name = "N", default_value_t = 16, value_parser = count(4096), help_heading = "Limits")]
     pub(super) postgres_connections: usize,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum LogFormat {
-    Text,
-    Json,
 }
 
 impl Settings {

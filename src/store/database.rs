@@ -1,6 +1,7 @@
 //! What a database must do for the store.
 
 use super::queries::Query;
+use super::value::Value;
 use super::{DELETED, GameRow, Key, Result, RevisionRow};
 
 /// Every call gives up after [`TIMEOUT`](super::TIMEOUT).
@@ -41,48 +42,5 @@ impl Write {
             Self::Delete(_) | Self::Expire { .. } => Some(DELETED),
             Self::Create(_) | Self::Probe => None,
         }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Value {
-    Integer(i64),
-    Text(String),
-    Keys(Vec<Key>),
-}
-
-impl From<i64> for Value {
-    fn from(integer: i64) -> Self {
-        Self::Integer(integer)
-    }
-}
-
-impl From<i32> for Value {
-    fn from(integer: i32) -> Self {
-        Self::Integer(integer.into())
-    }
-}
-
-impl From<bool> for Value {
-    fn from(flag: bool) -> Self {
-        Self::Integer(flag.into())
-    }
-}
-
-impl From<String> for Value {
-    fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<&[Key]> for Value {
-    fn from(keys: &[Key]) -> Self {
-        Self::Keys(keys.to_vec())
     }
 }

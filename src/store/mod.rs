@@ -3,22 +3,25 @@
 //! A revision is written only if the one before it is there and it is not, so the database decides
 //! every race and a server keeps no game state.
 
+mod address;
 mod database;
-mod location;
 mod postgres;
 mod queries;
 mod rows;
 mod sqlite;
+mod value;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use database::{Database, Value, Write};
-pub(crate) use location::Location;
+pub(crate) use address::StoreAddress;
+use database::{Database, Write};
 use queries::Query;
 use rows::Row;
-pub(crate) use rows::{GameRow, Key, Labels, RevisionRow};
+pub(crate) use rows::{GameRow, Labels, RevisionRow};
+pub(crate) use value::Key;
+use value::Value;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// The server admits fewer calls than this. It bounds what calls that gave up leave behind a stuck database.
@@ -70,11 +73,11 @@ pub(crate) struct Store {
 
 impl Store {
     /// Opens and migrates the store. A PostgreSQL that is only down is no error: it is tried again with each call.
-    pub(crate) async fn open(location: Location, connections: usize, hints: HintSink) -> Result<Self> {
-        let database: Box<dyn Database> = match location {
-            Location::Memory => Box::new(sqlite::Sqlite::in_memory()?),
-            Location::File(path) => Box::new(sqlite::Sqlite::open(&path)?),
-            Location::Postgres(url) => Box::new(postgres::Postgres::open(&url, connections, hints.clone()).await?),
+    pub(crate) async fn open(address: StoreAddress, connections: usize, hints: HintSink) -> Result<Self> {
+        let database: Box<dyn Database> = match address {
+            StoreAddress::Memory => Box::new(sqlite::Sqlite::in_memory()?),
+            StoreAddress::File(path) => Box::new(sqlite::Sqlite::open(&path)?),
+            StoreAddress::Postgres(url) => Box::new(postgres::Postgres::open(&url, connections, hints.clone()).await?),
         };
         Ok(Self { database, hints, write_has_failed: AtomicBool::new(false) })
     }

@@ -3,7 +3,7 @@
 //! SQLite numbers `$n` by first appearance, so parameters must first appear in order.
 
 use super::Filter;
-use super::database::Value;
+use super::value::Value;
 
 pub(super) struct Query {
     pub(super) sqlite: &'static str,

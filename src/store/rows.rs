@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::database::Value;
+use super::value::{Key, Value};
 use super::{Result, StoreError};
 
-/// Names a game inside the store. Unlike an id it is never reused, and it rises with each `Start`.
-pub(crate) type Key = i64;
 pub(crate) type Labels = BTreeMap<String, String>;
 
 /// What never changes in a game.
@@ -33,7 +31,8 @@ pub(crate) struct RevisionRow {
     pub(crate) trace_id: String,
     pub(crate) result: String,
     pub(crate) ending: String,
-    /// With `recent_moves`, gives the position, the last move and the repetitions at any ply's same cost.
+    /// The position before the last capture or pawn move. Playing `recent_moves` from it gives the current position,
+    /// the last move and the repetitions. They are never more than 151, so a long game is as quick to read as a short one.
     pub(crate) base_fen: String,
     pub(crate) recent_moves: String,
 }

@@ -1,7 +1,7 @@
 //! Finds the end of a `{` comment, without letting an unclosed one swallow the games after it.
 
 use super::source::{LOOK_BEHIND, NeedMore, Source};
-use super::{tag_pair, word};
+use super::{symbol, tag_pair};
 
 /// How far a comment may go on after a line in it that looks like the start of a game.
 const BENEFIT_OF_THE_DOUBT: usize = 16 * 1024;
@@ -42,7 +42,7 @@ fn game_starts_after(source: &Source, line_break: usize) -> Result<bool, NeedMor
         Some(b'1') if source.byte(start + 1)? == Some(b'.') => {
             let behind =
                 source.slice(source.text.ceil_char_boundary(line_break.saturating_sub(LOOK_BEHIND)), line_break);
-            behind.split_whitespace().next_back().and_then(word::result).is_some()
+            behind.split_whitespace().next_back().and_then(symbol::result).is_some()
         }
         _ => false,
     })

@@ -5,8 +5,8 @@ use super::source::{Location, NeedMore, Source};
 use super::tag_pair::{self, TagPair};
 use crate::text::is_blank;
 
-/// A longer word is cut in pieces, of which the first is already no move.
-const WORD_BYTES: usize = 128;
+/// A longer symbol is cut in pieces, of which the first is already no move.
+const SYMBOL_BYTES: usize = 128;
 
 #[derive(Clone, Debug)]
 pub(super) enum Token {
@@ -15,7 +15,7 @@ pub(super) enum Token {
     Number {
         is_first: bool,
     },
-    Word,
+    Symbol,
     Open,
     Close,
     UnclosedComment(Location),
@@ -40,7 +40,7 @@ pub(super) struct Lexer {
     pub(super) breaks_before: u32,
 }
 
-/// The bytes that may continue a word. Those beyond ASCII need a second look.
+/// The bytes that may continue a symbol. Those beyond ASCII need a second look.
 static IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = b'!';
@@ -97,8 +97,8 @@ impl Lexer {
             self.token_start = start;
             let Some(byte) = self.source.byte(start)? else { return Ok(Token::EndOfFile) };
             if byte.is_ascii_alphabetic() {
-                self.source.cursor = self.word_end(start + 1)?;
-                return Ok(Token::Word);
+                self.source.cursor = self.symbol_end(start + 1)?;
+                return Ok(Token::Symbol);
             }
             let (token, end) = match byte {
                 // Ctrl-Z ends old DOS files.
@@ -114,17 +114,17 @@ impl Lexer {
                 b')' => (Some(Token::Close), start + 1),
                 b'[' => match tag_pair::read(&self.source, start)? {
                     Some(tag) => (Some(Token::Tag(tag.clone())), tag.end),
-                    None => (Some(Token::Word), self.word_end(start + 1)?),
+                    None => (Some(Token::Symbol), self.symbol_end(start + 1)?),
                 },
                 b'$' => match self.digits_end(start + 1)? {
                     end if end > start + 1 => (None, end),
-                    end => (Some(Token::Word), end),
+                    end => (Some(Token::Symbol), end),
                 },
-                b'*' => (Some(Token::Word), self.source.skip(start, WORD_BYTES, |byte| byte == b'*')?),
+                b'*' => (Some(Token::Symbol), self.source.skip(start, SYMBOL_BYTES, |byte| byte == b'*')?),
                 b'0'..=b'9' => self.number_or_word(start)?,
                 0x80.. if let Some(filler) = self.filler_at(start) => (None, start + filler.len_utf8()),
-                0x80.. => (Some(Token::Word), self.word_end(start)?),
-                _ => (Some(Token::Word), self.word_end(start + 1)?),
+                0x80.. => (Some(Token::Symbol), self.symbol_end(start)?),
+                _ => (Some(Token::Symbol), self.symbol_end(start + 1)?),
             };
             self.source.cursor = end;
             if let Some(token) = token {
@@ -171,7 +171,7 @@ impl Lexer {
 
     #[inline]
     fn digits_end(&self, start: usize) -> Result<usize, NeedMore> {
-        self.source.skip(start, WORD_BYTES, |byte| byte.is_ascii_digit())
+        self.source.skip(start, SYMBOL_BYTES, |byte| byte.is_ascii_digit())
     }
 
     #[inline]
@@ -179,17 +179,17 @@ impl Lexer {
         let digits_end = self.digits_end(start)?;
         let digits = self.source.text.as_bytes().get(start..digits_end).unwrap_or_default();
         if self.source.byte(digits_end)? == Some(b'.') {
-            let end = self.source.skip(digits_end, WORD_BYTES, |byte| byte == b'.')?;
+            let end = self.source.skip(digits_end, SYMBOL_BYTES, |byte| byte == b'.')?;
             return Ok((Some(Token::Number { is_first: digits == b"1" && end == digits_end + 1 }), end));
         }
-        let end = self.word_end(digits_end)?;
+        let end = self.symbol_end(digits_end)?;
         let is_number = end == digits_end && digits != b"0000";
-        Ok((Some(if is_number { Token::Number { is_first: false } } else { Token::Word }), end))
+        Ok((Some(if is_number { Token::Number { is_first: false } } else { Token::Symbol }), end))
     }
 
     #[inline(always)]
-    fn word_end(&self, start: usize) -> Result<usize, NeedMore> {
-        // Most words end at a space within a few bytes. Finding it takes no branch on the word's length.
+    fn symbol_end(&self, start: usize) -> Result<usize, NeedMore> {
+        // Most words end at a space within a few bytes. Finding it takes no branch on the symbol's length.
         if let Some(next) = self.source.text.as_bytes().get(start..).and_then(<[u8]>::first_chunk::<8>) {
             let stops =
                 next.iter().rev().fold(1_u32, |stops, byte| stops << 1 | u32::from(!IN_WORD[usize::from(*byte)]));
@@ -198,13 +198,13 @@ impl Lexer {
                 return Ok(start + length);
             }
         }
-        self.any_word_end(start)
+        self.any_symbol_end(start)
     }
 
     #[inline(never)]
-    fn any_word_end(&self, start: usize) -> Result<usize, NeedMore> {
+    fn any_symbol_end(&self, start: usize) -> Result<usize, NeedMore> {
         let mut end = start;
-        while end - start < WORD_BYTES {
+        while end - start < SYMBOL_BYTES {
             match self.source.byte(end)? {
                 Some(byte) if IN_WORD[usize::from(byte)] => end += 1,
                 Some(0x80..) if self.filler_at(end).is_none() => end = self.source.text.ceil_char_boundary(end + 1),

@@ -11,15 +11,15 @@
 //! ```
 
 mod comment;
-mod draft;
+mod game_builder;
 mod lexer;
 mod movetext;
 mod reader;
 mod report;
 mod source;
+mod symbol;
 mod tag_pair;
 mod tags;
-mod word;
 mod writer;
 
 pub use reader::Reader;

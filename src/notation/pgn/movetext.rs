@@ -3,7 +3,7 @@
 use super::lexer::Lexer;
 use super::report::{Fault, Faults};
 use super::source::Location;
-use super::word::Word;
+use super::symbol::Symbol;
 use crate::engine::{Game, Move, Position, Reason, Rejection};
 use crate::notation::MAX_PLIES;
 use crate::notation::move_resolver::plain_san;
@@ -56,36 +56,36 @@ impl Movetext {
         self.moves.push(legal);
     }
 
-    /// Plays a word that stands where a move should.
-    pub(super) fn play(&mut self, word: Word, lexer: &Lexer, faults: &mut Faults) {
+    /// Plays a symbol that stands where a move should.
+    pub(super) fn play(&mut self, symbol: Symbol, lexer: &Lexer, faults: &mut Faults) {
         if !self.variations.is_empty() {
-            return self.play_in_variation(word, lexer, faults);
+            return self.play_in_variation(symbol, lexer, faults);
         }
         let position = self.game.position();
-        match judge(word, position) {
+        match judge(symbol, position) {
             Ok(legal) if self.moves.len() < MAX_PLIES => self.extend(legal),
             Ok(_) => faults.fail(|| self.fault(lexer, format!("the game passes the limit of {MAX_PLIES} plies"))),
             Err(rejection) => faults.fail(|| Fault {
                 rejection: Some(rejection),
-                ..self.fault(lexer, refusal(word, lexer.text(), position, rejection))
+                ..self.fault(lexer, refusal(symbol, lexer.text(), position, rejection))
             }),
         }
     }
 
-    fn play_in_variation(&mut self, word: Word, lexer: &Lexer, faults: &mut Faults) {
+    fn play_in_variation(&mut self, symbol: Symbol, lexer: &Lexer, faults: &mut Faults) {
         let Some(variation) = self.variations.last_mut() else { return };
         variation.before_last = variation.position;
         let Some(position) = &mut variation.position else { return };
-        match (word, judge(word, position)) {
+        match (symbol, judge(symbol, position)) {
             (_, Ok(legal)) => position.play(legal),
-            (Word::NullMove, _) if position.checkers().is_empty() => position.pass(),
+            (Symbol::NullMove, _) if position.checkers().is_empty() => position.pass(),
             (_, Err(rejection)) => {
                 let position = *position;
                 variation.position = None;
                 faults.warn(|| {
-                    let cause = match word {
-                        Word::NullMove => "a null move is played in check".to_owned(),
-                        _ => refusal(word, lexer.text(), &position, rejection),
+                    let cause = match symbol {
+                        Symbol::NullMove => "a null move is played in check".to_owned(),
+                        _ => refusal(symbol, lexer.text(), &position, rejection),
                     };
                     Fault { rejection: Some(rejection), ..self.fault(lexer, format!("in a variation, {cause}")) }
                 });
@@ -122,19 +122,19 @@ impl Movetext {
 }
 
 #[inline]
-fn judge(word: Word, position: &Position) -> Result<Move, Rejection> {
-    match word {
-        Word::Move(text) => text.resolve(position),
-        Word::Unknown(rejection) => Err(rejection),
+fn judge(symbol: Symbol, position: &Position) -> Result<Move, Rejection> {
+    match symbol {
+        Symbol::Move(text) => text.resolve(position),
+        Symbol::Unknown(rejection) => Err(rejection),
         _ => Err(Rejection::new(Reason::Malformed)),
     }
 }
 
 #[cold]
-fn refusal(word: Word, text: &str, position: &Position, rejection: Rejection) -> String {
+fn refusal(symbol: Symbol, text: &str, position: &Position, rejection: Rejection) -> String {
     let (text, number, turn) = (quoted(text), position.move_number(), position.turn());
-    match word {
-        Word::NullMove => format!("{text} is a null move, which only a variation may have"),
+    match symbol {
+        Symbol::NullMove => format!("{text} is a null move, which only a variation may have"),
         _ if rejection.reason == Reason::Malformed => format!("unknown token {text}"),
         _ => format!("{turn}'s move {number}, {text}, is illegal. {rejection}"),
     }

@@ -1,12 +1,12 @@
 //! Decides where games begin and end.
 
-use super::draft::{Draft, Start};
+use super::game_builder::{GameBuilder, Start};
 use super::lexer::{Lexer, Token};
 use super::report::{Fault, Report};
 use super::source::Location;
+use super::symbol::Symbol;
 use super::tag_pair::TagPair;
 use super::tags::ROSTER;
-use super::word::Word;
 use crate::engine::{GameResult, Reason, Rejection};
 use crate::text::quoted;
 
@@ -16,7 +16,7 @@ use crate::text::quoted;
 /// [`push`](Self::push).
 pub struct Reader {
     lexer: Lexer,
-    draft: Option<Draft>,
+    builder: Option<GameBuilder>,
     shape: Shape,
     games: u64,
     finished: Option<Report>,
@@ -26,7 +26,7 @@ pub struct Reader {
 #[derive(Default)]
 struct Shape {
     first_number: Option<Start>,
-    /// Words of the main line that read as moves, legal or not.
+    /// Symbols of the main line that read as moves, legal or not.
     moves: usize,
     /// So far it is words that are no game: a title, if a tag comes next.
     is_prose: bool,
@@ -42,7 +42,7 @@ impl Default for Reader {
 impl Reader {
     /// A reader at the start of a file.
     pub fn new() -> Self {
-        Self { lexer: Lexer::new(), draft: None, shape: Shape::default(), games: 0, finished: None }
+        Self { lexer: Lexer::new(), builder: None, shape: Shape::default(), games: 0, finished: None }
     }
 
     /// Adds the file's next bytes: UTF-8, Windows-1252 or UTF-16.
@@ -59,20 +59,20 @@ impl Reader {
     pub fn next_game(&mut self) -> Option<Report> {
         while self.finished.is_none() {
             match self.lexer.next().ok()? {
-                Token::Word if self.draft.as_mut().is_some_and(|draft| draft.play_if_plain(&self.lexer)) => {
+                Token::Symbol if self.builder.as_mut().is_some_and(|builder| builder.play_if_plain(&self.lexer)) => {
                     self.shape.is_prose = false;
                     self.shape.moves += 1;
                 }
-                Token::Word => self.word(),
+                Token::Symbol => self.symbol(),
                 Token::Number { is_first } => self.number(is_first),
                 Token::Tag(tag) => self.tag(&tag),
-                Token::Open | Token::Close if self.draft.is_none() => {
-                    self.stray(Word::Unknown(Rejection::new(Reason::Malformed)))
+                Token::Open | Token::Close if self.builder.is_none() => {
+                    self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)))
                 }
-                Token::Open => self.with_draft(Draft::open_variation),
+                Token::Open => self.with_builder(GameBuilder::open_variation),
                 Token::Close => {
                     self.shape.after_inner_result = false;
-                    self.with_draft(Draft::close_variation);
+                    self.with_builder(GameBuilder::close_variation);
                 }
                 Token::UnclosedComment(opened) => self.unclosed_comment(opened),
                 Token::EndOfFile => {
@@ -86,37 +86,37 @@ impl Reader {
 
     /// Runs `step` on the open game, opening one if there is none.
     #[inline]
-    fn with_draft<T>(&mut self, step: impl FnOnce(&mut Draft, &Lexer) -> T) -> T {
+    fn with_builder<T>(&mut self, step: impl FnOnce(&mut GameBuilder, &Lexer) -> T) -> T {
         let start = || self.shape.first_number.unwrap_or_else(|| Start::here(&self.lexer));
-        let draft = self.draft.get_or_insert_with(|| Draft::new(start()));
-        draft.check_size(&self.lexer);
-        step(draft, &self.lexer)
+        let builder = self.builder.get_or_insert_with(|| GameBuilder::new(start()));
+        builder.check_size(&self.lexer);
+        step(builder, &self.lexer)
     }
 
     fn end_game(&mut self, result: Option<(GameResult, Location)>) {
         self.shape = Shape::default();
-        if let Some(draft) = self.draft.take() {
-            self.report(draft, result);
+        if let Some(builder) = self.builder.take() {
+            self.report(builder, result);
         }
     }
 
-    fn report(&mut self, draft: Draft, result: Option<(GameResult, Location)>) {
-        self.finished = Some(draft.into_report(self.games, result));
+    fn report(&mut self, builder: GameBuilder, result: Option<(GameResult, Location)>) {
+        self.finished = Some(builder.into_report(self.games, result));
         self.games += 1;
     }
 
     #[inline(never)]
     fn tag(&mut self, tag: &TagPair) {
-        let title = self.draft.take_if(|_| self.shape.is_prose).and_then(|prose| prose.faults.error);
-        if self.draft.as_ref().is_none_or(|draft| draft.past_tags) {
+        let title = self.builder.take_if(|_| self.shape.is_prose).and_then(|prose| prose.faults.error);
+        if self.builder.as_ref().is_none_or(|builder| builder.past_tags) {
             self.end_game(None);
         }
-        if let Some(without_moves) = self.with_draft(|draft, lexer| draft.add_tag(tag, lexer)) {
+        if let Some(without_moves) = self.with_builder(|builder, lexer| builder.add_tag(tag, lexer)) {
             self.report(without_moves, None);
         }
         if let Some(title) = title.filter(|_| self.games > 0) {
             let message = format!("the text between games that starts {} is skipped", quoted(&title.token));
-            self.with_draft(|draft, _| draft.faults.warn(|| Fault { ply: 0, message, rejection: None, ..title }));
+            self.with_builder(|builder, _| builder.faults.warn(|| Fault { ply: 0, message, rejection: None, ..title }));
         }
     }
 
@@ -125,50 +125,50 @@ impl Reader {
         // A new line that starts again from `1.` is the next game, when this one has no result.
         if is_first
             && self.shape.moves >= 2
-            && self.draft.as_ref().is_some_and(|draft| {
-                let breaks_needed = if draft.has_tags() { 2 } else { 1 };
-                self.lexer.breaks_before >= breaks_needed && (draft.depth == 0 || self.shape.after_inner_result)
+            && self.builder.as_ref().is_some_and(|builder| {
+                let breaks_needed = if builder.has_tags() { 2 } else { 1 };
+                self.lexer.breaks_before >= breaks_needed && (builder.depth == 0 || self.shape.after_inner_result)
             })
         {
             self.end_game(None);
         }
-        if self.draft.is_none() && self.shape.first_number.is_none() {
+        if self.builder.is_none() && self.shape.first_number.is_none() {
             self.shape.first_number = Some(Start::here(&self.lexer));
         }
     }
 
     #[inline(never)]
-    fn word(&mut self) {
-        match Word::read(self.lexer.text()) {
-            word @ Word::Move(_) => {
+    fn symbol(&mut self) {
+        match Symbol::read(self.lexer.text()) {
+            symbol @ Symbol::Move(_) => {
                 self.shape.is_prose = false;
-                self.shape.moves += self.with_draft(|draft, lexer| {
-                    draft.play(word, lexer);
-                    usize::from(draft.depth == 0)
+                self.shape.moves += self.with_builder(|builder, lexer| {
+                    builder.play(symbol, lexer);
+                    usize::from(builder.depth == 0)
                 });
             }
-            word @ (Word::NullMove | Word::Unknown(_)) => self.stray(word),
-            Word::Result(result) => self.result(result),
-            Word::Mark => {}
+            symbol @ (Symbol::NullMove | Symbol::Unknown(_)) => self.stray(symbol),
+            Symbol::Result(result) => self.result(result),
+            Symbol::Mark => {}
         }
     }
 
     fn result(&mut self, result: GameResult) {
-        let repeats_the_last = self.draft.is_none() && self.lexer.breaks_before == 0 && self.games > 0;
+        let repeats_the_last = self.builder.is_none() && self.lexer.breaks_before == 0 && self.games > 0;
         if repeats_the_last {
             return;
         }
-        if self.with_draft(|draft, _| draft.depth > 0) {
+        if self.with_builder(|builder, _| builder.depth > 0) {
             self.shape.after_inner_result = true;
         } else {
             self.end_game(Some((result, self.lexer.location())));
         }
     }
 
-    /// A word that is no move: a broken tag, the start of a title, or a fault in the movetext.
+    /// A symbol that is no move: a broken tag, the start of a title, or a fault in the movetext.
     #[cold]
-    fn stray(&mut self, word: Word) {
-        let among_tags = self.draft.as_ref().is_some_and(|draft| !draft.past_tags);
+    fn stray(&mut self, symbol: Symbol) {
+        let among_tags = self.builder.as_ref().is_some_and(|builder| !builder.past_tags);
         if let Some(name) = self.lexer.text().strip_prefix('[')
             && (among_tags || self.lexer.breaks_before > 0 && ROSTER.contains(&name))
         {
@@ -176,9 +176,9 @@ impl Reader {
         }
         let is_numbered = self.shape.first_number.is_some();
         // A title may start with a number or with a move's name ("e4 openings"), but not with both.
-        let could_be_title =
-            self.shape.moves + usize::from(is_numbered) <= 1 && !self.draft.as_ref().is_some_and(Draft::has_tags);
-        self.with_draft(|draft, lexer| draft.play(word, lexer));
+        let could_be_title = self.shape.moves + usize::from(is_numbered) <= 1
+            && !self.builder.as_ref().is_some_and(GameBuilder::has_tags);
+        self.with_builder(|builder, lexer| builder.play(symbol, lexer));
         if could_be_title {
             self.shape.is_prose = true;
             if !is_numbered {
@@ -189,21 +189,21 @@ impl Reader {
 
     fn broken_tag(&mut self, among_tags: bool) {
         if !among_tags {
-            self.draft.take_if(|_| self.shape.is_prose);
+            self.builder.take_if(|_| self.shape.is_prose);
             self.end_game(None);
         }
-        self.with_draft(|draft, lexer| {
+        self.with_builder(|builder, lexer| {
             let message = format!("the tag {} is not of the form [Name \"value\"]", quoted(lexer.text()));
-            draft.fail(lexer.location(), lexer.text(), message);
+            builder.fail(lexer.location(), lexer.text(), message);
         });
         self.lexer.ignore_rest_of_line();
     }
 
     fn unclosed_comment(&mut self, opened: Location) {
         let start = Start::at(opened, &self.lexer);
-        let draft = self.draft.get_or_insert_with(|| Draft::new(start));
-        draft.leave_tags();
-        draft.fail(opened, "{", "the comment that opens here is not closed".to_owned());
+        let builder = self.builder.get_or_insert_with(|| GameBuilder::new(start));
+        builder.leave_tags();
+        builder.fail(opened, "{", "the comment that opens here is not closed".to_owned());
         self.end_game(None);
     }
 }

@@ -1,4 +1,4 @@
-use super::{tag_pair, word};
+use super::{symbol, tag_pair};
 use crate::engine::Ruleset;
 
 /// The tags that every game should have, in the order that export format gives them.
@@ -53,8 +53,8 @@ impl Tags {
         let start = self.text.len();
         self.text.push_str(name);
         let value = self.text.len();
-        match (name == "Result").then(|| word::result(escaped_value.trim())).flatten() {
-            Some(result) => self.text.push_str(word::result_text(result)),
+        match (name == "Result").then(|| symbol::result(escaped_value.trim())).flatten() {
+            Some(result) => self.text.push_str(symbol::result_text(result)),
             None => tag_pair::unescape(escaped_value, &mut self.text),
         }
         let fits = self.text.len() - value <= tag_pair::MAX_VALUE_BYTES;

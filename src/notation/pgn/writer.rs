@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::symbol::result_text;
 use super::tags::ROSTER;
-use super::word::result_text;
 use crate::engine::{Color, Ending, GameResult, Move, Outcome, Position, Ruleset};
 use crate::notation::{fen, san};
 

@@ -3,7 +3,7 @@
 use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
 use crate::games::{Author, EndRequest, Key, Labels, NewGame, State};
 use crate::proto::{self, EndReason, GameState};
-use crate::rpc::{Fault, Result, input};
+use crate::rpc::{CallError, Result, input};
 use crate::text::quoted;
 
 pub(super) const MAX_ID_BYTES: usize = 128;
@@ -22,7 +22,7 @@ pub(super) fn game_id(id: &str) -> Result<&str> {
     if id.len() <= MAX_ID_BYTES && is_name(id) {
         return Ok(id);
     }
-    Err(Fault::invalid("game_id", format_args!("{} is not 1 to {MAX_ID_BYTES} of {ID_CHARACTERS}", quoted(id))))
+    Err(CallError::invalid("game_id", format_args!("{} is not 1 to {MAX_ID_BYTES} of {ID_CHARACTERS}", quoted(id))))
 }
 
 pub(super) fn expected_revision(revision: i32) -> Result<Option<i32>> {
@@ -33,20 +33,20 @@ pub(super) fn labels(labels: Labels) -> Result<Labels> {
     for (key, value) in &labels {
         let field = || format!("labels[{}]", quoted(key));
         if key.len() > MAX_LABEL_KEY_BYTES {
-            return Err(Fault::over_limit(
+            return Err(CallError::over_limit(
                 field(),
                 format_args!("the key is longer than the limit of {MAX_LABEL_KEY_BYTES}"),
             ));
         } else if !is_name(key) {
-            return Err(Fault::invalid(
+            return Err(CallError::invalid(
                 field(),
                 format_args!("a key is 1 to {MAX_LABEL_KEY_BYTES} of {ID_CHARACTERS}"),
             ));
         } else if value.len() > MAX_LABEL_VALUE_BYTES {
             let cause = format_args!("the value is {} bytes long; the limit is {MAX_LABEL_VALUE_BYTES}", value.len());
-            return Err(Fault::over_limit(field(), cause));
+            return Err(CallError::over_limit(field(), cause));
         } else if value.contains(char::is_control) {
-            return Err(Fault::invalid(field(), "the value has a control character"));
+            return Err(CallError::invalid(field(), "the value has a control character"));
         }
     }
     Ok(labels)
@@ -60,7 +60,7 @@ pub(super) fn new_game(request: proto::StartRequest, author: Author) -> Result<N
         && request.fen.is_empty()
         && request.history.is_empty();
     let number = request.chess960_number.or_else(|| is_random.then(|| rand::random_range(0..CHESS960_SETUPS).into()));
-    let wrong_number = |cause: &str| Fault::invalid("chess960_number", cause);
+    let wrong_number = |cause: &str| CallError::invalid("chess960_number", cause);
     let initial = match number {
         None => input::position(ruleset, &request.fen)?,
         Some(_) if ruleset != Ruleset::Chess960 => return Err(wrong_number("it needs the ruleset CHESS960")),
@@ -81,10 +81,13 @@ fn history(mut position: Position, texts: &[String]) -> Result<Vec<Move>> {
 
 pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
     let player = input::color("player", request.player)?;
-    let needed = |reason: &str| player.ok_or_else(|| Fault::invalid("player", format_args!("{reason} needs it")));
+    let needed = |reason: &str| player.ok_or_else(|| CallError::invalid("player", format_args!("{reason} needs it")));
     Ok(match input::known("reason", request.reason)? {
         EndReason::Unspecified | EndReason::Stop if player.is_some() => {
-            return Err(Fault::invalid("player", "STOP takes none; to resign, set reason to END_REASON_RESIGNATION"));
+            return Err(CallError::invalid(
+                "player",
+                "STOP takes none; to resign, set reason to END_REASON_RESIGNATION",
+            ));
         }
         EndReason::Unspecified | EndReason::Stop => EndRequest::Stop,
         EndReason::Agreement => EndRequest::Agreement,
@@ -116,7 +119,7 @@ pub(super) fn page_token(below: Key) -> String {
 pub(super) fn page_start(token: &str) -> Result<Option<Key>> {
     let key = token.strip_prefix(PAGE_TOKEN_PREFIX).and_then(|key| key.parse().ok()).filter(|key| *key > 0);
     if key.is_none() && !token.is_empty() {
-        return Err(Fault::invalid(
+        return Err(CallError::invalid(
             "page_token",
             format_args!("{} is not a next_page_token of ListGames", quoted(token)),
         ));

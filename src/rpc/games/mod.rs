@@ -1,9 +1,9 @@
 //! `GameService`.
 
+mod call_log;
 mod input;
 mod output;
 mod reads;
-mod trail;
 mod writes;
 
 use std::sync::Arc;
@@ -16,11 +16,11 @@ use tonic::{Request, Response};
 use tracing::Span;
 
 use super::stubs::game_service_server;
-use super::{Answer, Fault, Pool, Replies};
+use super::{CallError, Pool, Replies, Reply};
 use crate::games::Games;
-use crate::metrics::Limit;
 use crate::proto;
-use trail::Trail;
+use crate::telemetry::Limit;
+use call_log::CallLog;
 
 /// Reads whose size the request does not show. Each can take some MiB while it runs.
 const LARGE_READS_AT_ONCE: usize = 16;
@@ -59,71 +59,71 @@ impl GameService {
     async fn write<T: Send + 'static, R: Send + 'static, F>(
         &self,
         request: Request<T>,
-        handle: impl FnOnce(Arc<Shared>, Trail, T) -> F,
-    ) -> Answer<R>
+        handle: impl FnOnce(Arc<Shared>, CallLog, T) -> F,
+    ) -> Reply<R>
     where
         F: Future<Output = super::Result<R>> + Send + 'static,
     {
         let (call, message) = split(request)?;
         let place =
-            self.waiting_writes.clone().try_acquire_owned().map_err(|_| Fault::overloaded(Limit::WaitingWrites))?;
+            self.waiting_writes.clone().try_acquire_owned().map_err(|_| CallError::overloaded(Limit::WaitingWrites))?;
         let runtime = call.runtime.clone();
-        let work = handle(self.shared.clone(), Trail::new(call), message);
+        let work = handle(self.shared.clone(), CallLog::new(call), message);
         let task = self.writes.spawn_on(work.inspect(move |_| drop(place)), &runtime);
-        Ok(Response::new(task.await.map_err(Fault::from)??))
+        Ok(Response::new(task.await.map_err(CallError::from)??))
     }
 
     async fn read<T: Send + 'static, R: Send + 'static, F>(
         &self,
         request: Request<T>,
-        handle: impl FnOnce(Arc<Shared>, Trail, T) -> F,
-    ) -> Answer<R>
+        handle: impl FnOnce(Arc<Shared>, CallLog, T) -> F,
+    ) -> Reply<R>
     where
         F: Future<Output = super::Result<R>> + Send + 'static,
     {
         let (call, message) = split(request)?;
-        let task = call.runtime.clone().spawn(handle(self.shared.clone(), Trail::new(call), message));
-        Ok(Response::new(AbortOnDropHandle::new(task).await.map_err(Fault::from)??))
+        let task = call.runtime.clone().spawn(handle(self.shared.clone(), CallLog::new(call), message));
+        Ok(Response::new(AbortOnDropHandle::new(task).await.map_err(CallError::from)??))
     }
 }
 
 fn split<T>(mut request: Request<T>) -> super::Result<(Call, T)> {
-    Ok((request.extensions_mut().remove().ok_or_else(Fault::panicked)?, request.into_inner()))
+    Ok((request.extensions_mut().remove().ok_or_else(CallError::panicked)?, request.into_inner()))
 }
 
 #[tonic::async_trait]
 impl game_service_server::GameService for GameService {
     type WatchStream = Replies<proto::WatchResponse>;
 
-    async fn start(&self, request: Request<proto::StartRequest>) -> Answer<proto::StartResponse> {
+    async fn start(&self, request: Request<proto::StartRequest>) -> Reply<proto::StartResponse> {
         self.write(request, writes::start).await
     }
 
-    async fn r#move(&self, request: Request<proto::MoveRequest>) -> Answer<proto::MoveResponse> {
+    async fn r#move(&self, request: Request<proto::MoveRequest>) -> Reply<proto::MoveResponse> {
         self.write(request, writes::play).await
     }
 
-    async fn end(&self, request: Request<proto::EndRequest>) -> Answer<proto::EndResponse> {
+    async fn end(&self, request: Request<proto::EndRequest>) -> Reply<proto::EndResponse> {
         self.write(request, writes::end).await
     }
 
-    async fn delete(&self, request: Request<proto::DeleteRequest>) -> Answer<proto::DeleteResponse> {
+    async fn delete(&self, request: Request<proto::DeleteRequest>) -> Reply<proto::DeleteResponse> {
         self.write(request, writes::delete).await
     }
 
-    async fn status(&self, request: Request<proto::StatusRequest>) -> Answer<proto::StatusReply> {
+    async fn status(&self, request: Request<proto::StatusRequest>) -> Reply<proto::StatusReply> {
         self.read(request, reads::status).await
     }
 
-    async fn watch(&self, request: Request<proto::WatchRequest>) -> Answer<Self::WatchStream> {
+    async fn watch(&self, request: Request<proto::WatchRequest>) -> Reply<Self::WatchStream> {
         self.read(request, reads::watch).await
     }
 
-    async fn list_games(&self, request: Request<proto::ListGamesRequest>) -> Answer<proto::ListGamesResponse> {
+    async fn list_games(&self, request: Request<proto::ListGamesRequest>) -> Reply<proto::ListGamesResponse> {
         self.read(request, reads::list).await
     }
 
-    async fn export_pgn(&self, request: Request<proto::ExportPgnRequest>) -> Answer<proto::ExportPgnResponse> {
+    async fn export_pgn(&self, request: Request<proto::ExportPgnRequest>) -> Reply<proto::ExportPgnResponse> {
         self.read(request, reads::export).await
     }
 }

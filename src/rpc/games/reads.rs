@@ -5,15 +5,15 @@ use futures_util::{StreamExt, stream};
 use prost::encoding::message::encoded_len;
 use tokio::sync::SemaphorePermit;
 
-use super::{Shared, Trail, input, output};
+use super::{CallLog, Shared, input, output};
 use crate::engine::{Color, Move, Position};
 use crate::games::Snapshot;
-use crate::metrics::Limit;
 use crate::notation::pgn::write_game;
 use crate::proto;
 use crate::rpc::input::not_negative;
 use crate::rpc::output::{number, played, score};
-use crate::rpc::{Fault, MAX_MESSAGE_BYTES, Replies, Result};
+use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
+use crate::telemetry::Limit;
 
 const LARGE_READ_WAIT: Duration = Duration::from_secs(5);
 /// Leaves room for the page token.
@@ -22,7 +22,7 @@ const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
 impl Shared {
     async fn begin_large_read(&self) -> Result<SemaphorePermit<'_>> {
         let turn = tokio::time::timeout(LARGE_READ_WAIT, self.large_reads.acquire()).await;
-        turn.ok().and_then(|turn| turn.ok()).ok_or_else(|| Fault::overloaded(Limit::RequestBytes))
+        turn.ok().and_then(|turn| turn.ok()).ok_or_else(|| CallError::overloaded(Limit::RequestBytes))
     }
 
     /// Replays a game on the pool, and lets `describe` write it out there.
@@ -32,10 +32,10 @@ impl Shared {
         describe: fn(&Snapshot, Position, &[Move]) -> T,
     ) -> Result<(Snapshot, T)> {
         let _turn = self.begin_large_read().await?;
-        let (game, record) = self.games.latest_with_moves(id).await.map_err(|error| Fault::of_game(id, error))?;
+        let (game, line) = self.games.latest_with_moves(id).await.map_err(|error| CallError::of_game(id, error))?;
         let work = async move {
-            let moves = record.replay().map_err(|error| Fault::of_game(&game.header.id, error))?;
-            let description = describe(&game, record.initial, &moves);
+            let moves = line.replay().map_err(|error| CallError::of_game(&game.header.id, error))?;
+            let description = describe(&game, line.initial, &moves);
             Ok((game, description))
         };
         self.pool.run(work).await
@@ -44,16 +44,16 @@ impl Shared {
 
 pub(super) async fn status(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     request: proto::StatusRequest,
 ) -> Result<proto::StatusReply> {
-    let work = async |trail: &mut Trail| {
+    let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let (game, moves) = match request.include_moves {
             true => shared.replay(id, played_moves).await?,
-            false => (shared.games.latest(id).await.map_err(|error| Fault::of_game(id, error))?, Vec::new()),
+            false => (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Vec::new()),
         };
-        trail.stands_at(game.revision);
+        log.stands_at(game.revision);
         Ok(proto::StatusReply {
             game: Some(output::game(&game)),
             white_score: score(game.position(), Color::White),
@@ -62,7 +62,7 @@ pub(super) async fn status(
             moves,
         })
     };
-    trail.follow(&request.game_id, work).await
+    log.follow(&request.game_id, work).await
 }
 
 fn played_moves(_: &Snapshot, mut position: Position, moves: &[Move]) -> Vec<proto::PlayedMove> {
@@ -76,15 +76,15 @@ fn played_moves(_: &Snapshot, mut position: Position, moves: &[Move]) -> Vec<pro
 
 pub(super) async fn export(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     request: proto::ExportPgnRequest,
 ) -> Result<proto::ExportPgnResponse> {
-    let work = async |trail: &mut Trail| {
+    let work = async |log: &mut CallLog| {
         let (game, pgn) = shared.replay(input::game_id(&request.game_id)?, pgn).await?;
-        trail.stands_at(game.revision);
+        log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
     };
-    trail.follow(&request.game_id, work).await
+    log.follow(&request.game_id, work).await
 }
 
 fn pgn(game: &Snapshot, initial: Position, moves: &[Move]) -> String {
@@ -96,33 +96,34 @@ fn pgn(game: &Snapshot, initial: Position, moves: &[Move]) -> String {
 
 pub(super) async fn watch(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     request: proto::WatchRequest,
 ) -> Result<Replies<proto::WatchResponse>> {
-    let work = async |trail: &mut Trail| {
+    let work = async |log: &mut CallLog| {
         let (id, after) = (input::game_id(&request.game_id)?, not_negative("after_revision", request.after_revision)?);
         let opened = shared.games.clone().watch(id, after, request.until_current).await;
-        let (watch, revision) = opened.map_err(|error| Fault::of_game(id, error))?;
-        trail.stands_at(revision);
+        let (watch, revision) = opened.map_err(|error| CallError::of_game(id, error))?;
+        log.stands_at(revision);
         let revisions = stream::try_unfold((watch, id.to_owned()), |(mut watch, id)| async move {
-            let next = watch.next().await.map_err(|error| Fault::of_game(&id, error))?;
+            let next = watch.next().await.map_err(|error| CallError::of_game(&id, error))?;
             Ok(next.map(|game| (proto::WatchResponse { game: Some(output::game(&game)) }, (watch, id))))
         });
         Ok(revisions.boxed())
     };
-    trail.follow(&request.game_id, work).await
+    log.follow(&request.game_id, work).await
 }
 
 pub(super) async fn list(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     request: proto::ListGamesRequest,
 ) -> Result<proto::ListGamesResponse> {
-    let work = async |_: &mut Trail| {
+    let work = async |_: &mut CallLog| {
         let (state, labels) = (input::state(request.state)?, input::labels(request.labels)?);
         let (below, size) = (input::page_start(&request.page_token)?, input::page_size(request.page_size)?);
         let _turn = shared.begin_large_read().await?;
-        let page = shared.games.list(state, labels, below, size).await.map_err(|error| Fault::of_game("", error))?;
+        let page =
+            shared.games.list(state, labels, below, size).await.map_err(|error| CallError::of_game("", error))?;
         let (mut games, mut bytes, mut next) = (Vec::with_capacity(page.games.len()), 0, page.next);
         for (key, game) in &page.games {
             let game = output::listed_game(game);
@@ -135,5 +136,5 @@ pub(super) async fn list(
         }
         Ok(proto::ListGamesResponse { games, next_page_token: next.map(input::page_token).unwrap_or_default() })
     };
-    trail.follow("", work).await
+    log.follow("", work).await
 }

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
-use super::{Shared, Trail, input, output};
+use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
 use crate::games::MoveRequest;
 use crate::proto;
 use crate::rpc::input::{color, move_text};
 use crate::rpc::output::{played, score};
-use crate::rpc::{Fault, Result};
+use crate::rpc::{CallError, Result};
 use crate::text::excerpt;
 
 /// A longer history is played through on the pool.
@@ -14,7 +14,7 @@ const SHORT_HISTORY: usize = 500;
 
 pub(super) async fn start(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     mut request: proto::StartRequest,
 ) -> Result<proto::StartResponse> {
     if request.game_id.is_empty() {
@@ -22,53 +22,56 @@ pub(super) async fn start(
         request.game_id = uuid::Uuid::now_v7().to_string();
     }
     let id = request.game_id.clone();
-    let work = async |trail: &mut Trail| {
-        let (is_short, author) = (request.history.len() <= SHORT_HISTORY, trail.author());
+    let work = async |log: &mut CallLog| {
+        let (is_short, author) = (request.history.len() <= SHORT_HISTORY, log.author());
         let check = async move { input::new_game(request, author) };
         let new = if is_short { check.await? } else { shared.pool.run(check).await? };
-        let applied = shared.games.start(new).await.map_err(|error| Fault::of_game(&id, error))?;
-        trail.applied("game started", &applied);
+        let applied = shared.games.start(new).await.map_err(|error| CallError::of_game(&id, error))?;
+        log.applied("game started", &applied);
         Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })
     };
-    trail.follow(&id, work).await
+    log.follow(&id, work).await
 }
 
 pub(super) async fn play(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     request: proto::MoveRequest,
 ) -> Result<proto::MoveResponse> {
-    let work = async |trail: &mut Trail| {
+    let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let (expected, player) =
             (input::expected_revision(request.expected_revision)?, color("player", request.player)?);
         let text = move_text(request.r#move.as_ref())?;
-        trail.attempt = request
+        log.attempt = request
             .r#move
             .as_ref()
             .map(|sent| [&sent.text, &sent.source, &sent.target].map(|part| excerpt(part)).concat());
-        let change = MoveRequest { text: text.map_err(Fault::refused)?, player, claim_draw: request.claim_draw };
-        let done = shared.games.play(id, expected, change, &trail.author()).await;
-        let (applied, (before, chosen)) = done.map_err(|error| Fault::of_game(id, error))?;
+        let change = MoveRequest { text: text.map_err(CallError::refused)?, player, claim_draw: request.claim_draw };
+        let done = shared.games.play(id, expected, change, &log.author()).await;
+        let (applied, (before, chosen)) = done.map_err(|error| CallError::of_game(id, error))?;
         let played = played(&before, chosen);
-        trail.uci = Some(played.uci.clone());
-        trail.applied("move played", &applied);
+        log.uci = Some(played.uci.clone());
+        log.applied("move played", &applied);
         Ok(proto::MoveResponse {
             game: Some(output::game(&applied.game)),
             played: Some(played),
             replayed: applied.replayed,
         })
     };
-    trail.follow(&request.game_id, work).await
+    log.follow(&request.game_id, work).await
 }
 
-pub(super) async fn end(shared: Arc<Shared>, trail: Trail, request: proto::EndRequest) -> Result<proto::EndResponse> {
-    let work = async |trail: &mut Trail| {
+pub(super) async fn end(shared: Arc<Shared>, log: CallLog, request: proto::EndRequest) -> Result<proto::EndResponse> {
+    let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let (expected, change) = (input::expected_revision(request.expected_revision)?, input::end_request(&request)?);
-        let applied =
-            shared.games.end(id, expected, change, &trail.author()).await.map_err(|error| Fault::of_game(id, error))?;
-        trail.applied("game ended", &applied);
+        let applied = shared
+            .games
+            .end(id, expected, change, &log.author())
+            .await
+            .map_err(|error| CallError::of_game(id, error))?;
+        log.applied("game ended", &applied);
         Ok(proto::EndResponse {
             game: Some(output::game(&applied.game)),
             white_score: score(applied.game.position(), Color::White),
@@ -76,19 +79,19 @@ pub(super) async fn end(shared: Arc<Shared>, trail: Trail, request: proto::EndRe
             replayed: applied.replayed,
         })
     };
-    trail.follow(&request.game_id, work).await
+    log.follow(&request.game_id, work).await
 }
 
 pub(super) async fn delete(
     shared: Arc<Shared>,
-    trail: Trail,
+    log: CallLog,
     request: proto::DeleteRequest,
 ) -> Result<proto::DeleteResponse> {
-    let work = async |trail: &mut Trail| {
+    let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        trail.stands_at(shared.games.delete(id).await.map_err(|error| Fault::of_game(id, error))?);
-        trail.changed("game deleted");
+        log.stands_at(shared.games.delete(id).await.map_err(|error| CallError::of_game(id, error))?);
+        log.changed("game deleted");
         Ok(proto::DeleteResponse {})
     };
-    trail.follow(&request.game_id, work).await
+    log.follow(&request.game_id, work).await
 }

@@ -8,7 +8,7 @@ use tonic::{Request, Response, Streaming};
 
 use super::batch::{EncodedRequests, EncodedResults};
 use super::stubs::rules_service_server;
-use super::{Answer, Pool, Replies};
+use super::{Pool, Replies, Reply};
 use crate::proto;
 
 pub(crate) struct RulesService {
@@ -25,37 +25,37 @@ impl RulesService {
 impl rules_service_server::RulesService for RulesService {
     type StreamPgnStream = Replies<proto::StreamPgnResponse>;
 
-    async fn validate_move(&self, request: Request<proto::ValidateMoveRequest>) -> Answer<proto::ValidateMoveResponse> {
+    async fn validate_move(&self, request: Request<proto::ValidateMoveRequest>) -> Reply<proto::ValidateMoveResponse> {
         Ok(Response::new(positions::validate_move(request.get_ref())?))
     }
 
-    async fn batch_validate_moves(&self, request: Request<EncodedRequests>) -> Answer<EncodedResults> {
+    async fn batch_validate_moves(&self, request: Request<EncodedRequests>) -> Reply<EncodedResults> {
         Ok(Response::new(request.get_ref().answer(positions::validate_move)?))
     }
 
     async fn analyze_position(
         &self,
         request: Request<proto::AnalyzePositionRequest>,
-    ) -> Answer<proto::AnalyzePositionResponse> {
+    ) -> Reply<proto::AnalyzePositionResponse> {
         Ok(Response::new(positions::analyze(request.get_ref())?))
     }
 
     async fn count_safe_squares(
         &self,
         request: Request<proto::CountSafeSquaresRequest>,
-    ) -> Answer<proto::CountSafeSquaresResponse> {
+    ) -> Reply<proto::CountSafeSquaresResponse> {
         Ok(Response::new(puzzles::count_safe_squares(request.get_ref())?))
     }
 
-    async fn push_stone(&self, request: Request<proto::PushStoneRequest>) -> Answer<proto::PushStoneResponse> {
+    async fn push_stone(&self, request: Request<proto::PushStoneRequest>) -> Reply<proto::PushStoneResponse> {
         Ok(Response::new(puzzles::push_stone(request.get_ref())?))
     }
 
-    async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Answer<proto::ValidatePgnResponse> {
+    async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Reply<proto::ValidatePgnResponse> {
         Ok(Response::new(pgn::validate(request.get_ref())?))
     }
 
-    async fn stream_pgn(&self, request: Request<Streaming<proto::StreamPgnRequest>>) -> Answer<Self::StreamPgnStream> {
+    async fn stream_pgn(&self, request: Request<Streaming<proto::StreamPgnRequest>>) -> Reply<Self::StreamPgnStream> {
         Ok(Response::new(pgn::stream(request.into_inner(), self.pool.clone())))
     }
 }

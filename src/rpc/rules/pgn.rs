@@ -10,7 +10,7 @@ use crate::notation::{fen, uci};
 use crate::proto::validate_pgn_request::Pgn;
 use crate::proto::{PgnError, PgnReport, StreamPgnRequest, StreamPgnResponse, ValidatePgnRequest, ValidatePgnResponse};
 use crate::rpc::output::ToWire;
-use crate::rpc::{Fault, MAX_MESSAGE_BYTES, Pool, Replies, Result};
+use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Pool, Replies, Result};
 
 const MAX_GAMES: usize = 1000;
 /// The reader copies what it is given, so it is given little at a time.
@@ -24,7 +24,7 @@ pub(super) fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgnRespon
         Some(Pgn::Data(data)) => data,
         None => &[],
     };
-    let too_much = |cause| Fault::over_limit("pgn", format_args!("{cause}; send the file to StreamPgn"));
+    let too_much = |cause| CallError::over_limit("pgn", format_args!("{cause}; send the file to StreamPgn"));
     let (mut reader, mut games, mut reply_bytes) = (Reader::new(), Vec::new(), 0);
     for slice in file.chunks(SLICE_BYTES).map(Some).chain([None]) {
         match slice {

@@ -9,9 +9,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::connections::Connections;
 use super::statements;
-use crate::metrics::METRICS;
-use crate::store::database::Value;
+use crate::store::value::Value;
 use crate::store::{Key, LONGEST_QUEUE, Result, StoreError, TIMEOUT};
+use crate::telemetry::METRICS;
 
 const LARGEST_GROUP: usize = 32;
 const GROUPS_AT_ONCE: usize = 2;

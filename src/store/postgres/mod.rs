@@ -13,8 +13,9 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::database::{Database, Value, Write};
+use super::database::{Database, Write};
 use super::queries::Query;
+use super::value::Value;
 use super::{HintSink, Key, Result, StoreError};
 use crate::text::printable;
 use connections::Connections;

@@ -4,8 +4,8 @@ use bytes::BytesMut;
 use tokio_postgres::Row;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
-use crate::store::database::Value;
 use crate::store::queries::{game_columns, revision_columns};
+use crate::store::value::Value;
 
 pub(super) const CREATE: &str = concat!(
     "WITH new (",

@@ -10,10 +10,11 @@ use crossbeam_channel::{Receiver, Sender};
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
-use super::database::{Database, Value, Write};
+use super::database::{Database, Write};
 use super::queries::Query;
+use super::value::Value;
 use super::{Key, LONGEST_QUEUE, Result, StoreError, TIMEOUT};
-use crate::metrics::METRICS;
+use crate::telemetry::METRICS;
 
 const READERS: usize = 2;
 const LARGEST_GROUP: usize = 1024;

@@ -3,8 +3,9 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
-use crate::store::database::{Value, Write};
+use crate::store::database::Write;
 use crate::store::queries::{game_columns, revision_columns};
+use crate::store::value::Value;
 use crate::store::{GameRow, Key, RevisionRow};
 
 const INSERT_GAME: &str =

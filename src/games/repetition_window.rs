@@ -1,0 +1,66 @@
+//! The end of a game's moves: enough for its position, its last move and its repetitions.
+
+use std::collections::VecDeque;
+
+use super::{Error, Result};
+use crate::engine::{Game, Move, Position, Ruleset};
+use crate::notation::{fen, parse_move, parse_own_fen, uci};
+
+/// More quiet moves than these have ended a stored game, so older ones cannot matter.
+const MOST_MOVES: usize = Game::SEVENTY_FIVE_MOVES as usize + 1;
+
+/// The moves from the last capture or pawn move on, and the position before them.
+#[derive(Clone)]
+pub(super) struct RepetitionWindow {
+    base: Position,
+    moves: VecDeque<Move>,
+    before_last: Position,
+    game: Game,
+}
+
+impl RepetitionWindow {
+    pub(super) fn new(base: Position) -> Self {
+        Self { base, moves: VecDeque::new(), before_last: base, game: Game::new(base) }
+    }
+
+    pub(super) fn read(ruleset: Ruleset, base_fen: &str, moves: &str) -> Result<Self> {
+        let mut window = Self::new(parse_own_fen(ruleset, base_fen).map_err(|_| Error::Damaged)?);
+        for text in moves.split_ascii_whitespace() {
+            window.play(parse_move(window.game.position(), text).map_err(|_| Error::Damaged)?);
+        }
+        Ok(window)
+    }
+
+    /// What [`read`](Self::read) takes.
+    pub(super) fn write(&self) -> (String, String) {
+        (fen(&self.base), moves_text(self.base.ruleset(), &self.moves))
+    }
+
+    pub(super) fn play(&mut self, played: Move) {
+        self.before_last = *self.game.position();
+        self.game.play(played);
+        if self.game.position().halfmove_clock() == 0 || !self.base.ruleset().is_orthodox() {
+            self.base = self.before_last;
+            self.moves.clear();
+        } else if self.moves.len() == MOST_MOVES
+            && let Some(oldest) = self.moves.pop_front()
+        {
+            self.base.play(oldest);
+        }
+        self.moves.push_back(played);
+    }
+
+    pub(super) fn game(&self) -> &Game {
+        &self.game
+    }
+
+    /// The last move and the position that it was played in.
+    pub(super) fn last_move(&self) -> Option<(Position, Move)> {
+        self.moves.back().map(|last| (self.before_last, *last))
+    }
+}
+
+/// UCI, separated by spaces.
+pub(super) fn moves_text<'a>(ruleset: Ruleset, moves: impl IntoIterator<Item = &'a Move>) -> String {
+    moves.into_iter().map(|played| uci(ruleset, *played)).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,242 @@
+//! One game while it is being read.
+
+use super::lexer::Lexer;
+use super::movetext::Movetext;
+use super::report::{Fault, Faults, Report};
+use super::source::Location;
+use super::symbol::{self, Symbol, result_text};
+use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
+use super::tags::{ROSTER, Tags, Variant};
+use crate::engine::{GameResult, Position, Ruleset};
+use crate::notation::fen_error::FenErrorKind;
+use crate::notation::parse_fen;
+use crate::text::quoted;
+
+const MAX_TAGS: usize = 128;
+const MAX_BYTES: u64 = 4 << 20;
+
+/// A place in the file, and the bytes of text before it.
+#[derive(Clone, Copy)]
+pub(super) struct Start(Location, u64);
+
+impl Start {
+    pub(super) fn here(lexer: &Lexer) -> Self {
+        Self::at(lexer.location(), lexer)
+    }
+
+    pub(super) fn at(location: Location, lexer: &Lexer) -> Self {
+        Self(location, lexer.source.consumed() - lexer.text().len() as u64)
+    }
+}
+
+pub(super) struct GameBuilder {
+    start: Start,
+    tags: Tags,
+    /// The first tag after the last blank line among the tags.
+    last_block: Option<(usize, Start)>,
+    fen_at: Location,
+    variant_at: Location,
+    result_at: Location,
+    ruleset: Ruleset,
+    /// `None` among the tags, and if they give no position.
+    movetext: Option<Movetext>,
+    pub(super) past_tags: bool,
+    /// Open variations, counted after an error too, to find where the game ends.
+    pub(super) depth: usize,
+    pub(super) faults: Faults,
+}
+
+impl GameBuilder {
+    pub(super) fn new(start: Start) -> Self {
+        Self {
+            start,
+            tags: Tags::default(),
+            last_block: None,
+            fen_at: start.0,
+            variant_at: start.0,
+            result_at: start.0,
+            ruleset: Ruleset::Standard,
+            movetext: None,
+            past_tags: false,
+            depth: 0,
+            faults: Faults::default(),
+        }
+    }
+
+    pub(super) fn has_tags(&self) -> bool {
+        self.tags.len() > 0
+    }
+
+    pub(super) fn fail(&mut self, at: Location, token: &str, message: String) {
+        let ply = self.movetext.as_ref().map_or(0, Movetext::next_ply);
+        self.faults.fail(|| Fault::new(at, ply, token, message));
+    }
+
+    #[inline]
+    fn is_too_long(&self, lexer: &Lexer) -> bool {
+        lexer.source.consumed() - self.start.1 > MAX_BYTES
+    }
+
+    #[inline]
+    pub(super) fn check_size(&mut self, lexer: &Lexer) {
+        if self.is_too_long(lexer) && self.faults.error.is_none() {
+            self.fail(lexer.location(), lexer.text(), "the game passes the limit of 4 MiB".to_owned());
+        }
+    }
+
+    /// Adds a tag. If that shows the tags so far to be a game with no moves, `self` becomes the next
+    /// game and that one is returned.
+    pub(super) fn add_tag(&mut self, tag: &TagPair, lexer: &Lexer) -> Option<Self> {
+        let name = lexer.source.slice(tag.name.start, tag.name.end);
+        if lexer.breaks_before > 1 && self.has_tags() {
+            self.last_block = Some((self.tags.len(), Start::here(lexer)));
+        }
+        let earlier = self.tags.position(name);
+        let next_game = earlier.and_then(|earlier| match self.last_block {
+            Some(block) if earlier < block.0 && (earlier == 0 || ROSTER.contains(&name)) => Some(block),
+            _ => (earlier == 0).then(|| (self.tags.len(), Start::here(lexer))),
+        });
+        let finished = next_game.map(|(place, start)| {
+            let next = Self {
+                tags: self.tags.split_off(place),
+                fen_at: self.fen_at,
+                variant_at: self.variant_at,
+                ..Self::new(start)
+            };
+            std::mem::replace(self, next)
+        });
+        if earlier.is_some() && finished.is_none() {
+            let message = || format!("the tag {} is given twice; the later value counts", quoted(name));
+            self.faults.warn(|| Fault::new(lexer.location(), 0, name, message()));
+        }
+        self.store_tag(name, tag, lexer);
+        finished
+    }
+
+    fn store_tag(&mut self, name: &str, tag: &TagPair, lexer: &Lexer) {
+        for (known, place) in
+            [("FEN", &mut self.fen_at), ("Variant", &mut self.variant_at), ("Result", &mut self.result_at)]
+        {
+            if name.eq_ignore_ascii_case(known) {
+                *place = lexer.location();
+            }
+        }
+        let cause = match &tag.value {
+            _ if self.tags.len() == MAX_TAGS => format!("passes the limit of {MAX_TAGS} tags"),
+            Ok(value) if self.tags.push(name, lexer.source.slice(value.start, value.end)) => return,
+            Ok(_) | Err(BrokenValue::TooLong) => format!("passes the limit of {MAX_VALUE_BYTES} bytes (4 KiB)"),
+            Err(BrokenValue::NotClosed) => "is not closed by \"] on its line".to_owned(),
+        };
+        self.fail(lexer.location(), lexer.text(), format!("the tag {} {cause}", quoted(name)));
+    }
+
+    /// Sets up the position that the tags give, once.
+    #[inline]
+    pub(super) fn leave_tags(&mut self) {
+        if !std::mem::replace(&mut self.past_tags, true) {
+            match self.initial_position() {
+                Ok(initial) => (self.ruleset, self.movetext) = (initial.ruleset(), Some(Movetext::new(initial))),
+                Err(fault) => self.faults.fail(|| fault),
+            }
+        }
+    }
+
+    fn initial_position(&mut self) -> Result<Position, Fault> {
+        let named = self.tags.get("Variant");
+        let variant = Variant::read(named);
+        match variant {
+            Variant::Named(ruleset) => self.ruleset = ruleset,
+            Variant::Open => {}
+            Variant::Unsupported => {
+                let name = named.unwrap_or_default();
+                return Err(Fault::new(
+                    self.variant_at,
+                    0,
+                    name,
+                    format!("the variant {} is not supported", quoted(name)),
+                ));
+            }
+        }
+        let Some(fen) = self.tags.get("FEN").filter(|fen| !fen.trim().is_empty()) else {
+            return Ok(Position::initial(self.ruleset));
+        };
+        parse_fen(self.ruleset, fen)
+            .or_else(|error| match (variant, error.kind) {
+                (Variant::Open, FenErrorKind::NeedsChess960) => parse_fen(Ruleset::Chess960, fen),
+                _ => Err(error),
+            })
+            .map_err(|error| Fault::new(self.fen_at, 0, fen, format!("the FEN tag is refused: {error}")))
+    }
+
+    /// Applies one token of movetext, unless the game is already invalid.
+    #[inline]
+    fn apply(&mut self, step: impl FnOnce(&mut Movetext, &mut Faults)) {
+        self.leave_tags();
+        if let (Some(movetext), None) = (&mut self.movetext, &self.faults.error) {
+            step(movetext, &mut self.faults);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn play_if_plain(&mut self, lexer: &Lexer) -> bool {
+        let is_sound = self.faults.error.is_none() && !self.is_too_long(lexer);
+        match &mut self.movetext {
+            Some(movetext) if is_sound => movetext.play_if_plain(lexer.bytes()),
+            _ => false,
+        }
+    }
+
+    pub(super) fn play(&mut self, symbol: Symbol, lexer: &Lexer) {
+        self.apply(|movetext, faults| movetext.play(symbol, lexer, faults));
+    }
+
+    pub(super) fn open_variation(&mut self, lexer: &Lexer) {
+        self.depth += 1;
+        self.apply(|movetext, faults| movetext.open_variation(lexer, faults));
+    }
+
+    pub(super) fn close_variation(&mut self, lexer: &Lexer) {
+        self.depth = self.depth.saturating_sub(1);
+        self.apply(|movetext, faults| movetext.close_variation(lexer, faults));
+    }
+
+    /// `written` is the result that ends the movetext, if one does.
+    pub(super) fn into_report(mut self, index: u64, written: Option<(GameResult, Location)>) -> Report {
+        self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
+        let outcome = self.movetext.as_ref().and_then(|movetext| movetext.game.outcome());
+        self.check_result(written, outcome.map(|outcome| outcome.result));
+        Report {
+            index,
+            line: self.start.0.line,
+            tags: self.tags,
+            ruleset: self.ruleset,
+            initial: self.movetext.as_ref().map(|movetext| movetext.initial),
+            last: self.movetext.as_ref().map(|movetext| *movetext.game.position()),
+            moves: self.movetext.map(|movetext| movetext.moves).unwrap_or_default(),
+            outcome,
+            error: self.faults.error,
+            warnings: self.faults.warnings,
+        }
+    }
+
+    fn check_result(&mut self, written: Option<(GameResult, Location)>, on_board: Option<GameResult>) {
+        let tagged = self.tags.get("Result").and_then(symbol::result);
+        let Some((result, at)) = written.or(tagged.map(|tagged| (tagged, self.result_at))) else { return };
+        let ply = self.movetext.as_ref().filter(|_| written.is_some()).map_or(0, Movetext::next_ply);
+        // `*` claims nothing about the board, and an invalid game has not reached its last position.
+        let on_board = on_board.filter(|_| result != GameResult::NoResult && self.faults.error.is_none());
+        for (other, witness) in [(tagged, "the Result tag"), (on_board, "the board")] {
+            if let Some(other) = other.filter(|other| *other != result) {
+                let (result, other) = (result_text(result), result_text(other));
+                self.faults.warn(|| {
+                    Fault::new(
+                        at,
+                        ply,
+                        result,
+                        format!("the result {result} disagrees with {witness}, which shows {other}"),
+                    )
+                });
+            }
+        }
+    }
+}

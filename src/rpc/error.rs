@@ -1,0 +1,203 @@
+//! Every error that a caller can get: its code, its reason and its sentence.
+
+use std::fmt::Display;
+
+use prost::Message;
+use prost_types::Any;
+use tonic::metadata::{MetadataMap, MetadataValue};
+use tonic::{Code, Status};
+use tonic_types::pb::{self, ErrorInfo};
+
+use super::output::ToWire;
+use super::refusals::reason_name;
+use crate::engine::{Reason, Rejection};
+use crate::games::{self, Refusal};
+use crate::notation::{FenError, FenErrorKind, MAX_PLIES};
+use crate::telemetry::Limit;
+
+pub(crate) const REASON_TRAILER: &str = "chess-reason";
+const DOMAIN: &str = "chessrules";
+/// The message is sent twice and escaped, and clients cap trailers at 8 KiB.
+const MAX_MESSAGE_BYTES: usize = 600;
+
+#[derive(Debug)]
+pub(crate) struct CallError {
+    pub(crate) code: Code,
+    pub(crate) reason: &'static str,
+    pub(crate) message: String,
+    pub(super) rejection: Option<Rejection>,
+    /// The revision that the game stands at, if the call got as far as reading it.
+    pub(super) revision: Option<i32>,
+}
+
+impl CallError {
+    #[cold]
+    fn new(code: Code, reason: &'static str, message: impl Display) -> Self {
+        let mut message = message.to_string();
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        Self { code, reason, message, rejection: None, revision: None }
+    }
+
+    /// For what gRPC itself defines, and the contract gives no reason of its own.
+    pub(crate) fn of_protocol(code: Code, message: impl Display) -> Self {
+        Self::new(code, code_name(code), message)
+    }
+
+    pub(crate) fn invalid(field: impl Display, cause: impl Display) -> Self {
+        Self::new(Code::InvalidArgument, "INVALID_FIELD", format_args!("{field}: {cause}"))
+    }
+
+    pub(super) fn over_limit(field: impl Display, cause: impl Display) -> Self {
+        Self { reason: "LIMIT_EXCEEDED", ..Self::invalid(field, cause) }
+    }
+
+    pub(super) fn invalid_history(cause: impl Display, rejection: Rejection) -> Self {
+        Self { rejection: Some(rejection), ..Self::new(Code::InvalidArgument, "INVALID_HISTORY", cause) }
+    }
+
+    pub(super) fn refused(rejection: Rejection) -> Self {
+        let is_unreadable = matches!(rejection.reason, Reason::Malformed | Reason::OffBoard);
+        let code = if is_unreadable { Code::InvalidArgument } else { Code::FailedPrecondition };
+        Self { rejection: Some(rejection), ..Self::new(code, reason_name(rejection.reason), rejection) }
+    }
+
+    pub(super) fn of_game(id: &str, error: games::Error) -> Self {
+        match error {
+            games::Error::NotFound => {
+                Self::new(Code::NotFound, "GAME_NOT_FOUND", format_args!("game_id: there is no game \"{id}\""))
+            }
+            games::Error::Exists => Self::new(
+                Code::AlreadyExists,
+                "GAME_EXISTS",
+                format_args!("game_id: \"{id}\" was started by a different request; choose another id"),
+            ),
+            games::Error::Refused { revision, why } => {
+                Self { revision: Some(revision), ..Self::of_refusal(revision, why) }
+            }
+            games::Error::Overloaded(limit) => Self::overloaded(limit),
+            games::Error::Store(cause) => Self::new(
+                Code::Unavailable,
+                "STORE_UNAVAILABLE",
+                format_args!("the store is unavailable, so retry the same request later: {cause}"),
+            ),
+            games::Error::Damaged => {
+                Self::of_protocol(Code::DataLoss, "a stored game is damaged; an operator must restore or delete it")
+            }
+        }
+    }
+
+    fn of_refusal(revision: i32, why: Refusal) -> Self {
+        match why {
+            Refusal::Rules(rejection) => Self::refused(rejection),
+            Refusal::RevisionMismatch => Self::new(
+                Code::Aborted,
+                "REVISION_MISMATCH",
+                format_args!("the game is at revision {revision}, not the one expected; read it again with Status"),
+            ),
+            Refusal::NoDrawToClaim => Self::new(
+                Code::FailedPrecondition,
+                "NO_DRAW_TO_CLAIM",
+                "reason: no draw can be claimed here; it takes a threefold repetition or fifty moves",
+            ),
+            Refusal::TooLong => Self::new(
+                Code::FailedPrecondition,
+                "GAME_TOO_LONG",
+                format_args!("the game has reached the limit of {MAX_PLIES} plies; it can only be ended"),
+            ),
+        }
+    }
+
+    pub(crate) fn bad_token(cause: &str) -> Self {
+        Self::new(Code::Unauthenticated, "BAD_TOKEN", format_args!("authorization: {cause}"))
+    }
+
+    pub(crate) fn missing_scope(scope: &str) -> Self {
+        let message = format_args!("authorization: this call needs a token with the scope `{scope}`");
+        Self::new(Code::PermissionDenied, "MISSING_SCOPE", message)
+    }
+
+    pub(crate) fn foreign_origin() -> Self {
+        Self::new(Code::PermissionDenied, "ORIGIN_NOT_ALLOWED", "origin: it is not among the server's --cors-origin")
+    }
+
+    /// Also counts the call as shed.
+    pub(crate) fn overloaded(limit: Limit) -> Self {
+        limit.count_shed();
+        let message = format_args!("the server is at its limit --max-{}; retry after a pause", limit.name());
+        Self::new(Code::ResourceExhausted, "OVERLOADED", message)
+    }
+
+    pub(crate) fn too_large(length: usize, most: usize) -> Self {
+        let message = format_args!(
+            "the request is {length} bytes long; the limit is {most} ({} MiB). Split it, or send PGN in chunks to StreamPgn",
+            most as f64 / f64::from(1 << 20)
+        );
+        Self::new(Code::ResourceExhausted, "MESSAGE_TOO_LARGE", message)
+    }
+
+    pub(crate) fn shutting_down() -> Self {
+        Self::new(Code::Unavailable, "SHUTTING_DOWN", "the server is stopping; call again to reach another")
+    }
+
+    pub(crate) fn panicked() -> Self {
+        Self::of_protocol(Code::Internal, "the call met a bug in the server; its log has the details")
+    }
+}
+
+impl From<FenError> for CallError {
+    fn from(error: FenError) -> Self {
+        match error.kind {
+            FenErrorKind::OverLimit => Self::over_limit("fen", error),
+            _ => Self { reason: "INVALID_FEN", ..Self::invalid("fen", error) },
+        }
+    }
+}
+
+impl From<prost::DecodeError> for CallError {
+    fn from(error: prost::DecodeError) -> Self {
+        Self::invalid("request", error)
+    }
+}
+
+impl From<tokio::task::JoinError> for CallError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        if error.is_panic() { Self::panicked() } else { Self::shutting_down() }
+    }
+}
+
+impl From<CallError> for Status {
+    fn from(CallError { code, reason, message, rejection, revision }: CallError) -> Self {
+        let any = |name, value| Any { type_url: format!("type.googleapis.com/{name}"), value };
+        let metadata = revision.map(|revision| ("revision".to_owned(), revision.to_string())).into_iter().collect();
+        let info = ErrorInfo { reason: reason.to_owned(), domain: DOMAIN.to_owned(), metadata };
+        let mut details = vec![any("google.rpc.ErrorInfo", info.encode_to_vec())];
+        details.extend(rejection.map(|rejection| any("chessrules.v1.Rejection", rejection.to_wire().encode_to_vec())));
+        let details = pb::Status { code: code.into(), message: message.clone(), details }.encode_to_vec();
+        let mut trailers = MetadataMap::new();
+        trailers.insert(REASON_TRAILER, MetadataValue::from_static(reason));
+        Self::with_details_and_metadata(code, message, details.into(), trailers)
+    }
+}
+
+/// As the gRPC specification spells it.
+pub(crate) const fn code_name(code: Code) -> &'static str {
+    match code {
+        Code::Ok => "OK",
+        Code::Cancelled => "CANCELLED",
+        Code::Unknown => "UNKNOWN",
+        Code::InvalidArgument => "INVALID_ARGUMENT",
+        Code::DeadlineExceeded => "DEADLINE_EXCEEDED",
+        Code::NotFound => "NOT_FOUND",
+        Code::AlreadyExists => "ALREADY_EXISTS",
+        Code::PermissionDenied => "PERMISSION_DENIED",
+        Code::ResourceExhausted => "RESOURCE_EXHAUSTED",
+        Code::FailedPrecondition => "FAILED_PRECONDITION",
+        Code::Aborted => "ABORTED",
+        Code::OutOfRange => "OUT_OF_RANGE",
+        Code::Unimplemented => "UNIMPLEMENTED",
+        Code::Internal => "INTERNAL",
+        Code::Unavailable => "UNAVAILABLE",
+        Code::DataLoss => "DATA_LOSS",
+        Code::Unauthenticated => "UNAUTHENTICATED",
+    }
+}

@@ -1,0 +1,146 @@
+//! The one table of RPCs. A method that is not listed cannot be called, so none can be left unguarded.
+
+use std::sync::OnceLock;
+
+use prometheus::{Histogram, IntCounter};
+
+use super::lists::List;
+use super::{MAX_MESSAGE_BYTES, Result};
+use crate::notation::MAX_PLIES;
+
+const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
+const MAX_LABELS: usize = 32;
+pub(super) const HISTORY: List = List(3, "history", MAX_PLIES);
+
+static METHODS: [Method; 19] = [
+    rules("chessrules.v1.RulesService/ValidateMove").lists(&[HISTORY]),
+    rules("chessrules.v1.RulesService/BatchValidateMoves").lists(&[List(1, "requests", 5000)]),
+    rules("chessrules.v1.RulesService/AnalyzePosition").lists(&[HISTORY]),
+    rules("chessrules.v1.RulesService/CountSafeSquares").lists(&[List(1, "bishops", 64)]),
+    rules("chessrules.v1.RulesService/PushStone").lists(&[List(3, "steps", 100_000)]),
+    rules("chessrules.v1.RulesService/ValidatePgn"),
+    rules("chessrules.v1.RulesService/StreamPgn").shape(Shape::StreamsBoth),
+    games("chessrules.v1.GameService/Start", Scope::Write)
+        .lists(&[List(4, "history", MAX_PLIES), List(6, "labels", MAX_LABELS)]),
+    games("chessrules.v1.GameService/Move", Scope::Write),
+    games("chessrules.v1.GameService/Status", Scope::Read),
+    games("chessrules.v1.GameService/End", Scope::Write),
+    games("chessrules.v1.GameService/Watch", Scope::Read).shape(Shape::StreamsReplies),
+    games("chessrules.v1.GameService/ListGames", Scope::Read).lists(&[List(2, "labels", MAX_LABELS)]),
+    games("chessrules.v1.GameService/ExportPgn", Scope::Read),
+    games("chessrules.v1.GameService/Delete", Scope::Admin),
+    open("grpc.health.v1.Health/Check", Service::Health),
+    open("grpc.health.v1.Health/Watch", Service::Health).shape(Shape::StreamsReplies),
+    open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Service::Reflection).shape(Shape::StreamsBoth),
+    open("grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Service::ReflectionAlpha)
+        .shape(Shape::StreamsBoth),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Service {
+    Rules,
+    Games,
+    Health,
+    Reflection,
+    ReflectionAlpha,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Unary,
+    StreamsReplies,
+    StreamsBoth,
+}
+
+/// What a token must allow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    Rules,
+    Read,
+    Write,
+    Admin,
+}
+
+impl Scope {
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Rules => "rules",
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Admin => "admin",
+        }
+    }
+
+    pub(crate) fn parse_list(list: &str) -> Option<Vec<Self>> {
+        let all = [Self::Rules, Self::Read, Self::Write, Self::Admin];
+        list.split(',')
+            .map(|name| all.into_iter().find(|scope| scope.name().eq_ignore_ascii_case(name.trim())))
+            .collect()
+    }
+}
+
+pub(crate) struct Method {
+    /// `package.Service/Method`.
+    pub(crate) name: &'static str,
+    pub(crate) service: Service,
+    pub(crate) shape: Shape,
+    /// `None` needs no token.
+    pub(crate) scope: Option<Scope>,
+    lists: &'static [List],
+    /// Its metrics for calls that succeed, looked up once.
+    pub(crate) successes: OnceLock<(IntCounter, Histogram)>,
+}
+
+const fn method(name: &'static str, service: Service, scope: Option<Scope>) -> Method {
+    Method { name, service, shape: Shape::Unary, scope, lists: &[], successes: OnceLock::new() }
+}
+
+const fn open(name: &'static str, service: Service) -> Method {
+    method(name, service, None)
+}
+
+const fn rules(name: &'static str) -> Method {
+    method(name, Service::Rules, Some(Scope::Rules))
+}
+
+const fn games(name: &'static str, scope: Scope) -> Method {
+    method(name, Service::Games, Some(scope))
+}
+
+impl Method {
+    const fn shape(mut self, shape: Shape) -> Self {
+        self.shape = shape;
+        self
+    }
+
+    const fn lists(mut self, lists: &'static [List]) -> Self {
+        self.lists = lists;
+        self
+    }
+
+    pub(crate) fn at(path: &str) -> Option<&'static Self> {
+        let name = path.strip_prefix('/')?;
+        METHODS.iter().find(|method| method.name == name)
+    }
+
+    /// Without its service.
+    pub(crate) fn short_name(&self) -> &'static str {
+        self.name.split_once('/').unwrap_or_default().1
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.scope.is_none()
+    }
+
+    pub(crate) fn changes_games(&self) -> bool {
+        matches!(self.scope, Some(Scope::Write | Scope::Admin))
+    }
+
+    pub(crate) fn max_message_bytes(&self) -> usize {
+        if self.is_open() { MAX_OPEN_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES }
+    }
+
+    pub(crate) fn check_lists(&self, request: &[u8]) -> Result<()> {
+        self.lists.iter().try_for_each(|list| list.check(request))
+    }
+}

@@ -1,0 +1,70 @@
+//! A value read from files, and read again when they change.
+
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::time::Duration;
+
+use crate::pem::read_text;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+
+pub(in crate::server) struct Reloaded<T>(RwLock<Arc<T>>);
+
+impl<T: Send + Sync + 'static> Reloaded<T> {
+    /// `load` reads `files`. Later it runs on a thread of its own, where a hung disk holds up nobody.
+    pub(in crate::server) fn start(
+        what: &'static str,
+        files: Vec<PathBuf>,
+        load: impl Fn() -> Result<T, String> + Send + 'static,
+    ) -> Result<Arc<Self>, String> {
+        // A pipe can be read only once.
+        let loaded = files.iter().all(|file| file.is_file()).then(|| contents(&files));
+        let value = Arc::new(Self(RwLock::new(Arc::new(load()?))));
+        if let Some(loaded) = loaded {
+            let weak = Arc::downgrade(&value);
+            let thread = std::thread::Builder::new().name("reload".to_owned());
+            thread
+                .spawn(move || follow(what, &weak, &files, loaded, load))
+                .map_err(|error| format!("cannot follow the {what}: {error}"))?;
+        }
+        Ok(value)
+    }
+
+    pub(in crate::server) fn current(&self) -> Arc<T> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+type Contents = Vec<Result<String, String>>;
+
+/// Contents, not times: a secret is often swapped in by a link, with its time kept.
+fn contents(files: &[PathBuf]) -> Contents {
+    files.iter().map(|file| read_text("", file)).collect()
+}
+
+fn follow<T>(
+    what: &str,
+    value: &Weak<Reloaded<T>>,
+    files: &[PathBuf],
+    mut loaded: Contents,
+    load: impl Fn() -> Result<T, String>,
+) {
+    let mut seen = loaded.clone();
+    loop {
+        std::thread::sleep(INTERVAL);
+        let Some(value) = value.upgrade() else { return };
+        // Only files that have stood still, and still do after loading, are not half written.
+        if std::mem::replace(&mut seen, contents(files)) != seen || seen == loaded {
+            continue;
+        }
+        match load() {
+            _ if contents(files) != seen => continue,
+            Ok(fresh) => {
+                *value.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(fresh);
+                tracing::info!("reloaded the {what}");
+            }
+            Err(cause) => tracing::warn!(cause, "keeping the old {what}"),
+        }
+        loaded.clone_from(&seen);
+    }
+}

@@ -1,0 +1,110 @@
+//! Named callers and their scopes. No error repeats any part of a line, which might be a token.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
+use subtle::ConstantTimeEq;
+
+use super::reload::Reloaded;
+use crate::pem::{fault, read_text};
+use crate::rpc::{CallError, Scope};
+use crate::text::{is_blank, printable};
+
+const FLAG: &str = "--tokens-file";
+const MAX_NAME_BYTES: usize = 128;
+
+/// Digests all have one length, so comparing them shows nothing of a token's.
+type Digest = [u64; 4];
+
+fn digest(token: &[u8]) -> Digest {
+    let hash = ring::digest::digest(&ring::digest::SHA256, token);
+    let (words, _) = hash.as_ref().as_chunks();
+    std::array::from_fn(|place| words.get(place).copied().map_or(0, u64::from_le_bytes))
+}
+
+struct Caller {
+    name: String,
+    scopes: Vec<Scope>,
+    digest: Digest,
+}
+
+pub(in crate::server) struct Tokens(Vec<Caller>);
+
+pub(in crate::server) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, String> {
+    Reloaded::start("tokens", vec![file.clone()], move || {
+        parse(&read_text(FLAG, &file)?).map_err(|cause| fault(FLAG, &file, cause))
+    })
+}
+
+fn parse(text: &str) -> Result<Tokens, String> {
+    let mut callers: Vec<Caller> = Vec::new();
+    for (number, line) in (1..).zip(text.lines()) {
+        let Some(caller) = parse_line(line).map_err(|cause| format!("line {number}: {cause}"))? else { continue };
+        if callers.iter().any(|earlier| earlier.digest == caller.digest) {
+            return Err(format!("line {number}: an earlier line has the same token"));
+        }
+        callers.push(caller);
+    }
+    Ok(Tokens(callers))
+}
+
+fn parse_line(line: &str) -> Result<Option<Caller>, &'static str> {
+    const FORM: &str = "a line is NAME SCOPES TOKEN";
+    let words = line.split(is_blank).filter(|word| !word.is_empty()).enumerate();
+    // A token may start with #.
+    let words: Vec<&str> =
+        words.take_while(|(place, word)| *place == 2 || !word.starts_with('#')).map(|(_, word)| word).collect();
+    let (name, scopes, token) = match words.as_slice() {
+        [] => return Ok(None),
+        [name, scopes @ .., token] if !scopes.is_empty() && Scope::parse_list(token).is_none() => {
+            (*name, scopes.join(" "), token)
+        }
+        _ => return Err(FORM),
+    };
+    let scopes = Scope::parse_list(&scopes)
+        .ok_or("a line is NAME SCOPES TOKEN, with SCOPES a comma list of rules, read, write, admin")?;
+    if name.len() > MAX_NAME_BYTES || printable(name) != name {
+        return Err("a name is up to 128 bytes, with no control characters");
+    } else if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err("a token is ASCII letters, digits and marks, which a header can carry");
+    }
+    Ok(Some(Caller { name: name.to_owned(), scopes, digest: digest(token.as_bytes()) }))
+}
+
+/// The token that a call showed. A stream checks it again for each message, so revoking it ends the stream.
+pub(in crate::server) struct Pass {
+    tokens: Arc<Reloaded<Tokens>>,
+    scope: Scope,
+    digest: Digest,
+}
+
+impl Pass {
+    pub(in crate::server) fn read(
+        tokens: &Arc<Reloaded<Tokens>>,
+        scope: Scope,
+        headers: &HeaderMap,
+    ) -> Result<Self, CallError> {
+        let header = headers.get(AUTHORIZATION).and_then(|header| header.as_bytes().split_at_checked("Bearer ".len()));
+        let (_, token) = (header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer ")))
+            .ok_or_else(|| CallError::bad_token("this server needs the header `authorization: Bearer TOKEN`"))?;
+        Ok(Self { tokens: tokens.clone(), scope, digest: digest(token.trim_ascii()) })
+    }
+
+    /// `named` learns who calls, even if the scope is missing.
+    pub(in crate::server) fn check(&self, named: impl FnOnce(&str)) -> Result<(), CallError> {
+        let tokens = self.tokens.current();
+        let matching = |found, caller| if Caller::has(caller, &self.digest) { Some(caller) } else { found };
+        let caller =
+            tokens.0.iter().fold(None, matching).ok_or_else(|| CallError::bad_token("the token is not known"))?;
+        named(&caller.name);
+        if caller.scopes.contains(&self.scope) { Ok(()) } else { Err(CallError::missing_scope(self.scope.name())) }
+    }
+}
+
+impl Caller {
+    fn has(&self, digest: &Digest) -> bool {
+        self.digest.ct_eq(digest).into()
+    }
+}

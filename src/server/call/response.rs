@@ -1,0 +1,176 @@
+//! A response's body: a whole reply, or a stream that the server can end.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use http::{HeaderMap, Response};
+use http_body::{Body as _, Frame};
+use http_body_util::BodyExt;
+use tokio::time::{Instant, Sleep, sleep_until};
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+use tonic::body::Body;
+use tonic::{Code, Status};
+
+use super::budget::Claim;
+use super::deadline;
+use super::meter::Meter;
+use crate::rpc::{CallError, REASON_TRAILER};
+use crate::server::access::tokens::Pass;
+
+/// hyper drops a body, and with it the claim on the budget, once it has taken the last frame. So a long reply is
+/// handed over in pieces, and stays charged for as long as its caller does not read.
+const PIECE_BYTES: usize = 64 << 10;
+
+#[derive(Default)]
+pub(in crate::server) struct ResponseBody {
+    message: Bytes,
+    stream: Option<Box<Stream>>,
+    trailers: Option<HeaderMap>,
+    _claim: Option<Claim>,
+}
+
+impl ResponseBody {
+    pub(in crate::server) fn whole(message: Bytes, trailers: Option<HeaderMap>, claim: Claim) -> Self {
+        Self { message, stream: None, trailers, _claim: Some(claim) }
+    }
+
+    pub(in crate::server) fn text(text: &'static str) -> Self {
+        Self { message: Bytes::from_static(text.as_bytes()), ..Self::default() }
+    }
+}
+
+pub(in crate::server) fn refusal(error: CallError) -> Response<ResponseBody> {
+    Status::from(error).into_http()
+}
+
+fn trailers_of(status: Status) -> HeaderMap {
+    let mut trailers = HeaderMap::new();
+    let _ = status.add_header(&mut trailers);
+    trailers
+}
+
+/// The message and the trailers of a unary reply.
+pub(in crate::server) async fn drain(mut body: Body) -> (Bytes, Option<HeaderMap>) {
+    let mut message = Bytes::new();
+    while let Some(frame) = body.frame().await {
+        match frame.map(Frame::into_data) {
+            Ok(Ok(data)) => message = data,
+            Ok(Err(trailers)) => return (message, trailers.into_trailers().ok()),
+            Err(status) => return (message, Some(trailers_of(status))),
+        }
+    }
+    (message, None)
+}
+
+/// The code in `trailers`. An error of tonic's own gets the reason and details that ours have.
+fn settle(trailers: &mut HeaderMap) -> Code {
+    let code = trailers.get(Status::GRPC_STATUS).map_or(Code::Unknown, |code| Code::from_bytes(code.as_bytes()));
+    if code != Code::Ok && !trailers.contains_key(REASON_TRAILER) {
+        let message = Status::from_header_map(trailers).map(|status| status.message().to_owned()).unwrap_or_default();
+        let _ = Status::from(CallError::of_protocol(code, message)).add_header(trailers);
+    }
+    code
+}
+
+impl Meter {
+    pub(in crate::server) fn finish(self, response: Response<ResponseBody>) -> Response<ResponseBody> {
+        let (mut head, mut reply) = response.into_parts();
+        // An error with no message before it is all in the headers.
+        let trailers = reply.trailers.as_mut().unwrap_or(&mut head.headers);
+        self.close(settle(trailers), trailers);
+        Response::from_parts(head, reply)
+    }
+}
+
+/// What ends a stream before its service does.
+pub(in crate::server) struct StreamLimits {
+    stopping: Pin<Box<WaitForCancellationFutureOwned>>,
+    deadline: Option<Pin<Box<Sleep>>>,
+    pass: Option<Pass>,
+}
+
+impl StreamLimits {
+    pub(in crate::server) fn new(stopping: &CancellationToken, deadline: Option<Instant>, pass: Option<Pass>) -> Self {
+        let deadline = deadline.map(|deadline| Box::pin(sleep_until(deadline)));
+        Self { stopping: Box::pin(stopping.clone().cancelled_owned()), deadline, pass }
+    }
+}
+
+struct Stream {
+    body: Body,
+    limits: StreamLimits,
+    meter: Meter,
+}
+
+pub(in crate::server) fn stream(
+    response: Response<Body>,
+    claim: Claim,
+    meter: Meter,
+    limits: StreamLimits,
+) -> Response<ResponseBody> {
+    if response.headers().contains_key(Status::GRPC_STATUS) {
+        return meter.finish(response.map(|_| ResponseBody::default()));
+    }
+    response.map(|body| ResponseBody {
+        stream: Some(Box::new(Stream { body, limits, meter })),
+        _claim: Some(claim),
+        ..ResponseBody::default()
+    })
+}
+
+impl Stream {
+    /// The next messages, and the trailers if the stream ends with them.
+    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<(Bytes, Option<HeaderMap>)> {
+        let end = |messages, error: CallError| Poll::Ready((messages, Some(trailers_of(error.into()))));
+        if self.limits.deadline.as_mut().is_some_and(|deadline| deadline.as_mut().poll(cx).is_ready()) {
+            return end(Bytes::new(), deadline::passed());
+        }
+        // The body is still polled once when the server is stopping. That lets a health watch say NOT_SERVING
+        // before the stream ends.
+        let is_stopping = self.limits.stopping.as_mut().poll(cx).is_ready();
+        let messages = match catch_unwind(AssertUnwindSafe(|| Pin::new(&mut self.body).poll_frame(cx))) {
+            Ok(Poll::Pending) if is_stopping => Bytes::new(),
+            Ok(Poll::Pending) => return Poll::Pending,
+            Ok(Poll::Ready(Some(Ok(frame)))) => match frame.into_data() {
+                Ok(messages) => messages,
+                Err(trailers) => {
+                    return Poll::Ready((Bytes::new(), Some(trailers.into_trailers().unwrap_or_default())));
+                }
+            },
+            Ok(Poll::Ready(Some(Err(status)))) => return Poll::Ready((Bytes::new(), Some(trailers_of(status)))),
+            Ok(Poll::Ready(None)) | Err(_) => return end(Bytes::new(), CallError::panicked()),
+        };
+        match self.limits.pass.as_ref().map(|pass| pass.check(|_| {})) {
+            Some(Err(revoked)) => end(Bytes::new(), revoked),
+            _ if is_stopping => end(messages, CallError::shutting_down()),
+            _ => Poll::Ready((messages, None)),
+        }
+    }
+}
+
+impl http_body::Body for ResponseBody {
+    type Data = Bytes;
+    type Error = std::convert::Infallible;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        let reply = self.get_mut();
+        while reply.message.is_empty() {
+            let Some(stream) = &mut reply.stream else {
+                return Poll::Ready(reply.trailers.take().map(Frame::trailers).map(Ok));
+            };
+            (reply.message, reply.trailers) = ready!(stream.poll_next(cx));
+            if let Some(trailers) = &mut reply.trailers
+                && let Some(ended) = reply.stream.take()
+            {
+                ended.meter.close(settle(trailers), trailers);
+            }
+        }
+        Poll::Ready(Some(Ok(Frame::data(reply.message.split_to(reply.message.len().min(PIECE_BYTES))))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.message.is_empty() && self.stream.is_none() && self.trailers.is_none()
+    }
+}

@@ -1,0 +1,99 @@
+use std::sync::Arc;
+
+use tokio::io::DuplexStream;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Error;
+use super::call::{Admission, Pipeline, Routes};
+use super::health::Health;
+use super::settings::{
+    DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS, DEFAULT_MAX_WAITING_WRITES, DEFAULT_MAX_WATCHERS,
+};
+use super::transport::Connections;
+use crate::games::Games;
+use crate::rpc::{GameService, Pool, RulesService};
+use crate::store::StoreAddress;
+use crate::telemetry::Tracer;
+
+const PIPE_BYTES: usize = 256 << 10;
+
+/// A server inside this process, on the current tokio runtime. It opens no port, and keeps its games in memory.
+#[derive(Clone)]
+pub struct Local(Arc<Connections>);
+
+impl Local {
+    /// Starts one with no games.
+    pub async fn start() -> Result<Self, Error> {
+        Ok(Self::behind(Self::pipeline().await?))
+    }
+
+    async fn pipeline() -> Result<Pipeline, String> {
+        let games =
+            Games::open(StoreAddress::Memory, 0, DEFAULT_MAX_WATCHERS).await.map_err(|error| error.to_string())?;
+        let (games, pool) = (Arc::new(games), Pool::new(Handle::current()));
+        let health = Health::start(games.clone()).await;
+        let game_service = GameService::new(games, pool.clone(), DEFAULT_MAX_WAITING_WRITES, TaskTracker::new());
+        let routes = Routes::new(RulesService::new(pool.clone()), game_service, health.reporter())?;
+        Ok(Pipeline { routes, tokens: None, pool, tracer: Tracer::default(), stopping: CancellationToken::new() })
+    }
+
+    fn behind(pipeline: Pipeline) -> Self {
+        Self(Arc::new(Connections::plain(pipeline, DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS)))
+    }
+
+    /// A new connection, which speaks HTTP/2 with no TLS.
+    pub fn connect(&self) -> DuplexStream {
+        let ((ours, theirs), connections) = (tokio::io::duplex(PIPE_BYTES), self.0.clone());
+        tokio::spawn(async move { connections.serve(ours, Admission::Admitted).await });
+        theirs
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::stream;
+    use hyper_util::rt::TokioIo;
+    use tonic::Code;
+    use tonic::transport::Endpoint;
+
+    use super::*;
+    use crate::proto::rules_service_client::RulesServiceClient;
+    use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidateMoveRequest};
+
+    /// No input is known to cause a panic, so one is planted behind the pipeline.
+    #[tokio::test]
+    async fn a_panic_fails_its_own_call_only() {
+        let mut pipeline = Local::pipeline().await.unwrap();
+        let rules = pipeline.routes.rules;
+        pipeline.routes.rules = Box::new(move |request| match request.uri().path().rsplit('/').next() {
+            Some("ValidateMove") => Box::pin(async { panic!("planted in a call") }),
+            Some("StreamPgn") => {
+                let frames = stream::poll_fn(
+                    |_| -> std::task::Poll<Option<Result<http_body::Frame<bytes::Bytes>, tonic::Status>>> {
+                        panic!("planted in a stream")
+                    },
+                );
+                Box::pin(async {
+                    Ok(http::Response::new(tonic::body::Body::new(http_body_util::StreamBody::new(frames))))
+                })
+            }
+            _ => rules(request),
+        });
+        let mut only_connection = Some(TokioIo::new(Local::behind(pipeline).connect()));
+        let connector = tower::service_fn(move |_| std::future::ready(only_connection.take().ok_or("it reconnected")));
+        let mut client = RulesServiceClient::new(
+            Endpoint::from_static("http://local").connect_with_connector(connector).await.unwrap(),
+        );
+
+        for fen in [String::new(), " ".repeat(100_000)] {
+            let error = client.validate_move(ValidateMoveRequest { fen, ..Default::default() }).await.unwrap_err();
+            assert_eq!(error.code(), Code::Internal);
+        }
+        let mut reports = client.stream_pgn(stream::empty::<StreamPgnRequest>()).await.unwrap().into_inner();
+        assert_eq!(reports.message().await.unwrap_err().code(), Code::Internal);
+        let analysis = client.analyze_position(AnalyzePositionRequest::default()).await.unwrap();
+        assert_eq!(analysis.into_inner().legal_moves.len(), 20);
+    }
+}

@@ -1,0 +1,10 @@
+//! From a socket to a call: the listener, its threads, each connection, and the protocols on it.
+
+mod connection;
+pub(super) mod listener;
+mod protocol;
+mod scrapes;
+pub(super) mod threads;
+
+pub(super) use connection::Connections;
+pub(super) use scrapes::serve_metrics;

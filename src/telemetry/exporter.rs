@@ -1,0 +1,170 @@
+//! Sends spans to OTLP, as the `OTEL_*` variables say, and counts those that are lost.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use opentelemetry::{Context, KeyValue};
+use opentelemetry_otlp::{Protocol, WithExportConfig, WithTonicConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::{OTelSdkError, OTelSdkResult};
+use opentelemetry_sdk::trace::{BatchSpanProcessor, SdkTracerProvider, Span, SpanData, SpanExporter, SpanProcessor};
+use prometheus::IntCounter;
+use tokio::runtime::Handle;
+use tonic::transport::ClientTlsConfig;
+
+use super::metrics::METRICS;
+
+/// The SDK's own default.
+const QUEUED_SPANS: usize = 2048;
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn otlp_variable(name: &str) -> Option<String> {
+    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}")).or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
+}
+
+/// `None` unless the variables name an endpoint.
+pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<Queue>)>, String> {
+    // The crates read neither of these.
+    let is = |name, value: &str| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
+    let is_off = is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none");
+    let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !is_off) else { return Ok(None) };
+
+    let most = variable("OTEL_BSP_MAX_QUEUE_SIZE").and_then(|size| size.parse().ok()).unwrap_or(QUEUED_SPANS);
+    let queue =
+        Arc::new(Queue { most, length: AtomicUsize::new(0), dropped: METRICS.dropped.with_label_values(&["span"]) });
+    let resource = resource();
+    let mut protocols = protocols(&endpoint)?;
+    protocols.iter_mut().for_each(|protocol| protocol.set_resource(&resource));
+    let sender = Sender { protocols, working: AtomicUsize::new(0) };
+    let exporter = Exporter { sender: Arc::new(sender), queue: queue.clone(), runtime: Handle::current() };
+    let processor = Counting { batches: BatchSpanProcessor::builder(exporter).build(), queue: queue.clone() };
+    Ok(Some((SdkTracerProvider::builder().with_resource(resource).with_span_processor(processor).build(), queue)))
+}
+
+fn resource() -> Resource {
+    let builder = Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
+    let is_named = variable("OTEL_SERVICE_NAME").is_some()
+        || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|attributes| attributes.contains("service.name="));
+    if is_named { builder.build() } else { builder.with_service_name("chess-server").build() }
+}
+
+/// With none named, both: collectors listen for each on a different port, and SDKs differ in their default.
+fn protocols(endpoint: &str) -> Result<Vec<opentelemetry_otlp::SpanExporter>, String> {
+    let _ = crate::pem::crypto().install_default();
+    let builder = opentelemetry_otlp::SpanExporter::builder;
+    let http = || builder().with_http().with_protocol(Protocol::HttpBinary).build();
+    let grpc = || match endpoint.starts_with("https:") {
+        true => builder()
+            .with_tonic()
+            .with_protocol(Protocol::Grpc)
+            .with_tls_config(ClientTlsConfig::new().with_native_roots())
+            .build(),
+        false => builder().with_tonic().with_protocol(Protocol::Grpc).build(),
+    };
+    let built = match otlp_variable("PROTOCOL").as_deref() {
+        Some("grpc") => vec![grpc()],
+        Some("http/protobuf") => vec![http()],
+        Some(_) => return Err("OTEL_EXPORTER_OTLP_PROTOCOL: it must be grpc or http/protobuf".to_owned()),
+        None if endpoint.contains(":4317") || !endpoint.contains("://") => vec![grpc()],
+        None => vec![http(), grpc()],
+    };
+    // The crate's error repeats the URL, which may hold a password.
+    let wrong =
+        |_| "OTEL_EXPORTER_OTLP_ENDPOINT: it is no URL, or another OTEL_EXPORTER_OTLP_* variable is wrong".to_owned();
+    built.into_iter().map(|protocol| protocol.map_err(wrong)).collect()
+}
+
+/// The length of the SDK's queue, which drops in silence when it is full.
+#[derive(Debug)]
+pub(super) struct Queue {
+    most: usize,
+    length: AtomicUsize,
+    dropped: IntCounter,
+}
+
+impl Queue {
+    pub(super) fn has_room_or_drops(&self) -> bool {
+        let has_room = self.length.load(Relaxed) < self.most;
+        if !has_room {
+            self.dropped.inc();
+        }
+        has_room
+    }
+}
+
+#[derive(Debug)]
+struct Counting {
+    batches: BatchSpanProcessor,
+    queue: Arc<Queue>,
+}
+
+impl SpanProcessor for Counting {
+    fn on_start(&self, _: &mut Span, _: &Context) {}
+
+    fn on_end(&self, span: SpanData) {
+        if span.span_context.is_sampled() && self.queue.has_room_or_drops() {
+            self.queue.length.fetch_add(1, Relaxed);
+            self.batches.on_end(span);
+        }
+    }
+
+    fn force_flush(&self) -> OTelSdkResult {
+        self.batches.force_flush()
+    }
+
+    fn shutdown_with_timeout(&self, timeout: Duration) -> OTelSdkResult {
+        self.batches.shutdown_with_timeout(timeout)
+    }
+}
+
+#[derive(Debug)]
+struct Sender {
+    protocols: Vec<opentelemetry_otlp::SpanExporter>,
+    /// The one that last worked, plus one; 0 until one has.
+    working: AtomicUsize,
+}
+
+impl Sender {
+    async fn send(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        if let Some(working) = self.working.load(Relaxed).checked_sub(1).and_then(|place| self.protocols.get(place)) {
+            return working.export(batch).await;
+        }
+        let attempts = (1..).zip(&self.protocols).map(|(number, protocol)| {
+            let sending = protocol.export(batch.clone());
+            Box::pin(async move { sending.await.map(|()| number) })
+        });
+        let (working, _) = futures_util::future::select_ok(attempts).await?;
+        self.working.store(working, Relaxed);
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+struct Exporter {
+    sender: Arc<Sender>,
+    queue: Arc<Queue>,
+    /// The SDK exports from a plain thread, and both protocols need tokio.
+    runtime: Handle,
+}
+
+impl SpanExporter for Exporter {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let (spans, sender) = (batch.len(), self.sender.clone());
+        self.queue.length.fetch_sub(spans, Relaxed);
+        let sent = self.runtime.spawn(async move { sender.send(batch).await }).await;
+        if let Err(error) = sent.unwrap_or(Err(OTelSdkError::AlreadyShutdown)) {
+            self.queue.dropped.inc_by(spans as u64);
+            let cause = if matches!(error, OTelSdkError::Timeout(_)) {
+                "it did not answer"
+            } else {
+                "it is down, or refused them"
+            };
+            tracing::warn!(spans, cause, "dropped spans for the OTLP collector");
+        }
+        Ok(())
+    }
+}
