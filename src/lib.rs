@@ -40,3 +40,5 @@ pub mod server;
 mod store;
 #[cfg(feature = "server")]
 mod telemetry;
+#[cfg(feature = "server")]
+mod trust;

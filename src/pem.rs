@@ -46,9 +46,14 @@ pub(crate) fn key(setting: &str, path: &Path) -> Result<PrivateKeyDer<'static>, 
         .map_err(|_| fault(setting, path, "it holds no unencrypted PEM private key"))
 }
 
-pub(crate) fn roots(setting: &str, path: &Path) -> Result<RootCertStore, String> {
+/// Of `certificates`, which were read from `path`.
+pub(crate) fn roots(
+    setting: &str,
+    path: &Path,
+    certificates: Vec<CertificateDer<'static>>,
+) -> Result<RootCertStore, String> {
     let mut roots = RootCertStore::empty();
-    for certificate in certificates(setting, path)? {
+    for certificate in certificates {
         roots.add(certificate).map_err(|error| fault(setting, path, error))?;
     }
     Ok(roots)

@@ -85,6 +85,9 @@ pub(super) async fn list(client: &Client, list: List) -> Result {
     loop {
         let page = client.server.games().list_games(request.clone()).await?.into_inner();
         client.out.response(&page, || page.games.iter().map(summary).collect::<Vec<_>>().join("\n"))?;
+        for id in &page.damaged_game_ids {
+            client.out.aside(&format!("The game {id} is damaged, and is left out."));
+        }
         request.page_token = page.next_page_token;
         if request.page_token.is_empty() {
             return Ok(Verdict::Yes);

@@ -12,6 +12,8 @@ pub(crate) enum ChangeKind {
 /// The call behind a change.
 #[derive(Clone, Debug)]
 pub(crate) struct Author {
+    /// The RPC. It is not stored, so it is empty in a revision that was read back.
+    pub(crate) method: &'static str,
     pub(crate) caller: String,
     pub(crate) trace_id: String,
 }

@@ -149,20 +149,16 @@ impl Games {
                 let followed =
                     self.revision_after(key, expected, &game).await?.filter(|followed| request.made(followed));
                 let followed = followed.ok_or_else(|| game.refuse(Refusal::RevisionMismatch))?;
-                return Ok((Applied { game, replayed: true }, Some(Box::new(followed))));
+                return Ok((self.replay(game).await?, Some(Box::new(followed))));
             }
             if game.outcome.is_some() {
                 let over = game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver)));
-                return if request.is_settled_by(&game) {
-                    Ok((Applied { game, replayed: true }, None))
-                } else {
-                    Err(over)
-                };
+                return if request.is_settled_by(&game) { Ok((self.replay(game).await?, None)) } else { Err(over) };
             }
             request.apply(&mut game, author).map_err(|why| game.refuse(why))?;
             let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
-            if self.store.append(key, game.row(), moves_text(game.position().ruleset(), &added)).await? {
-                game.count();
+            let added = moves_text(game.position().ruleset(), &added);
+            if let Some(game) = self.commit(Some(key), game, added).await? {
                 return Ok((Applied { game, replayed: false }, None));
             }
         }

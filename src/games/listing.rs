@@ -1,8 +1,6 @@
 //! Pages through games by key, at a cost that does not grow with the store.
 
-use std::sync::Arc;
-
-use super::{Games, Key, Labels, Result, Snapshot};
+use super::{FoundGame, Games, Key, Labels, Result};
 use crate::store::Filter;
 
 /// With several filters, a page looks at this many candidates at most, and may come out short.
@@ -15,7 +13,8 @@ pub(crate) enum State {
 }
 
 pub(crate) struct Page {
-    pub(crate) games: Vec<(Key, Snapshot)>,
+    /// Still as rows: reading a page of them is work for the caller to place.
+    pub(crate) games: Vec<FoundGame>,
     /// The next page holds the games below this key.
     pub(crate) next: Option<Key>,
 }
@@ -35,14 +34,10 @@ impl Games {
             keys.truncate(size);
             next = keys.last().copied();
         }
-        let mut games = Vec::with_capacity(keys.len());
-        for (key, header, row) in self.store.latest_of(&keys).await? {
-            let game = Snapshot::read(Arc::new(header), row)?;
-            // It may have ended since it was found.
-            if state != Some(State::Active) || game.outcome.is_none() {
-                games.push((key, game));
-            }
-        }
+        let mut games = self.store.latest_of(&keys).await?;
+        // One may have ended since it was found.
+        games
+            .retain(|game| state != Some(State::Active) || !game.rows.as_ref().is_ok_and(|(_, last)| last.ends_game()));
         Ok(Page { games, next })
     }
 

@@ -5,6 +5,7 @@
 
 mod change;
 mod changes;
+mod commit;
 mod listing;
 mod names;
 mod repetition_window;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 pub(crate) use change::{Author, ChangeKind};
 pub(crate) use changes::{EndRequest, MoveRequest};
-pub(crate) use listing::State;
+pub(crate) use listing::{Page, State};
 pub(crate) use names::Named;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use start::NewGame;
@@ -26,8 +27,8 @@ use watchers::Watchers;
 
 use crate::engine::{Move, Position, Rejection};
 use crate::notation::{parse_move, parse_own_fen};
-pub(crate) use crate::store::{Key, Labels};
-use crate::store::{Store, StoreAddress, StoreError};
+pub(crate) use crate::store::{FoundGame, Key, Labels};
+use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
 
 #[derive(Debug)]
@@ -55,7 +56,7 @@ pub(crate) enum Refusal {
 
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
-        Self::Store(error)
+        if matches!(error, StoreError::Damaged) { Self::Damaged } else { Self::Store(error) }
     }
 }
 
@@ -69,21 +70,16 @@ pub(crate) struct Applied {
 }
 
 pub(crate) struct Games {
-    store: Store,
+    store: Arc<Store>,
     watchers: Arc<Watchers>,
 }
 
 impl Games {
-    pub(crate) async fn open(
-        address: StoreAddress,
-        connections: usize,
-        max_watchers: usize,
-    ) -> std::result::Result<Self, StoreError> {
+    pub(crate) async fn open(settings: StoreSettings, max_watchers: usize) -> std::result::Result<Self, StoreError> {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();
-        let store =
-            Store::open(address, connections, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
-        Ok(Self { store, watchers })
+        let store = Store::open(settings, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
+        Ok(Self { store: Arc::new(store), watchers })
     }
 
     pub(crate) fn store(&self) -> &Store {
@@ -95,8 +91,8 @@ impl Games {
     }
 
     async fn latest_with_key(&self, id: &str) -> Result<(Key, Snapshot)> {
-        let (key, game, revision) = self.store.latest(id).await?.ok_or(Error::NotFound)?;
-        Ok((key, Snapshot::read(Arc::new(game), revision)?))
+        let found = self.store.latest(id).await?.ok_or(Error::NotFound)?;
+        Ok((found.key, Snapshot::of(found)?))
     }
 
     /// The game as it is now, and every move that led there.
@@ -108,12 +104,6 @@ impl Games {
         }
         let initial = parse_own_fen(game.position().ruleset(), &game.header.initial_fen).map_err(|_| Error::Damaged)?;
         Ok((game, MainLine { initial, added }))
-    }
-
-    /// Gives the revision that the game was last seen at.
-    pub(crate) async fn delete(&self, id: &str) -> Result<i32> {
-        let (_, _, last) = self.store.latest(id).await?.ok_or(Error::NotFound)?;
-        if self.store.delete(id).await? { Ok(last.number) } else { Err(Error::NotFound) }
     }
 }
 

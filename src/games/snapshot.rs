@@ -5,8 +5,7 @@ use super::change::Change;
 use super::repetition_window::RepetitionWindow;
 use super::{Author, ChangeKind, Error, Named, Refusal, Result};
 use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ruleset};
-use crate::store::{GameRow, RevisionRow};
-use crate::telemetry::METRICS;
+use crate::store::{FoundGame, GameRow, RevisionRow};
 
 /// A game as it stood at one revision.
 #[derive(Clone)]
@@ -26,6 +25,11 @@ pub(super) fn now() -> i64 {
 }
 
 impl Snapshot {
+    pub(crate) fn of(found: FoundGame) -> Result<Self> {
+        let (header, latest) = found.rows?;
+        Self::read(Arc::new(header), latest)
+    }
+
     pub(super) fn read(header: Arc<GameRow>, row: RevisionRow) -> Result<Self> {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
         Ok(Self {
@@ -37,7 +41,7 @@ impl Snapshot {
                 kind: ChangeKind::from_name(&row.kind)?,
                 player: Color::from_name_or_empty(&row.player)?,
                 claim_draw: row.claim_draw,
-                author: Author { caller: row.caller, trace_id: row.trace_id },
+                author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
                 time: row.time,
             },
             outcome: outcome.map(|(result, ending)| Outcome { result, ending }),
@@ -71,16 +75,6 @@ impl Snapshot {
 
     pub(super) fn refuse(&self, why: Refusal) -> Error {
         Error::Refused { revision: self.revision, why }
-    }
-
-    /// Counts this revision, once it is stored.
-    pub(super) fn count(&self) {
-        if self.change.kind == ChangeKind::Start {
-            METRICS.games_started.with_label_values(&[&self.header.ruleset]).inc();
-        }
-        if let Some(outcome) = self.outcome {
-            METRICS.games_ended.with_label_values(&[outcome.ending.name()]).inc();
-        }
     }
 
     pub(super) fn game(&self) -> &Game {

@@ -58,16 +58,21 @@ impl Games {
     pub(crate) async fn start(&self, new: NewGame) -> Result<Applied> {
         // It goes round again only if the game that holds the id is deleted meanwhile.
         loop {
-            if self.store.create(GameRow::clone(&new.first.header), new.first.row(), new.imported.clone()).await? {
-                new.first.count();
-                return Ok(Applied { game: new.first, replayed: false });
+            if let Some(game) = self.commit(None, new.first.clone(), new.imported.clone()).await? {
+                return Ok(Applied { game, replayed: false });
             }
-            let Some((key, stored, latest)) = self.store.latest(&new.first.header.id).await? else { continue };
-            let Some(stored_import) = self.store.moves(key, 1).await?.pop() else { continue };
+            let Some(found) = self.store.latest(&new.first.header.id).await? else { continue };
+            let (stored, latest) = found.rows?;
+            let Some(stored_import) = self.store.moves(found.key, 1).await?.pop() else {
+                if self.store.latest_numbers(&[found.key]).await?.is_empty() {
+                    continue;
+                }
+                return Err(Error::Damaged);
+            };
             if !new.asks_for(&stored, &stored_import) {
                 return Err(Error::Exists);
             }
-            return Ok(Applied { game: Snapshot::read(Arc::new(stored), latest)?, replayed: true });
+            return self.replay(Snapshot::read(Arc::new(stored), latest)?).await;
         }
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Watch {
     header: Arc<GameRow>,
     subscription: Subscription,
     sent: i32,
+    /// When revision `sent` was made, once that is known. It tells that revision from another of the same number.
+    sent_time: Option<i64>,
     /// The revision to close after, once that is known.
     last: Option<i32>,
     /// Whether the store may hold more than `unsent`, with or without a hint.
@@ -30,11 +32,12 @@ impl Games {
             return Err(game.refuse(Refusal::RevisionMismatch));
         }
         let watch = Watch {
-            subscription: self.watchers.subscribe(key, place),
+            subscription: self.watchers.subscribe(key, game.revision, place),
             games: self,
             key,
             header: game.header,
             sent: after,
+            sent_time: (after == game.revision).then_some(game.change.time),
             last: (until_current || game.outcome.is_some()).then_some(game.revision),
             is_behind: true,
             unsent: Vec::new().into_iter(),
@@ -52,7 +55,7 @@ impl Watch {
                 continue;
             };
             let game = Snapshot::read(self.header.clone(), row)?;
-            self.sent = game.revision;
+            (self.sent, self.sent_time) = (game.revision, Some(game.change.time));
             if game.outcome.is_some() {
                 self.last = Some(game.revision);
             }
@@ -62,18 +65,21 @@ impl Watch {
     }
 
     async fn refill(&mut self) -> Result<()> {
-        let hint = if self.is_behind { None } else { Some(self.subscription.hint_above(self.sent).await) };
-        let rows = self.games.store.revisions(self.key, self.sent, REVISIONS_AT_A_TIME).await?;
-        self.is_behind = rows.len() == REVISIONS_AT_A_TIME as usize;
-        if rows.is_empty() && (hint.is_some() || self.last.is_some()) {
-            let (_, latest) = self.games.store.latest_numbers(&[self.key]).await?.pop().ok_or(Error::NotFound)?;
-            // The database has gone back in time: a restore, or a failover that lost changes.
-            if latest < self.last.unwrap_or(self.sent) {
-                return Err(Error::Refused { revision: latest, why: Refusal::RevisionMismatch });
-            }
-            hint.into_iter().for_each(|wrong| self.subscription.correct(wrong, latest));
+        if !self.is_behind {
+            self.subscription.wait(self.sent).await;
         }
+        // The last revision sent is read again, to see that the game still comes from it.
+        let rows = self.games.store.revisions(self.key, self.sent - 1, REVISIONS_AT_A_TIME + 1).await?;
+        self.is_behind = rows.len() >= REVISIONS_AT_A_TIME as usize;
         self.unsent = rows.into_iter();
-        Ok(())
+        let is_sent = |row: RevisionRow| row.number == self.sent && *self.sent_time.get_or_insert(row.time) == row.time;
+        let follows = self.sent == 0 || self.unsent.next().is_some_and(is_sent);
+        let expects_more = self.sent == 0 || self.last.is_some();
+        if follows && (self.unsent.len() > 0 || !expects_more) {
+            return Ok(());
+        }
+        // The game is deleted, or the database has gone back in time: a restore, or a failover that lost changes.
+        let (_, latest) = self.games.store.latest_numbers(&[self.key]).await?.pop().ok_or(Error::NotFound)?;
+        Err(Error::Refused { revision: latest, why: Refusal::RevisionMismatch })
     }
 }

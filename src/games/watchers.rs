@@ -9,7 +9,7 @@ use super::{Error, Key, Result};
 use crate::telemetry::{Limit, METRICS};
 
 pub(super) struct Watchers {
-    /// For each watched game, the highest revision hinted at.
+    /// For each watched game, the revision that it is thought to be at. Any change of that wakes its watchers.
     hinted: Mutex<HashMap<Key, watch::Sender<i32>>>,
     places: Arc<Semaphore>,
 }
@@ -35,14 +35,19 @@ impl Watchers {
         self.places.clone().try_acquire_owned().map_err(|_| Error::Overloaded(Limit::Watchers))
     }
 
-    pub(super) fn subscribe(self: &Arc<Self>, key: Key, place: OwnedSemaphorePermit) -> Subscription {
-        let hints = self.hinted().entry(key).or_insert_with(|| watch::Sender::new(0)).subscribe();
+    pub(super) fn subscribe(self: &Arc<Self>, key: Key, revision: i32, place: OwnedSemaphorePermit) -> Subscription {
+        let hints = self.hinted().entry(key).or_insert_with(|| watch::Sender::new(revision)).subscribe();
         METRICS.watchers.inc();
         Subscription { watchers: self.clone(), key, hints: Some(hints), _place: place }
     }
 
     pub(super) fn hint(&self, key: Key, revision: i32) {
         self.replace_if(key, revision, |hinted| hinted < revision);
+    }
+
+    /// Unlike a hint, what the store says counts even if it is lower: the database may have gone back in time.
+    pub(super) fn found(&self, key: Key, revision: i32) {
+        self.replace_if(key, revision, |_| true);
     }
 
     fn replace_if(&self, key: Key, revision: i32, condition: impl FnOnce(i32) -> bool) {
@@ -57,15 +62,12 @@ impl Watchers {
 }
 
 impl Subscription {
-    /// Waits for a hint above `revision`, and gives it.
-    pub(super) async fn hint_above(&mut self, revision: i32) -> i32 {
-        let Some(hints) = &mut self.hints else { return revision };
-        hints.wait_for(|hinted| *hinted > revision).await.map_or(revision, |hinted| *hinted)
-    }
-
-    /// Takes back a hint that the store has proved wrong.
-    pub(super) fn correct(&self, wrong: i32, revision: i32) {
-        self.watchers.replace_if(self.key, revision, |hinted| hinted == wrong);
+    /// Waits until the game may be at another revision than `sent`, the last that the watcher has.
+    pub(super) async fn wait(&mut self, sent: i32) {
+        self.watchers.hint(self.key, sent);
+        if let Some(hints) = &mut self.hints {
+            let _ = hints.changed().await;
+        }
     }
 }
 

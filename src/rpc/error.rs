@@ -80,9 +80,10 @@ impl CallError {
                 "STORE_UNAVAILABLE",
                 format_args!("the store is unavailable, so retry the same request later: {cause}"),
             ),
-            games::Error::Damaged => {
-                Self::of_protocol(Code::DataLoss, "a stored game is damaged; an operator must restore or delete it")
-            }
+            games::Error::Damaged => Self::of_protocol(
+                Code::DataLoss,
+                format_args!("the game \"{id}\" is damaged; an operator must restore or delete it"),
+            ),
         }
     }
 

@@ -14,7 +14,7 @@ use super::settings::{
 use super::transport::Connections;
 use crate::games::Games;
 use crate::rpc::{GameService, Pool, RulesService};
-use crate::store::StoreAddress;
+use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::Tracer;
 
 const PIPE_BYTES: usize = 256 << 10;
@@ -30,8 +30,9 @@ impl Local {
     }
 
     async fn pipeline() -> Result<Pipeline, String> {
-        let games =
-            Games::open(StoreAddress::Memory, 0, DEFAULT_MAX_WATCHERS).await.map_err(|error| error.to_string())?;
+        let store =
+            StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
+        let games = Games::open(store, DEFAULT_MAX_WATCHERS).await.map_err(|error| error.to_string())?;
         let (games, pool) = (Arc::new(games), Pool::new(Handle::current()));
         let health = Health::start(games.clone()).await;
         let game_service = GameService::new(games, pool.clone(), DEFAULT_MAX_WAITING_WRITES, TaskTracker::new());

@@ -18,7 +18,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::games::Games;
 use crate::rpc::{GameService, RulesService};
-use crate::store::StoreAddress;
+use crate::store::{StoreAddress, StoreSettings};
 use crate::telemetry::Telemetry;
 use access::{tls, tokens};
 use call::{Pipeline, Routes};
@@ -69,7 +69,9 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
         None => None,
     };
     let store = address.describe();
-    let games = Games::open(address, settings.postgres_connections, settings.max_watchers).await;
+    let (postgres_connections, postgres_pooling) = (settings.postgres_connections, settings.postgres_pooling);
+    let games =
+        Games::open(StoreSettings { address, postgres_connections, postgres_pooling }, settings.max_watchers).await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
     let threads = Threads::start(settings.threads)?;
@@ -89,7 +91,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
                 games.expire_after(retain).await;
             }
         };
-        let scrapes = OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, telemetry.metrics_page())));
+        let scrapes =
+            OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, games.clone(), telemetry.metrics_page())));
         tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, scrapes);
     };
     tokio::select! {

@@ -5,6 +5,7 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
+use crate::store::Pooling;
 use crate::telemetry::LogFormat;
 
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
@@ -100,6 +101,17 @@ pub struct Settings {
     /// Connections to PostgreSQL, besides one for notifications
     #[arg(long, env = "CHESS_POSTGRES_CONNECTIONS", value_name = "N", default_value_t = 16, value_parser = count(4096), help_heading = "Limits")]
     pub(super) postgres_connections: usize,
+
+    /// The mode of a pooler in front of PostgreSQL
+    #[arg(
+        long,
+        env = "CHESS_POSTGRES_POOLING",
+        value_name = "MODE",
+        default_value = "auto",
+        ignore_case = true,
+        help_heading = "Limits"
+    )]
+    pub(super) postgres_pooling: Pooling,
 }
 
 impl Settings {

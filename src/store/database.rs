@@ -4,13 +4,19 @@ use super::queries::Query;
 use super::value::Value;
 use super::{DELETED, GameRow, Key, Result, RevisionRow};
 
-/// Every call gives up after [`TIMEOUT`](super::TIMEOUT).
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
+    /// Gives up after [`TIMEOUT`](super::TIMEOUT).
     async fn read(&self, query: &'static Query, values: Vec<Value>) -> Result<Vec<Vec<Value>>>;
 
     /// Makes a change, whole and durably, and gives the games that it changed.
-    async fn write(&self, write: Write) -> Result<Vec<Key>>;
+    ///
+    /// A change that has not begun after the time-out never does. One that has begun is waited for, so that its
+    /// outcome is known.
+    async fn write(&self, write: Write) -> Result<Vec<Changed>>;
+
+    /// Makes sure that what can be read now is as durable as an acknowledged change.
+    async fn confirm(&self) -> Result<()>;
 
     /// Whether the format is still ours and writes are let in, without making one.
     async fn check(&self) -> Result<()>;
@@ -18,7 +24,24 @@ pub(super) trait Database: Send + Sync {
     /// Hints at a committed revision to other servers, if the database can.
     fn announce(&self, _key: Key, _revision: i32) {}
 
+    /// Whether other servers are expected, and their hints do not reach this one.
+    fn misses_hints(&self) -> bool {
+        false
+    }
+
     async fn close(&self);
+}
+
+pub(super) struct Changed {
+    pub(super) key: Key,
+    /// Given only for a game that was deleted.
+    pub(super) id: String,
+}
+
+impl Changed {
+    pub(super) fn of(key: Key) -> Self {
+        Self { key, id: String::new() }
+    }
 }
 
 /// A revision comes with the moves that it adds.

@@ -5,25 +5,34 @@
 
 mod address;
 mod database;
+mod error;
 mod postgres;
 mod queries;
 mod rows;
 mod sqlite;
 mod value;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use tokio::time::timeout;
+
 pub(crate) use address::StoreAddress;
-use database::{Database, Write};
+use database::{Changed, Database, Write};
+pub(crate) use error::StoreError;
+pub(crate) use postgres::Pooling;
 use queries::Query;
 use rows::Row;
-pub(crate) use rows::{GameRow, Labels, RevisionRow};
+pub(crate) use rows::{FoundGame, GameRow, Labels, RevisionRow};
 pub(crate) use value::Key;
 use value::Value;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(5);
+/// Less than the time-out, so that the error names the lock.
+const LOCK_WAIT: Duration = Duration::from_secs(4);
+/// A probe that is stuck must not hold up the next check, which can tell why.
+const PROBE_TIME: Duration = Duration::from_secs(2);
 /// The server admits fewer calls than this. It bounds what calls that gave up leave behind a stuck database.
 const LONGEST_QUEUE: usize = 1 << 17;
 /// The revision in the hint that a game is deleted.
@@ -32,29 +41,7 @@ pub(crate) const DELETED: i32 = i32::MAX;
 /// Told that a game may have reached a revision. Hints can be lost, late or wrong.
 pub(crate) type HintSink = Arc<dyn Fn(Key, i32) + Send + Sync>;
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum StoreError {
-    /// Trying again may help.
-    #[error("{0}")]
-    Unavailable(String),
-    /// It takes an operator: the database is not ours, is too new, or turns us away.
-    #[error("{0}")]
-    Refused(String),
-}
-
-impl StoreError {
-    fn timed_out() -> Self {
-        Self::Unavailable(format!("it did not answer within {} s", TIMEOUT.as_secs()))
-    }
-
-    fn newer_format(found: i64, known: usize) -> Self {
-        Self::Refused(format!(
-            "it has format {found}, and this server knows formats up to {known}; run a newer chess-server"
-        ))
-    }
-}
-
-type Result<T> = std::result::Result<T, StoreError>;
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
 /// One condition on a list of games. Each has an index.
 #[derive(Clone, Debug)]
@@ -65,41 +52,76 @@ pub(crate) enum Filter {
     Label(String, String),
 }
 
+/// Where the store is, and how to reach it.
+pub(crate) struct StoreSettings {
+    pub(crate) address: StoreAddress,
+    pub(crate) postgres_connections: usize,
+    pub(crate) postgres_pooling: Pooling,
+}
+
 pub(crate) struct Store {
     database: Box<dyn Database>,
     hints: HintSink,
     write_has_failed: AtomicBool,
+    /// What the last check found wrong.
+    trouble: Mutex<Option<StoreError>>,
 }
 
 impl Store {
-    /// Opens and migrates the store. A PostgreSQL that is only down is no error: it is tried again with each call.
-    pub(crate) async fn open(address: StoreAddress, connections: usize, hints: HintSink) -> Result<Self> {
+    /// Opens and migrates the store. One that is only down or full is no error: it is tried again with each call.
+    pub(crate) async fn open(settings: StoreSettings, hints: HintSink) -> Result<Self> {
+        let StoreSettings { address, postgres_connections, postgres_pooling } = settings;
         let database: Box<dyn Database> = match address {
             StoreAddress::Memory => Box::new(sqlite::Sqlite::in_memory()?),
             StoreAddress::File(path) => Box::new(sqlite::Sqlite::open(&path)?),
-            StoreAddress::Postgres(url) => Box::new(postgres::Postgres::open(&url, connections, hints.clone()).await?),
+            StoreAddress::Postgres(url) => {
+                Box::new(postgres::Postgres::open(&url, postgres_connections, postgres_pooling, hints.clone()).await?)
+            }
         };
-        Ok(Self { database, hints, write_has_failed: AtomicBool::new(false) })
+        Ok(Self { database, hints, write_has_failed: AtomicBool::new(false), trouble: Mutex::new(None) })
     }
 
     /// Whether a change could be written now.
     pub(crate) async fn check(&self) -> Result<()> {
+        let checked = self.database.check().await;
+        *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = checked.clone().err();
+        checked?;
         // Only a real write shows that a full disk has room again, and an idle server should not make one.
         if self.write_has_failed.load(Ordering::Relaxed) {
-            self.write(Write::Probe).await?;
+            timeout(PROBE_TIME, self.write(Write::Probe)).await.map_err(|_| StoreError::timed_out())??;
         }
-        self.database.check().await
+        Ok(())
+    }
+
+    /// The error for a change that is taking longer than [`TIMEOUT`].
+    pub(crate) fn why_slow(&self) -> StoreError {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_else(StoreError::timed_out)
+    }
+
+    /// Comes before telling a caller that an earlier call made their change. That call may have failed just because
+    /// its change, which anyone can read, had not reached the disk or the standby.
+    pub(crate) async fn confirm(&self) -> Result<()> {
+        timeout(TIMEOUT, self.database.confirm()).await.map_err(|_| self.why_slow())?
+    }
+
+    pub(crate) fn misses_hints(&self) -> bool {
+        self.database.misses_hints()
     }
 
     pub(crate) async fn close(&self) {
         self.database.close().await;
     }
 
-    async fn write(&self, write: Write) -> Result<Vec<Key>> {
-        let hint = write.hint();
+    async fn write(&self, write: Write) -> Result<Vec<Changed>> {
+        let (hint, is_probe) = (write.hint(), matches!(write, Write::Probe));
         let changed = self.database.write(write).await;
-        self.write_has_failed.store(changed.is_err(), Ordering::Relaxed);
-        for (&key, revision) in changed.iter().flatten().zip(hint.into_iter().cycle()) {
+        match &changed {
+            // Neither says whether there is room on the disk.
+            Err(StoreError::Locked) => {}
+            Ok(changed) if changed.is_empty() && !is_probe => {}
+            _ => self.write_has_failed.store(changed.is_err(), Ordering::Relaxed),
+        }
+        for (&Changed { key, .. }, revision) in changed.iter().flatten().zip(hint.into_iter().cycle()) {
             (self.hints)(key, revision);
             self.database.announce(key, revision);
         }
@@ -129,18 +151,25 @@ impl Store {
         Ok(!self.write(Write::Delete(id.to_owned())).await?.is_empty())
     }
 
-    /// Deletes up to `most` games that ended before `time`, and says how many.
-    pub(crate) async fn expire(&self, time: i64, most: usize) -> Result<usize> {
-        Ok(self.write(Write::Expire { ended_before: time, most: most as i64 }).await?.len())
+    /// Deletes up to `most` games that ended before `time`, and gives their ids.
+    pub(crate) async fn expire(&self, time: i64, most: usize) -> Result<Vec<String>> {
+        let deleted = self.write(Write::Expire { ended_before: time, most: most as i64 }).await?;
+        Ok(deleted.into_iter().map(|game| game.id).collect())
     }
 
-    pub(crate) async fn latest(&self, id: &str) -> Result<Option<(Key, GameRow, RevisionRow)>> {
-        Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], Row::whole_game).await?.pop())
+    pub(crate) async fn latest(&self, id: &str) -> Result<Option<FoundGame>> {
+        Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], Row::found_game).await?.pop())
     }
 
     /// Those of the games that exist, highest key first.
-    pub(crate) async fn latest_of(&self, keys: &[Key]) -> Result<Vec<(Key, GameRow, RevisionRow)>> {
-        self.read(&queries::LATEST_BY_KEYS, vec![keys.into()], Row::whole_game).await
+    pub(crate) async fn latest_of(&self, keys: &[Key]) -> Result<Vec<FoundGame>> {
+        self.read(&queries::LATEST_BY_KEYS, vec![keys.into()], Row::found_game).await
+    }
+
+    /// The number of active games, and the bytes that the store takes.
+    pub(crate) async fn size(&self) -> Result<(i64, i64)> {
+        let rows = self.read(&queries::SIZE, Vec::new(), |row| Ok((row.integer()?, row.integer()?))).await;
+        rows?.pop().ok_or(StoreError::Damaged)
     }
 
     /// The latest revision of each of the games that exists.

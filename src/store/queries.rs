@@ -36,6 +36,7 @@ macro_rules! query {
     };
 }
 
+// A left join, so that a game which has lost its revisions is found, and shows as damaged.
 macro_rules! latest_where {
     ($column:literal) => {
         concat!(
@@ -43,7 +44,7 @@ macro_rules! latest_where {
             game_columns!(),
             ", ",
             revision_columns!(),
-            " FROM chess_games JOIN chess_revisions ON game = key",
+            " FROM chess_games LEFT JOIN chess_revisions ON game = key",
             " AND revision = (SELECT max(revision) FROM chess_revisions WHERE game = key) WHERE ",
             $column
         )
@@ -53,7 +54,7 @@ macro_rules! latest_where {
 pub(super) static LATEST_BY_ID: Query = query!(latest_where!("id"), " = $1");
 pub(super) static LATEST_BY_KEYS: Query = query!(latest_where!("key"), among "$1", "ORDER BY key DESC");
 pub(super) static LATEST_NUMBERS: Query = query!(
-    "SELECT key, (SELECT max(revision) FROM chess_revisions WHERE game = key) FROM chess_games WHERE key", among "$1", ""
+    "SELECT key, (SELECT coalesce(max(revision), 0) FROM chess_revisions WHERE game = key) FROM chess_games WHERE key", among "$1", ""
 );
 pub(super) static REVISIONS: Query = query!(
     "SELECT ",
@@ -62,6 +63,14 @@ pub(super) static REVISIONS: Query = query!(
 );
 pub(super) static MOVES: Query =
     query!("SELECT moves FROM chess_revisions WHERE game = $1 AND revision <= $2 ORDER BY revision");
+
+/// The number of active games, and the bytes that the store takes.
+pub(super) static SIZE: Query = Query {
+    sqlite: "SELECT (SELECT count(*) FROM chess_games WHERE ended IS NULL), page_count * page_size
+             FROM pragma_page_count, pragma_page_size",
+    postgres: "SELECT (SELECT count(*) FROM chess_games WHERE ended IS NULL), (pg_total_relation_size('chess_games')
+               + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels'))",
+};
 
 /// One query for each kind of [`Filter`], in its order.
 pub(super) type ByFilter = [Query; 4];

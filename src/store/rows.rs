@@ -53,7 +53,7 @@ impl GameRow {
 }
 
 impl RevisionRow {
-    pub(super) fn ends_game(&self) -> bool {
+    pub(crate) fn ends_game(&self) -> bool {
         !self.ending.is_empty()
     }
 
@@ -80,8 +80,11 @@ impl RevisionRow {
 /// One row of an answer, read from left to right.
 pub(super) struct Row(std::vec::IntoIter<Value>);
 
-fn damaged() -> StoreError {
-    StoreError::Refused("a row does not have the form that this server writes".to_owned())
+/// A game that was found. Its key and id are known even if the rest cannot be read.
+pub(crate) struct FoundGame {
+    pub(crate) key: Key,
+    pub(crate) id: String,
+    pub(crate) rows: Result<(GameRow, RevisionRow)>,
 }
 
 impl Row {
@@ -91,33 +94,37 @@ impl Row {
 
     pub(super) fn integer<T: TryFrom<i64>>(&mut self) -> Result<T> {
         match self.0.next() {
-            Some(Value::Integer(integer)) => integer.try_into().map_err(|_| damaged()),
-            _ => Err(damaged()),
+            Some(Value::Integer(integer)) => integer.try_into().map_err(|_| StoreError::Damaged),
+            _ => Err(StoreError::Damaged),
         }
     }
 
     pub(super) fn text(&mut self) -> Result<String> {
         match self.0.next() {
             Some(Value::Text(text)) => Ok(text),
-            _ => Err(damaged()),
+            _ => Err(StoreError::Damaged),
         }
     }
 
-    fn flag(&mut self) -> Result<bool> {
+    pub(super) fn flag(&mut self) -> Result<bool> {
         Ok(self.integer::<i64>()? != 0)
     }
 
-    pub(super) fn whole_game(&mut self) -> Result<(Key, GameRow, RevisionRow)> {
-        let key = self.integer()?;
+    pub(super) fn found_game(&mut self) -> Result<FoundGame> {
+        let (key, id) = (self.integer()?, self.text());
+        Ok(FoundGame { key, id: id.clone().unwrap_or_default(), rows: id.and_then(|id| self.game_after_id(id)) })
+    }
+
+    fn game_after_id(&mut self, id: String) -> Result<(GameRow, RevisionRow)> {
         let game = GameRow {
-            id: self.text()?,
+            id,
             ruleset: self.text()?,
             initial_fen: self.text()?,
             random_setup: self.flag()?,
-            labels: serde_json::from_str(&self.text()?).map_err(|_| damaged())?,
+            labels: serde_json::from_str(&self.text()?).map_err(|_| StoreError::Damaged)?,
             created: self.integer()?,
         };
-        Ok((key, game, self.revision()?))
+        Ok((game, self.revision()?))
     }
 
     pub(super) fn revision(&mut self) -> Result<RevisionRow> {

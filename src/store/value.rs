@@ -5,6 +5,8 @@ pub(crate) type Key = i64;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Value {
+    /// Also stands for what cannot be read, such as text that is not UTF-8.
+    Null,
     Integer(i64),
     Text(String),
     Keys(Vec<Key>),

@@ -19,6 +19,9 @@ pub(crate) struct Metrics {
     pub(crate) refusals: IntCounterVec,
     pub(crate) games_started: IntCounterVec,
     pub(crate) games_ended: IntCounterVec,
+    pub(crate) games_active: IntGauge,
+    pub(crate) store_bytes: IntGauge,
+    pub(crate) reload_failures: IntCounterVec,
     pub(crate) connections: IntGauge,
     pub(crate) watchers: IntGauge,
     pub(crate) store_writable: IntGauge,
@@ -46,6 +49,9 @@ impl Metrics {
             refusals: counter("move_refusals_total", "Moves refused, stored or stateless.", &["reason"])?,
             games_started: counter("games_started_total", "Games started.", &["ruleset"])?,
             games_ended: counter("games_ended_total", "Games ended.", &["ending"])?,
+            games_active: gauge("games_active", "Games in the store that have not ended.")?,
+            store_bytes: gauge("store_size_bytes", "The size of the store's tables and indexes.")?,
+            reload_failures: counter("reload_failures_total", "Changed files that could not be loaded.", &["what"])?,
             connections: gauge("connections", "Open connections.")?,
             watchers: gauge("watchers", "Open Watch streams.")?,
             store_writable: gauge("store_writable", "1 while the store takes writes.")?,
@@ -61,6 +67,9 @@ impl Metrics {
         }
         for kind in ["log", "span"] {
             metrics.dropped.with_label_values(&[kind]);
+        }
+        for what in ["tokens", "certificates"] {
+            metrics.reload_failures.with_label_values(&[what]);
         }
         Ok(metrics)
     }

@@ -25,3 +25,23 @@ impl Authority {
         )
     }
 }
+
+/// A certificate and its key, as `openssl` makes them when it is given only a common name.
+///
+/// `req -x509` marks it as a CA and adds no alternative name. `x509 -req` makes version 1, before OpenSSL 3.2.
+pub fn from_openssl(host: &str, is_version_1: bool) -> (String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let openssl = |words: &str| {
+        let output = crate::support::command("openssl").args(words.split(' ')).current_dir(&folder).output();
+        assert!(output.as_ref().expect("this needs openssl").status.success(), "{output:?}");
+    };
+    let request = format!("req -newkey rsa:2048 -nodes -keyout key -subj /CN={host}");
+    if is_version_1 {
+        openssl(&format!("{request} -out request"));
+        openssl("x509 -req -in request -signkey key -out certificate");
+    } else {
+        openssl(&format!("{request} -x509 -out certificate"));
+    }
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    (read("certificate"), read("key"))
+}

@@ -1,6 +1,6 @@
 //! The two programs, run as processes.
 //!
-//! The ignored tests need PostgreSQL, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
+//! The ignored tests need PostgreSQL, pgbouncer, openssl, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
 mod cases;
@@ -10,13 +10,17 @@ mod console;
 mod crashes;
 mod formats;
 mod games;
+mod libpq;
 mod limits;
 mod listing;
+mod neighbours;
 mod outages;
 mod pgn;
 mod races;
 mod raw;
 mod readme;
+mod recovery;
+mod replication;
 mod retries;
 mod rules;
 mod settings;

@@ -2,11 +2,11 @@
 
 use tonic::Code;
 
-use crate::support::calls::{assert_fault, move_in, new_game, retrying, validation};
-use crate::support::eventually;
+use crate::support::calls::{assert_fault, assert_unavailable, move_in, new_game, retrying, validation};
 use crate::support::postgres::Cluster;
-use crate::support::server::{GAME_SERVICE, Server};
+use crate::support::server::{GAME_SERVICE, Server, metric};
 use crate::support::store::Store;
+use crate::support::{eventually, free_port};
 
 /// Between `break_store` and `mend`, moves fail whole, and only `GameService` is unhealthy.
 async fn rides_out(server: &Server, break_store: impl FnOnce(), mend: impl FnOnce()) {
@@ -24,15 +24,80 @@ async fn rides_out(server: &Server, break_store: impl FnOnce(), mend: impl FnOnc
 }
 
 #[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_full_disk() {
+mod full_disk {
+    use std::time::Duration;
+
     use rustix::process::{Resource, Rlimit, prlimit};
-    let store = Store::sqlite();
-    let server = store.serve(&[]);
-    let limit_files =
-        |current| assert!(prlimit(Some(server.pid()), Resource::Fsize, Rlimit { current, maximum: None }).is_ok());
-    let log_bytes = || std::fs::metadata(store.location() + "-wal").unwrap().len();
-    rides_out(&server, || limit_files(Some(log_bytes() + 100)), || limit_files(None)).await;
+
+    use super::*;
+
+    fn limit_files(server: &Server, current: Option<u64>) {
+        prlimit(Some(server.pid()), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    }
+
+    fn log_bytes(store: &Store) -> u64 {
+        std::fs::metadata(store.location() + "-wal").unwrap().len()
+    }
+
+    #[tokio::test]
+    async fn is_ridden_out() {
+        let store = Store::sqlite();
+        let server = store.serve(&[]);
+        rides_out(&server, || limit_files(&server, Some(log_bytes(&store) + 100)), || limit_files(&server, None)).await;
+    }
+
+    #[tokio::test]
+    async fn is_not_forgotten_after_a_write_of_nothing() {
+        let store = Store::sqlite();
+        // It sweeps four times a second.
+        let server = store.serve(&["--retain", "2s"]);
+        server.games().start(new_game("g")).await.unwrap();
+        limit_files(&server, Some(log_bytes(&store) + 100));
+        assert_unavailable(server.games().play(move_in("g", "e4", 1)).await, "disk");
+        eventually(async || !server.is_serving(GAME_SERVICE).await).await;
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        assert!(!server.is_serving(GAME_SERVICE).await && server.lines("the store can be written again").is_empty());
+    }
+
+    #[tokio::test]
+    async fn does_not_stop_a_killed_server_from_starting_and_reading() {
+        let store = Store::sqlite();
+        store.serve(&[]).games().play_out(new_game("g"), "e4 e5 Nf3").await;
+        // 32 KiB: room for the index of the log, but not to add to the log or to fold it into the file.
+        let limited = "ulimit -S -f 64 && exec \"$@\"";
+        let mut command = crate::support::command("sh");
+        command.args(["-c", limited, "sh", env!("CARGO_BIN_EXE_chess-server"), "--listen", "127.0.0.1:0"]);
+        let server = Server::spawn(command.env("CHESS_STORE", store.location()));
+        let games = server.games();
+        assert!(server.rules().validate_move(validation("", "e4")).await.is_ok());
+        assert_eq!(games.moves("g").await.len(), 3);
+        assert!(!server.is_serving(GAME_SERVICE).await);
+        assert_unavailable(games.play(move_in("g", "Nc6", 4)).await, "disk");
+        // What the killed server wrote may not be synced, so it cannot be vouched for yet.
+        assert_unavailable(games.play(move_in("g", "Nf3", 3)).await, "disk");
+        limit_files(&server, None);
+        eventually(async || server.is_serving(GAME_SERVICE).await).await;
+        assert!(games.play(move_in("g", "Nf3", 3)).await.unwrap().replayed);
+        games.play(move_in("g", "Nc6", 4)).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_and_counted() {
+    let (store, metrics) = (Store::sqlite(), format!("127.0.0.1:{}", free_port()));
+    let server = store.serve(&["--metrics-listen", &metrics]);
+    let games = server.games();
+    games.play_out(new_game("g"), "f3 e5 g4").await;
+    let other = rusqlite::Connection::open(store.location()).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    // By now the health check waits for the lock, so the move begins its own wait late.
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    assert_unavailable(games.play(move_in("g", "Qh4", 4)).await, "locked");
+    other.execute_batch("ROLLBACK").unwrap();
+    assert!(retrying(|| games.play(move_in("g", "Qh4", 4))).await.unwrap().replayed);
+    eventually(async || server.lines("move played").iter().any(|line| line["ending"] == "CHECKMATE")).await;
+    assert_eq!(server.lines("move played").len(), 4);
+    assert_eq!(metric(&metrics, "chess_games_ended_total{ending=\"CHECKMATE\"}"), 1.0);
 }
 
 #[tokio::test]
@@ -61,10 +126,6 @@ async fn a_database_that_is_down_at_start_up_and_crashes_later() {
 async fn a_database_that_becomes_read_only() {
     let cluster = Cluster::start();
     let server = Server::start(&["--store", &cluster.url()]);
-    let read_only = |setting: &str| {
-        cluster.configure(&format!("default_transaction_read_only = {setting}"));
-        cluster.sql("SELECT pg_reload_conf()");
-        while cluster.sql("SHOW default_transaction_read_only") != setting {}
-    };
+    let read_only = |value| cluster.set("default_transaction_read_only", value);
     rides_out(&server, || read_only("on"), || read_only("off")).await;
 }

@@ -159,11 +159,10 @@ async fn a_game_that_is_being_deleted_fails_only_its_own_move() {
     let server = crate::support::server::Server::start(&["--store", &cluster.url()]);
     let (games, ids) = (server.games(), (0..40).map(|number| number.to_string()).collect::<Vec<_>>());
     futures_util::future::try_join_all(ids.iter().map(|id| games.start(new_game(id)))).await.unwrap();
-    let (deleter, connection) = tokio_postgres::connect(&cluster.url(), tokio_postgres::NoTls).await.unwrap();
-    tokio::spawn(connection);
+    let deleter = crate::support::postgres::outsider(&cluster.url()).await;
     deleter.batch_execute("BEGIN; DELETE FROM chess_games WHERE id = '20'").await.unwrap();
     let finish_deleting = async {
-        eventually(async || cluster.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1").await;
+        eventually(async || cluster.sql("SELECT count(*) FROM chess_revisions WHERE revision = 2") == "39").await;
         deleter.batch_execute("COMMIT").await.unwrap();
     };
     let moves = futures_util::future::join_all(ids.iter().map(|id| games.play(move_in(id, "e4", 1))));

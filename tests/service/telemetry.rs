@@ -67,6 +67,48 @@ async fn each_change_and_each_refused_move_is_one_line() {
 }
 
 #[tokio::test]
+async fn a_refusal_says_who_asked_and_at_which_revision() {
+    let server = Server::start(&[]);
+    let games = server.games();
+    games.play_out(new_game("g"), "e4 e5").await;
+    let black = Color::Black.into();
+    games.play(MoveRequest { player: black, ..move_in("g", "Nf6", 3) }).await.unwrap_err();
+    games
+        .end(EndRequest { expected_revision: 2, ..end_of("g", EndReason::Resignation, Color::Black) })
+        .await
+        .unwrap_err();
+    eventually(async || !server.lines("ending refused").is_empty()).await;
+    let summary = |message| {
+        let line = &server.lines(message)[0];
+        json!([line["level"], line["player"], line["expected_revision"], line["revision"], line["reason"]])
+    };
+    assert_eq!(summary("move refused"), json!(["INFO", "BLACK", 3, 3, "WRONG_TURN"]));
+    assert_eq!(summary("ending refused"), json!(["INFO", "BLACK", 2, 3, "REVISION_MISMATCH"]));
+}
+
+#[tokio::test]
+async fn retention_names_each_game_that_it_deletes() {
+    let server = Server::start(&["--retain", "1ms"]);
+    server.games().play_out(new_game("mated"), "f3 e5 g4 Qh4").await;
+    eventually(async || server.lines("game deleted by --retain").iter().any(|line| line["game_id"] == "mated")).await;
+}
+
+crate::on_both_stores!(metrics_show_active_games_the_stores_size_and_failed_reloads);
+
+async fn metrics_show_active_games_the_stores_size_and_failed_reloads(store: crate::support::store::Store) {
+    let (metrics, tokens) = (format!("127.0.0.1:{}", free_port()), file_of(""));
+    let _watching = store.serve(&["--metrics-listen", &metrics, "--tokens-file", path(&tokens)]);
+    let playing = store.serve(&[]);
+    for (id, moves) in [("one", ""), ("two", "e4"), ("over", "f3 e5 g4 Qh4")] {
+        playing.games().play_out(new_game(id), moves).await;
+    }
+    assert_eq!(metric(&metrics, "chess_games_active"), 2.0);
+    assert!(metric(&metrics, "chess_store_size_bytes") > 10_000.0);
+    std::fs::write(&tokens, "mistyped").unwrap();
+    eventually(async || metric(&metrics, "chess_reload_failures_total{what=\"tokens\"}") == 1.0).await;
+}
+
+#[tokio::test]
 async fn a_callers_text_cannot_forge_a_line_or_move_the_cursor() {
     let forged = "x\n{\"level\":\"INFO\"}\r\x1b[2J\u{9b}\u{2028}";
     for format in ["text", "json"] {

@@ -1,11 +1,7 @@
-use tonic::Code;
-
 use crate::access::{file_of, path};
 use crate::certificates::Authority;
 use crate::client::run;
-use crate::support::calls::{assert_fault, new_game};
 use crate::support::eventually;
-use crate::support::postgres::Cluster;
 use crate::support::server::Server;
 
 #[tokio::test]
@@ -44,31 +40,4 @@ async fn mutual_tls_admits_only_its_own_clients_and_reloads() {
     std::fs::write(&client_ca, theirs.pem()).unwrap();
     eventually(async || status(&theirs, Some(&theirs)) == 0).await;
     assert_eq!(status(&theirs, Some(&ours)), 3);
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL's programs"]
-async fn postgres_is_verified_as_sslmode_says() {
-    let (cluster, ours) = (Cluster::create(), Authority::new("ours"));
-    let (certificate, key) = ours.issue("localhost");
-    cluster.add_file("server.crt", &certificate);
-    cluster.add_file("server.key", &key);
-    cluster.add_file("pg_hba.conf", "hostssl all all 127.0.0.1/32 trust\n");
-    cluster.configure("ssl = on");
-    cluster.resume();
-    let (ours, theirs) = (file_of(ours.pem()), file_of(Authority::new("theirs").pem()));
-    for (host, mode, roots, is_accepted) in [
-        ("localhost", "verify-full", &ours, true),
-        ("127.0.0.1", "verify-full", &ours, false),
-        ("127.0.0.1", "verify-ca", &ours, true),
-        ("localhost", "verify-full", &theirs, false),
-        ("localhost", "require", &theirs, false),
-    ] {
-        let url = format!("{}?sslmode={mode}&sslrootcert={}", cluster.url().replace("127.0.0.1", host), path(roots));
-        let server = Server::start(&["--store", &url]);
-        match server.games().start(new_game("")).await {
-            started if is_accepted => assert!(started.is_ok(), "{url}: {started:?}"),
-            refused => assert_fault(refused, Code::Unavailable, "STORE_UNAVAILABLE"),
-        }
-    }
 }

@@ -52,6 +52,13 @@ pub fn assert_fault<T: Debug>(reply: Reply<T>, code: Code, reason: &str) {
     assert_eq!(fault(reply), (code, reason.to_owned()));
 }
 
+/// The store is unavailable, and the error says why.
+#[track_caller]
+pub fn assert_unavailable<T: Debug>(reply: Reply<T>, cause: &str) {
+    assert!(reply.as_ref().is_err_and(|status| status.message().contains(cause)), "{cause}: {reply:?}");
+    assert_fault(reply, Code::Unavailable, "STORE_UNAVAILABLE");
+}
+
 /// Whether a call may have failed for want of a server or a store, and not for what it asked.
 pub fn is_transient(status: &Status) -> bool {
     matches!(status.code(), Code::Unavailable | Code::ResourceExhausted)

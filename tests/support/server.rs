@@ -49,19 +49,25 @@ impl Server {
 
     /// Reads standard error only as far as the address, and gives the rest.
     pub fn spawn_unread(command: &mut Command) -> (Self, impl BufRead + Send + use<>) {
+        Self::try_spawn(command).unwrap_or_else(|said| panic!("the server did not start: {said}"))
+    }
+
+    pub fn try_spawn(command: &mut Command) -> Result<(Self, impl BufRead + Send + use<>), String> {
         let mut child = command.stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut rest = BufReader::new(child.stderr.take().unwrap());
         let mut server = Self { child, address: String::new(), log: Arc::default() };
         for line in rest.by_ref().lines().map(Result::unwrap) {
-            let address =
-                line.split_once("address").and_then(|(_, after)| after.split('"').find(|part| part.len() > 5));
+            let address = line
+                .split_once("address")
+                .filter(|(before, _)| before.contains("listening"))
+                .and_then(|(_, after)| after.split('"').find(|part| part.len() > 5));
             server.address = address.unwrap_or_default().to_owned();
             server.log.lock().unwrap().push(line);
             if !server.address.is_empty() {
-                return (server, rest);
+                return Ok((server, rest));
             }
         }
-        panic!("the server did not start: {}", server.log_text());
+        Err(server.log_text())
     }
 
     /// What a server that must not start says.
@@ -97,6 +103,11 @@ impl Server {
 
     pub fn log(&self) -> Vec<Value> {
         self.log.lock().unwrap().iter().map(|line| serde_json::from_str(line).expect(line)).collect()
+    }
+
+    /// Its lines with this message.
+    pub fn lines(&self, message: &str) -> Vec<Value> {
+        self.log().into_iter().filter(|line| line["message"] == message).collect()
     }
 
     pub fn pid(&self) -> Pid {

@@ -1,10 +1,13 @@
 //! What a call leaves behind for an operator: its span's fields, and one log line.
+//!
+//! The line for a change that is made is not written here, but at its commit.
 
 use tonic::Code;
 use tracing::Level;
 
 use super::Call;
 use super::input::MAX_ID_BYTES;
+use crate::engine::Color;
 use crate::games::{Applied, Author, Named, Snapshot};
 use crate::rpc::refusals::count_refusal;
 use crate::rpc::{CallError, Result};
@@ -20,33 +23,45 @@ pub(super) struct CallLog {
     pub(super) uci: Option<String>,
     result: Option<&'static str>,
     ending: Option<&'static str>,
-    /// What the call changed, as the line's message.
-    change: Option<&'static str>,
+    pub(super) player: Option<Color>,
+    pub(super) expected_revision: Option<i32>,
+    has_changed: bool,
     replayed: bool,
 }
 
 impl CallLog {
     pub(super) fn new(call: Call) -> Self {
-        let (attempt, uci, result, ending, change) = Default::default();
-        Self { call, game_id: String::new(), revision: 0, attempt, uci, result, ending, change, replayed: false }
+        Self {
+            call,
+            game_id: String::new(),
+            revision: 0,
+            attempt: None,
+            uci: None,
+            result: None,
+            ending: None,
+            player: None,
+            expected_revision: None,
+            has_changed: false,
+            replayed: false,
+        }
     }
 
     pub(super) fn author(&self) -> Author {
-        Author { caller: self.call.caller.clone(), trace_id: self.call.trace_id.clone() }
+        let Call { method, caller, trace_id, .. } = &self.call;
+        Author { method: method.short_name(), caller: caller.clone(), trace_id: trace_id.clone() }
     }
 
     pub(super) fn stands_at(&mut self, revision: i32) {
         self.revision = revision;
     }
 
-    pub(super) fn changed(&mut self, message: &'static str) {
-        self.change = Some(message);
+    pub(super) fn deleted_at(&mut self, revision: i32) {
+        (self.revision, self.has_changed) = (revision, true);
     }
 
-    pub(super) fn applied(&mut self, message: &'static str, applied: &Applied) {
+    pub(super) fn applied(&mut self, applied: &Applied) {
         let Snapshot { revision, outcome, .. } = applied.game;
-        (self.revision, self.replayed, self.change) =
-            (revision, applied.replayed, Some(message).filter(|_| !applied.replayed));
+        (self.revision, self.replayed, self.has_changed) = (revision, applied.replayed, !applied.replayed);
         (self.result, self.ending) = outcome.map(|outcome| (outcome.result.name(), outcome.ending.name())).unzip();
     }
 
@@ -66,23 +81,40 @@ impl CallLog {
         span.record("revision", revision).record("uci", uci).record("ending", ending);
 
         let (attempt, cause) = (error.and(self.attempt.as_ref()), error.map(|error| &error.message));
-        let replayed = self.replayed.then_some(true);
+        let (replayed, expected_revision) = (self.replayed.then_some(true), self.expected_revision);
+        let (is_write, method, player) = (method.changes_games(), method.short_name(), self.player.map(Named::name));
         macro_rules! line {
             ($level:expr, $message:expr) => {
                 tracing::event!(
-                    $level, method, game_id, revision, caller, uci, result, ending, replayed, attempt, reason, cause,
-                    trace_id, "{}", $message
+                    $level,
+                    method,
+                    game_id,
+                    revision,
+                    caller,
+                    player,
+                    expected_revision,
+                    uci,
+                    result,
+                    ending,
+                    replayed,
+                    attempt,
+                    reason,
+                    cause,
+                    trace_id,
+                    "{}",
+                    $message
                 )
             };
         }
         let refused_move = error.and_then(|error| error.rejection).filter(|_| attempt.is_some());
         refused_move.inspect(|rejection| count_refusal(rejection.reason));
-        match (error.map(|error| error.code), self.change) {
-            (None, Some(change)) => line!(Level::INFO, change),
-            (None, None) => line!(Level::DEBUG, "call answered"),
+        match (error.map(|error| error.code), self.has_changed) {
+            (None, true) => {}
+            (None, false) => line!(Level::DEBUG, "call answered"),
             (Some(Code::Unavailable | Code::DataLoss | Code::Internal), _) => line!(Level::WARN, "call failed"),
             (Some(_), _) if attempt.is_some() => line!(Level::INFO, "move refused"),
-            (Some(Code::FailedPrecondition), _) => line!(Level::INFO, "ending refused"),
+            (Some(_), _) if method == "End" => line!(Level::INFO, "ending refused"),
+            (Some(_), _) if is_write => line!(Level::INFO, "change refused"),
             (Some(_), _) => line!(Level::DEBUG, "call refused"),
         }
     }

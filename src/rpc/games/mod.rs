@@ -16,7 +16,7 @@ use tonic::{Request, Response};
 use tracing::Span;
 
 use super::stubs::game_service_server;
-use super::{CallError, Pool, Replies, Reply};
+use super::{CallError, Method, Pool, Replies, Reply};
 use crate::games::Games;
 use crate::proto;
 use crate::telemetry::Limit;
@@ -28,7 +28,7 @@ const LARGE_READS_AT_ONCE: usize = 16;
 /// What the server knows of a call, among its request's extensions.
 #[derive(Clone)]
 pub(crate) struct Call {
-    pub(crate) method: &'static str,
+    pub(crate) method: &'static Method,
     pub(crate) caller: String,
     pub(crate) trace_id: String,
     pub(crate) span: Span,

@@ -7,13 +7,14 @@ use tokio::sync::SemaphorePermit;
 
 use super::{CallLog, Shared, input, output};
 use crate::engine::{Color, Move, Position};
-use crate::games::Snapshot;
+use crate::games::{Page, Snapshot};
 use crate::notation::pgn::write_game;
 use crate::proto;
 use crate::rpc::input::not_negative;
 use crate::rpc::output::{number, played, score};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
 use crate::telemetry::Limit;
+use crate::text::printable;
 
 const LARGE_READ_WAIT: Duration = Duration::from_secs(5);
 /// Leaves room for the page token.
@@ -124,17 +125,29 @@ pub(super) async fn list(
         let _turn = shared.begin_large_read().await?;
         let page =
             shared.games.list(state, labels, below, size).await.map_err(|error| CallError::of_game("", error))?;
-        let (mut games, mut bytes, mut next) = (Vec::with_capacity(page.games.len()), 0, page.next);
-        for (key, game) in &page.games {
-            let game = output::listed_game(game);
-            bytes += encoded_len(1, &game);
-            if bytes > MAX_PAGE_BYTES {
+        describe_page(page)
+    };
+    log.follow("", work).await
+}
+
+fn describe_page(Page { games, mut next }: Page) -> Result<proto::ListGamesResponse> {
+    let (mut page, mut bytes) = (proto::ListGamesResponse::default(), 0);
+    for found in games {
+        let (key, game_id) = (found.key, printable(&found.id));
+        let game = Snapshot::of(found).map(|game| output::listed_game(&game));
+        bytes += game.as_ref().map_or(game_id.len() + 8, |game| encoded_len(1, game));
+        match game {
+            _ if bytes > MAX_PAGE_BYTES => {
                 next = Some(key + 1);
                 break;
             }
-            games.push(game);
+            Ok(game) => page.games.push(game),
+            Err(_) => {
+                tracing::warn!(method = "ListGames", game_id, "left a damaged game out of a list");
+                page.damaged_game_ids.push(game_id);
+            }
         }
-        Ok(proto::ListGamesResponse { games, next_page_token: next.map(input::page_token).unwrap_or_default() })
-    };
-    log.follow("", work).await
+    }
+    page.next_page_token = next.map(input::page_token).unwrap_or_default();
+    Ok(page)
 }

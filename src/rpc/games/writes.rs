@@ -27,7 +27,7 @@ pub(super) async fn start(
         let check = async move { input::new_game(request, author) };
         let new = if is_short { check.await? } else { shared.pool.run(check).await? };
         let applied = shared.games.start(new).await.map_err(|error| CallError::of_game(&id, error))?;
-        log.applied("game started", &applied);
+        log.applied(&applied);
         Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })
     };
     log.follow(&id, work).await
@@ -42,6 +42,7 @@ pub(super) async fn play(
         let id = input::game_id(&request.game_id)?;
         let (expected, player) =
             (input::expected_revision(request.expected_revision)?, color("player", request.player)?);
+        (log.player, log.expected_revision) = (player, expected);
         let text = move_text(request.r#move.as_ref())?;
         log.attempt = request
             .r#move
@@ -52,7 +53,7 @@ pub(super) async fn play(
         let (applied, (before, chosen)) = done.map_err(|error| CallError::of_game(id, error))?;
         let played = played(&before, chosen);
         log.uci = Some(played.uci.clone());
-        log.applied("move played", &applied);
+        log.applied(&applied);
         Ok(proto::MoveResponse {
             game: Some(output::game(&applied.game)),
             played: Some(played),
@@ -66,12 +67,13 @@ pub(super) async fn end(shared: Arc<Shared>, log: CallLog, request: proto::EndRe
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let (expected, change) = (input::expected_revision(request.expected_revision)?, input::end_request(&request)?);
+        (log.player, log.expected_revision) = (color("player", request.player)?, expected);
         let applied = shared
             .games
             .end(id, expected, change, &log.author())
             .await
             .map_err(|error| CallError::of_game(id, error))?;
-        log.applied("game ended", &applied);
+        log.applied(&applied);
         Ok(proto::EndResponse {
             game: Some(output::game(&applied.game)),
             white_score: score(applied.game.position(), Color::White),
@@ -89,8 +91,7 @@ pub(super) async fn delete(
 ) -> Result<proto::DeleteResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        log.stands_at(shared.games.delete(id).await.map_err(|error| CallError::of_game(id, error))?);
-        log.changed("game deleted");
+        log.deleted_at(shared.games.delete(id, log.author()).await.map_err(|error| CallError::of_game(id, error))?);
         Ok(proto::DeleteResponse {})
     };
     log.follow(&request.game_id, work).await

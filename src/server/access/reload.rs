@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock, Weak};
 use std::time::Duration;
 
 use crate::pem::read_text;
+use crate::telemetry::METRICS;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -63,7 +64,10 @@ fn follow<T>(
                 *value.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(fresh);
                 tracing::info!("reloaded the {what}");
             }
-            Err(cause) => tracing::warn!(cause, "keeping the old {what}"),
+            Err(cause) => {
+                METRICS.reload_failures.with_label_values(&[what]).inc();
+                tracing::warn!(cause, "keeping the old {what}");
+            }
         }
         loaded.clone_from(&seen);
     }

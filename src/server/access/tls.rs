@@ -20,7 +20,8 @@ fn config(certificate: &Path, key: &Path, client_ca: Option<&Path>) -> Result<Se
     let verifier = match client_ca {
         None => WebPkiClientVerifier::no_client_auth(),
         Some(file) => {
-            WebPkiClientVerifier::builder_with_provider(pem::roots("--tls-client-ca", file)?.into(), provider.clone())
+            let roots = pem::roots("--tls-client-ca", file, pem::certificates("--tls-client-ca", file)?)?;
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
                 .build()
                 .map_err(|error| pem::fault("--tls-client-ca", file, error))?
         }

@@ -60,10 +60,10 @@ impl Meter {
     }
 
     /// What `GameService` needs to trace the call itself.
-    pub(in crate::server) fn hand_over(&mut self, method: &Method) -> Call {
+    pub(in crate::server) fn hand_over(&mut self, method: &'static Method) -> Call {
         self.is_logged_elsewhere = true;
         Call {
-            method: method.short_name(),
+            method,
             caller: self.caller.clone(),
             trace_id: self.trace_id.map(|id| id.to_string()).unwrap_or_default(),
             span: self.span.clone(),

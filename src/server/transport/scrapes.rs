@@ -1,7 +1,8 @@
 //! Answers Prometheus at `/metrics`.
 
 use std::convert::Infallible;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Request, Response, StatusCode};
@@ -11,20 +12,28 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::listener::next_connection;
+use crate::games::Games;
 
 const SCRAPES_AT_ONCE: usize = 64;
 const SCRAPE_TIME: Duration = Duration::from_secs(10);
+/// A scrape waits this long for the store to be measured, and the figures serve for as long again.
+const MEASURE_TIME: Duration = Duration::from_secs(1);
 
 pub(in crate::server) async fn serve_metrics(
     listener: TcpListener,
+    games: Arc<Games>,
     page: impl Fn() -> String + Clone + Send + Sync + 'static,
 ) {
-    let mut scrapes = JoinSet::new();
+    let (mut scrapes, mut measured) = (JoinSet::new(), None::<Instant>);
     loop {
         while scrapes.len() >= SCRAPES_AT_ONCE {
             scrapes.join_next().await;
         }
         let (stream, page) = (TokioIo::new(next_connection(&listener).await), page.clone());
+        if measured.is_none_or(|measured| measured.elapsed() > MEASURE_TIME) {
+            let _ = tokio::time::timeout(MEASURE_TIME, games.measure_store()).await;
+            measured = Some(Instant::now());
+        }
         let service = hyper::service::service_fn(move |request: Request<_>| {
             std::future::ready(Ok::<_, Infallible>(answer(request.uri().path(), &page)))
         });

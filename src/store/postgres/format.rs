@@ -1,52 +1,66 @@
-//! Readies a new connection: its settings, and the database's format.
+//! Finds our tables, and makes or migrates them.
 
+use tokio::time::timeout;
+use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, GenericClient};
+use tokio_postgres::types::Type;
 
-use crate::store::{Result, StoreError};
+use super::session::Session;
+use crate::store::{Result, StoreError, TIMEOUT};
+use crate::text::printable;
 
 /// Step n takes a database to format n + 1. A released step never changes.
 const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
 /// "ChRu".
 const MIGRATION_LOCK: i64 = 0x4368_5275;
 
-/// `synchronous_commit` is set even when it is right, so that reloading the database's settings
-/// cannot turn it off. Every statement is meant to walk an index, whatever size the tables had when
-/// it was planned.
-const SESSION: &str = "
-    SELECT set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false);
-    SET default_transaction_isolation = 'read committed';
-    SET statement_timeout = '5s';
-    SET idle_in_transaction_session_timeout = '10s';
-    SET plan_cache_mode = force_generic_plan;
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off;
-    SET enable_hashjoin = off;
-    SET enable_mergejoin = off;
-    SET jit = off";
+/// From the catalogue itself: `to_regclass` may answer from a cache older than a lock that we waited for.
+const HAS_TABLES: &str =
+    "SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'chess_format' AND pg_table_is_visible(oid))";
+const FIND_SCHEMA: &str = "
+    SELECT quote_literal(quote_ident(name)), name::text, name = current_schema(), current_setting('server_encoding')
+    FROM coalesce(
+        (SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+         WHERE relname = 'chess_format' AND pg_table_is_visible(pg_class.oid)),
+        current_schema()
+    ) AS name WHERE name IS NOT NULL";
 
-pub(super) async fn prepare(client: &mut Client) -> Result<()> {
-    client.batch_execute(SESSION).await?;
-    let encoding: String = client.query_one("SHOW server_encoding", &[]).await?.try_get(0)?;
-    if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
+/// The first schema of the search path that has our tables, or else its first, as an SQL literal.
+pub(super) async fn find_schema(session: &Session) -> Result<String> {
+    let found = session.client.query_typed_opt(FIND_SCHEMA, &[]).await?;
+    let found = found.ok_or_else(|| StoreError::Refused("its search_path names no schema that exists".to_owned()))?;
+    let encoding: &str = found.try_get(3)?;
+    if !matches!(encoding, "UTF8" | "SQL_ASCII") {
         return Err(StoreError::Refused(format!(
             "its encoding is {encoding}, which cannot hold every label; use UTF8"
         )));
     }
-    if read_format(client).await? < MIGRATIONS.len() {
+    if !found.try_get::<_, bool>(2)? {
+        let schema = printable(found.try_get(1)?);
+        tracing::warn!(schema, "using the games in a later schema of search_path; name one schema alone to keep apart");
+    }
+    Ok(found.try_get(0)?)
+}
+
+pub(super) async fn prepare(session: &Session) -> Result<()> {
+    let client = &session.client;
+    let look = async {
+        client.batch_execute(session.begin()).await?;
+        client.batch_execute("SET LOCAL lock_timeout = 0").await?;
+        read_format(client).await
+    };
+    if timeout(TIMEOUT, look).await.map_err(|_| StoreError::timed_out())?? < MIGRATIONS.len() {
         migrate(client).await?;
     }
-    Ok(())
+    Ok(client.batch_execute("COMMIT").await?)
 }
 
 /// The format, which is 0 where we have no tables yet.
-async fn read_format(client: &impl GenericClient) -> Result<usize> {
-    // From the catalogue itself: `to_regclass` may answer from a cache older than the lock we waited for.
-    let sql = "SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'chess_format' AND pg_table_is_visible(oid))";
-    if !client.query_one(sql, &[]).await?.try_get(0)? {
+async fn read_format(client: &Client) -> Result<usize> {
+    if !client.query_typed_one(HAS_TABLES, &[]).await?.try_get(0)? {
         return Ok(0);
     }
-    known_format(client.query_one("SELECT version FROM chess_format", &[]).await?.try_get(0)?)
+    known_format(client.query_typed_one("SELECT version FROM chess_format", &[]).await?.try_get(0)?)
 }
 
 pub(super) fn known_format(format: i64) -> Result<usize> {
@@ -54,11 +68,11 @@ pub(super) fn known_format(format: i64) -> Result<usize> {
     known.ok_or_else(|| StoreError::newer_format(format, MIGRATIONS.len()))
 }
 
-async fn migrate(client: &mut Client) -> Result<()> {
-    let transaction = client.transaction().await?;
-    transaction.execute("SELECT pg_advisory_xact_lock($1)", &[&MIGRATION_LOCK]).await?;
-    for step in &MIGRATIONS[read_format(&transaction).await?..] {
-        transaction.batch_execute(step).await.map_err(|error| match error.as_db_error() {
+/// Must run inside a transaction.
+async fn migrate(client: &Client) -> Result<()> {
+    client.execute_typed("SELECT pg_advisory_xact_lock($1)", &[(&MIGRATION_LOCK, Type::INT8)]).await?;
+    for step in &MIGRATIONS[read_format(client).await?..] {
+        client.batch_execute(step).await.map_err(|error| match error.as_db_error() {
             Some(cause) if *cause.code() == SqlState::DUPLICATE_TABLE => StoreError::Refused(format!(
                 "it has tables that are not ours ({}), and is left as it is",
                 cause.message()
@@ -66,6 +80,6 @@ async fn migrate(client: &mut Client) -> Result<()> {
             _ => error.into(),
         })?;
     }
-    transaction.execute("UPDATE chess_format SET version = $1", &[&(MIGRATIONS.len() as i64)]).await?;
-    Ok(transaction.commit().await?)
+    client.execute_typed("UPDATE chess_format SET version = $1", &[(&(MIGRATIONS.len() as i64), Type::INT8)]).await?;
+    Ok(())
 }

@@ -1,16 +1,16 @@
 //! Commits waiting writes of one kind together. It never waits for a group to fill.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::{Semaphore, mpsc, oneshot};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connections::Connections;
-use super::statements;
+use super::pool::{Access, Pool};
+use super::statements::{self, Argument};
 use crate::store::value::Value;
-use crate::store::{Key, LONGEST_QUEUE, Result, StoreError, TIMEOUT};
+use crate::store::{Key, LONGEST_QUEUE, Result, StoreError};
 use crate::telemetry::METRICS;
 
 const LARGEST_GROUP: usize = 32;
@@ -18,21 +18,33 @@ const GROUPS_AT_ONCE: usize = 2;
 /// A group that takes longer, behind a lock or a distant standby, no longer counts against the others.
 const TURN: Duration = Duration::from_millis(5);
 
+/// How one write of a group came out.
+pub(super) enum Written {
+    Changed(Key),
+    Unchanged,
+    /// Another transaction has its game's row, so it was left out.
+    Skipped,
+}
+
 struct Waiting {
     /// Its first value names the game.
     row: Vec<Value>,
-    reply: oneshot::Sender<Result<Vec<Key>>>,
+    deadline: Instant,
+    reply: oneshot::Sender<Result<Written>>,
 }
 
 pub(super) struct Groups {
+    pool: Arc<Pool>,
+    sql: &'static str,
     queue: mpsc::Sender<Waiting>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Groups {
-    /// `sql` takes an array for each column, and gives the name and the key of each game that it changed.
-    pub(super) fn start(connections: Connections, sql: &'static str) -> Self {
-        let (queue, mut waiting) = mpsc::channel(LONGEST_QUEUE);
+    /// `sql` takes an array for each column. It gives the name and the key of each game that it changed, and the name
+    /// and a null for each that it skipped.
+    pub(super) fn start(pool: Arc<Pool>, sql: &'static str) -> Self {
+        let ((queue, mut waiting), own_pool) = (mpsc::channel(LONGEST_QUEUE), pool.clone());
         let task = tokio::spawn(async move {
             let turns = Arc::new(Semaphore::new(GROUPS_AT_ONCE));
             while let Ok(turn) = turns.clone().acquire_owned().await {
@@ -40,32 +52,34 @@ impl Groups {
                 if waiting.recv_many(&mut group, LARGEST_GROUP).await == 0 {
                     return;
                 }
-                let committing = tokio::spawn(commit(connections.clone(), sql, group));
+                let committing = tokio::spawn(commit(pool.clone(), sql, group));
                 tokio::spawn(async move {
                     let _ = timeout(TURN, committing).await;
                     drop(turn);
                 });
             }
         });
-        Self { queue, _task: AbortOnDropHandle::new(task) }
+        Self { pool: own_pool, sql, queue, _task: AbortOnDropHandle::new(task) }
     }
 
-    pub(super) async fn write(&self, row: Vec<Value>) -> Result<Vec<Key>> {
+    pub(super) async fn write(&self, row: Vec<Value>, deadline: Instant, is_alone: bool) -> Result<Written> {
         let (reply, answer) = oneshot::channel();
-        self.queue.try_send(Waiting { row, reply }).map_err(|_| StoreError::timed_out())?;
-        timeout(TIMEOUT, answer)
-            .await
-            .ok()
-            .and_then(|answer| answer.ok())
-            .unwrap_or_else(|| Err(StoreError::timed_out()))
+        let waiting = Waiting { row, deadline, reply };
+        if is_alone {
+            commit(self.pool.clone(), self.sql, vec![waiting]).await;
+        } else {
+            self.queue.try_send(waiting).map_err(|_| StoreError::timed_out())?;
+        }
+        answer.await.map_err(|_| StoreError::timed_out())?
     }
 }
 
-async fn commit(connections: Connections, sql: &'static str, mut group: Vec<Waiting>) {
-    // Every server locks games in this order, so two groups cannot deadlock.
+async fn commit(pool: Arc<Pool>, sql: &'static str, mut group: Vec<Waiting>) {
+    // Every server takes games in this order, so two groups cannot deadlock.
     group.sort_by(|one, other| one.row.first().cmp(&other.row.first()));
+    let Some(deadline) = group.iter().map(|waiting| waiting.deadline).max() else { return };
     let (mut columns, mut replies) = (Vec::<Vec<Value>>::new(), Vec::new());
-    for Waiting { row, reply } in group.into_iter().filter(|waiting| !waiting.reply.is_closed()) {
+    for Waiting { row, reply, .. } in group {
         // A second write to one game has lost the race: it changes nothing, and is judged again.
         let name =
             row.first().cloned().filter(|name| replies.iter().all(|(other, _)| Option::as_ref(other) != Some(name)));
@@ -75,21 +89,22 @@ async fn commit(connections: Connections, sql: &'static str, mut group: Vec<Wait
         }
         replies.push((name, reply));
     }
-    let Some(changes) = columns.first().map(Vec::len) else { return };
 
     let started = Instant::now();
-    let rows = connections.query(sql, &columns).await;
-    let changed: Result<Vec<_>> = rows.and_then(|rows| rows.iter().map(|row| Ok(statements::values(row)?)).collect());
-    if changed.is_ok() {
+    let rows = pool.query(Access::Write, sql, columns.into_iter().map(Argument::Column).collect(), deadline).await;
+    let rows: Result<Vec<_>> = rows.map(|rows| rows.iter().map(statements::values).collect());
+    let changes = rows.iter().flatten().filter(|row| row.last() != Some(&Value::Null)).count();
+    if changes > 0 {
         METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
         METRICS.commit_changes.observe(changes as f64);
     }
     for (name, reply) in replies {
-        let own_key = |row: &Vec<Value>| match row.as_slice() {
-            [changed, Value::Integer(key)] if Some(changed) == name.as_ref() => Some(*key),
-            _ => None,
+        let own = |rows: &Vec<Vec<Value>>| match rows.iter().find(|row| row.first() == name.as_ref()).map(Vec::as_slice)
+        {
+            Some([_, Value::Integer(key)]) => Written::Changed(*key),
+            Some(_) => Written::Skipped,
+            None => Written::Unchanged,
         };
-        let _ = reply
-            .send(changed.as_ref().map(|rows| rows.iter().filter_map(own_key).collect()).map_err(StoreError::clone));
+        let _ = reply.send(rows.as_ref().map(own).map_err(StoreError::clone));
     }
 }

@@ -1,82 +1,92 @@
 //! Tells other servers of new revisions, and hears of theirs, by `NOTIFY`.
 //!
 //! `NOTIFY` takes a cluster-wide lock at commit, so hints go in batches after the change itself.
-//! Watchers poll as well, so a lost hint only costs time.
+//! Watchers poll as well, so a lost hint only costs time. Behind a pooler that shares sessions we do not listen:
+//! the `LISTEN` would stay with the session, and its next client would get our hints.
 
 use std::fmt::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::{sleep, timeout};
+use tokio_postgres::Notification;
 use tokio_postgres::types::Type;
-use tokio_postgres::{AsyncMessage, Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::pool::Pool;
+use super::session::Session;
 use crate::store::{HintSink, Key, TIMEOUT};
 
 /// Keeps a payload under PostgreSQL's 8,000 bytes.
 const BATCH: usize = 250;
 const PAUSE: Duration = Duration::from_millis(5);
 const RECONNECT: Duration = Duration::from_millis(500);
+/// After this long with nothing to send, the connection is asked whether it is still there.
+const QUIET: Duration = Duration::from_secs(5);
 
 pub(super) struct Hints {
     outgoing: Sender<(Key, i32)>,
+    is_listening: Arc<AtomicBool>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Hints {
-    pub(super) fn start(config: Config, tls: MakeRustlsConnect, sink: HintSink) -> Self {
-        let (outgoing, mut queue) = mpsc::channel(16 * BATCH);
+    pub(super) fn start(pool: Arc<Pool>, sink: HintSink) -> Self {
+        let ((outgoing, mut queue), is_listening) = (mpsc::channel(16 * BATCH), Arc::new(AtomicBool::new(false)));
+        let listens = is_listening.clone();
         let task = tokio::spawn(async move {
             loop {
-                exchange(&config, &tls, &sink, &mut queue).await;
+                exchange(&pool, sink.clone(), &mut queue, &listens).await;
+                listens.store(false, Relaxed);
                 sleep(RECONNECT).await;
             }
         });
-        Self { outgoing, _task: AbortOnDropHandle::new(task) }
+        Self { outgoing, is_listening, _task: AbortOnDropHandle::new(task) }
     }
 
     pub(super) fn announce(&self, key: Key, revision: i32) {
         let _ = self.outgoing.try_send((key, revision));
     }
-}
 
-/// Sends and receives on one connection, until it fails.
-async fn exchange(config: &Config, tls: &MakeRustlsConnect, sink: &HintSink, queue: &mut Receiver<(Key, i32)>) {
-    let Ok(Ok((client, mut connection))) = timeout(TIMEOUT, config.connect(tls.clone())).await else { return };
-    let receive = async {
-        while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {
-            let AsyncMessage::Notification(notification) = message else { continue };
-            for hint in notification.payload().split(' ') {
-                if let Some((Ok(key), Ok(revision))) =
-                    hint.split_once(':').map(|(key, revision)| (key.parse(), revision.parse()))
-                {
-                    sink(key, revision);
-                }
-            }
-        }
-    };
-    tokio::select! {
-        () = receive => {}
-        _ = send(&client, queue) => {}
+    pub(super) fn is_listening(&self) -> bool {
+        self.is_listening.load(Relaxed)
     }
 }
 
-async fn send(client: &Client, queue: &mut Receiver<(Key, i32)>) -> Option<()> {
-    timeout(TIMEOUT, client.batch_execute("LISTEN chess_rules")).await.ok()?.ok()?;
+fn pass_on(notification: &Notification, sink: &HintSink) {
+    for (key, revision) in notification.payload().split(' ').filter_map(|hint| hint.split_once(':')) {
+        if let (Ok(key), Ok(revision)) = (key.parse(), revision.parse()) {
+            sink(key, revision);
+        }
+    }
+}
+
+/// Sends and receives on one connection, until it fails.
+async fn exchange(pool: &Pool, sink: HintSink, queue: &mut Receiver<(Key, i32)>, listens: &AtomicBool) -> Option<()> {
+    let link = pool.connector.connect().await.ok()?;
+    let hear = move |notification| pass_on(&notification, &sink);
+    let mut session = timeout(TIMEOUT, Session::open(link, pool.pooling, hear)).await.ok()?.ok()?;
+    if !session.is_shared() {
+        timeout(TIMEOUT, session.client.batch_execute("LISTEN chess_rules")).await.ok()?.ok()?;
+        listens.store(true, Relaxed);
+    }
     let mut batch = Vec::new();
-    while queue.recv_many(&mut batch, BATCH).await > 0 {
+    loop {
+        tokio::select! {
+            _ = session.closed() => return None,
+            _ = timeout(QUIET, queue.recv_many(&mut batch, BATCH)) => {}
+        }
         let is_full = batch.len() == BATCH;
         let mut payload = String::new();
         for (key, revision) in batch.drain(..) {
             let _ = write!(payload, "{key}:{revision} ");
         }
-        let sql = "SELECT pg_notify('chess_rules', $1)";
-        timeout(TIMEOUT, client.query_typed(sql, &[(&payload, Type::TEXT)])).await.ok()?.ok()?;
+        let sql = "SELECT pg_notify('chess_rules', $1) WHERE $1 <> ''";
+        timeout(TIMEOUT, session.client.query_typed(sql, &[(&payload, Type::TEXT)])).await.ok()?.ok()?;
         if !is_full {
             sleep(PAUSE).await;
         }
     }
-    None
 }

@@ -1,34 +1,57 @@
 //! The shared store, for any number of servers.
 
-mod connections;
 mod format;
 mod groups;
 mod hints;
+mod libpq;
+mod pool;
+mod pooler;
+mod session;
 mod statements;
-mod tls;
-mod url;
 
 use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::time::timeout;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_postgres::error::SqlState;
 
-use super::database::{Database, Write};
+use super::database::{Changed, Database, Write};
 use super::queries::Query;
+use super::rows::Row;
 use super::value::Value;
-use super::{HintSink, Key, Result, StoreError};
+use super::{HintSink, Key, LOCK_WAIT, Result, StoreError, TIMEOUT};
 use crate::text::printable;
-use connections::Connections;
-use groups::Groups;
+use groups::{Groups, Written};
+use hints::Hints;
+use libpq::Connector;
+use pool::{Access, Pool};
+pub(crate) use pooler::Pooling;
+use statements::Argument;
 
 /// How long start-up waits to learn whether the database is usable. `RulesService` needs none.
 const FIRST_CONTACT: Duration = Duration::from_secs(1);
+/// Between tries at a locked row. The first is short, because the lock is mostly another server's commit.
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+/// The format, whether the host is read-only, and whether a commit of any of our servers is stuck on the standby.
+const CHECK: &str = "SELECT version, (current_setting('transaction_read_only') = 'on')::int::int8,
+    CASE WHEN current_setting('synchronous_standby_names') = '' THEN 0 ELSE (
+        SELECT count(*) FROM pg_stat_activity
+        WHERE wait_event = 'SyncRep' AND query_start < now() - interval '2 s'
+            AND datname = current_database() AND application_name = current_setting('application_name')) END
+    FROM chess_format";
 
 pub(super) struct Postgres {
-    connections: Connections,
+    pool: Arc<Pool>,
     creates: Groups,
     appends: Groups,
-    hints: hints::Hints,
+    /// Writes that have waited for a lock take turns, so that together they keep only one connection waiting.
+    after_lock: Mutex<()>,
+    hints: Hints,
 }
 
 impl From<tokio_postgres::Error> for StoreError {
@@ -39,73 +62,157 @@ impl From<tokio_postgres::Error> for StoreError {
         };
         // Wrong credentials, database or schema; missing rights, tables or columns.
         let needs_operator = ["28", "3D", "3F", "42"].iter().any(|class| cause.code().code().starts_with(class));
-        let message = printable(cause.message());
-        if needs_operator { Self::Refused(message) } else { Self::Unavailable(message) }
+        match printable(cause.message()) {
+            _ if *cause.code() == SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
+            message if needs_operator => Self::Refused(message),
+            message => Self::Unavailable(message),
+        }
     }
 }
 
 impl Postgres {
-    pub(super) async fn open(url: &str, connections: usize, sink: HintSink) -> Result<Self> {
-        let (config, tls) = url::parse(url)?;
-        let connections = Connections::new(config.clone(), tls.clone(), connections)?;
+    pub(super) async fn open(url: &str, connections: usize, pooling: Pooling, sink: HintSink) -> Result<Self> {
+        let pool = Arc::new(Pool::new(Connector::new(url).map_err(StoreError::Refused)?, pooling, connections));
         let store = Self {
-            creates: Groups::start(connections.clone(), statements::CREATE),
-            appends: Groups::start(connections.clone(), statements::APPEND),
-            connections,
-            hints: hints::Hints::start(config, tls, sink),
+            creates: Groups::start(pool.clone(), statements::CREATE),
+            appends: Groups::start(pool.clone(), statements::APPEND),
+            after_lock: Mutex::new(()),
+            hints: Hints::start(pool.clone(), sink),
+            pool,
         };
         match timeout(FIRST_CONTACT, store.check()).await {
             Ok(Err(refused @ StoreError::Refused(_))) => Err(refused),
             _ => Ok(store),
         }
     }
+
+    async fn select(&self, sql: &'static str, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
+        let (arguments, started) = (arguments(values), Instant::now());
+        let deadline = started + TIMEOUT;
+        loop {
+            match timeout_at(deadline, self.pool.query(Access::Read, sql, arguments.clone(), deadline)).await {
+                Ok(Err(StoreError::Locked)) if started.elapsed() < LOCK_WAIT => sleep(LONGEST_PAUSE).await,
+                Ok(rows) => return Ok(rows?.iter().map(statements::values).collect()),
+                Err(_) => return Err(StoreError::timed_out()),
+            }
+        }
+    }
+
+    /// Tries a write again while its rows are locked. `attempt` is told whether it has waited for a lock before, and
+    /// gives `None` if it skipped one.
+    async fn despite_locks<F>(&self, attempt: impl Fn(Instant, bool) -> F) -> Result<Vec<Changed>>
+    where
+        F: Future<Output = Result<Option<Vec<Changed>>>>,
+    {
+        let (started, mut pause, mut has_waited) = (Instant::now(), FIRST_PAUSE, false);
+        while started.elapsed() < LOCK_WAIT {
+            let turn = match has_waited {
+                true => Some(
+                    timeout_at(started + LOCK_WAIT, self.after_lock.lock()).await.map_err(|_| StoreError::Locked)?,
+                ),
+                false => None,
+            };
+            match attempt(started + TIMEOUT, has_waited).await {
+                Ok(Some(changed)) => return Ok(changed),
+                Ok(None) => has_waited = false,
+                Err(StoreError::Locked) => has_waited = true,
+                Err(error) => return Err(error),
+            }
+            drop(turn);
+            sleep(pause).await;
+            pause = (2 * pause).min(LONGEST_PAUSE);
+        }
+        Err(StoreError::Locked)
+    }
+
+    async fn write_grouped(&self, groups: &Groups, row: Vec<Value>) -> Result<Vec<Changed>> {
+        let row = &row;
+        self.despite_locks(|deadline, is_alone| async move {
+            Ok(match groups.write(row.clone(), deadline, is_alone).await? {
+                Written::Changed(key) => Some(vec![Changed::of(key)]),
+                Written::Unchanged => Some(Vec::new()),
+                Written::Skipped => None,
+            })
+        })
+        .await
+    }
+
+    /// `sql` gives the key and the id of each game that it deleted.
+    async fn write_alone(&self, sql: &'static str, values: Vec<Value>) -> Result<Vec<Changed>> {
+        let arguments = &arguments(values);
+        self.despite_locks(|deadline, _| async move {
+            let rows = self.pool.query(Access::Write, sql, arguments.clone(), deadline).await?;
+            let deleted =
+                |row: &tokio_postgres::Row| Some(Changed { key: row.try_get(0).ok()?, id: row.try_get(1).ok()? });
+            Ok(Some(rows.iter().filter_map(deleted).collect()))
+        })
+        .await
+    }
+}
+
+fn arguments(values: Vec<Value>) -> Arc<[Argument]> {
+    values.into_iter().map(Argument::One).collect()
 }
 
 #[async_trait::async_trait]
 impl Database for Postgres {
     async fn read(&self, query: &'static Query, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
-        self.connections.query(query.postgres, &values).await?.iter().map(|row| Ok(statements::values(row)?)).collect()
+        self.select(query.postgres, values).await
     }
 
-    async fn write(&self, write: Write) -> Result<Vec<Key>> {
-        let (sql, values) = match write {
+    async fn write(&self, write: Write) -> Result<Vec<Changed>> {
+        if self.pool.standby_is_away.load(Relaxed) {
+            return Err(StoreError::no_standby());
+        }
+        match write {
             Write::Create(new) => {
                 let (game, first, moves) = *new;
-                return self
-                    .creates
-                    .write(game.into_values().into_iter().chain(first.into_values(moves)).collect())
-                    .await;
+                let row = game.into_values().into_iter().chain(first.into_values(moves));
+                self.write_grouped(&self.creates, row.collect()).await
             }
             Write::Append(key, added) => {
                 let (next, moves) = *added;
-                return self.appends.write(std::iter::once(key.into()).chain(next.into_values(moves)).collect()).await;
+                let row = std::iter::once(key.into()).chain(next.into_values(moves));
+                self.write_grouped(&self.appends, row.collect()).await
             }
-            Write::Delete(id) => (statements::DELETE, vec![Value::from(id)]),
-            Write::Expire { ended_before, most } => (statements::EXPIRE, vec![ended_before.into(), most.into()]),
-            Write::Probe => (statements::PROBE, Vec::new()),
-        };
-        let rows = self.connections.query(sql, &values).await?;
-        rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
+            Write::Delete(id) => self.write_alone(statements::DELETE, vec![id.into()]).await,
+            Write::Expire { ended_before, most } => {
+                self.write_alone(statements::EXPIRE, vec![ended_before.into(), most.into()]).await
+            }
+            Write::Probe => self.write_alone(statements::PROBE, Vec::new()).await,
+        }
+    }
+
+    async fn confirm(&self) -> Result<()> {
+        if self.pool.standby_is_away.load(Relaxed) {
+            return Err(StoreError::no_standby());
+        }
+        self.write_alone(statements::CONFIRM, Vec::new()).await.map(drop)
     }
 
     async fn check(&self) -> Result<()> {
-        let sql = "SELECT version, current_setting('transaction_read_only') FROM chess_format";
-        let rows = self.connections.query(sql, &[] as &[Value]).await?;
-        let row = rows.first().ok_or_else(|| StoreError::Refused("the table chess_format is empty".to_owned()))?;
-        format::known_format(row.try_get(0)?)?;
-        if row.try_get::<_, &str>(1)? == "on" {
-            // Any plain query passes on a standby. New connections look for the primary.
-            self.connections.0.retain(|_, _| false);
+        let row = self.select(CHECK, Vec::new()).await?.pop();
+        let mut row = Row::new(row.ok_or_else(|| StoreError::Refused("the table chess_format is empty".to_owned()))?);
+        format::known_format(row.integer()?)?;
+        let (is_read_only, standby_is_away) = (row.flag()?, row.flag()?);
+        self.pool.standby_is_away.store(standby_is_away, Relaxed);
+        if is_read_only {
+            // Any plain query passes on a standby.
+            self.pool.close_idle();
             return Err(StoreError::Unavailable("it is read-only".to_owned()));
         }
-        Ok(())
+        if standby_is_away { Err(StoreError::no_standby()) } else { Ok(()) }
     }
 
     fn announce(&self, key: Key, revision: i32) {
         self.hints.announce(key, revision);
     }
 
+    fn misses_hints(&self) -> bool {
+        !self.hints.is_listening()
+    }
+
     async fn close(&self) {
-        self.connections.0.close();
+        self.pool.close_idle();
     }
 }

@@ -6,14 +6,12 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::store::{Result, StoreError, TIMEOUT};
+use crate::store::{LOCK_WAIT, Result, StoreError, TIMEOUT};
 
 /// "ChRu".
 const APPLICATION_ID: i64 = 0x4368_5275;
 /// Step n takes a database to format n + 1. A released step never changes.
 const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
-/// Less than the store's time-out, so that the error names the lock.
-const LOCK_WAIT: Duration = Duration::from_secs(4);
 
 fn not_ours() -> StoreError {
     StoreError::Refused("it is not a chess-rules database, and is left as it is".to_owned())
@@ -23,6 +21,10 @@ impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => not_ours(),
+            Some(
+                ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::DatabaseCorrupt,
+            ) => Self::Refused(error.to_string()),
+            Some(ErrorCode::SystemIoFailure) => Self::Unavailable(format!("{error}; is the disk full?")),
             _ => Self::Unavailable(error.to_string()),
         }
     }
@@ -50,12 +52,15 @@ pub(super) fn open_writer(path: &Path) -> Result<Connection> {
 
 pub(super) fn open_reader(path: &Path) -> Result<Connection> {
     let connection = connect(path)?;
+    if read_format(&connection)? < MIGRATIONS.len() {
+        return Err(StoreError::Unavailable("it cannot be read until it has been migrated".to_owned()));
+    }
     connection.execute_batch("PRAGMA query_only = ON")?;
     Ok(connection)
 }
 
-pub(super) fn open_in_memory() -> Result<Connection> {
-    let mut connection = connect(Path::new(":memory:"))?;
+pub(super) fn open_in_memory(name: &Path) -> Result<Connection> {
+    let mut connection = connect(name)?;
     migrate(&mut connection)?;
     Ok(connection)
 }

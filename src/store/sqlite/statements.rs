@@ -3,7 +3,7 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
-use crate::store::database::Write;
+use crate::store::database::{Changed, Write};
 use crate::store::queries::{game_columns, revision_columns};
 use crate::store::value::Value;
 use crate::store::{GameRow, Key, RevisionRow};
@@ -18,14 +18,15 @@ const INSERT_REVISION: &str = concat!(
     ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
 const MARK_ENDED: &str = "UPDATE chess_games SET ended = ? WHERE key = ?";
-const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key";
+const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id";
 const EXPIRE: &str =
-    "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key";
+    "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key, id";
 const PROBE: &str = "REPLACE INTO chess_probe VALUES (1, randomblob(65536))";
 
 impl ToSql for Value {
     fn to_sql(&self, parameter: Assign) -> Result<()> {
         match self {
+            Self::Null => rusqlite::types::Null.to_sql(parameter),
             Self::Integer(integer) => integer.to_sql(parameter),
             Self::Text(text) => text.to_sql(parameter),
             Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().to_sql(parameter),
@@ -41,7 +42,7 @@ pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Re
         for column in 0..columns {
             values.push(match row.get_ref(column)? {
                 ValueRef::Integer(integer) => Value::Integer(integer),
-                other => Value::Text(other.as_str()?.to_owned()),
+                other => other.as_str().map_or(Value::Null, Value::from),
             });
         }
         Ok(values)
@@ -50,9 +51,11 @@ pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Re
 }
 
 /// Must run inside a transaction.
-pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Key>> {
-    let deleted =
-        |sql, values: &[&dyn ToSql]| connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect();
+pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Changed>> {
+    let deleted = |sql, values: &[&dyn ToSql]| {
+        let game = |row: &rusqlite::Row<'_>| Ok(Changed { key: row.get(0)?, id: row.get(1).unwrap_or_default() });
+        connection.prepare_cached(sql)?.query_map(values, game)?.collect()
+    };
     match write {
         Write::Create(new) => {
             let (game, first, moves) = *new;
@@ -82,7 +85,7 @@ fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
     Ok(Some(key))
 }
 
-fn insert_revision(connection: &Connection, key: Key, revision: RevisionRow, moves: String) -> Result<Vec<Key>> {
+fn insert_revision(connection: &Connection, key: Key, revision: RevisionRow, moves: String) -> Result<Vec<Changed>> {
     let ended = revision.ends_game().then_some(revision.time);
     let values = std::iter::once(key.into()).chain(revision.into_values(moves));
     if connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? == 0 {
@@ -91,5 +94,5 @@ fn insert_revision(connection: &Connection, key: Key, revision: RevisionRow, mov
     if let Some(time) = ended {
         connection.prepare_cached(MARK_ENDED)?.execute(params![time, key])?;
     }
-    Ok(vec![key])
+    Ok(vec![Changed::of(key)])
 }

@@ -1,0 +1,94 @@
+//! What `sslmode` and its companions ask for.
+
+use std::path::PathBuf;
+
+use rustls::version::{TLS12, TLS13};
+use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::files::at_home;
+use super::parameters::Parameters;
+use crate::pem;
+use crate::trust::{Check, Trust};
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Mode {
+    Disable,
+    Allow,
+    Prefer,
+    Require,
+    VerifyCa,
+    VerifyFull,
+}
+
+const MODES: [(&str, Mode); 6] = [
+    ("disable", Mode::Disable),
+    ("allow", Mode::Allow),
+    ("prefer", Mode::Prefer),
+    ("require", Mode::Require),
+    ("verify-ca", Mode::VerifyCa),
+    ("verify-full", Mode::VerifyFull),
+];
+const VERSIONS: [(&str, u8); 4] = [("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];
+
+pub(super) struct Tls {
+    /// The ways of connecting over TCP, in the order that they are tried.
+    pub(super) attempts: &'static [SslMode],
+    pub(super) connect: MakeRustlsConnect,
+}
+
+impl Tls {
+    /// With only Unix sockets to reach, nothing that `sslmode` asks for applies.
+    pub(super) fn new(parameters: &Parameters, uses_tcp: bool) -> Result<Self, String> {
+        let default = match (parameters.get("sslrootcert"), parameters.get("requiressl")) {
+            (Some("system"), _) => Mode::VerifyFull,
+            (_, Some("1")) => Mode::Require,
+            _ => Mode::Prefer,
+        };
+        let mode = parameters.choice("sslmode", &MODES)?.unwrap_or(default);
+        let mode = if uses_tcp { mode } else { Mode::Disable };
+
+        let least = parameters.choice("ssl_min_protocol_version", &VERSIONS)?.unwrap_or(0);
+        let most = parameters.choice("ssl_max_protocol_version", &VERSIONS)?.unwrap_or(u8::MAX);
+        let versions = [(2, &TLS12), (3, &TLS13)].into_iter().filter(|(minor, _)| (least..=most).contains(minor));
+        let builder = (trust(parameters, mode)?.into_config(&versions.map(|(_, version)| version).collect::<Vec<_>>()))
+            .map_err(|_| "ssl_max_protocol_version leaves neither TLSv1.2 nor TLSv1.3")?;
+
+        let file = |name, default| parameters.get(name).map(PathBuf::from).or_else(|| at_home(default));
+        let shows_certificate = mode != Mode::Disable && parameters.get("sslcertmode") != Some("disable");
+        let mut config = match file("sslcert", ".postgresql/postgresql.crt").filter(|_| shows_certificate) {
+            None => builder.with_no_client_auth(),
+            Some(certificate) => {
+                let key = file("sslkey", ".postgresql/postgresql.key").ok_or("sslcert needs sslkey")?;
+                builder
+                    .with_client_auth_cert(pem::certificates("sslcert", &certificate)?, pem::key("sslkey", &key)?)
+                    .map_err(|error| format!("sslcert and sslkey cannot be used together: {error}"))?
+            }
+        };
+        config.enable_sni = parameters.get("sslsni") != Some("0");
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        let attempts: &[_] = match mode {
+            Mode::Disable => &[SslMode::Disable],
+            Mode::Allow => &[SslMode::Disable, SslMode::Require],
+            Mode::Prefer => &[SslMode::Prefer, SslMode::Disable],
+            _ => &[SslMode::Require],
+        };
+        Ok(Self { attempts, connect: MakeRustlsConnect::new(config) })
+    }
+}
+
+fn trust(parameters: &Parameters, mode: Mode) -> Result<Trust, String> {
+    let named = parameters.get("sslrootcert");
+    let file = named.map(PathBuf::from).or_else(|| at_home(".postgresql/root.crt"));
+    // Anyone can get a certificate from a public CA, so one proves nothing unless its name is checked.
+    let needs_own_roots = "sslmode below verify-full cannot rely on the system's CAs; \
+                           give your CA's file as sslrootcert, or use verify-full";
+    match (mode, file.filter(|_| named != Some("system"))) {
+        _ if mode < Mode::Require => Ok(Trust::anyone()),
+        (Mode::VerifyFull, None) => Ok(Trust::system()),
+        (Mode::VerifyFull, Some(file)) => Trust::file("sslrootcert", &file, Check::IssuerAndName),
+        (_, Some(file)) => Trust::file("sslrootcert", &file, Check::Issuer),
+        (Mode::Require, None) if named.is_none() => Ok(Trust::anyone()),
+        (_, None) => Err(needs_own_roots.to_owned()),
+    }
+}

@@ -1,0 +1,91 @@
+//! Backups, restores and damaged rows.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use chess_rules::proto::*;
+use tonic::Code;
+
+use crate::size;
+use crate::support::calls::{assert_fault, move_in, new_game, next_of};
+use crate::support::eventually;
+use crate::support::store::Store;
+
+crate::on_both_stores!(a_watcher_who_is_ahead_of_the_store_is_aborted, a_damaged_game_is_named_and_spoils_no_list);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_documented_backup_finishes_under_load_and_restores() {
+    let documented = include_str!("../../docs/storage.md").split_once("sqlite3 chess-games.db \"").unwrap().1;
+    let (store, restored) = (Store::sqlite(), Store::sqlite());
+    let sql = documented.split_once('"').unwrap().0.replace("backup.db", &restored.location());
+    let server = store.serve(&[]);
+    let games = server.games();
+    games.start(StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game("g") }).await.unwrap();
+    store.execute(&format!("INSERT INTO chess_probe VALUES (2, zeroblob({}))", size(20, 84) << 20));
+
+    let (played, is_done) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let load = async {
+        for text in ["Nf3", "Nf6", "Ng1", "Ng8"].into_iter().cycle().take_while(|_| !is_done.load(Relaxed)) {
+            games.play(move_in("g", text, 0)).await.unwrap();
+            played.fetch_add(1, Relaxed);
+        }
+    };
+    let back_up = async {
+        eventually(async || played.load(Relaxed) > 10).await;
+        let (before, file) = (played.load(Relaxed), store.location());
+        let copying = tokio::task::spawn_blocking(move || rusqlite::Connection::open(file)?.execute_batch(&sql));
+        copying.await.unwrap().unwrap();
+        assert!(played.load(Relaxed) > before, "no move was played meanwhile");
+        is_done.store(true, Relaxed);
+        before
+    };
+    let ((), before) = tokio::join!(load, back_up);
+
+    let server = restored.serve(&[]);
+    let kept = server.games().moves("g").await;
+    assert!(kept.len() >= before && games.moves("g").await.starts_with(&kept));
+    server.games().play_out(new_game("new"), "e4").await;
+}
+
+async fn a_watcher_who_is_ahead_of_the_store_is_aborted(store: Store) {
+    let server = store.serve(&[]);
+    let games = server.games();
+    for (id, loss) in [
+        ("shorter", "DELETE FROM chess_revisions WHERE revision = 3"),
+        // As if the game had gone back, and been played on to the same number before anyone looked.
+        ("different", "UPDATE chess_revisions SET time = time + 1 WHERE revision = 3"),
+    ] {
+        games.play_out(new_game(id), "e4 e5").await;
+        let mut watch = games.watch(id, 2, false).await.unwrap();
+        next_of(&mut watch).await.unwrap();
+        store.execute(loss);
+        if id == "different" {
+            games.play(move_in(id, "Nf3", 3)).await.unwrap();
+        }
+        assert_fault(next_of(&mut watch).await, Code::Aborted, "REVISION_MISMATCH");
+    }
+}
+
+async fn a_damaged_game_is_named_and_spoils_no_list(store: Store) {
+    let server = store.serve(&[]);
+    let games = server.games();
+    let ids = ["bad-fen", "bad-labels", "emptied", "sound"];
+    for id in ids {
+        games.play_out(new_game(id), "e4").await;
+    }
+    store.execute(
+        "UPDATE chess_revisions SET base_fen = 'x' WHERE game = 1; UPDATE chess_games SET labels = '{' WHERE key = 2;
+         DELETE FROM chess_revisions WHERE game = 3",
+    );
+    let page = games.list(ListGamesRequest::default()).await.unwrap();
+    assert_eq!(page.games.iter().map(|game| &game.game_id).collect::<Vec<_>>(), ["sound"]);
+    assert_eq!(page.damaged_game_ids, ["emptied", "bad-labels", "bad-fen"]);
+    for id in &ids[..3] {
+        for status in [games.status(id).await.unwrap_err(), games.start(new_game(id)).await.unwrap_err()] {
+            assert!(status.code() == Code::DataLoss && status.message().contains(id), "{status:?}");
+        }
+        eventually(async || server.log().iter().any(|line| line["game_id"] == *id && line["method"] == "ListGames"))
+            .await;
+        games.delete(id).await.unwrap();
+    }
+    assert!(games.list(ListGamesRequest::default()).await.unwrap().damaged_game_ids.is_empty());
+}
