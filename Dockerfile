@@ -12,6 +12,8 @@ WORKDIR /data
 VOLUME /data
 # The server will not start on this address without --tokens-file, --tls-client-ca or --allow-anonymous.
 ENV CHESS_LISTEN=0.0.0.0:50051
+# Health alone, with no TLS, so that the check is the same however the server is guarded.
+ENV CHESS_HEALTH_LISTEN=127.0.0.1:50052
 EXPOSE 50051
-HEALTHCHECK CMD ["chess-client", "health"]
+HEALTHCHECK CMD ["chess-client", "health", "--server", "127.0.0.1:50052"]
 ENTRYPOINT ["chess-server"]

@@ -33,7 +33,8 @@ fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
             .codec_path("crate::rpc::codec::Codec")
             .extern_path(".chessrules.v1", "crate::proto")
             .extern_path(".chessrules.v1.BatchValidateMovesRequest", "crate::rpc::batch::EncodedRequests")
-            .extern_path(".chessrules.v1.BatchValidateMovesResponse", "crate::rpc::batch::EncodedResults")
+            .extern_path(".chessrules.v1.BatchValidateMovesResponse", "crate::rpc::codec::Encoded")
+            .extern_path(".chessrules.v1.ListGamesResponse", "crate::rpc::codec::Encoded")
             .compile_fds(compiler.file_descriptor_set())?;
     }
     Ok(())

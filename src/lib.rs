@@ -31,6 +31,8 @@ pub mod client;
 #[cfg(feature = "server")]
 mod games;
 #[cfg(feature = "server")]
+mod limits;
+#[cfg(feature = "server")]
 mod pem;
 #[cfg(feature = "server")]
 mod rpc;

@@ -7,6 +7,7 @@ use rustls::RootCertStore;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tonic::transport::ClientTlsConfig;
 
 use crate::text::{decode, printable};
 
@@ -34,7 +35,11 @@ pub(crate) fn read_text(setting: &str, path: &Path) -> Result<String, String> {
 }
 
 pub(crate) fn certificates(setting: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(setting, path)?.as_bytes()).collect();
+    certificates_in(&read_text(setting, path)?, setting, path)
+}
+
+fn certificates_in(text: &str, setting: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
     found
         .ok()
         .filter(|found| !found.is_empty())
@@ -42,7 +47,11 @@ pub(crate) fn certificates(setting: &str, path: &Path) -> Result<Vec<Certificate
 }
 
 pub(crate) fn key(setting: &str, path: &Path) -> Result<PrivateKeyDer<'static>, String> {
-    PrivateKeyDer::from_pem_slice(read_text(setting, path)?.as_bytes())
+    key_in(&read_text(setting, path)?, setting, path)
+}
+
+fn key_in(text: &str, setting: &str, path: &Path) -> Result<PrivateKeyDer<'static>, String> {
+    PrivateKeyDer::from_pem_slice(text.as_bytes())
         .map_err(|_| fault(setting, path, "it holds no unencrypted PEM private key"))
 }
 
@@ -57,4 +66,33 @@ pub(crate) fn roots(
         roots.add(certificate).map_err(|error| fault(setting, path, error))?;
     }
     Ok(roots)
+}
+
+/// A certificate to show to a server, with its key.
+pub(crate) struct Identity {
+    pub(crate) chain: Vec<CertificateDer<'static>>,
+    pub(crate) key: PrivateKeyDer<'static>,
+    /// tonic takes only the text.
+    as_text: tonic::transport::Identity,
+}
+
+impl Identity {
+    /// Each is a setting's name and its file, if it was given.
+    pub(crate) fn read(certificate: (&str, Option<&Path>), key: (&str, Option<&Path>)) -> Result<Option<Self>, String> {
+        let (certificate_file, key_file) = match (certificate.1, key.1) {
+            (None, None) => return Ok(None),
+            (Some(certificate), Some(key)) => (certificate, key),
+            _ => return Err(format!("{} and {} must be given together", certificate.0, key.0)),
+        };
+        let (certificate_text, key_text) = (read_text(certificate.0, certificate_file)?, read_text(key.0, key_file)?);
+        Ok(Some(Self {
+            chain: certificates_in(&certificate_text, certificate.0, certificate_file)?,
+            key: key_in(&key_text, key.0, key_file)?,
+            as_text: tonic::transport::Identity::from_pem(certificate_text, key_text),
+        }))
+    }
+}
+
+pub(crate) fn tonic_config(identity: Option<Identity>) -> ClientTlsConfig {
+    identity.into_iter().fold(ClientTlsConfig::new(), |config, identity| config.identity(identity.as_text))
 }

@@ -8,12 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
-    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     SupportedProtocolVersion,
 };
 use x509_cert::der::Decode;
@@ -64,9 +64,14 @@ impl Trust {
     pub(crate) fn into_config(
         self,
         versions: &[&'static SupportedProtocolVersion],
-    ) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, String> {
+        identity: Option<pem::Identity>,
+    ) -> Result<ClientConfig, String> {
         let builder = ClientConfig::builder_with_provider(Arc::new(pem::crypto())).with_protocol_versions(versions);
-        Ok(builder.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(Arc::new(self)))
+        let builder =
+            builder.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(Arc::new(self));
+        let Some(identity) = identity else { return Ok(builder.with_no_client_auth()) };
+        (builder.with_client_auth_cert(identity.chain, identity.key))
+            .map_err(|error| format!("the client's certificate and key cannot be used together: {error}"))
     }
 
     fn check_issuer(&self, der: &CertificateDer<'_>, chain: &[CertificateDer<'_>], now: UnixTime) -> Result<(), Error> {

@@ -16,7 +16,7 @@ use crate::validation::{Asker, BATCH, UNARY, print, questions};
 const NEARLY_4_MIB: usize = (4 << 20) - 1024;
 
 /// Any answer will do, and so will a refusal.
-struct Flood(Bytes);
+pub struct Flood(pub Bytes);
 
 impl Caller for Flood {
     fn request(&mut self) -> Option<Bytes> {

@@ -2,6 +2,7 @@
 
 mod abuse;
 mod durable;
+mod fairness;
 mod growth;
 mod load;
 mod machine;
@@ -13,7 +14,7 @@ mod support;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 13] = [
+const BENCHMARKS: [(&str, fn()); 14] = [
     ("idle", growth::idle),
     ("unary", validation::unary),
     ("batch", validation::batch),
@@ -24,6 +25,7 @@ const BENCHMARKS: [(&str, fn()); 13] = [
     ("watchers", watching::idle_watchers),
     ("long-input", growth::long_input),
     ("full-store", growth::full_store),
+    ("fairness", fairness::fairness),
     ("hostile", abuse::hostile),
     ("overload", abuse::overload),
     ("blocked", abuse::blocked_telemetry),

@@ -1,12 +1,12 @@
 //! The channel to the server, and the stubs on it.
 
-use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
+use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
 use tonic_health::pb::health_client::HealthClient;
 
@@ -16,6 +16,7 @@ use crate::pem;
 use crate::proto::game_service_client::GameServiceClient;
 use crate::proto::rules_service_client::RulesServiceClient;
 use crate::text::{is_blank, printable};
+use crate::trust::{Check, Trust};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// Until a reply begins. The store gives up after 5 s, and a change reads and then writes.
@@ -91,23 +92,13 @@ fn endpoint(options: &Connection) -> std::result::Result<Endpoint, String> {
     if !uses_tls {
         return Ok(endpoint);
     }
-    endpoint
-        .tls_config(tls(options)?)
-        .map_err(|error| format!("cannot set up TLS: {}", super::failure::root_cause(&error)))
-}
-
-fn tls(options: &Connection) -> std::result::Result<ClientTlsConfig, String> {
-    let certificates = |flag, file: &Path| pem::certificates(flag, file).and_then(|_| pem::read_text(flag, file));
-    let config = match &options.tls_ca {
-        Some(file) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates("--tls-ca", file)?)),
-        None => ClientTlsConfig::new().with_native_roots(),
+    let trust = match &options.tls_ca {
+        Some(file) => Trust::file("--tls-ca", file, Check::IssuerAndName)?,
+        None => Trust::system(),
     };
-    match (&options.tls_cert, &options.tls_key) {
-        (None, None) => Ok(config),
-        (Some(certificate), Some(key)) => {
-            let key = pem::key("--tls-key", key).and_then(|_| pem::read_text("--tls-key", key))?;
-            Ok(config.identity(Identity::from_pem(certificates("--tls-cert", certificate)?, key)))
-        }
-        _ => Err("--tls-cert and --tls-key must be given together".to_owned()),
-    }
+    let identity =
+        pem::Identity::read(("--tls-cert", options.tls_cert.as_deref()), ("--tls-key", options.tls_key.as_deref()))?;
+    endpoint
+        .tls_config_with_verifier(pem::tonic_config(identity), Arc::new(trust))
+        .map_err(|error| format!("cannot set up TLS: {}", super::failure::root_cause(&error)))
 }

@@ -22,6 +22,8 @@ pub(super) enum Failure {
     },
     Input(String),
     Unreachable(String),
+    /// A server is there, and TLS with it failed.
+    Tls(String),
     Server(String),
     Output(io::Error),
 }
@@ -30,11 +32,20 @@ pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
 
+/// `io::Error` hides the error that it wraps from `source`.
+fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
+    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
+    causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref())
+}
+
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         let reason = status.metadata().get("chess-reason").and_then(|reason| reason.to_str().ok());
         // Every answer of a chess-server has a reason.
         let Some(reason) = reason else {
+            if let Some(error) = tls_error(&status) {
+                return Self::Tls(error.to_string());
+            }
             return Self::Unreachable(status.source().map_or_else(|| status.message().to_owned(), root_cause));
         };
         let refused = || Self::Refused { reason: reason.to_owned(), message: status.message().to_owned() };
@@ -53,11 +64,17 @@ impl From<Status> for Failure {
 impl Failure {
     /// Says which server could not be reached, and what to do about it.
     pub(super) fn at(self, url: Option<&str>) -> Self {
-        let (Self::Unreachable(cause), Some(url)) = (&self, url) else { return self };
-        Self::Server(format!(
-            "no answer from a chess-server at {url} ({cause}). Start one with `chess-server` or `cargo run --release`, \
-             check --server and the --tls flags, or add --local to do without"
-        ))
+        Self::Server(match (&self, url) {
+            (Self::Unreachable(cause), Some(url)) => format!(
+                "no answer from a chess-server at {url} ({cause}). Start one with `chess-server` or \
+                 `cargo run --release`, check --server and the --tls flags, or add --local to do without"
+            ),
+            (Self::Tls(cause), Some(url)) => format!(
+                "TLS with the server at {url} failed ({cause}). --tls-ca must hold its certificate or that of its CA, \
+                 and --server must use a name that the certificate has"
+            ),
+            _ => return self,
+        })
     }
 
     pub(super) fn report(&self) -> ExitCode {
@@ -66,7 +83,9 @@ impl Failure {
             Self::Output(error) => (BAD_INPUT, format!("cannot write the output: {error}")),
             Self::Refused { reason, message } => (REFUSED, format!("{reason}: {message}")),
             Self::Input(sentence) => (BAD_INPUT, sentence.clone()),
-            Self::Unreachable(sentence) | Self::Server(sentence) => (SERVER_FAULT, sentence.clone()),
+            Self::Unreachable(sentence) | Self::Tls(sentence) | Self::Server(sentence) => {
+                (SERVER_FAULT, sentence.clone())
+            }
         };
         let _ = writeln!(io::stderr(), "chess-client: {}", printable(&sentence));
         status.into()

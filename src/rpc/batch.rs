@@ -1,23 +1,24 @@
 //! A batch stays encoded but for the item in hand, so it takes no more memory than its bytes, and
 //! an item that cannot even be decoded fails alone.
 
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, Bytes};
 use prost::Message;
 use prost::encoding::{self, DecodeContext, WireType};
 
-use super::codec::{Incoming, Outgoing};
+use super::codec::{Encoded, Incoming};
 use super::methods::HISTORY;
 use super::{CallError, Result};
 use crate::proto::{BatchError, BatchResult, ValidateMoveRequest, ValidateMoveResponse, batch_result};
 
 /// The number of `requests`, and of `results`.
 const ITEMS: u32 = 1;
+/// Some dozens of ordinary items.
+const BYTES_A_TURN: usize = 4 << 10;
+/// What an item is taken to cost besides its bytes, so that empty ones count.
+const ITEM_BYTES: usize = 16;
 
 /// A `BatchValidateMovesRequest`.
 pub(crate) struct EncodedRequests(Bytes);
-
-/// A `BatchValidateMovesResponse`.
-pub(crate) struct EncodedResults(Vec<u8>);
 
 impl Incoming for EncodedRequests {
     fn read(message: Bytes) -> Result<Self> {
@@ -25,20 +26,19 @@ impl Incoming for EncodedRequests {
     }
 }
 
-impl Outgoing for EncodedResults {
-    fn write(self, out: &mut impl BufMut) {
-        out.put_slice(&self.0);
-    }
-}
-
 impl EncodedRequests {
-    pub(super) fn answer(
+    pub(super) async fn answer(
         &self,
         validate: impl Fn(&ValidateMoveRequest) -> Result<ValidateMoveResponse>,
-    ) -> Result<EncodedResults> {
+    ) -> Result<Encoded> {
         let (mut rest, mut results) = (&self.0[..], Vec::with_capacity(self.0.len().min(1 << 18) * 3 / 2));
-        let mut request = ValidateMoveRequest::default();
+        let (mut request, mut spent) = (ValidateMoveRequest::default(), 0);
         while let Some(item) = next_item(&mut rest)? {
+            if spent > BYTES_A_TURN {
+                tokio::task::yield_now().await;
+                spent = 0;
+            }
+            spent += ITEM_BYTES + item.len();
             request.clear();
             let read = HISTORY.check(item).and_then(|()| Ok(request.merge(item)?));
             let result = match read.and_then(|()| validate(&request)) {
@@ -49,7 +49,7 @@ impl EncodedRequests {
             };
             encoding::message::encode(ITEMS, &BatchResult { result: Some(result) }, &mut results);
         }
-        Ok(EncodedResults(results))
+        Ok(Encoded(results))
     }
 }
 

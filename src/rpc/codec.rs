@@ -33,6 +33,15 @@ impl<T: Message + Default> Incoming for T {
     }
 }
 
+/// A long reply that was encoded item by item on the pool, so that its items never existed all at once.
+pub(crate) struct Encoded(pub(super) Vec<u8>);
+
+impl Outgoing for Encoded {
+    fn write(self, out: &mut impl BufMut) {
+        out.put_slice(&self.0);
+    }
+}
+
 pub(crate) struct Codec<Reply, Request>(PhantomData<fn(Reply) -> Request>);
 
 impl<Reply, Request> Default for Codec<Reply, Request> {

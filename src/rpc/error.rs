@@ -74,7 +74,7 @@ impl CallError {
             games::Error::Refused { revision, why } => {
                 Self { revision: Some(revision), ..Self::of_refusal(revision, why) }
             }
-            games::Error::Overloaded(limit) => Self::overloaded(limit),
+            games::Error::Overloaded(limit) => limit.into(),
             games::Error::Store(cause) => Self::new(
                 Code::Unavailable,
                 "STORE_UNAVAILABLE",
@@ -121,13 +121,6 @@ impl CallError {
         Self::new(Code::PermissionDenied, "ORIGIN_NOT_ALLOWED", "origin: it is not among the server's --cors-origin")
     }
 
-    /// Also counts the call as shed.
-    pub(crate) fn overloaded(limit: Limit) -> Self {
-        limit.count_shed();
-        let message = format_args!("the server is at its limit --max-{}; retry after a pause", limit.name());
-        Self::new(Code::ResourceExhausted, "OVERLOADED", message)
-    }
-
     pub(crate) fn too_large(length: usize, most: usize) -> Self {
         let message = format_args!(
             "the request is {length} bytes long; the limit is {most} ({} MiB). Split it, or send PGN in chunks to StreamPgn",
@@ -142,6 +135,19 @@ impl CallError {
 
     pub(crate) fn panicked() -> Self {
         Self::of_protocol(Code::Internal, "the call met a bug in the server; its log has the details")
+    }
+}
+
+/// Also counts the call as shed.
+impl From<Limit> for CallError {
+    fn from(limit: Limit) -> Self {
+        limit.count_shed();
+        let limit = match limit {
+            Limit::ProbeBytes => "on open calls of health and reflection".to_owned(),
+            _ => format!("--max-{}", limit.name()),
+        };
+        let message = format_args!("the server is at its limit {limit}; retry after a pause");
+        Self::new(Code::ResourceExhausted, "OVERLOADED", message)
     }
 }
 

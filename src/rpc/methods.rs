@@ -20,19 +20,20 @@ static METHODS: [Method; 19] = [
     rules("chessrules.v1.RulesService/PushStone").lists(&[List(3, "steps", 100_000)]),
     rules("chessrules.v1.RulesService/ValidatePgn"),
     rules("chessrules.v1.RulesService/StreamPgn").shape(Shape::StreamsBoth),
-    games("chessrules.v1.GameService/Start", Scope::Write)
+    games("chessrules.v1.GameService/Start", Scope::Write, Cost::Write)
         .lists(&[List(4, "history", MAX_PLIES), List(6, "labels", MAX_LABELS)]),
-    games("chessrules.v1.GameService/Move", Scope::Write),
-    games("chessrules.v1.GameService/Status", Scope::Read),
-    games("chessrules.v1.GameService/End", Scope::Write),
-    games("chessrules.v1.GameService/Watch", Scope::Read).shape(Shape::StreamsReplies),
-    games("chessrules.v1.GameService/ListGames", Scope::Read).lists(&[List(2, "labels", MAX_LABELS)]),
-    games("chessrules.v1.GameService/ExportPgn", Scope::Read),
-    games("chessrules.v1.GameService/Delete", Scope::Admin),
+    games("chessrules.v1.GameService/Move", Scope::Write, Cost::Write),
+    // A large read if it asks for the moves.
+    games("chessrules.v1.GameService/Status", Scope::Read, Cost::Read),
+    games("chessrules.v1.GameService/End", Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/Watch", Scope::Read, Cost::Read).shape(Shape::StreamsReplies),
+    games("chessrules.v1.GameService/ListGames", Scope::Read, Cost::LargeRead).lists(&[List(2, "labels", MAX_LABELS)]),
+    games("chessrules.v1.GameService/ExportPgn", Scope::Read, Cost::LargeRead),
+    games("chessrules.v1.GameService/Delete", Scope::Admin, Cost::Write),
     open("grpc.health.v1.Health/Check", Service::Health),
     open("grpc.health.v1.Health/Watch", Service::Health).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Service::Reflection).shape(Shape::StreamsBoth),
-    open("grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Service::ReflectionAlpha)
+    open("grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Service::Reflection)
         .shape(Shape::StreamsBoth),
 ];
 
@@ -42,7 +43,6 @@ pub(crate) enum Service {
     Games,
     Health,
     Reflection,
-    ReflectionAlpha,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +50,17 @@ pub(crate) enum Shape {
     Unary,
     StreamsReplies,
     StreamsBoth,
+}
+
+/// What a call waits its turn for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cost {
+    /// Work in proportion to the request. Only a long one waits, for the pool.
+    BySize,
+    Write,
+    Read,
+    /// A read whose size the request does not show. It can take some MiB while it runs.
+    LargeRead,
 }
 
 /// What a token must allow.
@@ -86,13 +97,14 @@ pub(crate) struct Method {
     pub(crate) shape: Shape,
     /// `None` needs no token.
     pub(crate) scope: Option<Scope>,
+    pub(crate) cost: Cost,
     lists: &'static [List],
     /// Its metrics for calls that succeed, looked up once.
     pub(crate) successes: OnceLock<(IntCounter, Histogram)>,
 }
 
 const fn method(name: &'static str, service: Service, scope: Option<Scope>) -> Method {
-    Method { name, service, shape: Shape::Unary, scope, lists: &[], successes: OnceLock::new() }
+    Method { name, service, shape: Shape::Unary, scope, cost: Cost::BySize, lists: &[], successes: OnceLock::new() }
 }
 
 const fn open(name: &'static str, service: Service) -> Method {
@@ -103,8 +115,10 @@ const fn rules(name: &'static str) -> Method {
     method(name, Service::Rules, Some(Scope::Rules))
 }
 
-const fn games(name: &'static str, scope: Scope) -> Method {
-    method(name, Service::Games, Some(scope))
+const fn games(name: &'static str, scope: Scope, cost: Cost) -> Method {
+    let mut method = method(name, Service::Games, Some(scope));
+    method.cost = cost;
+    method
 }
 
 impl Method {
@@ -133,7 +147,7 @@ impl Method {
     }
 
     pub(crate) fn changes_games(&self) -> bool {
-        matches!(self.scope, Some(Scope::Write | Scope::Admin))
+        self.cost == Cost::Write
     }
 
     pub(crate) fn max_message_bytes(&self) -> usize {

@@ -1,6 +1,7 @@
 //! The two services: wire types in and out, and errors as status codes.
 
 pub(crate) mod batch;
+mod call;
 pub(crate) mod codec;
 mod error;
 mod games;
@@ -8,14 +9,13 @@ mod input;
 mod lists;
 mod methods;
 mod output;
-mod pool;
 mod refusals;
 mod rules;
 
+pub(crate) use call::{Call, Messages, Upload};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
-pub(crate) use games::{Call, GameService};
-pub(crate) use methods::{Method, Scope, Service, Shape};
-pub(crate) use pool::Pool;
+pub(crate) use games::{GameService, StoreLimits};
+pub(crate) use methods::{Cost, Method, Scope, Service, Shape};
 pub(crate) use rules::RulesService;
 pub(crate) use stubs::{game_service_server::GameServiceServer, rules_service_server::RulesServiceServer};
 

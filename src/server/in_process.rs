@@ -6,14 +6,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Error;
-use super::call::{Admission, Pipeline, Routes};
+use super::call::{Admission, Pipeline};
 use super::health::Health;
-use super::settings::{
-    DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS, DEFAULT_MAX_WAITING_WRITES, DEFAULT_MAX_WATCHERS,
-};
+use super::services;
+use super::settings::{DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS, DEFAULT_MAX_WATCHERS, DEFAULT_STORE_LIMITS};
 use super::transport::Connections;
 use crate::games::Games;
-use crate::rpc::{GameService, Pool, RulesService};
+use crate::limits::Pool;
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::Tracer;
 
@@ -35,8 +34,7 @@ impl Local {
         let games = Games::open(store, DEFAULT_MAX_WATCHERS).await.map_err(|error| error.to_string())?;
         let (games, pool) = (Arc::new(games), Pool::new(Handle::current()));
         let health = Health::start(games.clone()).await;
-        let game_service = GameService::new(games, pool.clone(), DEFAULT_MAX_WAITING_WRITES, TaskTracker::new());
-        let routes = Routes::new(RulesService::new(pool.clone()), game_service, health.reporter())?;
+        let routes = services::routes(games, health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?;
         Ok(Pipeline { routes, tokens: None, pool, tracer: Tracer::default(), stopping: CancellationToken::new() })
     }
 

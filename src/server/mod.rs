@@ -4,6 +4,8 @@ mod access;
 mod call;
 mod health;
 mod in_process;
+mod reflection;
+mod services;
 mod settings;
 mod transport;
 
@@ -17,11 +19,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::games::Games;
-use crate::rpc::{GameService, RulesService};
+use crate::rpc::StoreLimits;
 use crate::store::{StoreAddress, StoreSettings};
 use crate::telemetry::Telemetry;
 use access::{tls, tokens};
-use call::{Pipeline, Routes};
+use call::Pipeline;
 use health::Health;
 pub use in_process::Local;
 pub use settings::Settings;
@@ -64,10 +66,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let tls = tls::load(settings)?;
     let is_guarded = tokens.is_some() || settings.tls_client_ca.is_some();
     let listener = listener::bind_calls(&settings.listen, is_guarded || settings.allow_anonymous).await?;
-    let metrics = match &settings.metrics_listen {
-        Some(address) => Some(listener::bind("--metrics-listen", address).await?),
-        None => None,
-    };
+    let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
+    let probes = listener::bind_if_asked("--health-listen", settings.health_listen.as_deref()).await?;
     let store = address.describe();
     let (postgres_connections, postgres_pooling) = (settings.postgres_connections, settings.postgres_pooling);
     let games =
@@ -76,15 +76,16 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
 
     let threads = Threads::start(settings.threads)?;
     let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
-    let mut health = Health::start(games.clone()).await;
-    let game_service = GameService::new(games.clone(), threads.pool(), settings.max_waiting_writes, tasks.clone());
-    let routes = Routes::new(RulesService::new(threads.pool()), game_service, health.reporter())?;
+    let health = Health::start(games.clone()).await;
+    let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
+    let routes = services::routes(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone())?;
     let pipeline =
         Pipeline { routes, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
     let connections = Arc::new(Connections::new(pipeline, tls, settings));
 
     tracing::info!(address = address_of(&listener), store, version = env!("CARGO_PKG_VERSION"), "listening");
     metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));
+    probes.iter().for_each(|probes| tracing::info!(health = address_of(probes), "serving health"));
     let upkeep = async {
         let expiry = async {
             if let Some(retain) = settings.retain {
@@ -93,16 +94,17 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
         };
         let scrapes =
             OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, games.clone(), telemetry.metrics_page())));
-        tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, scrapes);
+        let probes = OptionFuture::from(probes.map(|probes| listener::accept_probes(probes, &connections)));
+        tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, scrapes, probes);
     };
     tokio::select! {
-        () = listener::accept(listener, settings.max_connections, connections, &threads, &tasks) => {}
+        () = listener::accept(listener, settings.max_connections, &connections, &threads, &tasks) => {}
         () = upkeep => {}
         () = stop => {}
     }
 
     tracing::info!("stopping");
-    health.fail().await;
+    health.fail();
     stopping.cancel();
     tasks.close();
     if timeout(DRAIN_TIME, tasks.wait()).await.is_err() {

@@ -5,12 +5,13 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
+use crate::rpc::StoreLimits;
 use crate::store::Pooling;
 use crate::telemetry::LogFormat;
 
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
 pub(super) const DEFAULT_MAX_REQUEST_BYTES: usize = 64 << 20;
-pub(super) const DEFAULT_MAX_WAITING_WRITES: usize = 1024;
+pub(super) const DEFAULT_STORE_LIMITS: StoreLimits = StoreLimits { waiting_writes: 1024, large_reads: 16 };
 /// Enough for every watcher to share one connection with other calls.
 pub(super) const DEFAULT_MAX_STREAMS: u32 = 16_384;
 
@@ -41,6 +42,10 @@ pub struct Settings {
     /// Where to serve Prometheus /metrics
     #[arg(long, env = "CHESS_METRICS_LISTEN", value_name = "ADDR")]
     pub(super) metrics_listen: Option<String>,
+
+    /// Where to serve gRPC health alone, with no TLS, for probes
+    #[arg(long, env = "CHESS_HEALTH_LISTEN", value_name = "ADDR")]
+    pub(super) health_listen: Option<String>,
 
     /// Serve TLS with this PEM certificate chain
     #[arg(long, env = "CHESS_TLS_CERT", value_name = "FILE", requires = "tls_key", help_heading = "Access")]
@@ -82,13 +87,17 @@ pub struct Settings {
     #[arg(long, env = "CHESS_MAX_WATCHERS", value_name = "N", default_value_t = DEFAULT_MAX_WATCHERS, value_parser = count(1 << 24), help_heading = "Limits")]
     pub(super) max_watchers: usize,
 
-    /// Bytes of requests, and of unread replies, held at once
+    /// Bytes of requests held at once, and as many of unread replies
     #[arg(long, env = "CHESS_MAX_REQUEST_BYTES", value_name = "N", default_value_t = DEFAULT_MAX_REQUEST_BYTES, value_parser = count(1 << 40), help_heading = "Limits")]
     pub(super) max_request_bytes: usize,
 
     /// Changes waiting for the store
-    #[arg(long, env = "CHESS_MAX_WAITING_WRITES", value_name = "N", default_value_t = DEFAULT_MAX_WAITING_WRITES, value_parser = count(1 << 16), help_heading = "Limits")]
+    #[arg(long, env = "CHESS_MAX_WAITING_WRITES", value_name = "N", default_value_t = DEFAULT_STORE_LIMITS.waiting_writes, value_parser = count(1 << 16), help_heading = "Limits")]
     pub(super) max_waiting_writes: usize,
+
+    /// ListGames, ExportPgn and Status with moves, under way at once
+    #[arg(long, env = "CHESS_MAX_LARGE_READS", value_name = "N", default_value_t = DEFAULT_STORE_LIMITS.large_reads, value_parser = count(1 << 16), help_heading = "Limits")]
+    pub(super) max_large_reads: usize,
 
     /// Calls at once on one connection; a client queues the rest
     #[arg(long, env = "CHESS_MAX_STREAMS", value_name = "N", default_value_t = DEFAULT_MAX_STREAMS, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]

@@ -1,30 +1,20 @@
-//! Sends spans to OTLP, as the `OTEL_*` variables say, and counts those that are lost.
+//! Sends spans to OTLP, and counts those that are lost.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use opentelemetry::{Context, KeyValue};
-use opentelemetry_otlp::{Protocol, WithExportConfig, WithTonicConfig};
-use opentelemetry_sdk::Resource;
+use opentelemetry::Context;
 use opentelemetry_sdk::error::{OTelSdkError, OTelSdkResult};
 use opentelemetry_sdk::trace::{BatchSpanProcessor, SdkTracerProvider, Span, SpanData, SpanExporter, SpanProcessor};
 use prometheus::IntCounter;
 use tokio::runtime::Handle;
-use tonic::transport::ClientTlsConfig;
 
 use super::metrics::METRICS;
+use super::otlp::{otlp_variable, protocols, resource, variable};
 
 /// The SDK's own default.
 const QUEUED_SPANS: usize = 2048;
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-fn otlp_variable(name: &str) -> Option<String> {
-    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}")).or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
-}
 
 /// `None` unless the variables name an endpoint.
 pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<Queue>)>, String> {
@@ -43,39 +33,6 @@ pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<Queue>)>, String>
     let exporter = Exporter { sender: Arc::new(sender), queue: queue.clone(), runtime: Handle::current() };
     let processor = Counting { batches: BatchSpanProcessor::builder(exporter).build(), queue: queue.clone() };
     Ok(Some((SdkTracerProvider::builder().with_resource(resource).with_span_processor(processor).build(), queue)))
-}
-
-fn resource() -> Resource {
-    let builder = Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-    let is_named = variable("OTEL_SERVICE_NAME").is_some()
-        || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|attributes| attributes.contains("service.name="));
-    if is_named { builder.build() } else { builder.with_service_name("chess-server").build() }
-}
-
-/// With none named, both: collectors listen for each on a different port, and SDKs differ in their default.
-fn protocols(endpoint: &str) -> Result<Vec<opentelemetry_otlp::SpanExporter>, String> {
-    let _ = crate::pem::crypto().install_default();
-    let builder = opentelemetry_otlp::SpanExporter::builder;
-    let http = || builder().with_http().with_protocol(Protocol::HttpBinary).build();
-    let grpc = || match endpoint.starts_with("https:") {
-        true => builder()
-            .with_tonic()
-            .with_protocol(Protocol::Grpc)
-            .with_tls_config(ClientTlsConfig::new().with_native_roots())
-            .build(),
-        false => builder().with_tonic().with_protocol(Protocol::Grpc).build(),
-    };
-    let built = match otlp_variable("PROTOCOL").as_deref() {
-        Some("grpc") => vec![grpc()],
-        Some("http/protobuf") => vec![http()],
-        Some(_) => return Err("OTEL_EXPORTER_OTLP_PROTOCOL: it must be grpc or http/protobuf".to_owned()),
-        None if endpoint.contains(":4317") || !endpoint.contains("://") => vec![grpc()],
-        None => vec![http(), grpc()],
-    };
-    // The crate's error repeats the URL, which may hold a password.
-    let wrong =
-        |_| "OTEL_EXPORTER_OTLP_ENDPOINT: it is no URL, or another OTEL_EXPORTER_OTLP_* variable is wrong".to_owned();
-    built.into_iter().map(|protocol| protocol.map_err(wrong)).collect()
 }
 
 /// The length of the SDK's queue, which drops in silence when it is full.
@@ -161,7 +118,7 @@ impl SpanExporter for Exporter {
             let cause = if matches!(error, OTelSdkError::Timeout(_)) {
                 "it did not answer"
             } else {
-                "it is down, or refused them"
+                "it is down, refused them, or differs about TLS; check the endpoint's scheme and its certificate"
             };
             tracing::warn!(spans, cause, "dropped spans for the OTLP collector");
         }

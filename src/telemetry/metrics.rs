@@ -87,10 +87,20 @@ pub(crate) enum Limit {
     Watchers,
     RequestBytes,
     WaitingWrites,
+    LargeReads,
+    /// The bytes that health and reflection hold. It has no flag.
+    ProbeBytes,
 }
 
 impl Limit {
-    const ALL: [Self; 4] = [Self::Connections, Self::Watchers, Self::RequestBytes, Self::WaitingWrites];
+    const ALL: [Self; 6] = [
+        Self::Connections,
+        Self::Watchers,
+        Self::RequestBytes,
+        Self::WaitingWrites,
+        Self::LargeReads,
+        Self::ProbeBytes,
+    ];
 
     /// Its metric label, and its flag after `--max-`.
     pub(crate) const fn name(self) -> &'static str {
@@ -99,6 +109,8 @@ impl Limit {
             Self::Watchers => "watchers",
             Self::RequestBytes => "request-bytes",
             Self::WaitingWrites => "waiting-writes",
+            Self::LargeReads => "large-reads",
+            Self::ProbeBytes => "probe-bytes",
         }
     }
 

@@ -3,6 +3,7 @@
 mod exporter;
 mod logs;
 mod metrics;
+mod otlp;
 mod tracer;
 
 use std::time::Duration;

@@ -13,21 +13,30 @@ use tracing::field::Empty;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::exporter::Queue;
+use super::otlp::variable;
 
 pub(super) const TARGET: &str = "chess_rules::call";
 
 /// With no exporter it makes no spans, so that they cost nothing.
 #[derive(Clone, Default)]
-pub(crate) struct Tracer(Option<Arc<Queue>>);
+pub(crate) struct Tracer {
+    queue: Option<Arc<Queue>>,
+    /// The old and the stable conventions both have `rpc.method`, and only the stable one puts the service in it.
+    names_methods_in_full: bool,
+}
 
 impl Tracer {
     pub(super) fn new(queue: Option<Arc<Queue>>) -> Self {
-        Self(queue)
+        let opted_in = variable("OTEL_SEMCONV_STABILITY_OPT_IN").unwrap_or_default();
+        Self {
+            queue,
+            names_methods_in_full: opted_in.split(',').any(|choice| matches!(choice.trim(), "rpc" | "rpc/dup")),
+        }
     }
 
     /// `method` is `package.Service/Method`.
     pub(crate) fn span(&self, method: &'static str, headers: &HeaderMap) -> Span {
-        if !self.0.as_ref().is_some_and(|queue| queue.has_room_or_drops()) {
+        if !self.queue.as_ref().is_some_and(|queue| queue.has_room_or_drops()) {
             return Span::none();
         }
         let (service, name) = method.split_once('/').unwrap_or_default();
@@ -40,7 +49,10 @@ impl Tracer {
             otel.status_code = Empty,
             rpc.system = "grpc",
             rpc.service = service,
-            rpc.method = name,
+            rpc.system.name = "grpc",
+            rpc.method = if self.names_methods_in_full { method } else { name },
+            rpc.response.status_code = Empty,
+            "error.type" = Empty,
             rpc.grpc.status_code = Empty,
             game_id = Empty,
             revision = Empty,
@@ -63,8 +75,8 @@ pub(crate) fn trace_id(span: &Span, headers: &HeaderMap) -> TraceId {
     }
 }
 
-pub(crate) fn record_code(span: &Span, code: Code) {
-    span.record("rpc.grpc.status_code", code as i64);
+pub(crate) fn record_code(span: &Span, code: Code, code_name: &str) {
+    span.record("rpc.grpc.status_code", code as i64).record("rpc.response.status_code", code_name);
     // The other codes, a refused move among them, are the caller's errors.
     if matches!(
         code,
@@ -75,7 +87,7 @@ pub(crate) fn record_code(span: &Span, code: Code) {
             | Code::Unavailable
             | Code::DataLoss
     ) {
-        span.record("otel.status_code", "error");
+        span.record("otel.status_code", "error").record("error.type", code_name);
     }
 }
 
@@ -83,11 +95,21 @@ fn parent(headers: &HeaderMap) -> Context {
     TraceContextPropagator::new().extract_with_context(&Context::new(), &Headers(headers))
 }
 
+/// The SDK takes fields of any length, and with a sign. W3C's are so many lower-case hex digits.
+fn is_traceparent(value: &str) -> bool {
+    let mut fields = value.split('-');
+    let is_hex = |field: &str| field.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'));
+    let has_four =
+        [2, 32, 16, 2].iter().all(|digits| fields.next().is_some_and(|field| field.len() == *digits && is_hex(field)));
+    has_four && (fields.next().is_none() || !value.starts_with("00"))
+}
+
 struct Headers<'a>(&'a HeaderMap);
 
 impl Extractor for Headers<'_> {
     fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name)?.to_str().ok()
+        let value = self.0.get(name)?.to_str().ok()?;
+        (name != "traceparent" || is_traceparent(value) && self.0.get_all(name).iter().count() == 1).then_some(value)
     }
 
     fn keys(&self) -> Vec<&str> {

@@ -37,6 +37,21 @@ impl Raw {
         self.0.clone().ready().await.unwrap().send_request(request.body(()).unwrap(), false).unwrap()
     }
 
+    /// Any request at all.
+    pub async fn send(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> http::Response<h2::RecvStream> {
+        let request = http::Request::builder().method(method).uri(format!("http://localhost{path}"));
+        let request = request.header("content-type", content_type).body(()).unwrap();
+        let (response, mut request) = self.0.clone().ready().await.unwrap().send_request(request, false).unwrap();
+        let _ = request.send_data(body.into(), true);
+        response.await.unwrap()
+    }
+
     /// See [`ending`].
     pub async fn call(&self, path: &str, headers: &[(&str, &str)], body: Vec<u8>) -> String {
         let (response, mut request) = self.open(path, headers).await;

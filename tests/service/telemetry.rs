@@ -1,18 +1,10 @@
-//! Logs, spans, metrics and reflection, against their real counterparts.
+//! Logs, metrics and reflection, against their real counterparts.
 
 use std::io::Write;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
 
 use chess_rules::proto::*;
-use http_body_util::BodyExt;
-use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{TraceService, TraceServiceServer};
-use opentelemetry_proto::tonic::collector::trace::v1::{ExportTraceServiceRequest, ExportTraceServiceResponse};
-use opentelemetry_proto::tonic::common::v1::any_value::Value;
-use opentelemetry_proto::tonic::trace::v1::{Span, span::SpanKind};
-use prost::Message;
 use serde_json::json;
-use tokio::net::TcpListener;
 
 use crate::access::{file_of, path, with_header};
 use crate::raw::every_rpc;
@@ -20,8 +12,8 @@ use crate::support::calls::{end_of, move_in, new_game, validation};
 use crate::support::server::{Server, http, metric};
 use crate::support::{eventually, free_port};
 
-const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
-const PARENT: &str = "00f067aa0ba902b7";
+pub const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
+pub const PARENT: &str = "00f067aa0ba902b7";
 
 fn traced<T>(message: T) -> tonic::Request<T> {
     let mut request = with_header(message, "traceparent", &format!("00-{TRACE}-{PARENT}-01"));
@@ -30,7 +22,7 @@ fn traced<T>(message: T) -> tonic::Request<T> {
 }
 
 /// Starts a game, plays a move, replays it, has one refused, ends the game, and validates a move.
-async fn play_traced(variables: &[(&str, &str)]) -> Server {
+pub async fn play_traced(variables: &[(&str, &str)]) -> Server {
     let tokens = file_of("lobby rules,write secret");
     let server = Server::spawn(Server::command(&["--tokens-file", path(&tokens)]).envs(variables.iter().copied()));
     let mut games = server.games().stub();
@@ -118,123 +110,6 @@ async fn a_callers_text_cannot_forge_a_line_or_move_the_cursor() {
         eventually(async || server.log_text().contains("MALFORMED")).await;
         let log = server.log_text();
         assert!(log.lines().count() == 3 && !log.contains(['\r', '\x1b', '\u{9b}', '\u{2028}']), "{log}");
-    }
-}
-
-#[derive(Clone, Default)]
-struct Collector(Arc<Mutex<Vec<Span>>>);
-
-impl Collector {
-    fn keep(&self, request: ExportTraceServiceRequest) {
-        let scopes = request.resource_spans.into_iter().flat_map(|resource| resource.scope_spans);
-        self.0.lock().unwrap().extend(scopes.flat_map(|scope| scope.spans));
-    }
-
-    /// Gives its endpoint.
-    async fn listen(self, protocol: &str) -> String {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        if protocol == "grpc" {
-            let incoming = tonic::transport::server::TcpIncoming::from(listener);
-            tokio::spawn(
-                tonic::transport::Server::builder().serve_with_incoming(TraceServiceServer::new(self), incoming),
-            );
-            return endpoint;
-        }
-        let service = hyper::service::service_fn(move |request: http::Request<hyper::body::Incoming>| {
-            let collector = self.clone();
-            async move {
-                assert_eq!(request.uri().path(), "/v1/traces");
-                collector.keep(Message::decode(request.collect().await?.to_bytes()).unwrap());
-                hyper::Result::Ok(http::Response::new(String::new()))
-            }
-        });
-        tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(
-                    hyper::server::conn::http1::Builder::new()
-                        .serve_connection(hyper_util::rt::TokioIo::new(stream), service.clone()),
-                );
-            }
-        });
-        endpoint
-    }
-}
-
-#[tonic::async_trait]
-impl TraceService for Collector {
-    async fn export(
-        &self,
-        request: tonic::Request<ExportTraceServiceRequest>,
-    ) -> tonic::Result<tonic::Response<ExportTraceServiceResponse>> {
-        self.keep(request.into_inner());
-        Ok(ExportTraceServiceResponse::default().into())
-    }
-}
-
-fn attributes(span: &Span, keys: &str) -> String {
-    let value =
-        |key| match span.attributes.iter().find(|pair| pair.key == key).and_then(|pair| pair.value.clone()?.value) {
-            Some(Value::StringValue(text)) => text,
-            Some(Value::IntValue(number)) => format!("#{number}"),
-            _ => "-".to_owned(),
-        };
-    keys.split(' ').map(value).collect::<Vec<_>>().join(" ")
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_collector_gets_the_spans_under_the_callers_trace() {
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    for (protocol, named) in [("grpc", "grpc"), ("grpc", ""), ("http", "http/protobuf"), ("http", "")] {
-        let collector = Collector::default();
-        let endpoint = collector.clone().listen(protocol).await;
-        let variables = [
-            ("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint.as_str()),
-            ("OTEL_EXPORTER_OTLP_PROTOCOL", named),
-            ("OTEL_BSP_SCHEDULE_DELAY", "50"),
-        ];
-        let _server = play_traced(&variables).await;
-        eventually(async || collector.0.lock().unwrap().len() == 6).await;
-        let mut spans = collector.0.lock().unwrap().clone();
-        spans.sort_by_key(|span| span.start_time_unix_nano);
-        for span in &spans {
-            assert_eq!(
-                (hex(&span.trace_id).as_str(), hex(&span.parent_span_id).as_str(), span.kind()),
-                (TRACE, PARENT, SpanKind::Server)
-            );
-            assert_eq!(
-                attributes(span, "rpc.system rpc.service rpc.method caller"),
-                format!("grpc {} lobby", span.name.replace('/', " "))
-            );
-            assert_eq!(span.status.as_ref().map_or(0, |status| status.code), 0, "a refused move is no server error");
-            assert_eq!(
-                span.attributes.iter().map(|pair| &pair.key).collect::<std::collections::HashSet<_>>().len(),
-                span.attributes.len()
-            );
-        }
-        let summaries: Vec<_> = spans
-            .iter()
-            .map(|span| attributes(span, "rpc.method game_id revision uci reason rpc.grpc.status_code"))
-            .collect();
-        let expected = [
-            "Start g #1 - - #0",
-            "Move g #2 e2e4 - #0",
-            "Move g #2 e2e4 - #0",
-            "Move g #2 - PATH_BLOCKED #9",
-            "ValidateMove - - - - #0",
-            "End g #3 - - #0",
-        ];
-        assert_eq!(summaries, expected);
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn stopping_sends_the_last_spans_unless_the_sdk_is_disabled() {
-    for (disabled, spans) in [("false", 6), ("true", 0)] {
-        let collector = Collector::default();
-        let endpoint = collector.clone().listen("grpc").await;
-        play_traced(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), ("OTEL_SDK_DISABLED", disabled)]).await.stop();
-        assert_eq!(collector.0.lock().unwrap().len(), spans);
     }
 }
 

@@ -1,5 +1,5 @@
 use crate::access::{file_of, path};
-use crate::certificates::Authority;
+use crate::certificates::{Authority, from_openssl};
 use crate::client::run;
 use crate::support::eventually;
 use crate::support::server::Server;
@@ -40,4 +40,18 @@ async fn mutual_tls_admits_only_its_own_clients_and_reloads() {
     std::fs::write(&client_ca, theirs.pem()).unwrap();
     eventually(async || status(&theirs, Some(&theirs)) == 0).await;
     assert_eq!(status(&theirs, Some(&ours)), 3);
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn the_client_trusts_an_ordinary_self_signed_certificate_and_explains_a_wrong_one() {
+    let ((certificate, key), (other, _)) = (from_openssl("localhost", false), from_openssl("localhost", false));
+    let [certificate, key, other] = [certificate, key, other].map(file_of);
+    let server = Server::start(&["--tls-cert", path(&certificate), "--tls-key", path(&key)]);
+    let by_name = server.address.replace("127.0.0.1", "localhost");
+    assert_eq!(run(&["health", "--server", &by_name, "--tls-ca", path(&certificate)], "").status, 0);
+    for (address, trusted) in [(&by_name, &other), (&server.address, &certificate)] {
+        let said = run(&["health", "--server", address, "--tls-ca", path(trusted)], "").err;
+        assert!(said.contains("invalid peer certificate") && !said.contains("Start one"), "{said}");
+    }
 }

@@ -1,5 +1,7 @@
 //! gRPC-Web and CORS.
 
+use std::io::{Read, Write};
+
 use prost::Message;
 
 use crate::raw::{Raw, VALIDATE, framed};
@@ -43,4 +45,44 @@ async fn only_the_listed_origins_get_in() {
     }
     assert!(server.games().status("g").await.is_err());
     assert!(http(&server.address, "GET /", &[], &[]).contains("This is chess-server"));
+}
+
+#[tokio::test]
+async fn only_a_post_of_protobuf_is_a_call() {
+    let server = Server::start(&[]);
+    let (raw, start) = (Raw::connect(&server.address).await, "/chessrules.v1.GameService/Start");
+    for (method, content_type, status) in [
+        ("GET", "application/grpc-web+json", 415),
+        ("POST", "application/grpc-web+json", 415),
+        ("POST", "application/grpc+json", 415),
+        ("POST", "application/grpc-webby", 415),
+        ("GET", "application/grpc-web+proto", 405),
+        ("PUT", "application/grpc", 405),
+    ] {
+        let response = raw.send(method, start, content_type, framed(&new_game("g").encode_to_vec())).await;
+        assert_eq!(response.status(), status, "{method} {content_type}");
+    }
+    assert!(server.games().status("g").await.is_err());
+}
+
+#[tokio::test]
+async fn a_content_type_may_have_parameters_and_capitals() {
+    let server = Server::start(&[]);
+    let (raw, body) = (Raw::connect(&server.address).await, framed(&validation("", "g1f3").encode_to_vec()));
+    for content_type in ["application/grpc-web+proto; charset=utf-8", "Application/gRPC-Web;x=y"] {
+        let old =
+            http(&server.address, &format!("POST {VALIDATE}"), &[&format!("content-type: {content_type}")], &body);
+        assert!(old.contains("Nf3") && old.contains("grpc-status:0"), "{old}");
+        let new = raw.send("POST", VALIDATE, content_type, body.clone()).await;
+        assert_eq!(new.headers()["content-type"], "application/grpc-web+proto");
+    }
+}
+
+#[test]
+fn the_shortest_request_is_answered() {
+    let server = Server::start(&[]);
+    let (mut stream, mut answer) = (std::net::TcpStream::connect(&server.address).unwrap(), String::new());
+    stream.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    assert!(answer.contains("This is chess-server"), "{answer}");
 }

@@ -63,6 +63,14 @@ impl GameBuilder {
         }
     }
 
+    /// An upper estimate: any ply may be kept as a position, for the repetition rules.
+    #[cfg(feature = "server")]
+    pub(super) fn held_bytes(&self) -> usize {
+        let positions = self.movetext.as_ref().map_or(0, |movetext| movetext.next_ply() + 2 * self.depth);
+        let tags: usize = self.tags.iter().map(|(name, value)| name.len() + value.len()).sum();
+        tags + positions * size_of::<Position>() + self.faults.warnings.len() * 2 * size_of::<Fault>()
+    }
+
     pub(super) fn has_tags(&self) -> bool {
         self.tags.len() > 0
     }

@@ -84,6 +84,14 @@ impl Reader {
         self.finished.take()
     }
 
+    /// Lets go of the text that has been read, and says about how many bytes the reader still holds.
+    #[cfg(feature = "server")]
+    pub(crate) fn shrink(&mut self) -> usize {
+        self.lexer.source.push(&[]);
+        self.lexer.source.text.shrink_to_fit();
+        self.lexer.source.text.len() + self.builder.as_ref().map_or(0, GameBuilder::held_bytes)
+    }
+
     /// Runs `step` on the open game, opening one if there is none.
     #[inline]
     fn with_builder<T>(&mut self, step: impl FnOnce(&mut GameBuilder, &Lexer) -> T) -> T {

@@ -5,12 +5,12 @@
 use tonic::Code;
 use tracing::Level;
 
-use super::Call;
 use super::input::MAX_ID_BYTES;
 use crate::engine::Color;
 use crate::games::{Applied, Author, Named, Snapshot};
+use crate::limits::Caller;
 use crate::rpc::refusals::count_refusal;
-use crate::rpc::{CallError, Result};
+use crate::rpc::{Call, CallError, Result};
 use crate::text::{excerpt, printable};
 
 pub(super) struct CallLog {
@@ -46,9 +46,13 @@ impl CallLog {
         }
     }
 
+    pub(super) fn caller(&self) -> &Caller {
+        &self.call.caller
+    }
+
     pub(super) fn author(&self) -> Author {
         let Call { method, caller, trace_id, .. } = &self.call;
-        Author { method: method.short_name(), caller: caller.clone(), trace_id: trace_id.clone() }
+        Author { method: method.short_name(), caller: caller.name().to_owned(), trace_id: trace_id.clone() }
     }
 
     pub(super) fn stands_at(&mut self, revision: i32) {
@@ -77,6 +81,7 @@ impl CallLog {
     fn record(&self, error: Option<&CallError>) {
         let Self { call: Call { method, caller, trace_id, span, .. }, game_id, uci, result, ending, .. } = self;
         let revision = error.and_then(|error| error.revision).unwrap_or(self.revision);
+        let caller = caller.name();
         let reason = error.map(|error| error.reason);
         span.record("revision", revision).record("uci", uci).record("ending", ending);
 

@@ -1,45 +1,42 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use prost::encoding::message::encoded_len;
-use tokio::sync::SemaphorePermit;
+use prost::Message;
+use prost::encoding::message;
 
 use super::{CallLog, Shared, input, output};
 use crate::engine::{Color, Move, Position};
 use crate::games::{Page, Snapshot};
+use crate::limits::Caller;
 use crate::notation::pgn::write_game;
 use crate::proto;
+use crate::rpc::codec::Encoded;
 use crate::rpc::input::not_negative;
 use crate::rpc::output::{number, played, score};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
-use crate::telemetry::Limit;
 use crate::text::printable;
 
-const LARGE_READ_WAIT: Duration = Duration::from_secs(5);
 /// Leaves room for the page token.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
+/// The number of `ListGamesResponse.games`.
+const LISTED_GAMES: u32 = 1;
+const GAMES_A_TURN: usize = 16;
 
 impl Shared {
-    async fn begin_large_read(&self) -> Result<SemaphorePermit<'_>> {
-        let turn = tokio::time::timeout(LARGE_READ_WAIT, self.large_reads.acquire()).await;
-        turn.ok().and_then(|turn| turn.ok()).ok_or_else(|| CallError::overloaded(Limit::RequestBytes))
-    }
-
     /// Replays a game on the pool, and lets `describe` write it out there.
     async fn replay<T: Send + 'static>(
         &self,
+        caller: &Caller,
         id: &str,
         describe: fn(&Snapshot, Position, &[Move]) -> T,
     ) -> Result<(Snapshot, T)> {
-        let _turn = self.begin_large_read().await?;
         let (game, line) = self.games.latest_with_moves(id).await.map_err(|error| CallError::of_game(id, error))?;
         let work = async move {
             let moves = line.replay().map_err(|error| CallError::of_game(&game.header.id, error))?;
             let description = describe(&game, line.initial, &moves);
             Ok((game, description))
         };
-        self.pool.run(work).await
+        self.pool.run(caller, work).await?
     }
 }
 
@@ -51,7 +48,7 @@ pub(super) async fn status(
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let (game, moves) = match request.include_moves {
-            true => shared.replay(id, played_moves).await?,
+            true => shared.replay(log.caller(), id, played_moves).await?,
             false => (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Vec::new()),
         };
         log.stands_at(game.revision);
@@ -81,7 +78,7 @@ pub(super) async fn export(
     request: proto::ExportPgnRequest,
 ) -> Result<proto::ExportPgnResponse> {
     let work = async |log: &mut CallLog| {
-        let (game, pgn) = shared.replay(input::game_id(&request.game_id)?, pgn).await?;
+        let (game, pgn) = shared.replay(log.caller(), input::game_id(&request.game_id)?, pgn).await?;
         log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
     };
@@ -114,40 +111,40 @@ pub(super) async fn watch(
     log.follow(&request.game_id, work).await
 }
 
-pub(super) async fn list(
-    shared: Arc<Shared>,
-    log: CallLog,
-    request: proto::ListGamesRequest,
-) -> Result<proto::ListGamesResponse> {
-    let work = async |_: &mut CallLog| {
+pub(super) async fn list(shared: Arc<Shared>, log: CallLog, request: proto::ListGamesRequest) -> Result<Encoded> {
+    let work = async |log: &mut CallLog| {
         let (state, labels) = (input::state(request.state)?, input::labels(request.labels)?);
         let (below, size) = (input::page_start(&request.page_token)?, input::page_size(request.page_size)?);
-        let _turn = shared.begin_large_read().await?;
         let page =
             shared.games.list(state, labels, below, size).await.map_err(|error| CallError::of_game("", error))?;
-        describe_page(page)
+        shared.pool.run(log.caller(), describe_page(page)).await?
     };
     log.follow("", work).await
 }
 
-fn describe_page(Page { games, mut next }: Page) -> Result<proto::ListGamesResponse> {
-    let (mut page, mut bytes) = (proto::ListGamesResponse::default(), 0);
-    for found in games {
+async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded> {
+    let (mut encoded, mut rest) = (Vec::new(), proto::ListGamesResponse::default());
+    let mut bytes = 0;
+    for (place, found) in (1..).zip(games) {
+        if place % GAMES_A_TURN == 0 {
+            tokio::task::yield_now().await;
+        }
         let (key, game_id) = (found.key, printable(&found.id));
         let game = Snapshot::of(found).map(|game| output::listed_game(&game));
-        bytes += game.as_ref().map_or(game_id.len() + 8, |game| encoded_len(1, game));
+        bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(LISTED_GAMES, game));
         match game {
             _ if bytes > MAX_PAGE_BYTES => {
                 next = Some(key + 1);
                 break;
             }
-            Ok(game) => page.games.push(game),
+            Ok(game) => message::encode(LISTED_GAMES, &game, &mut encoded),
             Err(_) => {
                 tracing::warn!(method = "ListGames", game_id, "left a damaged game out of a list");
-                page.damaged_game_ids.push(game_id);
+                rest.damaged_game_ids.push(game_id);
             }
         }
     }
-    page.next_page_token = next.map(input::page_token).unwrap_or_default();
-    Ok(page)
+    rest.next_page_token = next.map(input::page_token).unwrap_or_default();
+    rest.encode_raw(&mut encoded);
+    Ok(Encoded(encoded))
 }

@@ -25,7 +25,7 @@ pub(super) async fn start(
     let work = async |log: &mut CallLog| {
         let (is_short, author) = (request.history.len() <= SHORT_HISTORY, log.author());
         let check = async move { input::new_game(request, author) };
-        let new = if is_short { check.await? } else { shared.pool.run(check).await? };
+        let new = if is_short { check.await? } else { shared.pool.run(log.caller(), check).await?? };
         let applied = shared.games.start(new).await.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
         Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })

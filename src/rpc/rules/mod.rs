@@ -6,9 +6,11 @@ mod puzzles;
 
 use tonic::{Request, Response, Streaming};
 
-use super::batch::{EncodedRequests, EncodedResults};
+use super::batch::EncodedRequests;
+use super::codec::Encoded;
 use super::stubs::rules_service_server;
-use super::{Pool, Replies, Reply};
+use super::{Replies, Reply, Upload};
+use crate::limits::Pool;
 use crate::proto;
 
 pub(crate) struct RulesService {
@@ -29,8 +31,8 @@ impl rules_service_server::RulesService for RulesService {
         Ok(Response::new(positions::validate_move(request.get_ref())?))
     }
 
-    async fn batch_validate_moves(&self, request: Request<EncodedRequests>) -> Reply<EncodedResults> {
-        Ok(Response::new(request.get_ref().answer(positions::validate_move)?))
+    async fn batch_validate_moves(&self, request: Request<EncodedRequests>) -> Reply<Encoded> {
+        Ok(Response::new(request.get_ref().answer(positions::validate_move).await?))
     }
 
     async fn analyze_position(
@@ -52,10 +54,14 @@ impl rules_service_server::RulesService for RulesService {
     }
 
     async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Reply<proto::ValidatePgnResponse> {
-        Ok(Response::new(pgn::validate(request.get_ref())?))
+        Ok(Response::new(pgn::validate(request.get_ref()).await?))
     }
 
-    async fn stream_pgn(&self, request: Request<Streaming<proto::StreamPgnRequest>>) -> Reply<Self::StreamPgnStream> {
-        Ok(Response::new(pgn::stream(request.into_inner(), self.pool.clone())))
+    async fn stream_pgn(
+        &self,
+        mut request: Request<Streaming<proto::StreamPgnRequest>>,
+    ) -> Reply<Self::StreamPgnStream> {
+        let (caller, messages) = Upload::of(&mut request)?;
+        Ok(Response::new(pgn::stream(messages, caller, self.pool.clone())))
     }
 }

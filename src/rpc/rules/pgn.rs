@@ -1,24 +1,29 @@
 //! The two PGN calls, on one reader.
 
+use std::future::poll_fn;
+
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use prost::Message;
 use prost::encoding::message::encoded_len;
-use tonic::{Status, Streaming};
+use tonic::Status;
 
+use crate::limits::{Caller, Pool};
 use crate::notation::pgn::{self, Reader, Report};
 use crate::notation::{fen, uci};
 use crate::proto::validate_pgn_request::Pgn;
 use crate::proto::{PgnError, PgnReport, StreamPgnRequest, StreamPgnResponse, ValidatePgnRequest, ValidatePgnResponse};
 use crate::rpc::output::ToWire;
-use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Pool, Replies, Result};
+use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Messages, Replies, Result};
 
 const MAX_GAMES: usize = 1000;
-/// The reader copies what it is given, so it is given little at a time.
-const SLICE_BYTES: usize = 64 << 10;
-/// With the slice, this bounds what a stream holds for a slow caller, and its turn on the pool.
+/// The reader copies what it is given, so it is given little at a time. Other work gets a turn between slices.
+const SLICE_BYTES: usize = 16 << 10;
+/// These two bound the reports that a stream holds for a slow caller.
+const SLICES_A_TURN: usize = 4;
 const GAMES_A_TURN: usize = 128;
 
-pub(super) fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgnResponse> {
+pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgnResponse> {
     let file = match &request.pgn {
         Some(Pgn::Text(text)) => text.as_bytes(),
         Some(Pgn::Data(data)) => data,
@@ -28,7 +33,10 @@ pub(super) fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgnRespon
     let (mut reader, mut games, mut reply_bytes) = (Reader::new(), Vec::new(), 0);
     for slice in file.chunks(SLICE_BYTES).map(Some).chain([None]) {
         match slice {
-            Some(slice) => reader.push(slice),
+            Some(slice) => {
+                tokio::task::yield_now().await;
+                reader.push(slice);
+            }
             None => reader.finish(),
         }
         while let Some(game) = reader.next_game().map(report) {
@@ -44,8 +52,9 @@ pub(super) fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgnRespon
     Ok(ValidatePgnResponse { games })
 }
 
-#[derive(Default)]
-struct Upload {
+/// A file that is being streamed.
+struct File {
+    chunks: Box<dyn Messages>,
     reader: Reader,
     unread: Bytes,
     /// Whether the reader may hold more games without more input.
@@ -53,36 +62,52 @@ struct Upload {
     has_ended: bool,
 }
 
-impl Upload {
-    fn take_turn(&mut self) -> Vec<PgnReport> {
-        if !self.has_more_games && !self.has_ended {
-            self.reader.push(&self.unread.split_to(self.unread.len().min(SLICE_BYTES)));
+impl File {
+    async fn receive(&mut self) -> Result<()> {
+        // An emptied slice would still keep its whole message in memory.
+        self.unread = Bytes::new();
+        let kept = self.reader.shrink();
+        match poll_fn(|cx| self.chunks.poll_next(cx, kept)).await? {
+            Some(message) => self.unread = StreamPgnRequest::decode(message)?.data,
+            None => {
+                self.reader.finish();
+                self.has_ended = true;
+            }
         }
-        let games: Vec<_> = std::iter::from_fn(|| self.reader.next_game()).take(GAMES_A_TURN).map(report).collect();
-        self.has_more_games = games.len() == GAMES_A_TURN;
+        Ok(())
+    }
+
+    async fn read_games(&mut self) -> Vec<PgnReport> {
+        let mut games = Vec::new();
+        for _ in 0..SLICES_A_TURN {
+            if !self.has_more_games && !self.has_ended {
+                self.reader.push(&self.unread.split_to(self.unread.len().min(SLICE_BYTES)));
+            }
+            games.extend(std::iter::from_fn(|| self.reader.next_game()).take(GAMES_A_TURN - games.len()).map(report));
+            self.has_more_games = games.len() == GAMES_A_TURN;
+            if self.has_more_games || self.unread.is_empty() {
+                break;
+            }
+            tokio::task::yield_now().await;
+        }
         games
     }
 }
 
-pub(super) fn stream(chunks: Streaming<StreamPgnRequest>, pool: Pool) -> Replies<StreamPgnResponse> {
-    let turns =
-        stream::try_unfold((chunks, pool, Box::<Upload>::default()), |(mut chunks, pool, mut upload)| async move {
-            if !upload.has_more_games && upload.unread.is_empty() {
-                if upload.has_ended {
-                    return Ok::<_, Status>(None);
-                }
-                match chunks.message().await? {
-                    Some(chunk) => upload.unread = chunk.data,
-                    None => {
-                        upload.reader.finish();
-                        upload.has_ended = true;
-                    }
-                }
+pub(super) fn stream(chunks: Box<dyn Messages>, caller: Caller, pool: Pool) -> Replies<StreamPgnResponse> {
+    let file = File { chunks, reader: Reader::new(), unread: Bytes::new(), has_more_games: false, has_ended: false };
+    let turns = stream::try_unfold((Box::new(file), caller, pool), |(mut file, caller, pool)| async move {
+        if !file.has_more_games && file.unread.is_empty() {
+            if file.has_ended {
+                return Ok::<_, Status>(None);
             }
-            let (games, upload) = pool.run(async move { Ok((upload.take_turn(), upload)) }).await?;
-            let replies = games.into_iter().map(|game| Ok(StreamPgnResponse { game: Some(game) }));
-            Ok(Some((stream::iter(replies), (chunks, pool, upload))))
-        });
+            file.receive().await?;
+        }
+        let read = pool.run(&caller, async move { (file.read_games().await, file) }).await;
+        let (games, file) = read.map_err(CallError::from)?;
+        let replies = games.into_iter().map(|game| Ok(StreamPgnResponse { game: Some(game) }));
+        Ok(Some((stream::iter(replies), (file, caller, pool))))
+    });
     turns.try_flatten().boxed()
 }
 

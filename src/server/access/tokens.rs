@@ -8,6 +8,7 @@ use http::header::AUTHORIZATION;
 use subtle::ConstantTimeEq;
 
 use super::reload::Reloaded;
+use crate::limits::Caller;
 use crate::pem::{fault, read_text};
 use crate::rpc::{CallError, Scope};
 use crate::text::{is_blank, printable};
@@ -24,13 +25,13 @@ fn digest(token: &[u8]) -> Digest {
     std::array::from_fn(|place| words.get(place).copied().map_or(0, u64::from_le_bytes))
 }
 
-struct Caller {
-    name: String,
+struct Entry {
+    caller: Caller,
     scopes: Vec<Scope>,
     digest: Digest,
 }
 
-pub(in crate::server) struct Tokens(Vec<Caller>);
+pub(in crate::server) struct Tokens(Vec<Entry>);
 
 pub(in crate::server) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, String> {
     Reloaded::start("tokens", vec![file.clone()], move || {
@@ -39,18 +40,22 @@ pub(in crate::server) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, St
 }
 
 fn parse(text: &str) -> Result<Tokens, String> {
-    let mut callers: Vec<Caller> = Vec::new();
+    let mut entries: Vec<Entry> = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
-        let Some(caller) = parse_line(line).map_err(|cause| format!("line {number}: {cause}"))? else { continue };
-        if callers.iter().any(|earlier| earlier.digest == caller.digest) {
+        let Some(mut entry) = parse_line(line).map_err(|cause| format!("line {number}: {cause}"))? else { continue };
+        if entries.iter().any(|earlier| earlier.digest == entry.digest) {
             return Err(format!("line {number}: an earlier line has the same token"));
         }
-        callers.push(caller);
+        // Two tokens of one name are one caller, with one share.
+        if let Some(earlier) = entries.iter().find(|earlier| earlier.caller.name() == entry.caller.name()) {
+            entry.caller = earlier.caller.clone();
+        }
+        entries.push(entry);
     }
-    Ok(Tokens(callers))
+    Ok(Tokens(entries))
 }
 
-fn parse_line(line: &str) -> Result<Option<Caller>, &'static str> {
+fn parse_line(line: &str) -> Result<Option<Entry>, &'static str> {
     const FORM: &str = "a line is NAME SCOPES TOKEN";
     let words = line.split(is_blank).filter(|word| !word.is_empty()).enumerate();
     // A token may start with #.
@@ -70,7 +75,7 @@ fn parse_line(line: &str) -> Result<Option<Caller>, &'static str> {
     } else if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("a token is ASCII letters, digits and marks, which a header can carry");
     }
-    Ok(Some(Caller { name: name.to_owned(), scopes, digest: digest(token.as_bytes()) }))
+    Ok(Some(Entry { caller: Caller::named(name), scopes, digest: digest(token.as_bytes()) }))
 }
 
 /// The token that a call showed. A stream checks it again for each message, so revoking it ends the stream.
@@ -93,17 +98,17 @@ impl Pass {
     }
 
     /// `named` learns who calls, even if the scope is missing.
-    pub(in crate::server) fn check(&self, named: impl FnOnce(&str)) -> Result<(), CallError> {
+    pub(in crate::server) fn check(&self, named: impl FnOnce(&Caller)) -> Result<(), CallError> {
         let tokens = self.tokens.current();
-        let matching = |found, caller| if Caller::has(caller, &self.digest) { Some(caller) } else { found };
-        let caller =
+        let matching = |found, entry| if Entry::has(entry, &self.digest) { Some(entry) } else { found };
+        let entry =
             tokens.0.iter().fold(None, matching).ok_or_else(|| CallError::bad_token("the token is not known"))?;
-        named(&caller.name);
-        if caller.scopes.contains(&self.scope) { Ok(()) } else { Err(CallError::missing_scope(self.scope.name())) }
+        named(&entry.caller);
+        if entry.scopes.contains(&self.scope) { Ok(()) } else { Err(CallError::missing_scope(self.scope.name())) }
     }
 }
 
-impl Caller {
+impl Entry {
     fn has(&self, digest: &Digest) -> bool {
         self.digest.ct_eq(digest).into()
     }

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use tonic::Code;
 use tracing::{Level, Span};
 
+use crate::limits::Caller;
 use crate::rpc::{Call, Method, REASON_TRAILER, Service, code_name};
 use crate::telemetry::{self, METRICS, Tracer};
 
@@ -17,7 +18,8 @@ pub(in crate::server) struct Meter {
     span: Span,
     /// Worked out only if something will show it.
     trace_id: Option<TraceId>,
-    caller: String,
+    /// Only one with a token.
+    caller: Option<Caller>,
     code: Code,
     /// `GameService` writes a line of its own, which knows the game.
     is_logged_elsewhere: bool,
@@ -31,7 +33,7 @@ impl Meter {
             started: Instant::now(),
             span: Span::none(),
             trace_id: None,
-            caller: String::new(),
+            caller: None,
             code: Code::Cancelled,
             is_logged_elsewhere: false,
             reason: None,
@@ -55,19 +57,24 @@ impl Meter {
         self.started
     }
 
-    pub(in crate::server) fn name_caller(&mut self, caller: &str) {
-        caller.clone_into(&mut self.caller);
+    pub(in crate::server) fn caller(&self) -> Option<&Caller> {
+        self.caller.as_ref()
+    }
+
+    pub(in crate::server) fn name_caller(&mut self, caller: &Caller) {
+        self.caller = Some(caller.clone());
     }
 
     /// What `GameService` needs to trace the call itself.
-    pub(in crate::server) fn hand_over(&mut self, method: &'static Method) -> Call {
+    pub(in crate::server) fn hand_over(&mut self, method: &'static Method, caller: Caller, is_on_pool: bool) -> Call {
         self.is_logged_elsewhere = true;
         Call {
             method,
-            caller: self.caller.clone(),
+            cost: method.cost,
+            caller,
             trace_id: self.trace_id.map(|id| id.to_string()).unwrap_or_default(),
             span: self.span.clone(),
-            runtime: tokio::runtime::Handle::current(),
+            is_on_pool,
         }
     }
 
@@ -94,15 +101,20 @@ impl Drop for Meter {
         };
         calls.inc();
         latency.observe(seconds);
+        let caller = self.caller.as_ref().map_or("", Caller::name);
         if !self.span.is_none() {
-            telemetry::record_code(self.span.record("caller", &self.caller).record("reason", &self.reason), self.code);
+            telemetry::record_code(
+                self.span.record("caller", caller).record("reason", &self.reason),
+                self.code,
+                code_name(self.code),
+            );
         }
         if !self.is_logged_elsewhere {
             tracing::debug!(
                 method = self.method.map_or("unknown", |method| method.short_name()),
                 code = code_name(self.code),
                 reason = self.reason,
-                caller = self.caller,
+                caller,
                 seconds,
                 trace_id = self.trace_id.map(|id| id.to_string()),
                 "call finished"

@@ -1,6 +1,5 @@
 //! One call, whatever protocol carried it. `pipeline.rs` has its steps in order.
 
-mod budget;
 mod deadline;
 mod meter;
 mod pipeline;
@@ -8,6 +7,6 @@ mod request;
 pub(super) mod response;
 mod routes;
 
-pub(super) use budget::{Account, Budgets};
 pub(super) use pipeline::{Admission, Peer, Pipeline};
-pub(super) use routes::Routes;
+pub(super) use request::STREAM_WINDOW_BYTES;
+pub(super) use routes::{Route, Routes, route};

@@ -3,21 +3,24 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
-use http::{Request, Response};
+use futures_util::future::{BoxFuture, poll_immediate};
+use http::request::Parts;
+use http::{HeaderMap, Request, Response};
 use http_body_util::Full;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 use tonic::body::Body;
 
-use super::budget::{Account, Claim};
 use super::deadline;
 use super::meter::Meter;
 use super::request::{PREFIX_BYTES, RequestBody};
 use super::response::{self, ResponseBody, StreamLimits};
 use super::routes::Routes;
-use crate::rpc::{CallError, Method, Pool, Service, Shape};
+use crate::limits::{Account, Caller, Claim, Pool, Purpose};
+use crate::rpc::{CallError, Cost, Method, Service, Shape, Upload};
 use crate::server::access::Reloaded;
 use crate::server::access::tokens::{Pass, Tokens};
 use crate::telemetry::{Limit, Tracer};
@@ -37,7 +40,10 @@ pub(in crate::server) struct Pipeline {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::server) enum Admission {
     Admitted,
+    /// Past `--max-connections`. Health is still answered, or a busy server would be taken for a dead one.
     OverLimit,
+    /// On `--health-listen`.
+    HealthOnly,
 }
 
 /// The pipeline, as one connection meets it.
@@ -45,6 +51,8 @@ pub(in crate::server) struct Peer {
     pub(in crate::server) pipeline: Arc<Pipeline>,
     pub(in crate::server) account: Arc<Account>,
     pub(in crate::server) admission: Admission,
+    /// Stands for whoever calls without a token.
+    pub(in crate::server) caller: Caller,
 }
 
 enum Answer {
@@ -54,7 +62,8 @@ enum Answer {
 
 impl Peer {
     pub(in crate::server) async fn call(self: Arc<Self>, request: Request<Body>) -> Response<ResponseBody> {
-        let Some(method) = Method::at(request.uri().path()) else {
+        let is_served = |method: &&Method| self.admission != Admission::HealthOnly || method.service == Service::Health;
+        let Some(method) = Method::at(request.uri().path()).filter(is_served) else {
             let message = format!("there is no method {}", printable(request.uri().path()));
             return Meter::of_unknown_method()
                 .finish(response::refusal(CallError::of_protocol(Code::Unimplemented, message)));
@@ -82,65 +91,115 @@ impl Peer {
         meter: &mut Meter,
         deadline: Option<Instant>,
     ) -> Result<Answer, CallError> {
-        if self.admission == Admission::OverLimit {
-            return Err(CallError::overloaded(Limit::Connections));
+        if self.admission == Admission::OverLimit && method.service != Service::Health {
+            return Err(Limit::Connections.into());
         }
         let (mut head, body) = request.into_parts();
-        let pass = self
-            .pipeline
-            .tokens
-            .as_ref()
-            .zip(method.scope)
-            .map(|(tokens, scope)| Pass::read(tokens, scope, &head.headers));
-        let pass = pass.transpose()?;
-        if let Some(pass) = &pass {
-            pass.check(|caller| meter.name_caller(caller))?;
-        }
-        if method.service == Service::Games {
-            head.extensions.insert(meter.hand_over(method));
-        }
-
-        let mut claim = self.account.claim(method.is_open());
+        let pass = self.pipeline.check_token(method, &head.headers, meter)?;
+        let caller = meter.caller().unwrap_or(&self.caller).clone();
+        let mut claim = self.account.claim(caller.clone(), purpose_of(method));
         claim.hold(0)?;
         if method.shape == Shape::StreamsBoth {
-            let messages = Body::new(RequestBody::stream(body, claim, method.max_message_bytes()));
-            let Ok(response) = self.pipeline.routes.call(method.service, Request::from_parts(head, messages)).await;
-            return Ok(Answer::Stream(response, self.account.claim(method.is_open()), pass));
+            let response = self.pipeline.route_stream(method, head, body, claim, caller.clone()).await;
+            return Ok(Answer::Stream(response, self.account.claim(caller, Purpose::Reply), pass));
         }
+
         let (message, mut claim) = RequestBody::single(body, claim, method.max_message_bytes()).await?;
         if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(deadline::passed());
         }
-        let is_short = message.len() <= SHORT_REQUEST_BYTES;
-        let routed =
-            self.pipeline.routes.call(method.service, Request::from_parts(head, Body::new(Full::new(message.clone()))));
-        let answering = async move {
+        let is_long = message.len() > SHORT_REQUEST_BYTES;
+        if method.service == Service::Games {
+            head.extensions.insert(meter.hand_over(method, caller.clone(), is_long));
+        }
+        let answering = self.pipeline.route(method, head, message);
+        let response = match method.cost {
+            _ if !is_long => answering.await?,
+            Cost::BySize if method.shape == Shape::Unary => {
+                let work = Box::pin(async move { whole(method, answering.await?, claim).await });
+                return self.pipeline.pool.run(&caller, work).await?;
+            }
+            _ => self.pipeline.decode_on_pool(&caller, Box::pin(answering)).await??,
+        };
+        if method.shape == Shape::Unary {
+            return whole(method, response, claim).await;
+        }
+        // Watchers have a limit of their own.
+        if method.service == Service::Games {
+            claim.release();
+        }
+        Ok(Answer::Stream(response, claim, pass))
+    }
+}
+
+fn purpose_of(method: &Method) -> Purpose {
+    match method.shape {
+        _ if method.is_open() => Purpose::Probe,
+        Shape::StreamsBoth => Purpose::Upload,
+        _ => Purpose::Request,
+    }
+}
+
+impl Pipeline {
+    fn check_token(&self, method: &Method, headers: &HeaderMap, meter: &mut Meter) -> Result<Option<Pass>, CallError> {
+        let Some((tokens, scope)) = self.tokens.as_ref().zip(method.scope) else { return Ok(None) };
+        let pass = Pass::read(tokens, scope, headers)?;
+        pass.check(|caller| meter.name_caller(caller))?;
+        Ok(Some(pass))
+    }
+
+    fn route(
+        &self,
+        method: &'static Method,
+        head: Parts,
+        message: Bytes,
+    ) -> impl Future<Output = Result<Response<Body>, CallError>> + use<> {
+        let routed = self.routes.call(method.service, Request::from_parts(head, Body::new(Full::new(message.clone()))));
+        async move {
             method.check_lists(message.get(PREFIX_BYTES..).unwrap_or_default())?;
+            drop(message);
             let Ok(response) = routed.await;
             Ok(response)
-        };
-        match method.shape {
-            Shape::Unary if is_short => whole(method, answering, claim).await,
-            Shape::Unary => self.pipeline.pool.run(Box::pin(whole(method, answering, claim))).await,
-            Shape::StreamsReplies | Shape::StreamsBoth => {
-                let response = if is_short { answering.await } else { self.pipeline.pool.run(answering).await }?;
-                // Watchers have a limit of their own.
-                if method.service == Service::Games {
-                    claim.release();
-                }
-                Ok(Answer::Stream(response, claim, pass))
-            }
         }
+    }
+
+    async fn route_stream(
+        &self,
+        method: &Method,
+        mut head: Parts,
+        body: Body,
+        claim: Claim,
+        caller: Caller,
+    ) -> Response<Body> {
+        let messages = RequestBody::stream(body, claim, method.max_message_bytes());
+        let body = if method.is_open() {
+            Body::new(messages)
+        } else {
+            head.extensions.insert(Upload::new(caller, messages));
+            Body::empty()
+        };
+        let Ok(response) = self.routes.call(method.service, Request::from_parts(head, body)).await;
+        response
+    }
+
+    /// tonic decodes a request when its call is first polled. The rest of the call waits for the store, and must not
+    /// keep a turn on the pool meanwhile.
+    async fn decode_on_pool<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        mut call: BoxFuture<'static, T>,
+    ) -> Result<T, CallError> {
+        let first_poll = async move { (poll_immediate(&mut call).await, call) };
+        Ok(match self.pool.run(caller, first_poll).await? {
+            (Some(done), _) => done,
+            (None, call) => call.await,
+        })
     }
 }
 
 /// Also encodes the reply, which tonic would leave to the connection's thread.
-async fn whole(
-    method: &Method,
-    answering: impl Future<Output = Result<Response<Body>, CallError>>,
-    mut claim: Claim,
-) -> Result<Answer, CallError> {
-    let (head, body) = answering.await?.into_parts();
+async fn whole(method: &Method, response: Response<Body>, mut claim: Claim) -> Result<Answer, CallError> {
+    let (head, body) = response.into_parts();
     let (message, trailers) = response::drain(body).await;
     // A change that is made must be acknowledged, and its reply is small.
     if !method.changes_games() {

@@ -11,14 +11,14 @@ use tokio::time::{Sleep, sleep};
 use tonic::body::Body;
 use tonic::{Code, Status};
 
-use super::budget::Claim;
-use crate::rpc::CallError;
+use crate::limits::Claim;
+use crate::rpc::{CallError, Messages};
 
 /// A flag, then the length.
 pub(super) const PREFIX_BYTES: usize = 5;
 const MESSAGE_TIME: Duration = Duration::from_secs(30);
-/// What a stream may keep of its earlier messages: the transport's window, and a game half read.
-const STREAM_STATE_BYTES: usize = 1 << 20;
+/// What the transport may take in for a stream while its service is busy.
+pub(in crate::server) const STREAM_WINDOW_BYTES: usize = 512 << 10;
 
 pub(in crate::server) struct RequestBody {
     body: Body,
@@ -26,7 +26,8 @@ pub(in crate::server) struct RequestBody {
     most: usize,
     unread: Bytes,
     partial: Vec<u8>,
-    delivered: usize,
+    /// Bytes that are charged on top of the message in hand.
+    kept: usize,
     /// A stream may rest between messages for as long as it likes.
     may_rest: bool,
     timer: Option<Pin<Box<Sleep>>>,
@@ -35,7 +36,7 @@ pub(in crate::server) struct RequestBody {
 impl RequestBody {
     /// As a `Body`, it gives one whole message a frame.
     pub(in crate::server) fn stream(body: Body, claim: Claim, most: usize) -> Self {
-        Self { body, claim, most, unread: Bytes::new(), partial: Vec::new(), delivered: 0, may_rest: true, timer: None }
+        Self { body, claim, most, unread: Bytes::new(), partial: Vec::new(), kept: 0, may_rest: true, timer: None }
     }
 
     /// The only message of a call, with its prefix.
@@ -51,7 +52,7 @@ impl RequestBody {
     fn poll_message(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, CallError>> {
         loop {
             if let Some(message) = self.take_message()? {
-                (self.delivered, self.timer) = (self.delivered.saturating_add(message.len()), None);
+                self.timer = None;
                 return Poll::Ready(Ok(Some(message)));
             }
             match Pin::new(&mut self.body).poll_frame(cx) {
@@ -93,7 +94,7 @@ impl RequestBody {
     }
 
     fn hold(&mut self, message_bytes: usize) -> Result<(), CallError> {
-        self.claim.hold(message_bytes + self.delivered.min(STREAM_STATE_BYTES))
+        Ok(self.claim.hold(message_bytes + self.kept)?)
     }
 
     /// Of the message that `bytes` start with, prefix included, once they show it.
@@ -103,6 +104,25 @@ impl RequestBody {
             length if length > self.most => Err(CallError::too_large(length, self.most)),
             length => Ok(Some(PREFIX_BYTES + length)),
         }
+    }
+}
+
+impl Messages for RequestBody {
+    fn poll_next(&mut self, cx: &mut Context<'_>, kept: usize) -> Poll<Result<Option<Bytes>, CallError>> {
+        self.kept = kept + STREAM_WINDOW_BYTES;
+        let Poll::Ready(message) = self.poll_message(cx) else {
+            // The window is empty, and the last message is done with.
+            if self.partial.is_empty() {
+                self.claim.shrink(kept);
+            }
+            return Poll::Pending;
+        };
+        let Some(message) = message? else { return Poll::Ready(Ok(None)) };
+        self.claim.shrink(message.len() + self.kept);
+        Poll::Ready(match message.first() {
+            Some(0) => Ok(Some(message.slice(PREFIX_BYTES..))),
+            _ => Err(CallError::of_protocol(Code::Internal, "the message is compressed, and names no grpc-encoding")),
+        })
     }
 }
 

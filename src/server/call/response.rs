@@ -13,9 +13,9 @@ use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tonic::body::Body;
 use tonic::{Code, Status};
 
-use super::budget::Claim;
 use super::deadline;
 use super::meter::Meter;
+use crate::limits::Claim;
 use crate::rpc::{CallError, REASON_TRAILER};
 use crate::server::access::tokens::Pass;
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -12,9 +13,11 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_rustls::TlsAcceptor;
 
+use super::pacing::Paced;
 use super::protocol::Protocols;
+use crate::limits::{Account, Budgets, Caller};
 use crate::server::access::Reloaded;
-use crate::server::call::{Account, Admission, Budgets, Peer, Pipeline};
+use crate::server::call::{Admission, Peer, Pipeline, STREAM_WINDOW_BYTES};
 use crate::server::settings::Settings;
 use crate::telemetry::METRICS;
 
@@ -22,10 +25,8 @@ use crate::telemetry::METRICS;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(30);
 const KEEPALIVE_TIME: Duration = Duration::from_secs(20);
-/// As long as HTTP/2's preface, and shorter than any HTTP/1 request.
-const OPENING_BYTES: usize = 24;
-/// Less than the connection's, so that one stream that is not being read leaves room for the others.
-const STREAM_WINDOW: u32 = 512 << 10;
+const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+/// More than a stream's, so that one stream that is not being read leaves room for the others.
 const CONNECTION_WINDOW: u32 = 2 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 /// Clients cancel calls in bursts; hyper's default would close their connection at 20.
@@ -65,7 +66,7 @@ impl Connections {
             .keep_alive_timeout(KEEPALIVE_TIME)
             .max_concurrent_streams(max_streams)
             .max_pending_accept_reset_streams(UNSEEN_RESETS)
-            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES as u32)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_send_buf_size(BUFFER_BYTES)
             .auto_date_header(false);
@@ -83,9 +84,10 @@ impl Connections {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         admission: Admission,
     ) {
-        METRICS.connections.inc();
-        let deadline = Instant::now() + if admission == Admission::Admitted { HANDSHAKE_TIME } else { OVER_LIMIT_TIME };
-        let served = match &self.tls {
+        let _counted = Counted::new();
+        let deadline =
+            Instant::now() + if admission == Admission::OverLimit { OVER_LIMIT_TIME } else { HANDSHAKE_TIME };
+        let served = match self.tls.as_ref().filter(|_| admission != Admission::HealthOnly) {
             None => self.serve_http(stream, admission, deadline).await,
             Some(config) => match self.in_time(deadline, TlsAcceptor::from(config.current()).accept(stream)).await {
                 Ok(stream) => self.serve_http(stream, admission, deadline).await,
@@ -95,7 +97,6 @@ impl Connections {
         if let Err(error) = served {
             tracing::debug!(error = crate::text::printable(&error.to_string()), "connection failed");
         }
-        METRICS.connections.dec();
     }
 
     async fn in_time<T>(&self, deadline: Instant, step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
@@ -109,15 +110,14 @@ impl Connections {
         admission: Admission,
         deadline: Instant,
     ) -> io::Result<()> {
-        // hyper would wait for ever to learn which HTTP this is.
-        let mut opening = [0; OPENING_BYTES];
-        self.in_time(deadline, stream.read_exact(&mut opening)).await?;
-        let (reader, writer) = tokio::io::split(stream);
-        let stream = TokioIo::new(tokio::io::join(io::Cursor::new(opening).chain(reader), writer));
+        let opening = self.in_time(deadline, read_opening(&mut stream)).await?;
+        let ((reader, writer), begun) = (tokio::io::split(stream), Arc::new(AtomicUsize::new(0)));
+        let reader = Paced::new(io::Cursor::new(opening).chain(reader), begun.clone());
+        let stream = TokioIo::new(tokio::io::join(reader, writer));
 
-        let account = Arc::new(Account::new(self.budgets.clone()));
-        let peer = Arc::new(Peer { pipeline: self.pipeline.clone(), account: account.clone(), admission });
-        let mut connection = pin!(self.http.serve_connection(stream, self.protocols.service(peer)));
+        let (account, caller) = (Arc::new(Account::new(self.budgets.clone())), Caller::anonymous());
+        let peer = Arc::new(Peer { pipeline: self.pipeline.clone(), account: account.clone(), admission, caller });
+        let mut connection = pin!(self.http.serve_connection(stream, self.protocols.service(peer, begun)));
         tokio::select! {
             biased;
             served = &mut connection => return served.map_err(io::Error::other),
@@ -139,5 +139,32 @@ impl Connections {
             served = connection => served.map_err(io::Error::other),
             () = is_quiet => Ok(()),
         }
+    }
+}
+
+/// Enough bytes to tell HTTP/2 from HTTP/1. hyper would wait for them for ever.
+async fn read_opening(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+    let mut opening = Vec::with_capacity(HTTP2_PREFACE.len());
+    while opening.len() < HTTP2_PREFACE.len() && HTTP2_PREFACE.starts_with(&opening) {
+        if stream.read_buf(&mut opening).await? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+    }
+    Ok(opening)
+}
+
+/// An open connection in the metrics, however its task ends.
+struct Counted;
+
+impl Counted {
+    fn new() -> Self {
+        METRICS.connections.inc();
+        Self
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        METRICS.connections.dec();
     }
 }

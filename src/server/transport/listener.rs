@@ -1,11 +1,13 @@
 //! Binds addresses, and hands each new connection to a thread.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
+use tokio::task::AbortHandle;
 use tokio_util::task::TaskTracker;
 
 use super::connection::Connections;
@@ -15,7 +17,7 @@ use crate::telemetry::Limit;
 use crate::text::quoted;
 
 const BACKLOG: u32 = 4096;
-/// Connections past the limit that are told so. Any more are closed unanswered.
+/// Connections past the limit are told so, and may ask about health. Any more close the oldest of these.
 const SPARE_CONNECTIONS: usize = 128;
 /// An accept fails again at once while file descriptors are short.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -36,8 +38,9 @@ fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, String> {
     open().map_err(|error| format!("{flag} {address}: {error}"))
 }
 
-pub(in crate::server) async fn bind(flag: &str, address: &str) -> Result<TcpListener, String> {
-    listen(flag, resolve(flag, address).await?)
+pub(in crate::server) async fn bind_if_asked(flag: &str, address: Option<&str>) -> Result<Option<TcpListener>, String> {
+    let Some(address) = address else { return Ok(None) };
+    listen(flag, resolve(flag, address).await?).map(Some)
 }
 
 pub(in crate::server) async fn bind_calls(address: &str, may_leave_loopback: bool) -> Result<TcpListener, String> {
@@ -54,7 +57,10 @@ pub(in crate::server) async fn bind_calls(address: &str, may_leave_loopback: boo
 pub(in crate::server) async fn next_connection(listener: &TcpListener) -> TcpStream {
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => return stream,
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                return stream;
+            }
             Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
@@ -68,7 +74,7 @@ pub(in crate::server) async fn next_connection(listener: &TcpListener) -> TcpStr
 pub(in crate::server) async fn accept(
     listener: TcpListener,
     most: usize,
-    connections: Arc<Connections>,
+    connections: &Arc<Connections>,
     threads: &Threads,
     tasks: &TaskTracker,
 ) {
@@ -78,25 +84,45 @@ pub(in crate::server) async fn accept(
     {
         tracing::warn!(files, "the limit on open files is too low for --max-connections");
     }
-    let (places, spares) = (Arc::new(Semaphore::new(most)), Arc::new(Semaphore::new(SPARE_CONNECTIONS)));
+    let (places, mut spares) = (Arc::new(Semaphore::new(most)), Spares::default());
     loop {
         let stream = next_connection(&listener).await;
-        let admitted = places.clone().try_acquire_owned().map(|place| (place, Admission::Admitted));
-        let Ok((place, admission)) =
-            admitted.or_else(|_| spares.clone().try_acquire_owned().map(|spare| (spare, Admission::OverLimit)))
-        else {
-            Limit::Connections.count_shed();
-            continue;
-        };
-        let _ = stream.set_nodelay(true);
-        let (Ok(stream), Some(thread)) = (stream.into_std(), threads.least_busy()) else { continue };
-        let (connections, held) = (connections.clone(), (place, thread.clone()));
+        let place = places.clone().try_acquire_owned().ok();
+        let admission = if place.is_some() { Admission::Admitted } else { Admission::OverLimit };
+        let (Ok(stream), Some(seat)) = (stream.into_std(), threads.least_busy()) else { continue };
+        let (connections, runtime) = (connections.clone(), seat.runtime().clone());
         let serve = async move {
             if let Ok(stream) = TcpStream::from_std(stream) {
                 connections.serve(stream, admission).await;
             }
-            drop(held);
+            drop((place, seat));
         };
-        tasks.spawn_on(serve, &thread);
+        let task = tasks.spawn_on(serve, &runtime);
+        if admission == Admission::OverLimit && spares.push_out_oldest(task.abort_handle()) {
+            Limit::Connections.count_shed();
+        }
+    }
+}
+
+/// Serves health alone, on this thread, until it is dropped.
+pub(in crate::server) async fn accept_probes(listener: TcpListener, connections: &Arc<Connections>) {
+    let mut spares = Spares::default();
+    loop {
+        let (stream, connections) = (next_connection(&listener).await, connections.clone());
+        let task = tokio::spawn(async move { connections.serve(stream, Admission::HealthOnly).await });
+        spares.push_out_oldest(task.abort_handle());
+    }
+}
+
+/// A probe needs only a moment, so it gets through however many others hang about.
+#[derive(Default)]
+struct Spares(VecDeque<AbortHandle>);
+
+impl Spares {
+    /// Says whether one had to be closed.
+    fn push_out_oldest(&mut self, connection: AbortHandle) -> bool {
+        self.0.retain(|open| !open.is_finished());
+        self.0.push_back(connection);
+        (self.0.len() > SPARE_CONNECTIONS).then(|| self.0.pop_front()).flatten().inspect(AbortHandle::abort).is_some()
     }
 }

@@ -2,6 +2,7 @@
 
 mod connection;
 pub(super) mod listener;
+mod pacing;
 mod protocol;
 mod scrapes;
 pub(super) mod threads;

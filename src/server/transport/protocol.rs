@@ -2,11 +2,12 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
-use http::header::{CONTENT_TYPE, ORIGIN};
+use http::header::{ACCEPT, ALLOW, CONTENT_TYPE, ORIGIN};
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Version};
 use http_body_util::Either;
 use hyper::body::Incoming;
@@ -22,7 +23,7 @@ use crate::server::call::response::{self, ResponseBody};
 
 const EXPOSED_HEADERS: [&str; 4] = ["grpc-status", "grpc-message", "grpc-status-details-bin", REASON_TRAILER];
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(3600);
-const NOT_GRPC: &str = "This is chess-server. It speaks gRPC and gRPC-Web; try chess-client or grpcurl.\n";
+const NOT_GRPC: &str = "This is chess-server. It speaks gRPC and gRPC-Web, in protobuf; try chess-client or grpcurl.\n";
 
 type HttpResponse = Result<Response<Either<ResponseBody, Body>>, Infallible>;
 
@@ -44,9 +45,11 @@ impl Protocols {
         Self { origins: origins.into(), cors: Arc::new(cors) }
     }
 
+    /// It counts each request in `begun`.
     pub(in crate::server) fn service(
         &self,
         peer: Arc<Peer>,
+        begun: Arc<AtomicUsize>,
     ) -> impl Service<
         Request<Incoming>,
         Response = Response<Either<ResponseBody, Body>>,
@@ -55,6 +58,7 @@ impl Protocols {
     > + use<> {
         let protocols = self.clone();
         hyper::service::service_fn(move |request: Request<Incoming>| {
+            begun.fetch_add(1, Relaxed);
             if !is_plain_grpc(&request) {
                 return protocols.call(peer.clone(), request);
             }
@@ -63,7 +67,7 @@ impl Protocols {
         })
     }
 
-    fn call(&self, peer: Arc<Peer>, request: Request<Incoming>) -> BoxFuture<'static, HttpResponse> {
+    fn call(&self, peer: Arc<Peer>, mut request: Request<Incoming>) -> BoxFuture<'static, HttpResponse> {
         let refuse = |status, mut response: Response<ResponseBody>| {
             *response.status_mut() = status;
             std::future::ready(Ok(response.map(Either::Left))).boxed()
@@ -72,9 +76,24 @@ impl Protocols {
         if !request.headers().get_all(ORIGIN).iter().all(is_allowed) {
             return refuse(StatusCode::FORBIDDEN, response::refusal(CallError::foreign_origin()));
         }
-        let is_call = is_grpc(&request) || content_type(&request).starts_with(b"application/grpc-web");
-        if !is_call && request.method() != Method::OPTIONS {
-            return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, Response::new(ResponseBody::text(NOT_GRPC)));
+        match (request.method(), Protocol::of(&request)) {
+            // The CORS layer answers it.
+            (&Method::OPTIONS, _) | (&Method::POST, Some(Protocol::Grpc)) => {}
+            (&Method::POST, Some(Protocol::GrpcWeb(exact))) => {
+                // tonic-web knows a type only in its exact spelling.
+                request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(exact));
+                if let Some(Protocol::GrpcWeb(accepted)) = request.headers().get(ACCEPT).and_then(Protocol::named) {
+                    request.headers_mut().insert(ACCEPT, HeaderValue::from_static(accepted));
+                }
+            }
+            (_, Some(_)) => {
+                let mut response = Response::new(ResponseBody::text("A call must be a POST.\n"));
+                response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST, OPTIONS"));
+                return refuse(StatusCode::METHOD_NOT_ALLOWED, response);
+            }
+            (_, None) => {
+                return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, Response::new(ResponseBody::text(NOT_GRPC)));
+            }
         }
         let pipeline = tower::service_fn(move |request| peer.clone().call(request).map(Ok::<_, Infallible>));
         self.cors
@@ -85,16 +104,35 @@ impl Protocols {
     }
 }
 
-fn content_type<B>(request: &Request<B>) -> &[u8] {
-    request.headers().get(CONTENT_TYPE).map_or(&[], HeaderValue::as_bytes)
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Protocol {
+    Grpc,
+    /// With its media type, which says whether the messages are in base64.
+    GrpcWeb(&'static str),
 }
 
-fn is_grpc<B>(request: &Request<B>) -> bool {
-    request.version() == Version::HTTP_2
-        && request.method() == Method::POST
-        && matches!(content_type(request).strip_prefix(b"application/grpc"), Some([] | [b'+' | b';', ..]))
+impl Protocol {
+    fn of<B>(request: &Request<B>) -> Option<Self> {
+        let named = Self::named(request.headers().get(CONTENT_TYPE)?);
+        named.filter(|protocol| *protocol != Self::Grpc || request.version() == Version::HTTP_2)
+    }
+
+    /// In any letter case, and with any parameters. Messages in another format than protobuf's are not ours.
+    fn named(media_type: &HeaderValue) -> Option<Self> {
+        const TYPES: [(&str, Protocol); 3] = [
+            ("application/grpc", Protocol::Grpc),
+            ("application/grpc-web", Protocol::GrpcWeb("application/grpc-web")),
+            ("application/grpc-web-text", Protocol::GrpcWeb("application/grpc-web-text")),
+        ];
+        let essence = media_type.to_str().ok()?.split(';').next()?.trim();
+        let (name, format) = essence.split_once('+').unwrap_or((essence, "proto"));
+        let found = TYPES.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        found.filter(|_| format.eq_ignore_ascii_case("proto")).map(|(_, protocol)| protocol)
+    }
 }
 
 fn is_plain_grpc<B>(request: &Request<B>) -> bool {
-    is_grpc(request) && !request.headers().contains_key(ORIGIN)
+    request.method() == Method::POST
+        && Protocol::of(request) == Some(Protocol::Grpc)
+        && !request.headers().contains_key(ORIGIN)
 }

@@ -4,17 +4,37 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::rpc::Pool;
+use crate::limits::Pool;
 
 pub(in crate::server) struct Threads {
-    /// Each connection holds a clone of its thread's `Arc`, which thereby counts them.
-    workers: Vec<Arc<Handle>>,
+    workers: Vec<Arc<Worker>>,
     pool: Pool,
     _stop: DropGuard,
+}
+
+struct Worker {
+    runtime: Handle,
+    connections: AtomicUsize,
+}
+
+/// One connection's place on a thread.
+pub(super) struct Seat(Arc<Worker>);
+
+impl Seat {
+    pub(super) fn runtime(&self) -> &Handle {
+        &self.0.runtime
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.0.connections.fetch_sub(1, Relaxed);
+    }
 }
 
 fn cannot_start(error: std::io::Error) -> String {
@@ -34,9 +54,16 @@ impl Threads {
             let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(stopped));
             thread.map(|_| handle).map_err(cannot_start)
         };
+        let worker = |runtime| Arc::new(Worker { runtime, connections: AtomicUsize::new(0) });
         let workers =
-            (0..count).map(|_| keep("connections", single_threaded()?).map(Arc::new)).collect::<Result<_, _>>()?;
-        let pool = Builder::new_multi_thread().worker_threads(count).thread_name("pool").enable_time().build();
+            (0..count).map(|_| keep("connections", single_threaded()?).map(worker)).collect::<Result<_, _>>()?;
+        // New work is looked for at every yield, so that it does not wait for work that has begun.
+        let pool = Builder::new_multi_thread()
+            .worker_threads(count)
+            .global_queue_interval(1)
+            .thread_name("pool")
+            .enable_time()
+            .build();
         let pool = Pool::new(keep("pool-owner", pool.map_err(cannot_start)?)?);
         Ok(Self { workers, pool, _stop: stop.drop_guard() })
     }
@@ -45,8 +72,10 @@ impl Threads {
         self.pool.clone()
     }
 
-    /// The thread with the fewest connections. Hold it while the new one is open.
-    pub(in crate::server) fn least_busy(&self) -> Option<Arc<Handle>> {
-        self.workers.iter().min_by_key(|worker| Arc::strong_count(worker)).cloned()
+    /// On the thread with the fewest connections.
+    pub(super) fn least_busy(&self) -> Option<Seat> {
+        let worker = self.workers.iter().min_by_key(|worker| worker.connections.load(Relaxed))?;
+        worker.connections.fetch_add(1, Relaxed);
+        Some(Seat(worker.clone()))
     }
 }

@@ -51,20 +51,17 @@ impl Tls {
         let least = parameters.choice("ssl_min_protocol_version", &VERSIONS)?.unwrap_or(0);
         let most = parameters.choice("ssl_max_protocol_version", &VERSIONS)?.unwrap_or(u8::MAX);
         let versions = [(2, &TLS12), (3, &TLS13)].into_iter().filter(|(minor, _)| (least..=most).contains(minor));
-        let builder = (trust(parameters, mode)?.into_config(&versions.map(|(_, version)| version).collect::<Vec<_>>()))
-            .map_err(|_| "ssl_max_protocol_version leaves neither TLSv1.2 nor TLSv1.3")?;
+        let versions: Vec<_> = versions.map(|(_, version)| version).collect();
+        if versions.is_empty() {
+            return Err("ssl_max_protocol_version leaves neither TLSv1.2 nor TLSv1.3".to_owned());
+        }
 
         let file = |name, default| parameters.get(name).map(PathBuf::from).or_else(|| at_home(default));
         let shows_certificate = mode != Mode::Disable && parameters.get("sslcertmode") != Some("disable");
-        let mut config = match file("sslcert", ".postgresql/postgresql.crt").filter(|_| shows_certificate) {
-            None => builder.with_no_client_auth(),
-            Some(certificate) => {
-                let key = file("sslkey", ".postgresql/postgresql.key").ok_or("sslcert needs sslkey")?;
-                builder
-                    .with_client_auth_cert(pem::certificates("sslcert", &certificate)?, pem::key("sslkey", &key)?)
-                    .map_err(|error| format!("sslcert and sslkey cannot be used together: {error}"))?
-            }
-        };
+        let certificate = file("sslcert", ".postgresql/postgresql.crt").filter(|_| shows_certificate);
+        let key = file("sslkey", ".postgresql/postgresql.key").filter(|_| certificate.is_some());
+        let identity = pem::Identity::read(("sslcert", certificate.as_deref()), ("sslkey", key.as_deref()))?;
+        let mut config = trust(parameters, mode)?.into_config(&versions, identity)?;
         config.enable_sni = parameters.get("sslsni") != Some("0");
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         let attempts: &[_] = match mode {

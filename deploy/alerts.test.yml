@@ -1,0 +1,72 @@
+# Each case is well for ten minutes, and then goes wrong.
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'chess_store_writable', values: 1x10 0x30 }
+    alert_rule_test:
+      - { alertname: ChessStoreUnwritable, eval_time: 10m }
+      - alertname: ChessStoreUnwritable
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: Games cannot be changed. The log line "the store cannot be written" has the cause.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_calls_total{code="DATA_LOSS",method="Status"}', values: 0x10 1+1x30 }
+      - { series: 'chess_calls_total{code="NOT_FOUND",method="Status"}', values: 0+9x40 }
+    alert_rule_test:
+      - { alertname: ChessServerErrors, eval_time: 10m }
+      - alertname: ChessServerErrors
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: Calls meet a bug or a damaged game. The log has a warning or an error for each.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_shed_total{limit="watchers"}', values: 0x10 1+5x30 }
+    alert_rule_test:
+      - { alertname: ChessShedding, eval_time: 10m }
+      - alertname: ChessShedding
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: ticket, limit: watchers }
+            exp_annotations:
+              summary: Calls keep being shed at the limit in the label.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_commit_duration_seconds_bucket{le="0.25"}', values: 0+100x10 1000+50x30 }
+      - { series: 'chess_commit_duration_seconds_bucket{le="1"}', values: 0+100x41 }
+      - { series: 'chess_commit_duration_seconds_bucket{le="+Inf"}', values: 0+100x41 }
+    alert_rule_test:
+      - { alertname: ChessSlowCommits, eval_time: 10m }
+      - alertname: ChessSlowCommits
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: One commit in a hundred takes over 250 ms.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_reload_failures_total{what="tokens"}', values: 0x10 1x30 }
+    alert_rule_test:
+      - { alertname: ChessReloadFailed, eval_time: 10m }
+      - alertname: ChessReloadFailed
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: ticket, what: tokens }
+            exp_annotations:
+              summary: Changed tokens or certificates were refused, and the old ones are still in use.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_dropped_total{kind="log"}', values: 0x10 1+5x30 }
+    alert_rule_test:
+      - { alertname: ChessTelemetryDropped, eval_time: 10m }
+      - alertname: ChessTelemetryDropped
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: ticket, kind: log }
+            exp_annotations:
+              summary: Log lines or spans are being lost.

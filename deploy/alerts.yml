@@ -1,0 +1,38 @@
+# Alert rules for Prometheus. `promtool test rules alerts.test.yml` tests them.
+groups:
+  - name: chess-rules
+    rules:
+      - alert: ChessStoreUnwritable
+        expr: chess_store_writable == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: Games cannot be changed. The log line "the store cannot be written" has the cause.
+      - alert: ChessServerErrors
+        expr: sum without (code, method) (rate(chess_calls_total{code=~"INTERNAL|DATA_LOSS"}[5m])) > 0
+        labels: { severity: page }
+        annotations:
+          summary: Calls meet a bug or a damaged game. The log has a warning or an error for each.
+      - alert: ChessShedding
+        expr: rate(chess_shed_total[5m]) > 0
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: Calls keep being shed at the limit in the label.
+      - alert: ChessSlowCommits
+        expr: histogram_quantile(0.99, rate(chess_commit_duration_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: One commit in a hundred takes over 250 ms.
+      - alert: ChessReloadFailed
+        expr: increase(chess_reload_failures_total[1h]) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Changed tokens or certificates were refused, and the old ones are still in use.
+      - alert: ChessTelemetryDropped
+        expr: rate(chess_dropped_total[5m]) > 0
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: Log lines or spans are being lost.

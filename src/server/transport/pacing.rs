@@ -1,0 +1,57 @@
+//! Makes a connection that sends calls by the hundred take turns with the others on its thread.
+//!
+//! hyper starts every call that it can read before any of them runs, so another connection's call would wait behind
+//! them all.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::{Context, Poll, ready};
+
+use tokio::io::{AsyncRead, ReadBuf};
+
+/// A connection that begins more calls than this without a pause is paced.
+const BURST_CALLS: usize = 64;
+/// What it may then read in one turn: a dozen or two of the smallest calls.
+const PACED_BYTES: usize = 512;
+
+pub(super) struct Paced<R> {
+    reader: R,
+    /// Counts the calls that the connection begins. Reset here at each pause.
+    begun: Arc<AtomicUsize>,
+    is_paced: bool,
+    has_had_turn: bool,
+}
+
+impl<R> Paced<R> {
+    pub(super) fn new(reader: R, begun: Arc<AtomicUsize>) -> Self {
+        Self { reader, begun, is_paced: false, has_had_turn: false }
+    }
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for Paced<R> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let begun = self.begun.load(Relaxed);
+        if begun > BURST_CALLS || self.has_had_turn {
+            // Bytes that begin no call are a long message, which must not be slowed.
+            (self.is_paced, self.has_had_turn) = (begun > 0, false);
+            self.begun.store(0, Relaxed);
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        if !self.is_paced {
+            let read = Pin::new(&mut self.reader).poll_read(cx, buffer);
+            if read.is_pending() {
+                self.begun.store(0, Relaxed);
+            }
+            return read;
+        }
+        let mut little = ReadBuf::new(buffer.initialize_unfilled_to(PACED_BYTES.min(buffer.remaining())));
+        ready!(Pin::new(&mut self.reader).poll_read(cx, &mut little))?;
+        let (length, is_full) = (little.filled().len(), little.remaining() == 0);
+        buffer.advance(length);
+        (self.is_paced, self.has_had_turn) = (is_full, is_full);
+        Poll::Ready(Ok(()))
+    }
+}
