@@ -53,7 +53,7 @@ def circles(sources: dict[Module, str]) -> list[str]:
             sibling, own = target[: shared + 1], module[: shared + 1]
             if sibling in sources and sibling[:shared] == parent and sibling != own:
                 siblings[own].add(sibling)
-    found = []
+    found: list[str] = []
     while True:
         try:
             TopologicalSorter(siblings).prepare()

@@ -45,6 +45,13 @@ pub(in crate::server) fn single_threaded() -> Result<Runtime, String> {
     Builder::new_current_thread().enable_all().build().map_err(cannot_start)
 }
 
+/// With every core busy on long work, a thread that wakes for a small call would wait milliseconds for the kernel.
+fn lower_priority() {
+    // Only Linux sets this for one thread, and not for the whole process.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(5);
+}
+
 impl Threads {
     pub(in crate::server) fn start(count: Option<usize>) -> Result<Self, String> {
         let count = count.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
@@ -62,6 +69,7 @@ impl Threads {
             .worker_threads(count)
             .global_queue_interval(1)
             .thread_name("pool")
+            .on_thread_start(lower_priority)
             .enable_time()
             .build();
         let pool = Pool::new(keep("pool-owner", pool.map_err(cannot_start)?)?);
