@@ -2,7 +2,7 @@
 //!
 //! | Cargo feature | Gives |
 //! | --- | --- |
-//! | none | [`engine`] and [`notation`] |
+//! | none | [`engine`], [`notation`] and [`clock`] |
 //! | `proto` | `proto`: the messages and gRPC stubs |
 //! | `server` (default) | `server` and the `chess-server` program |
 //! | `cli` (default) | the `chess-client` program |
@@ -16,6 +16,7 @@
 //! println!("{refusal}");
 //! ```
 
+pub mod clock;
 pub mod engine;
 pub mod notation;
 mod text;

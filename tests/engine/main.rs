@@ -1,5 +1,6 @@
 //! The engine and the notations, as a library.
 
+mod clock;
 mod judging;
 mod mailbox;
 mod perft;
