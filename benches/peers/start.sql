@@ -8,7 +8,7 @@ labelled AS (
     INSERT INTO chess_labels (name, value, game)
     SELECT label.key, label.value, created.key FROM created, json_each_text('{}') AS label)
 INSERT INTO chess_revisions
-    (game, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves)
+    (game, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, window_moves, moves)
 SELECT key, 1, 0, 1, 'START', '', 0, '', '4bf92f3577b34da6a3ce929d0e0e4736', '', '',
     'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1', '', ''
 FROM created RETURNING game;

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Applied, Author, ChangeKind, Error, Games, Key, Named, Result, Snapshot};
 use crate::notation::uci;
-use crate::store::{self, GameRow, Store, StoreError, TIMEOUT};
+use crate::store::{self, Due, GameRow, NewRevision, Store, StoreError, TIMEOUT};
 use crate::telemetry::METRICS;
 
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
@@ -22,9 +22,10 @@ impl Games {
     pub(super) async fn commit(&self, key: Option<Key>, game: Snapshot, moves: String) -> Result<Option<Snapshot>> {
         let store = self.store.clone();
         self.wait_for(async move {
+            let new = NewRevision { row: game.row(), moves, due: Due::Untimed };
             let stored = match key {
-                None => store.create(GameRow::clone(&game.header), game.row(), moves).await,
-                Some(key) => store.append(key, game.row(), moves).await,
+                None => store.create(GameRow::clone(&game.header), new).await,
+                Some(key) => store.append(key, new).await,
             };
             if let Err(StoreError::Unsure(_)) = stored {
                 let game = Arc::new(game);

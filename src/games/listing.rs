@@ -28,7 +28,8 @@ impl Games {
         size: usize,
     ) -> Result<Page> {
         let by_state = state.map(|state| if state == State::Active { Filter::Active } else { Filter::Over });
-        let filters = labels.into_iter().map(|(name, value)| Filter::Label(name, value)).chain(by_state).collect();
+        let filters =
+            labels.into_iter().map(|(name, value)| Filter::AnyLabel(vec![(name, value)])).chain(by_state).collect();
         let (mut keys, mut next) = self.matching(filters, below.unwrap_or(Key::MAX), size + 1).await?;
         if keys.len() > size {
             keys.truncate(size);

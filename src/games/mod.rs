@@ -103,7 +103,7 @@ impl Games {
             return Err(Error::NotFound);
         }
         let initial = parse_own_fen(game.position().ruleset(), &game.header.initial_fen).map_err(|_| Error::Damaged)?;
-        Ok((game, MainLine { initial, added }))
+        Ok((game, MainLine { initial, added: added.into_iter().map(|added| added.moves).collect() }))
     }
 }
 

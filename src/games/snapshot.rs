@@ -33,7 +33,7 @@ impl Snapshot {
     pub(super) fn read(header: Arc<GameRow>, row: RevisionRow) -> Result<Self> {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
         Ok(Self {
-            window: RepetitionWindow::read(Ruleset::from_name(&header.ruleset)?, &row.base_fen, &row.recent_moves)?,
+            window: RepetitionWindow::read(Ruleset::from_name(&header.ruleset)?, &row.base_fen, &row.window_moves)?,
             header,
             revision: row.number,
             ply: row.ply,
@@ -49,7 +49,7 @@ impl Snapshot {
     }
 
     pub(super) fn row(&self) -> RevisionRow {
-        let (base_fen, recent_moves) = self.window.write();
+        let (base_fen, window_moves) = self.window.write();
         RevisionRow {
             number: self.revision,
             ply: self.ply,
@@ -62,7 +62,8 @@ impl Snapshot {
             result: Named::name_or_empty(self.outcome.map(|outcome| outcome.result)),
             ending: Named::name_or_empty(self.outcome.map(|outcome| outcome.ending)),
             base_fen,
-            recent_moves,
+            window_moves,
+            details: String::new(),
         }
     }
 

@@ -32,6 +32,7 @@ impl NewGame {
             random_setup,
             labels,
             created: time,
+            setup: String::new(),
         };
         let mut window = RepetitionWindow::new(initial);
         history.iter().for_each(|played| window.play(*played));
@@ -69,7 +70,7 @@ impl Games {
                 }
                 return Err(Error::Damaged);
             };
-            if !new.asks_for(&stored, &stored_import) {
+            if !new.asks_for(&stored, &stored_import.moves) {
                 return Err(Error::Exists);
             }
             return self.replay(Snapshot::read(Arc::new(stored), latest)?).await;

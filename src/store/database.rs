@@ -1,8 +1,10 @@
 //! What a database must do for the store.
 
+use std::time::Instant;
+
 use super::queries::Query;
 use super::value::Value;
-use super::{DELETED, GameRow, Key, Result, RevisionRow};
+use super::{DELETED, GameRow, Key, NewRevision, Postponement, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -20,6 +22,9 @@ pub(super) trait Database: Send + Sync {
 
     /// Whether the format is still ours and writes are let in, without making one.
     async fn check(&self) -> Result<()>;
+
+    /// The database's time at `instant`, in microseconds since 1970. `None` until a check has reached it.
+    fn time_at(&self, instant: Instant) -> Option<i64>;
 
     /// Hints at a committed revision to other servers, if the database can.
     fn announce(&self, _key: Key, _revision: i32) {}
@@ -44,14 +49,17 @@ impl Changed {
     }
 }
 
-/// A revision comes with the moves that it adds.
 pub(super) enum Write {
-    Create(Box<(GameRow, RevisionRow, String)>),
-    Append(Key, Box<(RevisionRow, String)>),
+    Create(Box<(GameRow, NewRevision)>),
+    Append(Key, Box<NewRevision>),
     Delete(String),
     Expire {
         ended_before: i64,
         most: i64,
+    },
+    Postpone(Vec<Postponement>),
+    Beat {
+        longest_gap: i64,
     },
     /// Writes more bytes than a move does, and changes no game.
     Probe,
@@ -61,9 +69,9 @@ impl Write {
     /// The revision that watchers of the changed games should hear of.
     pub(super) fn hint(&self) -> Option<i32> {
         match self {
-            Self::Append(_, added) => Some(added.0.number),
+            Self::Append(_, added) => Some(added.row.number),
             Self::Delete(_) | Self::Expire { .. } => Some(DELETED),
-            Self::Create(_) | Self::Probe => None,
+            Self::Create(_) | Self::Postpone(_) | Self::Beat { .. } | Self::Probe => None,
         }
     }
 }

@@ -6,10 +6,12 @@
 mod address;
 mod database;
 mod error;
+mod filters;
 mod postgres;
 mod queries;
 mod rows;
 mod sqlite;
+mod timekeeping;
 mod value;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,10 +23,11 @@ use tokio::time::timeout;
 pub(crate) use address::StoreAddress;
 use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
+pub(crate) use filters::Filter;
 pub(crate) use postgres::Pooling;
 use queries::Query;
 use rows::Row;
-pub(crate) use rows::{FoundGame, GameRow, Labels, RevisionRow};
+pub(crate) use rows::{AddedMoves, Due, FoundGame, GameRow, Labels, NewRevision, Postponement, RevisionRow};
 pub(crate) use value::Key;
 use value::Value;
 
@@ -42,15 +45,6 @@ pub(crate) const DELETED: i32 = i32::MAX;
 pub(crate) type HintSink = Arc<dyn Fn(Key, i32) + Send + Sync>;
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
-
-/// One condition on a list of games. Each has an index.
-#[derive(Clone, Debug)]
-pub(crate) enum Filter {
-    All,
-    Active,
-    Over,
-    Label(String, String),
-}
 
 /// Where the store is, and how to reach it.
 pub(crate) struct StoreSettings {
@@ -137,14 +131,14 @@ impl Store {
         self.database.read(query, values).await?.into_iter().map(|values| decode(&mut Row::new(values))).collect()
     }
 
-    /// Stores a game with its first revision and the moves that it imports. False if its id is taken.
-    pub(crate) async fn create(&self, game: GameRow, first: RevisionRow, moves: String) -> Result<bool> {
-        Ok(!self.write(Write::Create(Box::new((game, first, moves)))).await?.is_empty())
+    /// Stores a game with its first revision. False if its id is taken.
+    pub(crate) async fn create(&self, game: GameRow, first: NewRevision) -> Result<bool> {
+        Ok(!self.write(Write::Create(Box::new((game, first)))).await?.is_empty())
     }
 
-    /// Stores the next revision and the move that it adds. False if the game has moved on or is gone.
-    pub(crate) async fn append(&self, key: Key, next: RevisionRow, moves: String) -> Result<bool> {
-        Ok(!self.write(Write::Append(key, Box::new((next, moves)))).await?.is_empty())
+    /// Stores the next revision. False if the game has moved on or is gone.
+    pub(crate) async fn append(&self, key: Key, next: NewRevision) -> Result<bool> {
+        Ok(!self.write(Write::Append(key, Box::new(next))).await?.is_empty())
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<bool> {
@@ -183,21 +177,13 @@ impl Store {
     }
 
     /// The moves that each revision up to `last` added.
-    pub(crate) async fn moves(&self, key: Key, last: i32) -> Result<Vec<String>> {
-        self.read(&queries::MOVES, vec![key.into(), last.into()], Row::text).await
+    pub(crate) async fn moves(&self, key: Key, last: i32) -> Result<Vec<AddedMoves>> {
+        let added = |row: &mut Row| Ok(AddedMoves { ply: row.integer()?, moves: row.text()?, details: row.text()? });
+        self.read(&queries::MOVES, vec![key.into(), last.into()], added).await
     }
 
-    /// The highest keys under `below` that match.
-    pub(crate) async fn scan(&self, filter: &Filter, below: Key, most: usize) -> Result<Vec<Key>> {
-        let (query, mut values) = queries::for_filter(&queries::SCAN, filter);
-        values.extend([below.into(), (most as i64).into()]);
-        self.read(query, values, Row::integer).await
-    }
-
-    /// Those of `keys` that match, highest first.
-    pub(crate) async fn keep(&self, filter: &Filter, keys: &[Key]) -> Result<Vec<Key>> {
-        let (query, mut values) = queries::for_filter(&queries::KEEP, filter);
-        values.push(keys.into());
-        self.read(query, values, Row::integer).await
+    /// The latest revision that brought about a position at `ply`.
+    pub(crate) async fn origin(&self, key: Key, ply: i32) -> Result<Option<RevisionRow>> {
+        Ok(self.read(&queries::ORIGIN, vec![key.into(), ply.into()], Row::revision).await?.pop())
     }
 }

@@ -2,9 +2,6 @@
 //!
 //! SQLite numbers `$n` by first appearance, so parameters must first appear in order.
 
-use super::Filter;
-use super::value::Value;
-
 pub(super) struct Query {
     pub(super) sqlite: &'static str,
     pub(super) postgres: &'static str,
@@ -12,13 +9,13 @@ pub(super) struct Query {
 
 macro_rules! game_columns {
     () => {
-        "id, ruleset, initial_fen, random_setup, labels, created"
+        "id, ruleset, initial_fen, random_setup, labels, created, setup"
     };
 }
 
 macro_rules! revision_columns {
     () => {
-        "revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves"
+        "revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, window_moves, details"
     };
 }
 
@@ -62,7 +59,22 @@ pub(super) static REVISIONS: Query = query!(
     " FROM chess_revisions WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision"
 );
 pub(super) static MOVES: Query =
-    query!("SELECT moves FROM chess_revisions WHERE game = $1 AND revision <= $2 ORDER BY revision");
+    query!("SELECT ply, moves, details FROM chess_revisions WHERE game = $1 AND revision <= $2 ORDER BY revision");
+/// A takeback has the same ply again, but only a start or a move brings a position about.
+pub(super) static ORIGIN: Query = query!(
+    "SELECT ",
+    revision_columns!(),
+    " FROM chess_revisions WHERE game = $1 AND ply = $2 AND kind IN ('START', 'MOVE') ORDER BY revision DESC LIMIT 1"
+);
+pub(super) static DEADLINES: Query =
+    query!("SELECT due, game FROM chess_deadlines WHERE (due, game) > ($1, $2) ORDER BY due, game LIMIT $3");
+pub(super) static OUTAGES: Query = query!("SELECT began, ended FROM chess_outages ORDER BY ended DESC LIMIT $1");
+pub(super) static LAST_CHANGES: Query = query!(
+    "SELECT key, (SELECT time FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1)",
+    " FROM chess_games WHERE ended IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"
+);
+pub(super) static ENDED_BETWEEN: Query =
+    query!("SELECT key FROM chess_games WHERE ended >= $1 AND ended < $2 ORDER BY ended LIMIT $3");
 
 /// The number of active games, and the bytes that the store takes.
 pub(super) static SIZE: Query = Query {
@@ -72,7 +84,7 @@ pub(super) static SIZE: Query = Query {
                + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels'))",
 };
 
-/// One query for each kind of [`Filter`], in its order.
+/// For every game, the active ones, the finished ones, and those with a label.
 pub(super) type ByFilter = [Query; 4];
 
 pub(super) static SCAN: ByFilter = [
@@ -89,13 +101,5 @@ pub(super) static KEEP: ByFilter = [
     query!("SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game", among "$3", "ORDER BY game DESC"),
 ];
 
-/// The query for `filter`, and its first values.
-pub(super) fn for_filter(queries: &'static ByFilter, filter: &Filter) -> (&'static Query, Vec<Value>) {
-    let [all, active, over, label] = queries;
-    match filter {
-        Filter::All => (all, Vec::new()),
-        Filter::Active => (active, Vec::new()),
-        Filter::Over => (over, Vec::new()),
-        Filter::Label(name, value) => (label, vec![name.as_str().into(), value.as_str().into()]),
-    }
-}
+/// `+ 0` makes it look up the keys, and not walk the index of times.
+pub(super) static KEEP_ENDED: Query = query!("SELECT key FROM chess_games WHERE ended + 0 >= $1 AND ended + 0 < $2 AND key", among "$3", "ORDER BY key DESC");

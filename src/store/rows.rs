@@ -16,6 +16,7 @@ pub(crate) struct GameRow {
     pub(crate) random_setup: bool,
     pub(crate) labels: Labels,
     pub(crate) created: i64,
+    pub(crate) setup: String,
 }
 
 /// A game's whole state after one change.
@@ -31,15 +32,49 @@ pub(crate) struct RevisionRow {
     pub(crate) trace_id: String,
     pub(crate) result: String,
     pub(crate) ending: String,
-    /// The position before the last capture or pawn move. Playing `recent_moves` from it gives the current position,
+    /// The position before the last capture or pawn move. Playing `window_moves` from it gives the current position,
     /// the last move and the repetitions. They are never more than 151, so a long game is as quick to read as a short one.
     pub(crate) base_fen: String,
-    pub(crate) recent_moves: String,
+    pub(crate) window_moves: String,
+    pub(crate) details: String,
+}
+
+/// When a server must look at a game's clock.
+#[derive(Clone, Copy)]
+pub(crate) enum Due {
+    /// The game has no clock.
+    Untimed,
+    /// Its clock is paused or stopped.
+    Never,
+    At(i64),
+}
+
+/// A revision on its way into the store.
+pub(crate) struct NewRevision {
+    pub(crate) row: RevisionRow,
+    /// The moves that it adds.
+    pub(crate) moves: String,
+    pub(crate) due: Due,
+}
+
+/// One revision's part in a game's line of moves. A takeback adds none, and has a lower `ply`.
+pub(crate) struct AddedMoves {
+    pub(crate) ply: i32,
+    pub(crate) moves: String,
+    pub(crate) details: String,
+}
+
+/// A deadline that has come, and has turned out to be later.
+pub(crate) struct Postponement {
+    pub(crate) key: Key,
+    /// Nothing is changed if the game has gone on from this revision.
+    pub(crate) revision: i32,
+    pub(crate) due: i64,
 }
 
 impl GameRow {
     /// In the order of `game_columns!`.
-    pub(super) fn into_values(self) -> [Value; 6] {
+    pub(super) fn into_values(self) -> [Value; 7] {
         let labels = serde_json::Value::from_iter(self.labels).to_string();
         [
             self.id.into(),
@@ -48,6 +83,7 @@ impl GameRow {
             self.random_setup.into(),
             labels.into(),
             self.created.into(),
+            self.setup.into(),
         ]
     }
 }
@@ -58,7 +94,7 @@ impl RevisionRow {
     }
 
     /// In the order of `revision_columns!`, then `moves`.
-    pub(super) fn into_values(self, moves: String) -> [Value; 13] {
+    pub(super) fn into_values(self, moves: String) -> [Value; 14] {
         [
             self.number.into(),
             self.ply.into(),
@@ -71,7 +107,8 @@ impl RevisionRow {
             self.result.into(),
             self.ending.into(),
             self.base_fen.into(),
-            self.recent_moves.into(),
+            self.window_moves.into(),
+            self.details.into(),
             moves.into(),
         ]
     }
@@ -123,6 +160,7 @@ impl Row {
             random_setup: self.flag()?,
             labels: serde_json::from_str(&self.text()?).map_err(|_| StoreError::Damaged)?,
             created: self.integer()?,
+            setup: self.text()?,
         };
         Ok((game, self.revision()?))
     }
@@ -140,7 +178,8 @@ impl Row {
             result: self.text()?,
             ending: self.text()?,
             base_fen: self.text()?,
-            recent_moves: self.text()?,
+            window_moves: self.text()?,
+            details: self.text()?,
         })
     }
 }

@@ -6,6 +6,7 @@ mod hints;
 mod libpq;
 mod pool;
 mod pooler;
+mod remote_time;
 mod session;
 mod statements;
 
@@ -22,13 +23,14 @@ use super::database::{Changed, Database, Write};
 use super::queries::Query;
 use super::rows::Row;
 use super::value::Value;
-use super::{HintSink, Key, LOCK_WAIT, Result, StoreError, TIMEOUT};
+use super::{HintSink, Key, LOCK_WAIT, Postponement, Result, StoreError, TIMEOUT};
 use crate::text::printable;
 use groups::{Groups, Written};
 use hints::Hints;
 use libpq::Connector;
 use pool::{Access, Pool};
 pub(crate) use pooler::Pooling;
+use remote_time::RemoteTime;
 use statements::Argument;
 
 /// How long start-up waits to learn whether the database is usable. `RulesService` needs none.
@@ -37,8 +39,9 @@ const FIRST_CONTACT: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
-/// The format, whether the host is read-only, and whether a commit of any of our servers is stuck on the standby.
-const CHECK: &str = "SELECT version, (current_setting('transaction_read_only') = 'on')::int::int8,
+/// The format, the time, whether the host is read-only, and whether a commit of any of our servers is stuck on the standby.
+const CHECK: &str = "SELECT version, (extract(epoch FROM clock_timestamp()) * 1e6)::int8,
+    (current_setting('transaction_read_only') = 'on')::int::int8,
     CASE WHEN current_setting('synchronous_standby_names') = '' THEN 0 ELSE (
         SELECT count(*) FROM pg_stat_activity
         WHERE wait_event = 'SyncRep' AND query_start < now() - interval '2 s'
@@ -52,6 +55,7 @@ pub(super) struct Postgres {
     /// Writes that have waited for a lock take turns, so that together they keep only one connection waiting.
     after_lock: Mutex<()>,
     hints: Hints,
+    time: RemoteTime,
 }
 
 impl From<tokio_postgres::Error> for StoreError {
@@ -78,6 +82,7 @@ impl Postgres {
             appends: Groups::start(pool.clone(), statements::APPEND),
             after_lock: Mutex::new(()),
             hints: Hints::start(pool.clone(), sink),
+            time: RemoteTime::new(),
             pool,
         };
         match timeout(FIRST_CONTACT, store.check()).await {
@@ -138,8 +143,8 @@ impl Postgres {
     }
 
     /// `sql` gives the key and the id of each game that it deleted.
-    async fn write_alone(&self, sql: &'static str, values: Vec<Value>) -> Result<Vec<Changed>> {
-        let arguments = &arguments(values);
+    async fn write_alone(&self, sql: &'static str, arguments: Arc<[Argument]>) -> Result<Vec<Changed>> {
+        let arguments = &arguments;
         self.despite_locks(|deadline, _| async move {
             let rows = self.pool.query(Access::Write, sql, arguments.clone(), deadline).await?;
             let deleted =
@@ -166,20 +171,29 @@ impl Database for Postgres {
         }
         match write {
             Write::Create(new) => {
-                let (game, first, moves) = *new;
-                let row = game.into_values().into_iter().chain(first.into_values(moves));
+                let (game, first) = *new;
+                let row = game.into_values().into_iter().chain(statements::revision_values(first));
                 self.write_grouped(&self.creates, row.collect()).await
             }
-            Write::Append(key, added) => {
-                let (next, moves) = *added;
-                let row = std::iter::once(key.into()).chain(next.into_values(moves));
+            Write::Append(key, next) => {
+                let row = std::iter::once(key.into()).chain(statements::revision_values(*next));
                 self.write_grouped(&self.appends, row.collect()).await
             }
-            Write::Delete(id) => self.write_alone(statements::DELETE, vec![id.into()]).await,
+            Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,
             Write::Expire { ended_before, most } => {
-                self.write_alone(statements::EXPIRE, vec![ended_before.into(), most.into()]).await
+                self.write_alone(statements::EXPIRE, arguments(vec![ended_before.into(), most.into()])).await
             }
-            Write::Probe => self.write_alone(statements::PROBE, Vec::new()).await,
+            Write::Postpone(games) => {
+                let column = |value: fn(&Postponement) -> i64| {
+                    Argument::Column(games.iter().map(value).map(Value::from).collect())
+                };
+                let columns = [column(|game| game.key), column(|game| game.revision.into()), column(|game| game.due)];
+                self.write_alone(statements::POSTPONE, columns.into()).await
+            }
+            Write::Beat { longest_gap } => {
+                self.write_alone(statements::BEAT, arguments(vec![longest_gap.into()])).await
+            }
+            Write::Probe => self.write_alone(statements::PROBE, arguments(Vec::new())).await,
         }
     }
 
@@ -187,13 +201,15 @@ impl Database for Postgres {
         if self.pool.standby_is_away.load(Relaxed) {
             return Err(StoreError::no_standby());
         }
-        self.write_alone(statements::CONFIRM, Vec::new()).await.map(drop)
+        self.write_alone(statements::CONFIRM, arguments(Vec::new())).await.map(drop)
     }
 
     async fn check(&self) -> Result<()> {
+        let asked = std::time::Instant::now();
         let row = self.select(CHECK, Vec::new()).await?.pop();
         let mut row = Row::new(row.ok_or_else(|| StoreError::Refused("the table chess_format is empty".to_owned()))?);
         format::known_format(row.integer()?)?;
+        self.time.observe(row.integer()?, asked);
         let (is_read_only, standby_is_away) = (row.flag()?, row.flag()?);
         self.pool.standby_is_away.store(standby_is_away, Relaxed);
         if is_read_only {
@@ -202,6 +218,10 @@ impl Database for Postgres {
             return Err(StoreError::Unavailable("it is read-only".to_owned()));
         }
         if standby_is_away { Err(StoreError::no_standby()) } else { Ok(()) }
+    }
+
+    fn time_at(&self, instant: std::time::Instant) -> Option<i64> {
+        self.time.at(instant)
     }
 
     fn announce(&self, key: Key, revision: i32) {

@@ -7,6 +7,7 @@ use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use super::session::Parameter;
 use crate::store::queries::{game_columns, revision_columns};
 use crate::store::value::Value;
+use crate::store::{Due, NewRevision};
 
 /// An id that is known to be taken is left out first, because a conflict would wait for whoever is changing its row.
 pub(super) const CREATE: &str = concat!(
@@ -14,10 +15,8 @@ pub(super) const CREATE: &str = concat!(
     game_columns!(),
     ", ",
     revision_columns!(),
-    ", moves) AS (SELECT * FROM unnest(
-         $1::text[], $2::text[], $3::text[], $4::int8[], $5::text[], $6::int8[],
-         $7::int8[], $8::int8[], $9::int8[], $10::text[], $11::text[], $12::int8[], $13::text[],
-         $14::text[], $15::text[], $16::text[], $17::text[], $18::text[], $19::text[])),
+    ", moves, due) AS (SELECT * FROM unnest(
+         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)),
      created AS (INSERT INTO chess_games (",
     game_columns!(),
     ", ended)
@@ -33,25 +32,32 @@ pub(super) const CREATE: &str = concat!(
     ", moves)
          SELECT key, ",
     revision_columns!(),
-    ", moves FROM created JOIN new USING (id))
+    ", moves FROM created JOIN new USING (id)),
+     timed AS (INSERT INTO chess_deadlines (game, revision, due)
+         SELECT key, revision, due FROM created JOIN new USING (id) WHERE due > 0)
      SELECT id, key FROM created"
 );
 /// A game whose row another transaction holds is skipped, so that the rest of the group need not wait.
 pub(super) const APPEND: &str = concat!(
     "WITH free AS (SELECT key FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
+     next (game, ",
+    revision_columns!(),
+    ", moves, due) AS (SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)),
      added AS (INSERT INTO chess_revisions (game, ",
     revision_columns!(),
     ", moves)
-         SELECT * FROM unnest(
-             $1::int8[], $2::int8[], $3::int8[], $4::int8[], $5::text[], $6::text[], $7::int8[], $8::text[],
-             $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[]
-         ) AS next (game, ",
+         SELECT game, ",
     revision_columns!(),
-    ", moves)
+    ", moves FROM next
          WHERE game IN (SELECT key FROM free)
              AND (SELECT true FROM chess_revisions WHERE game = next.game AND revision = next.revision - 1)
          ON CONFLICT DO NOTHING RETURNING game, time, ending),
-     ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> '')
+     ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> ''),
+     timed AS (INSERT INTO chess_deadlines AS old (game, revision, due)
+         SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
+         ON CONFLICT (game) DO UPDATE SET revision = excluded.revision, due = least(old.due, excluded.due)),
+     stopped AS (DELETE FROM chess_deadlines
+         WHERE game = ANY(ARRAY(SELECT game FROM next WHERE due < 0 AND game IN (SELECT game FROM added))))
      SELECT game, game FROM added
      UNION ALL SELECT game, NULL FROM unnest($1) AS game
          WHERE game NOT IN (SELECT key FROM free) AND (SELECT true FROM chess_games WHERE key = game)"
@@ -60,12 +66,37 @@ pub(super) const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING
 /// The outer condition is what is checked again after waiting for a row's lock.
 pub(super) const EXPIRE: &str = "DELETE FROM chess_games WHERE ended < $1
     AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE ended < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key, id";
+pub(super) const POSTPONE: &str = "UPDATE chess_deadlines AS old SET due = free.due FROM (
+        SELECT found.game, new.due FROM unnest($1, $2, $3) AS new (game, revision, due), LATERAL (
+            SELECT game FROM chess_deadlines WHERE game = new.game AND revision = new.revision
+            FOR NO KEY UPDATE SKIP LOCKED) AS found) AS free
+    WHERE old.game = free.game";
+/// The first two change nothing, but wait as a move would while a whole table is locked. A pulse that another server has
+/// just written is left alone, so that any number of servers make few writes.
+pub(super) const BEAT: &str = "WITH games AS (DELETE FROM chess_games WHERE false),
+    revisions AS (DELETE FROM chess_revisions WHERE false),
+    now AS (SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::int8 AS micros),
+    beat AS (UPDATE chess_pulse SET previous = time, time = micros FROM now
+        WHERE id = 1 AND micros NOT BETWEEN time - 1e6 AND time + 1e5 RETURNING previous, time)
+    INSERT INTO chess_outages (began, ended)
+    SELECT previous, time FROM beat WHERE time - previous > $1 AND EXISTS (SELECT FROM chess_deadlines)
+    ON CONFLICT DO NOTHING";
 pub(super) const PROBE: &str =
     "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";
 
 /// Locking a row writes to the log, so this waits until the standby has every commit before it.
 pub(super) const CONFIRM: &str =
     "SELECT FROM chess_format WHERE current_setting('synchronous_standby_names') <> '' FOR KEY SHARE";
+
+/// In the order of `revision_columns!`, then `moves` and `due`.
+pub(super) fn revision_values(new: NewRevision) -> impl Iterator<Item = Value> {
+    let due = match new.due {
+        Due::Untimed => 0,
+        Due::Never => -1,
+        Due::At(time) => time,
+    };
+    new.row.into_values(new.moves).into_iter().chain([due.into()])
+}
 
 pub(super) enum Argument {
     One(Value),

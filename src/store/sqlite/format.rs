@@ -11,7 +11,7 @@ use crate::store::{LOCK_WAIT, Result, StoreError, TIMEOUT};
 /// "ChRu".
 const APPLICATION_ID: i64 = 0x4368_5275;
 /// Step n takes a database to format n + 1. A released step never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 fn not_ours() -> StoreError {
     StoreError::Refused("it is not a chess-rules database, and is left as it is".to_owned())
@@ -68,7 +68,7 @@ pub(super) fn open_in_memory(name: &Path) -> Result<Connection> {
 fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(LOCK_WAIT)?;
-    connection.set_prepared_statement_cache_capacity(32);
+    connection.set_prepared_statement_cache_capacity(48);
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
     // Otherwise a bound LIMIT has its statement prepared again on every use.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
@@ -105,7 +105,11 @@ pub(super) fn read_format(connection: &Connection) -> Result<usize> {
 
 fn migrate(connection: &mut Connection) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for step in &MIGRATIONS[read_format(&transaction)?..] {
+    let format = read_format(&transaction)?;
+    if (1..MIGRATIONS.len()).contains(&format) {
+        tracing::info!(from = format, to = MIGRATIONS.len(), "migrating the store, which reads all of it once");
+    }
+    for step in &MIGRATIONS[format..] {
         transaction.execute_batch(step)?;
     }
     // Written every time: the commit also syncs whatever a killed server had written but not synced.

@@ -1,26 +1,36 @@
 //! Runs the store's reads and writes on one connection.
 
+use std::time::SystemTime;
+
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
 use crate::store::database::{Changed, Write};
 use crate::store::queries::{game_columns, revision_columns};
 use crate::store::value::Value;
-use crate::store::{GameRow, Key, RevisionRow};
+use crate::store::{Due, GameRow, Key, NewRevision};
 
 const INSERT_GAME: &str =
-    concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
+    concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
 const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
 const HAS_REVISION: &str = "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ?";
 const INSERT_REVISION: &str = concat!(
     "INSERT INTO chess_revisions (game, ",
     revision_columns!(),
-    ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
 const MARK_ENDED: &str = "UPDATE chess_games SET ended = ? WHERE key = ?";
 const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id";
 const EXPIRE: &str =
     "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key, id";
+const BRING_FORWARD: &str = "INSERT INTO chess_deadlines (game, due) VALUES (?, ?)
+    ON CONFLICT DO UPDATE SET due = excluded.due WHERE excluded.due < due";
+const CLEAR_DEADLINE: &str = "DELETE FROM chess_deadlines WHERE game = ?";
+const POSTPONE: &str = "UPDATE chess_deadlines SET due = ?3
+    WHERE game = ?1 AND NOT EXISTS (SELECT 1 FROM chess_revisions WHERE game = ?1 AND revision > ?2)";
+const BEAT: &str = "UPDATE chess_pulse SET previous = time, time = ?";
+const KEEP_OUTAGE: &str = "INSERT OR IGNORE INTO chess_outages (began, ended)
+    SELECT previous, time FROM chess_pulse WHERE time - previous > ? AND EXISTS (SELECT 1 FROM chess_deadlines)";
 const PROBE: &str = "REPLACE INTO chess_probe VALUES (1, randomblob(65536))";
 
 impl ToSql for Value {
@@ -32,6 +42,11 @@ impl ToSql for Value {
             Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().to_sql(parameter),
         }
     }
+}
+
+/// Every server of one file is on one machine, so that machine's clock is the database's.
+pub(super) fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64)
 }
 
 pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
@@ -58,17 +73,25 @@ pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Changed
     };
     match write {
         Write::Create(new) => {
-            let (game, first, moves) = *new;
+            let (game, first) = *new;
             let Some(key) = insert_game(connection, game)? else { return Ok(Vec::new()) };
-            insert_revision(connection, key, first, moves)
+            insert_revision(connection, key, first)
         }
-        Write::Append(key, added) => {
-            let (next, moves) = *added;
-            let follows = connection.prepare_cached(HAS_REVISION)?.exists(params![key, next.number - 1])?;
-            if follows { insert_revision(connection, key, next, moves) } else { Ok(Vec::new()) }
+        Write::Append(key, next) => {
+            let follows = connection.prepare_cached(HAS_REVISION)?.exists(params![key, next.row.number - 1])?;
+            if follows { insert_revision(connection, key, *next) } else { Ok(Vec::new()) }
         }
         Write::Delete(id) => deleted(DELETE, params![id]),
         Write::Expire { ended_before, most } => deleted(EXPIRE, params![ended_before, most]),
+        Write::Postpone(games) => {
+            let mut postpone = connection.prepare_cached(POSTPONE)?;
+            games.iter().try_for_each(|game| postpone.execute(params![game.key, game.revision, game.due]).map(drop))?;
+            Ok(Vec::new())
+        }
+        Write::Beat { longest_gap } => {
+            connection.prepare_cached(BEAT)?.execute([now()])?;
+            connection.prepare_cached(KEEP_OUTAGE)?.execute([longest_gap]).map(|_| Vec::new())
+        }
         Write::Probe => connection.execute(PROBE, []).map(|_| Vec::new()),
     }
 }
@@ -85,7 +108,8 @@ fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
     Ok(Some(key))
 }
 
-fn insert_revision(connection: &Connection, key: Key, revision: RevisionRow, moves: String) -> Result<Vec<Changed>> {
+fn insert_revision(connection: &Connection, key: Key, new: NewRevision) -> Result<Vec<Changed>> {
+    let NewRevision { row: revision, moves, due } = new;
     let ended = revision.ends_game().then_some(revision.time);
     let values = std::iter::once(key.into()).chain(revision.into_values(moves));
     if connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? == 0 {
@@ -93,6 +117,11 @@ fn insert_revision(connection: &Connection, key: Key, revision: RevisionRow, mov
     }
     if let Some(time) = ended {
         connection.prepare_cached(MARK_ENDED)?.execute(params![time, key])?;
+    }
+    match due {
+        Due::Untimed => {}
+        Due::Never => drop(connection.prepare_cached(CLEAR_DEADLINE)?.execute([key])?),
+        Due::At(time) => drop(connection.prepare_cached(BRING_FORWARD)?.execute([key, time])?),
     }
     Ok(vec![Changed::of(key)])
 }
