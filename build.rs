@@ -7,6 +7,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
+/// RPCs that the first release did not have. Whoever implements a service's trait must not have to add them.
+#[cfg(feature = "proto")]
+const ADDED_RPCS: [&str; 4] = ["offer", "answer_offer", "take_back", "adjust_clock"];
+
+/// tonic's own default bodies are for every RPC or none, and take the streams' associated types away.
+#[cfg(feature = "proto")]
+fn with_default_body(mut code: String, rpc: &&str) -> Result<String, String> {
+    let missing = || format!("the generated trait has no method {rpc}");
+    let start = code.find(&format!("  async fn {rpc}(")).ok_or_else(missing)?;
+    let end = start + code[start..].find(';').ok_or_else(missing)?;
+    code.replace_range(end..=end, r#" { Err(tonic::Status::unimplemented("this service is older than the call")) }"#);
+    Ok(code)
+}
+
 #[cfg(feature = "proto")]
 fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
@@ -22,6 +36,10 @@ fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".")
         .type_attribute(".chessrules.v1.BatchResult.result", "#[allow(clippy::large_enum_variant)]")
         .compile_fds_with_config(compiler.file_descriptor_set(), messages)?;
+
+    let generated = out.join("chessrules.v1.rs");
+    let code = ADDED_RPCS.iter().try_fold(std::fs::read_to_string(&generated)?, with_default_body)?;
+    std::fs::write(generated, code)?;
 
     // Our own server takes its stubs again, with its own codec.
     if cfg!(feature = "server") {

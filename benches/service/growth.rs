@@ -137,7 +137,7 @@ pub fn full_store() {
         }
         let (names, mut rng) = (["1,000,000 games", "10,000"], seeded(1));
         compare(&format!("{kind} Status"), names, |size| {
-            let request = StatusRequest { game_id: rng.random_range(1..sizes[size]).to_string(), include_moves: false };
+            let request = StatusRequest { game_id: rng.random_range(1..sizes[size]).to_string(), ..Default::default() };
             runtime.block_on(games[size].stub().status(request)).unwrap();
         });
         compare(&format!("{kind} ListGames by state and label"), names, |size| {

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
+use super::choices::{ClockAction, Color, EndReason, GameResult, GameState, OfferKind, Ruleset};
+use super::clocks::{read_control, read_moment, read_time};
 use crate::proto;
 
 const EXIT_STATUS: &str = "Exit status: 0 yes; 1 a refused move or an invalid game; 2 bad usage or input, or an unknown \
@@ -67,7 +69,7 @@ pub(super) enum Command {
         game: Option<String>,
     },
     /// Start a game, and print its id on the first line
-    Start(Start),
+    Start(Box<Start>),
     /// Play a move in a game
     Move(Move),
     /// Show a game and its scores
@@ -77,22 +79,84 @@ pub(super) enum Command {
         /// Also list its moves
         #[arg(long)]
         moves: bool,
+        /// Also list its moves, each with the position after it
+        #[arg(long)]
+        positions: bool,
+    },
+    /// Offer a draw or ask for a takeback; if the opponent has, this accepts
+    Offer {
+        #[command(flatten)]
+        change: Change,
+        /// What to offer
+        #[arg(ignore_case = true)]
+        kind: OfferKind,
+    },
+    /// Accept the opponent's offer
+    Accept {
+        #[command(flatten)]
+        change: Change,
+        /// Which offer
+        #[arg(ignore_case = true)]
+        kind: OfferKind,
+    },
+    /// Decline the opponent's offer
+    Decline {
+        #[command(flatten)]
+        change: Change,
+        /// Which offer
+        #[arg(ignore_case = true)]
+        kind: OfferKind,
+    },
+    /// Undo moves, with no offer
+    #[command(alias = "take-back")]
+    Takeback {
+        #[command(flatten)]
+        change: Change,
+        /// How many
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        plies: i32,
+    },
+    /// Pause or resume a game's clock, or add time for --player
+    Clock {
+        #[command(flatten)]
+        change: Change,
+        /// What to do
+        #[arg(ignore_case = true)]
+        action: ClockAction,
+        /// With add: such as 15s, 2m or -30s
+        #[arg(value_parser = read_time, allow_hyphen_values = true)]
+        time: Option<prost_types::Duration>,
     },
     /// End a game
     End(End),
     /// List games, the newest first
     List(List),
-    /// Print a game as PGN
+    /// Print a game as PGN; with no ID, every game that the filters match, the newest first
     Export {
         /// The game
-        id: String,
+        #[arg(conflicts_with_all = ["Filters", "all"])]
+        id: Option<String>,
+        #[command(flatten)]
+        filters: Filters,
+        /// Changes nothing: every page is always written
+        #[arg(long, hide = true)]
+        all: bool,
+    },
+    /// Store every game of PGN files; run again, it adds only what is missing
+    Import {
+        /// The files; - is standard input
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        /// A label for each game; repeatable
+        #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+        label: Vec<(String, String)>,
     },
     /// Delete a game
     Delete {
         /// The game
         id: String,
     },
-    /// Print a game's timeline: revision, time, move or ending, caller, trace id
+    /// Print a game's timeline: revision, time, change, clocks, caller, trace id
     Log {
         /// The game
         id: String,
@@ -176,6 +240,21 @@ pub(super) struct Start {
     /// A label; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     pub(super) label: Vec<(String, String)>,
+    /// The time control: 5+3 (minutes and increment), 15d5 (and delay), 40/90+30:30+30 (stages) or 3days (a move)
+    #[arg(long, value_name = "CONTROL", value_parser = read_control)]
+    pub(super) clock: Option<proto::TimeControl>,
+    /// Black's stages, for time odds
+    #[arg(long, value_name = "CONTROL", value_parser = read_control, requires = "clock")]
+    pub(super) black_clock: Option<proto::TimeControl>,
+    /// Run no clock for each side's first move, and abort if it takes longer than this
+    #[arg(long, value_name = "TIME", value_parser = read_time, requires = "clock")]
+    pub(super) first_move_time: Option<prost_types::Duration>,
+    /// The most of a move's --lag that is not charged
+    #[arg(long, value_name = "TIME", value_parser = read_time, requires = "clock")]
+    pub(super) max_lag: Option<prost_types::Duration>,
+    /// Start with the clock paused
+    #[arg(long, requires = "clock")]
+    pub(super) paused: bool,
 }
 
 #[derive(Args)]
@@ -200,25 +279,62 @@ pub(super) struct Move {
     /// Also claim a draw, if the move allows one
     #[arg(long)]
     pub(super) claim_draw: bool,
+    /// Also offer a draw
+    #[arg(long)]
+    pub(super) offer_draw: bool,
+    /// How long the move was in transit, such as 80ms
+    #[arg(long, value_name = "TIME", value_parser = read_time)]
+    pub(super) lag: Option<prost_types::Duration>,
 }
 
 #[derive(Args)]
 pub(super) struct End {
     #[command(flatten)]
     pub(super) change: Change,
-    /// Why; resignation, draw-claim and timeout need --player
+    /// Why; resignation, draw-claim, timeout and forfeit need --player
     #[arg(long, default_value = "stop", ignore_case = true)]
     pub(super) reason: EndReason,
+    /// With adjudication
+    #[arg(long, ignore_case = true)]
+    pub(super) result: Option<GameResult>,
 }
 
 #[derive(Args)]
-pub(super) struct List {
+pub(super) struct Filters {
     /// Only games in this state
     #[arg(long, ignore_case = true)]
     pub(super) state: Option<GameState>,
     /// Only games with this label; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     pub(super) label: Vec<(String, String)>,
+    /// Only games with at least one of these labels; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) any_label: Vec<(String, String)>,
+    /// Only games that ended then or later, such as 2026-12-25 or 2026-12-25T18:30:00Z
+    #[arg(long, value_name = "TIME", value_parser = read_moment)]
+    pub(super) ended_after: Option<prost_types::Timestamp>,
+    /// Only games that ended before then
+    #[arg(long, value_name = "TIME", value_parser = read_moment)]
+    pub(super) ended_before: Option<prost_types::Timestamp>,
+}
+
+impl From<Filters> for proto::ListGamesRequest {
+    fn from(filters: Filters) -> Self {
+        Self {
+            state: filters.state.map_or(0, i32::from),
+            labels: filters.label.into_iter().collect(),
+            any_labels: filters.any_label.into_iter().map(|(key, value)| proto::Label { key, value }).collect(),
+            ended_after: filters.ended_after,
+            ended_before: filters.ended_before,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct List {
+    #[command(flatten)]
+    pub(super) filters: Filters,
     /// Games a page, up to 500
     #[arg(long, value_name = "N", default_value_t = 50)]
     pub(super) page_size: i32,
@@ -249,32 +365,3 @@ pub(super) struct SafeSquares {
 fn label(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("a label is KEY=VALUE")
 }
-
-/// An enum of the schema, as a flag's values. The schema's own spelling is taken too.
-macro_rules! choices {
-    ($name:ident: $($variant:ident $(= $alias:literal)?),+) => {
-        #[derive(Clone, Copy, ValueEnum)]
-        pub(super) enum $name {
-            $($(#[value(alias = $alias)])? $variant,)+
-        }
-
-        impl From<$name> for proto::$name {
-            fn from(choice: $name) -> Self {
-                match choice {
-                    $($name::$variant => Self::$variant,)+
-                }
-            }
-        }
-
-        impl From<$name> for i32 {
-            fn from(choice: $name) -> Self {
-                proto::$name::from(choice).into()
-            }
-        }
-    };
-}
-
-choices!(Ruleset: Standard, KingCapture = "king_capture", Chess960);
-choices!(Color: White, Black);
-choices!(EndReason: Stop, Resignation = "resign", Agreement, DrawClaim = "draw_claim", Timeout);
-choices!(GameState: Active, Over);

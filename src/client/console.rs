@@ -2,18 +2,15 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
-use std::time::Duration;
 
-use tonic::{Code, Response, Status};
 use tonic_health::pb::HealthCheckRequest;
 
 use super::lines::{self, Lines};
+use super::retry::retrying;
 use super::{Client, Failure, Result, Verdict, games, wording};
 use crate::proto::{self, Game, Ruleset};
 use crate::text::{is_blank, quoted};
 
-const RETRIES: u32 = 6;
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const COMMANDS: &str = "\
 Commands, one a line:
   start        start the game
@@ -60,20 +57,7 @@ pub(super) async fn play(client: &Client, resumed: Option<String>) -> Result {
 }
 
 fn status_request(game_id: String) -> proto::StatusRequest {
-    proto::StatusRequest { game_id, include_moves: false }
-}
-
-/// Every call of the console is safe to repeat.
-async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Response<T>, Status>) -> Result<T> {
-    for _ in 0..RETRIES {
-        match call().await {
-            Err(status) if status.code() == Code::Unavailable || std::error::Error::source(&status).is_some() => {
-                tokio::time::sleep(RETRY_PAUSE).await;
-            }
-            done => return Ok(done?.into_inner()),
-        }
-    }
-    Ok(call().await?.into_inner())
+    proto::StatusRequest { game_id, ..Default::default() }
 }
 
 impl Console<'_> {

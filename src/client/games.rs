@@ -1,10 +1,21 @@
 //! The commands that are one call to `GameService`.
 
 use super::arguments::{End, List, Move, Start};
-use super::{Client, Result, Verdict, wording};
+use super::{Client, Failure, Result, Verdict, clocks, wording};
 use crate::proto::{self, Game};
 
 pub(super) async fn start(client: &Client, start: Start) -> Result {
+    if start.black_clock.as_ref().is_some_and(|odds| odds.per_move.is_some()) {
+        return Err(Failure::Input(
+            "--black-clock: it takes stages, such as 3+2, and no time for each move".to_owned(),
+        ));
+    }
+    let time_control = start.clock.map(|control| proto::TimeControl {
+        black_stages: start.black_clock.unwrap_or_default().stages,
+        first_move_time: start.first_move_time,
+        max_lag: start.max_lag,
+        ..control
+    });
     let request = proto::StartRequest {
         game_id: start.id.unwrap_or_default(),
         ruleset: client.ruleset(),
@@ -12,6 +23,9 @@ pub(super) async fn start(client: &Client, start: Start) -> Result {
         fen: start.position.fen,
         chess960_number: start.chess960_number,
         labels: start.label.into_iter().collect(),
+        time_control,
+        clock_paused: start.paused,
+        pgn: String::new(),
     };
     let response = client.server.games().start(request).await?.into_inner();
     let describe = |game: &Game| format!("{}\n{}", game.game_id, wording::game(game));
@@ -19,13 +33,15 @@ pub(super) async fn start(client: &Client, start: Start) -> Result {
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn play(client: &Client, Move { change, words, claim_draw }: Move) -> Result {
+pub(super) async fn play(client: &Client, Move { change, words, claim_draw, offer_draw, lag }: Move) -> Result {
     let request = proto::MoveRequest {
         game_id: change.id,
         r#move: Some(wording::read_move(&words)),
         expected_revision: change.expected_revision,
         player: change.player.map_or(0, i32::from),
         claim_draw,
+        offer_draw,
+        lag,
     };
     let response = client.server.games().r#move(request).await?.into_inner();
     let verb = if response.replayed { "Already played" } else { "Played" };
@@ -36,8 +52,13 @@ pub(super) async fn play(client: &Client, Move { change, words, claim_draw }: Mo
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn status(client: &Client, game_id: String, include_moves: bool) -> Result {
-    let status = client.server.games().status(proto::StatusRequest { game_id, include_moves }).await?.into_inner();
+pub(super) async fn status(client: &Client, game_id: String, include_moves: bool, include_positions: bool) -> Result {
+    let status = client
+        .server
+        .games()
+        .status(proto::StatusRequest { game_id, include_moves, include_positions })
+        .await?
+        .into_inner();
     let describe = |game: &Game| {
         let ruleset = wording::plain(game.ruleset().as_str_name(), "RULESET_");
         let mut lines = vec![format!("{}: {ruleset}, revision {}, ply {}", game.game_id, game.revision, game.ply)];
@@ -46,7 +67,11 @@ pub(super) async fn status(client: &Client, game_id: String, include_moves: bool
         if include_moves {
             lines.push(status.moves.iter().fold("Moves:".to_owned(), |line, played| line + " " + &played.san));
         }
-        lines.push(wording::game(game));
+        if include_positions {
+            lines.extend(status.moves.iter().map(|played| format!("{:<7} {}", played.san, played.fen)));
+        }
+        let clock = game.clock.map(|clock| clocks::ticked(clock, status.server_time));
+        lines.push(wording::game(&Game { clock, ..game.clone() }));
         lines.push(match game.outcome {
             Some(_) => wording::scores(status.white_score, status.black_score),
             None => wording::standing(&status),
@@ -57,11 +82,12 @@ pub(super) async fn status(client: &Client, game_id: String, include_moves: bool
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn end(client: &Client, End { change, reason }: End) -> Result {
+pub(super) async fn end(client: &Client, End { change, reason, result }: End) -> Result {
     let player = change.player.map_or(0, i32::from);
     let request = proto::EndRequest {
         game_id: change.id,
         reason: reason.into(),
+        result: result.map_or(0, i32::from),
         player,
         expected_revision: change.expected_revision,
     };
@@ -77,10 +103,9 @@ pub(super) fn print_end(client: &Client, response: &proto::EndResponse) -> Resul
 
 pub(super) async fn list(client: &Client, list: List) -> Result {
     let mut request = proto::ListGamesRequest {
-        state: list.state.map_or(0, i32::from),
-        labels: list.label.into_iter().collect(),
         page_size: list.page_size,
         page_token: list.page_token.unwrap_or_default(),
+        ..list.filters.into()
     };
     loop {
         let page = client.server.games().list_games(request.clone()).await?.into_inner();
@@ -103,12 +128,6 @@ fn summary(game: &Game) -> String {
     let state = game.outcome.as_ref().map_or_else(|| "active".to_owned(), wording::outcome);
     let line = format!("{}  {}  {ruleset}  ply {}  {state}", game.game_id, wording::time(game.create_time), game.ply);
     game.labels.iter().fold(line, |line, (key, value)| format!("{line}  {key}={value}"))
-}
-
-pub(super) async fn export(client: &Client, game_id: String) -> Result {
-    let response = client.server.games().export_pgn(proto::ExportPgnRequest { game_id }).await?.into_inner();
-    client.out.response(&response, || response.pgn.strip_suffix('\n').unwrap_or(&response.pgn).to_owned())?;
-    Ok(Verdict::Yes)
 }
 
 pub(super) async fn delete(client: &Client, game_id: String) -> Result {

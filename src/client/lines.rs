@@ -1,8 +1,11 @@
 //! Opens a file or standard input, and reads it a line at a time, however it was saved.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::wording::counted;
 use super::{Failure, Result};
 use crate::text::Decoder;
 
@@ -25,6 +28,40 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
         return Ok(Box::new(io::stdin()));
     }
     Ok(Box::new(std::fs::File::open(path).map_err(|error| unreadable(path, error))?))
+}
+
+/// It draws on standard error, and only on a terminal.
+pub(super) fn progress_bar(file: &Path) -> ProgressBar {
+    let (bar, template) = match file.metadata().ok().filter(|found| found.is_file() && !is_standard_input(file)) {
+        Some(found) => (ProgressBar::new(found.len()), "{msg} {wide_bar} {bytes}/{total_bytes} {eta}"),
+        None => (ProgressBar::no_length(), "{msg} {bytes}"),
+    };
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// The number of files that could not be read.
+pub(super) struct Unread(u64);
+
+impl Unread {
+    pub(super) fn all_read(self) -> Result<()> {
+        if self.0 == 0 { Ok(()) } else { Err(Failure::Input(format!("{} could not be read", counted(self.0, "file")))) }
+    }
+}
+
+/// A file that cannot be read is reported, and the rest are still done.
+pub(super) async fn for_each_file(files: &[PathBuf], mut work: impl AsyncFnMut(&Path) -> Result<()>) -> Result<Unread> {
+    let mut unread = Unread(0);
+    for file in files {
+        match work(file).await {
+            Err(failure @ Failure::Input(_)) => {
+                failure.report();
+                unread.0 += 1;
+            }
+            done => done?,
+        }
+    }
+    Ok(unread)
 }
 
 /// What there is now, which is nothing only at the end.

@@ -1,13 +1,18 @@
-//! The commands and the console. All chess is asked of the server.
+//! The commands and the console. All chess is asked of the server, but for where a file's games begin and end.
 
+mod archive;
 mod arguments;
+mod choices;
+mod clocks;
 mod connect;
 mod console;
 mod failure;
 mod games;
 mod lines;
+mod offers;
 mod output;
 mod pgn;
+mod retry;
 mod rules;
 mod stone;
 mod timeline;
@@ -74,12 +79,19 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
     };
     let done = match arguments.command {
         Command::Play { game } => console::play(&client, game).await,
-        Command::Start(start) => games::start(&client, start).await,
+        Command::Start(start) => games::start(&client, *start).await,
         Command::Move(change) => games::play(&client, change).await,
-        Command::Status { id, moves } => games::status(&client, id, moves).await,
+        Command::Status { id, moves, positions } => games::status(&client, id, moves, positions).await,
+        Command::Offer { change, kind } => offers::offer(&client, change, kind).await,
+        Command::Accept { change, kind } => offers::answer(&client, change, kind, true).await,
+        Command::Decline { change, kind } => offers::answer(&client, change, kind, false).await,
+        Command::Takeback { change, plies } => offers::take_back(&client, change, plies).await,
+        Command::Clock { change, action, time } => offers::adjust_clock(&client, change, action, time).await,
         Command::End(end) => games::end(&client, end).await,
         Command::List(list) => games::list(&client, list).await,
-        Command::Export { id } => games::export(&client, id).await,
+        Command::Export { id: Some(id), .. } => archive::export(&client, id).await,
+        Command::Export { filters, .. } => archive::export_all(&client, filters.into()).await,
+        Command::Import { files, label } => archive::import(&client, &files, label.into_iter().collect()).await,
         Command::Delete { id } => games::delete(&client, id).await,
         Command::Log { id, follow } => timeline::print(&client, id, follow).await,
         Command::Validate { position, words } => rules::validate(&client, position, &words).await,

@@ -4,10 +4,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::sync::mpsc;
 
-use super::{Client, Failure, Result, Verdict, lines};
+use super::wording::counted;
+use super::{Client, Result, Verdict, lines};
 use crate::proto::{PgnReport, StreamPgnRequest};
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -21,33 +21,18 @@ struct Totals {
 }
 
 pub(super) async fn check(client: &Client, files: &[PathBuf]) -> Result {
-    let (mut totals, mut unread) = (Totals::default(), 0);
-    for file in files {
-        match check_file(client, file, &mut totals).await {
-            Err(failure @ Failure::Input(_)) => {
-                failure.report();
-                unread += 1;
-            }
-            done => done?,
-        }
-    }
+    let mut totals = Totals::default();
+    let unread = lines::for_each_file(files, async |file| check_file(client, file, &mut totals).await).await?;
     let Totals { valid, invalid, warnings } = totals;
     let (games, warnings) = (counted(valid + invalid, "game"), counted(warnings as u64, "warning"));
     client.out.text(&format!("{games}: {valid} valid, {invalid} invalid, {warnings}"))?;
-    match (unread, invalid) {
-        (0, 0) => Ok(Verdict::Yes),
-        (0, _) => Ok(Verdict::No),
-        _ => Err(Failure::Input(format!("{} could not be read", counted(unread, "file")))),
-    }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    unread.all_read()?;
+    Ok(if invalid == 0 { Verdict::Yes } else { Verdict::No })
 }
 
 async fn check_file(client: &Client, file: &Path, totals: &mut Totals) -> Result<()> {
     let (name, source) = (lines::name(file), lines::open(file)?);
-    let progress = progress_bar(file).with_message(name.clone());
+    let progress = lines::progress_bar(file).with_message(name.clone());
     let (chunks, mut outgoing) = mpsc::channel(CHUNKS_AHEAD);
     let tracked = progress.wrap_read(source);
     let reading = tokio::task::spawn_blocking(move || send(tracked, &chunks));
@@ -64,17 +49,6 @@ async fn check_file(client: &Client, file: &Path, totals: &mut Totals) -> Result
         }
     }
     reading.await.map_err(io::Error::other).flatten().map_err(|error| lines::unreadable(file, error))
-}
-
-/// It draws on standard error, and only on a terminal.
-fn progress_bar(file: &Path) -> ProgressBar {
-    let (bar, template) = match file.metadata().ok().filter(|found| found.is_file() && !lines::is_standard_input(file))
-    {
-        Some(found) => (ProgressBar::new(found.len()), "{msg} {wide_bar} {bytes}/{total_bytes} {eta}"),
-        None => (ProgressBar::no_length(), "{msg} {bytes}"),
-    };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 fn send(mut source: impl Read, chunks: &mpsc::Sender<StreamPgnRequest>) -> io::Result<()> {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Client, Failure, Result, Verdict, wording};
-use crate::proto::{ChangeKind, Color, Game, WatchRequest};
+use super::{Client, Failure, Result, Verdict, clocks, wording};
+use crate::proto::{Change, ChangeKind, ClockAction, Color, Game, OfferKind, WatchRequest};
 
 /// Enough to ride out a server's restart.
 const RECONNECTS: u32 = 10;
@@ -33,16 +33,37 @@ pub(super) async fn print(client: &Client, game_id: String, follow: bool) -> Res
 
 fn line(game: &Game) -> String {
     let change = game.last_change.clone().unwrap_or_default();
-    let action = match (change.kind(), &game.last_move, change.player()) {
-        (ChangeKind::Start, None, _) => "start".to_owned(),
-        (ChangeKind::Start, Some(_), _) => format!("start at ply {}", game.ply),
-        (ChangeKind::Move, Some(played), player) => {
-            format!("{} {} ({})", wording::side(player), played.san, played.uci)
-        }
-        (_, _, Color::Unspecified) => "end".to_owned(),
-        (_, _, player) => format!("end for {}", wording::side(player)),
-    };
-    let what = game.outcome.iter().fold(action, |action, outcome| format!("{action}; {}", wording::outcome(outcome)));
+    let what = game
+        .outcome
+        .iter()
+        .fold(action(game, &change), |action, outcome| format!("{action}; {}", wording::outcome(outcome)));
+    let what = game.clock.iter().fold(what, |what, clock| format!("{what:<36}  {}", clocks::both(clock)));
     let caller = if change.caller.is_empty() { "-" } else { &change.caller };
     format!("{:>3}  {}  {what:<20}  {caller}  {}", game.revision, wording::time(game.update_time), change.trace_id)
+}
+
+fn action(game: &Game, change: &Change) -> String {
+    let (side, is_answer) = (wording::side(change.player()), change.offer_kind() != OfferKind::Unspecified);
+    let offer = if change.offer_kind() == OfferKind::Draw { "a draw" } else { "a takeback" };
+    match (change.kind(), &game.last_move) {
+        (ChangeKind::Start, None) => "start".to_owned(),
+        (ChangeKind::Start, Some(_)) => format!("start at ply {}", game.ply),
+        (ChangeKind::Move, Some(played)) => {
+            let offer = if game.draw_offer() == change.player() { ", offering a draw" } else { "" };
+            format!("{side} {} ({}){offer}", played.san, played.uci)
+        }
+        (ChangeKind::Offer, _) if change.offer_kind() == OfferKind::Draw => format!("{side} offers {offer}"),
+        (ChangeKind::Offer, _) => format!("{side} asks for {offer}"),
+        (ChangeKind::Decline, _) => format!("{side} declines {offer}"),
+        (ChangeKind::Takeback, _) if is_answer => format!("{side} accepts {offer} to ply {}", game.ply),
+        (ChangeKind::Takeback, _) => format!("takeback to ply {}", game.ply),
+        (ChangeKind::Clock, _) => match change.clock_action() {
+            ClockAction::Pause => "clock paused".to_owned(),
+            ClockAction::Resume => "clock resumed".to_owned(),
+            _ => format!("{} added for {side}", clocks::time(change.time)),
+        },
+        _ if is_answer => format!("{side} accepts {offer}"),
+        _ if change.player() == Color::Unspecified => "end".to_owned(),
+        _ => format!("end for {side}"),
+    }
 }

@@ -1,5 +1,6 @@
 //! The schema's values in plain words, and a person's words as a move.
 
+use super::clocks;
 use crate::proto::{self, Board, Color, Ending, Game, GameResult, Outcome, PieceType, Rejection, Score, StatusReply};
 
 /// `RULESET_KING_CAPTURE` as `king-capture`.
@@ -30,6 +31,10 @@ const fn ending(ending: Ending) -> &'static str {
         Ending::Timeout => "timeout",
         Ending::Points => "on points",
         Ending::Stopped => "stopped",
+        Ending::Aborted => "aborted",
+        Ending::Forfeit => "forfeit",
+        Ending::Adjudication => "adjudication",
+        Ending::Recorded => "as recorded",
         Ending::Unspecified => "an ending that this client does not know",
     }
 }
@@ -64,7 +69,12 @@ pub(super) fn board(board: Option<&Board>, ended: Option<&Outcome>, claimable: i
 }
 
 pub(super) fn game(game: &Game) -> String {
-    board(game.board.as_ref(), game.outcome.as_ref(), game.claimable_draws())
+    let mut lines = vec![board(game.board.as_ref(), game.outcome.as_ref(), game.claimable_draws())];
+    lines.extend(game.clock.iter().map(|clock| format!("Clock: {}.", clocks::both(clock))));
+    for (player, offer) in [(game.draw_offer(), "offers a draw"), (game.takeback_offer(), "asks for a takeback")] {
+        lines.extend((player != Color::Unspecified).then(|| format!("{} {offer}.", side(player))));
+    }
+    lines.join("\n")
 }
 
 pub(super) fn scores(white: Option<Score>, black: Option<Score>) -> String {
@@ -108,4 +118,8 @@ pub(super) fn read_move(words: &[impl AsRef<str>]) -> proto::Move {
         },
         _ => proto::Move { text: words.join(" "), ..Default::default() },
     }
+}
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

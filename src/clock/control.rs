@@ -102,6 +102,16 @@ impl TimeControl {
         Ok(Self { max_lag: Some(checked("max_lag", lag)?), ..self })
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn with_options(
+        self,
+        first_move_time: Option<Duration>,
+        max_lag: Option<Duration>,
+    ) -> Result<Self, ControlError> {
+        let control = first_move_time.into_iter().try_fold(self, Self::with_first_move_time)?;
+        max_lag.into_iter().try_fold(control, Self::with_max_lag)
+    }
+
     /// The stages that `side` plays by. There are none in correspondence.
     pub fn stages(&self, side: Color) -> &[Stage] {
         if side == Color::Black && self.has_odds() { &self.black_stages } else { &self.stages }

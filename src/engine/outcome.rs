@@ -42,6 +42,14 @@ pub enum Ending {
     Points,
     /// The game was stopped with no result.
     Stopped,
+    /// The game was called off before both sides had moved.
+    Aborted,
+    /// A player was given a loss, whatever the material.
+    Forfeit,
+    /// An arbiter set the result.
+    Adjudication,
+    /// The game was imported with a result that its board does not show.
+    Recorded,
 }
 
 /// The end of a game.
@@ -54,6 +62,9 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    #[cfg(feature = "server")]
+    pub(crate) const ABORTED: Self = Self { result: GameResult::NoResult, ending: Ending::Aborted };
+
     pub(crate) const fn draw(ending: Ending) -> Self {
         Self { result: GameResult::Draw, ending }
     }

@@ -7,12 +7,54 @@ pub(crate) enum ChangeKind {
     Start,
     Move,
     End,
+    Takeback,
+    Offer,
+    Decline,
+    Clock,
+}
+
+impl ChangeKind {
+    /// A quiet revision leaves the board alone, and makes nobody's `expected_revision` stale.
+    pub(super) const fn is_quiet(self) -> bool {
+        matches!(self, Self::Offer | Self::Decline | Self::Clock)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OfferKind {
+    Draw,
+    Takeback,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Adjustment {
+    /// Milliseconds, which may be negative.
+    Add(i64),
+    Pause,
+    Resume,
+}
+
+/// What was asked for, as far as the revision itself does not show it. It tells a retry from another call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// A start, or an ending that was neither moved nor offered.
+    Plain,
+    Move {
+        claim_draw: bool,
+        offer_draw: bool,
+    },
+    Offer(OfferKind),
+    Answer(OfferKind),
+    TakeBack(i32),
+    Adjust(Adjustment),
+    /// The server gave back so many milliseconds of an outage.
+    Credit(i64),
 }
 
 /// The call behind a change.
 #[derive(Clone, Debug)]
 pub(crate) struct Author {
-    /// The RPC. It is not stored, so it is empty in a revision that was read back.
+    /// The RPC, unless the server acted by itself. It is not stored, so it is empty in a revision that was read back.
     pub(crate) method: &'static str,
     pub(crate) caller: String,
     pub(crate) trace_id: String,
@@ -22,7 +64,7 @@ pub(crate) struct Author {
 pub(crate) struct Change {
     pub(crate) kind: ChangeKind,
     pub(crate) player: Option<Color>,
-    pub(super) claim_draw: bool,
+    pub(crate) cause: Cause,
     pub(crate) author: Author,
     /// Microseconds since 1970.
     pub(crate) time: i64,

@@ -7,10 +7,9 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use super::{Applied, Author, ChangeKind, Error, Games, Key, Named, Result, Snapshot};
-use crate::notation::uci;
-use crate::store::{self, Due, GameRow, NewRevision, Store, StoreError, TIMEOUT};
-use crate::telemetry::METRICS;
+use super::report::report;
+use super::{Applied, Author, Error, Games, Key, Result, Snapshot};
+use crate::store::{self, NewRevision, Store, StoreError, TIMEOUT};
 
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
 const DOUBT_INTERVAL: Duration = Duration::from_secs(1);
@@ -22,9 +21,9 @@ impl Games {
     pub(super) async fn commit(&self, key: Option<Key>, game: Snapshot, moves: String) -> Result<Option<Snapshot>> {
         let store = self.store.clone();
         self.wait_for(async move {
-            let new = NewRevision { row: game.row(), moves, due: Due::Untimed };
+            let new = NewRevision { row: game.row(), moves, due: game.due() };
             let stored = match key {
-                None => store.create(GameRow::clone(&game.header), new).await,
+                None => store.create(game.header.row.clone(), new).await,
                 Some(key) => store.append(key, new).await,
             };
             if let Err(StoreError::Unsure(_)) = stored {
@@ -102,41 +101,11 @@ fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
 }
 
 async fn is_stored(store: Arc<Store>, game: Arc<Snapshot>) -> Option<bool> {
-    let key = store.latest(&game.header.id).await.ok()??.key;
+    let key = store.latest(&game.header.row.id).await.ok()??.key;
     let row = store.revisions(key, game.revision - 1, 1).await.ok()?.pop()?;
     Some(row.time == game.change.time && row.trace_id == game.change.author.trace_id)
 }
 
 async fn is_gone(store: Arc<Store>, key: Key) -> Option<bool> {
     store.latest_numbers(&[key]).await.ok()?.is_empty().then_some(true)
-}
-
-/// Logs and counts a revision that is stored.
-fn report(game: &Snapshot) {
-    let (result, ending) = game.outcome.map(|outcome| (outcome.result.name(), outcome.ending.name())).unzip();
-    if game.change.kind == ChangeKind::Start {
-        METRICS.games_started.with_label_values(&[&game.header.ruleset]).inc();
-    }
-    if let Some(ending) = ending {
-        METRICS.games_ended.with_label_values(&[ending]).inc();
-    }
-    let Author { method, caller, trace_id } = &game.change.author;
-    let played = game.last_move().filter(|_| game.change.kind == ChangeKind::Move);
-    let message = match game.change.kind {
-        ChangeKind::Start => "game started",
-        ChangeKind::Move => "move played",
-        ChangeKind::End => "game ended",
-    };
-    tracing::info!(
-        method,
-        game_id = game.header.id,
-        revision = game.revision,
-        caller,
-        player = game.change.player.map(Named::name),
-        uci = played.map(|(before, played)| uci(before.ruleset(), played)),
-        result,
-        ending,
-        trace_id,
-        "{message}"
-    );
 }

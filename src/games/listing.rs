@@ -1,15 +1,29 @@
 //! Pages through games by key, at a cost that does not grow with the store.
 
+use std::ops::Range;
+
 use super::{FoundGame, Games, Key, Labels, Result};
 use crate::store::Filter;
 
 /// With several filters, a page looks at this many candidates at most, and may come out short.
 const MOST_CANDIDATES: usize = 16_384;
+/// The games that ended in a span of time are read whole if they are no more than this. The index has them in order of
+/// ending, so for more it is the other filters that are walked.
+const MOST_ENDED: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
     Active,
     Over,
+}
+
+/// A game is listed if it meets them all.
+pub(crate) struct Conditions {
+    pub(crate) state: Option<State>,
+    pub(crate) labels: Labels,
+    /// Unless there are none, it must have one of these.
+    pub(crate) any_labels: Vec<(String, String)>,
+    pub(crate) ended: Option<Range<i64>>,
 }
 
 pub(crate) struct Page {
@@ -20,17 +34,17 @@ pub(crate) struct Page {
 }
 
 impl Games {
-    pub(crate) async fn list(
-        &self,
-        state: Option<State>,
-        labels: Labels,
-        below: Option<Key>,
-        size: usize,
-    ) -> Result<Page> {
-        let by_state = state.map(|state| if state == State::Active { Filter::Active } else { Filter::Over });
-        let filters =
-            labels.into_iter().map(|(name, value)| Filter::AnyLabel(vec![(name, value)])).chain(by_state).collect();
-        let (mut keys, mut next) = self.matching(filters, below.unwrap_or(Key::MAX), size + 1).await?;
+    pub(crate) async fn list(&self, conditions: Conditions, below: Option<Key>, size: usize) -> Result<Page> {
+        let Conditions { state, labels, any_labels, mut ended } = conditions;
+        let mut filters: Vec<_> = labels.into_iter().map(|label| Filter::AnyLabel(vec![label])).collect();
+        filters.extend(state.map(|state| if state == State::Active { Filter::Active } else { Filter::Over }));
+        filters.extend((!any_labels.is_empty()).then_some(Filter::AnyLabel(any_labels)));
+        if let Some(span) = &ended {
+            let few = self.store.ended_in(span, MOST_ENDED).await?;
+            ended.take_if(|_| few.is_some());
+            filters.push(few.unwrap_or(Filter::Over));
+        }
+        let (mut keys, mut next) = self.matching(filters, ended, below.unwrap_or(Key::MAX), size + 1).await?;
         if keys.len() > size {
             keys.truncate(size);
             next = keys.last().copied();
@@ -45,7 +59,13 @@ impl Games {
     /// Keys that match every filter, highest first, and where to go on unless there are no more.
     ///
     /// It walks the index of the rarest filter and checks the others against what that finds.
-    async fn matching(&self, mut filters: Vec<Filter>, below: Key, wanted: usize) -> Result<(Vec<Key>, Option<Key>)> {
+    async fn matching(
+        &self,
+        mut filters: Vec<Filter>,
+        ended: Option<Range<i64>>,
+        below: Key,
+        wanted: usize,
+    ) -> Result<(Vec<Key>, Option<Key>)> {
         if filters.is_empty() {
             filters.push(Filter::All);
         }
@@ -66,6 +86,9 @@ impl Games {
                 if !candidates.is_empty() {
                     candidates = self.store.keep(other, &candidates).await?;
                 }
+            }
+            if let Some(span) = ended.as_ref().filter(|_| !candidates.is_empty()) {
+                candidates = self.store.keep_ended_in(span, &candidates).await?;
             }
             found.append(&mut candidates);
             asked = (2 * asked).min(MOST_CANDIDATES.saturating_sub(seen));

@@ -1,35 +1,52 @@
-//! A stored game's life: revisions, retries, endings and watchers.
+//! A stored game's life: revisions, retries, offers, clocks, endings and watchers.
 //!
 //! Every change is: load the latest revision, work out the next, and write it if no other has come
 //! between. If one has, the change is judged again against that.
 
+mod arrivals;
 mod change;
 mod changes;
 mod commit;
+mod deadlines;
+mod details;
+mod header;
 mod listing;
+mod main_line;
 mod names;
+mod pulse;
 mod repetition_window;
+mod report;
+mod request;
 mod snapshot;
 mod start;
+mod timing;
 mod upkeep;
 mod watch;
 mod watchers;
+mod words;
 
 use std::sync::Arc;
 
-pub(crate) use change::{Author, ChangeKind};
-pub(crate) use changes::{EndRequest, MoveRequest};
-pub(crate) use listing::{Page, State};
+pub(crate) use arrivals::Arrival;
+use arrivals::HeldMoves;
+pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
+pub(crate) use header::{Import, Setup};
+pub(crate) use listing::{Conditions, Page, State};
+pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;
-pub(crate) use snapshot::Snapshot;
-pub(crate) use start::NewGame;
+use pulse::Pulse;
+pub(crate) use request::{EndRequest, MoveRequest, Request};
+pub(crate) use snapshot::{Snapshot, micros};
+pub(crate) use start::{Beginning, NewGame};
 use watchers::Watchers;
 
-use crate::engine::{Move, Position, Rejection};
-use crate::notation::{parse_move, parse_own_fen};
+use crate::engine::Rejection;
 pub(crate) use crate::store::{FoundGame, Key, Labels};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
+
+pub(crate) const MAX_REVISIONS: i32 = 100_000;
+pub(crate) const MAX_QUIET_RUN: i32 = 100;
 
 #[derive(Debug)]
 pub(crate) enum Error {
@@ -51,7 +68,20 @@ pub(crate) enum Refusal {
     RevisionMismatch,
     Rules(Rejection),
     NoDrawToClaim,
-    TooLong,
+    TooManyPlies,
+    TooManyRevisions,
+    TooManyQuiet,
+    TooEarlyForDraw,
+    /// A timeout is reported for a clock that has not run out.
+    TimeLeft,
+    TooLateToAbort,
+    NoOffer,
+    NothingToTakeBack {
+        most: i32,
+    },
+    NoClock,
+    ClockPaused,
+    WouldLeaveNoTime,
 }
 
 impl From<StoreError> for Error {
@@ -72,6 +102,8 @@ pub(crate) struct Applied {
 pub(crate) struct Games {
     store: Arc<Store>,
     watchers: Arc<Watchers>,
+    held_moves: Arc<HeldMoves>,
+    pulse: Pulse,
 }
 
 impl Games {
@@ -79,7 +111,7 @@ impl Games {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();
         let store = Store::open(settings, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
-        Ok(Self { store: Arc::new(store), watchers })
+        Ok(Self { store: Arc::new(store), watchers, held_moves: Arc::new(HeldMoves::new()), pulse: Pulse::default() })
     }
 
     pub(crate) fn store(&self) -> &Store {
@@ -95,32 +127,13 @@ impl Games {
         Ok((found.key, Snapshot::of(found)?))
     }
 
-    /// The game as it is now, and every move that led there.
-    pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, MainLine)> {
-        let (key, game) = self.latest_with_key(id).await?;
-        let added = self.store.moves(key, game.revision).await?;
-        if added.is_empty() {
-            return Err(Error::NotFound);
-        }
-        let initial = parse_own_fen(game.position().ruleset(), &game.header.initial_fen).map_err(|_| Error::Damaged)?;
-        Ok((game, MainLine { initial, added: added.into_iter().map(|added| added.moves).collect() }))
+    /// A move for the game `id` has just reached this server.
+    pub(crate) fn move_arrives(&self, id: &str) -> Arrival {
+        self.held_moves.hold(id)
     }
-}
 
-/// A game's moves, still as text: replaying a long game is work for the caller to place.
-pub(crate) struct MainLine {
-    pub(crate) initial: Position,
-    added: Vec<String>,
-}
-
-impl MainLine {
-    pub(crate) fn replay(&self) -> Result<Vec<Move>> {
-        let mut position = self.initial;
-        let play = |text| {
-            let played = parse_move(&position, text).map_err(|_| Error::Damaged)?;
-            position.play(played);
-            Ok(played)
-        };
-        self.added.iter().flat_map(|moves| moves.split_ascii_whitespace()).map(play).collect()
+    /// By the clock that deadlines are measured on, in microseconds since 1970.
+    pub(crate) async fn now(&self) -> Result<i64> {
+        Ok(self.store.now().await?)
     }
 }

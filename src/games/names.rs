@@ -1,6 +1,6 @@
 //! The words that the store keeps for our enums. They are part of its format and never change.
 
-use super::{ChangeKind, Error, Result};
+use super::{ChangeKind, Error, OfferKind, Result};
 use crate::engine::{Color, Ending, GameResult, Ruleset};
 
 pub(crate) trait Named: Sized {
@@ -51,6 +51,15 @@ names!(ChangeKind {
     Start = "START",
     Move = "MOVE",
     End = "END",
+    Takeback = "TAKEBACK",
+    Offer = "OFFER",
+    Decline = "DECLINE",
+    Clock = "CLOCK",
+});
+
+names!(OfferKind {
+    Draw = "DRAW",
+    Takeback = "TAKEBACK",
 });
 
 names!(GameResult {
@@ -74,4 +83,8 @@ names!(Ending {
     Timeout = "TIMEOUT",
     Points = "POINTS",
     Stopped = "STOPPED",
+    Aborted = "ABORTED",
+    Forfeit = "FORFEIT",
+    Adjudication = "ADJUDICATION",
+    Recorded = "RECORDED",
 });

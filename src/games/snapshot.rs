@@ -1,77 +1,165 @@
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::Duration;
 
 use super::change::Change;
+use super::details::{Details, Offers};
+use super::header::Header;
 use super::repetition_window::RepetitionWindow;
-use super::{Author, ChangeKind, Error, Named, Refusal, Result};
+use super::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
+use crate::clock::Clock;
 use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ruleset};
-use crate::store::{FoundGame, GameRow, RevisionRow};
+use crate::store::{Due, FoundGame, RevisionRow};
+
+/// How long after the last moment for a move a flag is held back, so that one which reached another server can commit.
+const GRACE: Duration = Duration::from_millis(200);
 
 /// A game as it stood at one revision.
 #[derive(Clone)]
 pub(crate) struct Snapshot {
-    pub(crate) header: Arc<GameRow>,
+    pub(crate) header: Arc<Header>,
     pub(crate) revision: i32,
     pub(crate) ply: i32,
     pub(crate) change: Change,
     /// Stored, not worked out again: a game's ending must not change with the engine.
     pub(crate) outcome: Option<Outcome>,
+    pub(crate) clock: Option<Clock>,
+    /// The mover's time after the last move, if it was made on the clock.
+    pub(crate) last_move_clock: Option<Duration>,
+    pub(crate) offers: Offers,
+    /// The quiet revisions in a row that end with this one.
+    pub(super) quiet_run: i32,
     pub(super) window: RepetitionWindow,
 }
 
-/// Microseconds since 1970.
-pub(super) fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64)
+/// A stored time as a clock takes it.
+pub(super) fn moment(micros: i64) -> Duration {
+    Duration::from_micros(micros.max(0) as u64)
+}
+
+/// A clock's time as it is stored.
+pub(crate) fn micros(moment: Duration) -> i64 {
+    moment.as_micros().try_into().unwrap_or(i64::MAX)
+}
+
+/// Down to what a clock can show.
+pub(super) const fn whole_millis(micros: i64) -> i64 {
+    micros - micros % 1000
 }
 
 impl Snapshot {
     pub(crate) fn of(found: FoundGame) -> Result<Self> {
         let (header, latest) = found.rows?;
-        Self::read(Arc::new(header), latest)
+        Self::read(Header::read(header)?, latest)
     }
 
-    pub(super) fn read(header: Arc<GameRow>, row: RevisionRow) -> Result<Self> {
+    pub(super) fn read(header: Arc<Header>, row: RevisionRow) -> Result<Self> {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
-        Ok(Self {
-            window: RepetitionWindow::read(Ruleset::from_name(&header.ruleset)?, &row.base_fen, &row.window_moves)?,
+        let window =
+            RepetitionWindow::read(Ruleset::from_name(&header.row.ruleset)?, &row.base_fen, &row.window_moves)?;
+        let (kind, details) = (ChangeKind::from_name(&row.kind)?, Details::read(&row.details, row.claim_draw)?);
+        let clock = match (&header.setup.control, details.readings) {
+            (Some(control), Some(readings)) => {
+                Some(Clock::of(control.clone(), readings, window.game().position().turn(), moment(row.time)))
+            }
+            (None, None) => None,
+            _ => return Err(Error::Damaged),
+        };
+        let plain = if kind == ChangeKind::Move {
+            Cause::Move { claim_draw: row.claim_draw, offer_draw: false }
+        } else {
+            Cause::Plain
+        };
+        let mut game = Self {
             header,
             revision: row.number,
             ply: row.ply,
             change: Change {
-                kind: ChangeKind::from_name(&row.kind)?,
+                kind,
                 player: Color::from_name_or_empty(&row.player)?,
-                claim_draw: row.claim_draw,
+                cause: details.cause.unwrap_or(plain),
                 author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
                 time: row.time,
             },
-            outcome: outcome.map(|(result, ending)| Outcome { result, ending }),
-        })
+            outcome: None,
+            clock,
+            last_move_clock: details.last_move_clock,
+            offers: details.offers,
+            quiet_run: details.quiet_run,
+            window,
+        };
+        game.finish(outcome.map(|(result, ending)| Outcome { result, ending }));
+        Ok(game)
     }
 
     pub(super) fn row(&self) -> RevisionRow {
         let (base_fen, window_moves) = self.window.write();
+        let details = Details {
+            cause: Some(self.change.cause),
+            offers: self.offers,
+            quiet_run: self.quiet_run,
+            readings: self.clock.as_ref().map(Clock::readings),
+            last_move_clock: self.last_move_clock,
+        };
         RevisionRow {
             number: self.revision,
             ply: self.ply,
             time: self.change.time,
             kind: self.change.kind.name().to_owned(),
             player: Named::name_or_empty(self.change.player),
-            claim_draw: self.change.claim_draw,
+            claim_draw: matches!(self.change.cause, Cause::Move { claim_draw: true, .. }),
             caller: self.change.author.caller.clone(),
             trace_id: self.change.author.trace_id.clone(),
             result: Named::name_or_empty(self.outcome.map(|outcome| outcome.result)),
             ending: Named::name_or_empty(self.outcome.map(|outcome| outcome.ending)),
             base_fen,
             window_moves,
-            details: String::new(),
+            details: details.write(),
         }
     }
 
-    /// Becomes the next revision, with nothing else changed yet.
-    pub(super) fn advance(&mut self, kind: ChangeKind, player: Option<Color>, claim_draw: bool, author: &Author) {
+    /// The time that a change which arrives at `time` gets: a game's timeline never runs backwards.
+    pub(super) fn time_for(&self, time: i64) -> i64 {
+        if self.clock.is_some() { whole_millis(time) } else { time }.max(self.change.time)
+    }
+
+    /// Becomes the next revision, with nothing changed yet but the time.
+    pub(super) fn advance(
+        &mut self,
+        kind: ChangeKind,
+        player: Option<Color>,
+        cause: Cause,
+        author: &Author,
+        time: i64,
+    ) {
         self.revision += 1;
-        // Servers' clocks differ, and a game's timeline must not run backwards.
-        self.change = Change { kind, player, claim_draw, author: author.clone(), time: now().max(self.change.time) };
+        self.quiet_run = if kind.is_quiet() { self.quiet_run.saturating_add(1) } else { 0 };
+        self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
+        if let Some(clock) = &mut self.clock {
+            clock.advance(moment(self.change.time));
+        }
+    }
+
+    /// With an outcome, ends the game in this revision.
+    pub(super) fn finish(&mut self, outcome: Option<Outcome>) {
+        if outcome.is_some() {
+            (self.outcome, self.offers) = (outcome, Offers::default());
+            self.clock.iter_mut().for_each(|clock| clock.stop(moment(self.change.time)));
+        }
+    }
+
+    /// A move that arrives from then on is late, whatever its lag.
+    pub(super) fn cutoff(&self) -> Option<i64> {
+        let clock = self.clock.as_ref()?;
+        Some(micros(clock.deadline()? + clock.control().max_lag().unwrap_or_default()))
+    }
+
+    /// When the server ends the game, if nothing happens before.
+    pub(super) fn flag_time(&self) -> Option<i64> {
+        Some(self.cutoff()?.saturating_add(micros(GRACE)))
+    }
+
+    pub(super) fn due(&self) -> Due {
+        self.flag_time().map_or(if self.clock.is_some() { Due::Never } else { Due::Untimed }, Due::At)
     }
 
     pub(super) fn refuse(&self, why: Refusal) -> Error {

@@ -1,79 +1,114 @@
 use std::sync::Arc;
 
 use super::change::Change;
+use super::header::{Header, Setup};
 use super::repetition_window::{RepetitionWindow, moves_text};
-use super::snapshot::now;
-use super::{Applied, Author, ChangeKind, Error, Games, Labels, Named, Result, Snapshot};
-use crate::engine::{Move, Position};
+use super::snapshot::{moment, whole_millis};
+use super::{Applied, Author, Cause, ChangeKind, Error, Games, Key, Labels, Named, Result, Snapshot};
+use crate::clock::Clock;
+use crate::engine::{Ending, GameResult, Move, Outcome, Position};
 use crate::notation::fen;
 use crate::store::GameRow;
 
-/// A game's first revision, ready to store.
+/// Where a game begins.
+pub(crate) struct Beginning {
+    pub(crate) initial: Position,
+    /// The caller left `initial` to chance, so a retry may draw another.
+    pub(crate) is_random: bool,
+    pub(crate) history: Vec<Move>,
+    /// Of an imported game that is over.
+    pub(crate) result: Option<GameResult>,
+}
+
+/// A game's first revision, but for its time.
 pub(crate) struct NewGame {
-    first: Snapshot,
+    row: GameRow,
+    setup: Setup,
+    window: RepetitionWindow,
+    ply: i32,
+    outcome: Option<Outcome>,
     imported: String,
 }
 
 impl NewGame {
-    /// `random_setup` says that the caller left `initial` to chance, so that a retry may draw another.
-    pub(crate) fn new(
-        id: String,
-        initial: Position,
-        random_setup: bool,
-        history: &[Move],
-        labels: Labels,
-        author: Author,
-    ) -> Self {
-        let (ruleset, time) = (initial.ruleset(), now());
-        let header = GameRow {
+    pub(crate) fn new(id: String, beginning: &Beginning, labels: Labels, setup: Setup) -> Self {
+        let Beginning { initial, is_random, history, result } = beginning;
+        let ruleset = initial.ruleset();
+        let row = GameRow {
             id,
             ruleset: ruleset.name().to_owned(),
-            initial_fen: fen(&initial),
-            random_setup,
+            initial_fen: fen(initial),
+            random_setup: *is_random,
             labels,
-            created: time,
-            setup: String::new(),
+            created: 0,
+            setup: setup.write(),
         };
-        let mut window = RepetitionWindow::new(initial);
+        let mut window = RepetitionWindow::new(*initial);
         history.iter().for_each(|played| window.play(*played));
-        let first = Snapshot {
-            header: Arc::new(header),
-            revision: 1,
-            ply: history.len() as i32,
-            change: Change { kind: ChangeKind::Start, player: None, claim_draw: false, author, time },
-            outcome: window.game().outcome(),
-            window,
-        };
-        Self { first, imported: moves_text(ruleset, history) }
+        let on_board = window.game().outcome().filter(|outcome| result.is_none_or(|result| result == outcome.result));
+        let outcome = on_board.or(result.map(|result| Outcome { result, ending: Ending::Recorded }));
+        Self { row, setup, window, ply: history.len() as i32, outcome, imported: moves_text(ruleset, history) }
     }
 
-    fn asks_for(&self, stored: &GameRow, stored_import: &str) -> bool {
-        let asked = &self.first.header;
-        (&asked.ruleset, asked.random_setup, &asked.labels) == (&stored.ruleset, stored.random_setup, &stored.labels)
-            && (asked.random_setup || asked.initial_fen == stored.initial_fen)
+    fn at(&self, time: i64, author: &Author) -> Snapshot {
+        let turn = self.window.game().position().turn();
+        let time = if self.setup.control.is_some() { whole_millis(time) } else { time };
+        let mut clock =
+            self.setup.control.clone().map(|control| Clock::start(control, turn, self.ply as u32, moment(time)));
+        clock.iter_mut().filter(|_| self.setup.starts_paused).for_each(|clock| clock.pause(moment(time)));
+        let mut first = Snapshot {
+            header: Arc::new(Header { row: GameRow { created: time, ..self.row.clone() }, setup: self.setup.clone() }),
+            revision: 1,
+            ply: self.ply,
+            change: Change { kind: ChangeKind::Start, player: None, cause: Cause::Plain, author: author.clone(), time },
+            outcome: None,
+            clock,
+            last_move_clock: None,
+            offers: Default::default(),
+            quiet_run: 0,
+            window: self.window.clone(),
+        };
+        first.finish(self.outcome);
+        first
+    }
+
+    fn asks_for(&self, stored: &Snapshot, stored_import: &str) -> bool {
+        let (asked, Header { row, setup }) = (&self.row, &*stored.header);
+        // Only an import has a result of its own at revision 1.
+        let first_outcome = stored.outcome.filter(|_| stored.revision == 1);
+        (&asked.ruleset, asked.random_setup, &asked.labels) == (&row.ruleset, row.random_setup, &row.labels)
+            && (asked.random_setup || asked.initial_fen == row.initial_fen)
             && self.imported == stored_import
+            && self.setup.is_like(setup)
+            && (setup.import.is_none() || self.outcome == first_outcome)
     }
 }
 
 impl Games {
-    pub(crate) async fn start(&self, new: NewGame) -> Result<Applied> {
+    pub(crate) async fn start(&self, new: NewGame, author: &Author) -> Result<Applied> {
+        if new.setup.control.is_some() {
+            // The time before the first clock runs has no beats, and must not be taken for an outage.
+            self.pulse.outages(&self.store, self.store.now().await?).await?;
+        }
         // It goes round again only if the game that holds the id is deleted meanwhile.
         loop {
-            if let Some(game) = self.commit(None, new.first.clone(), new.imported.clone()).await? {
+            if let Some(game) = self.commit(None, new.at(self.store.now().await?, author), new.imported.clone()).await?
+            {
                 return Ok(Applied { game, replayed: false });
             }
-            let Some(found) = self.store.latest(&new.first.header.id).await? else { continue };
-            let (stored, latest) = found.rows?;
-            let Some(stored_import) = self.store.moves(found.key, 1).await?.pop() else {
-                if self.store.latest_numbers(&[found.key]).await?.is_empty() {
-                    continue;
-                }
-                return Err(Error::Damaged);
-            };
-            if !new.asks_for(&stored, &stored_import.moves) {
-                return Err(Error::Exists);
-            }
-            return self.replay(Snapshot::read(Arc::new(stored), latest)?).await;
+            let Some(found) = self.store.latest(&new.row.id).await? else { continue };
+            let (key, stored) = (found.key, Snapshot::of(found)?);
+            let Some(stored_import) = self.imported_moves(key).await? else { continue };
+            return if new.asks_for(&stored, &stored_import) { self.replay(stored).await } else { Err(Error::Exists) };
+        }
+    }
+
+    /// `None` if the game is gone.
+    async fn imported_moves(&self, key: Key) -> Result<Option<String>> {
+        match self.store.moves(key, 1).await?.pop() {
+            Some(first) => Ok(Some(first.moves)),
+            None if self.store.latest_numbers(&[key]).await?.is_empty() => Ok(None),
+            None => Err(Error::Damaged),
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::time::{Instant, sleep};
 
-use super::Games;
-use super::snapshot::now;
+use super::{Cause, ChangeKind, Games, Key, Result, Snapshot, micros};
 use crate::store::DELETED;
 use crate::telemetry::METRICS;
 
@@ -44,14 +44,58 @@ impl Games {
 
     /// Deletes games that ended more than `retain` ago.
     pub(crate) async fn expire_after(&self, retain: Duration) {
-        let pause = (retain / 10).clamp(Duration::from_millis(250), Duration::from_secs(60));
         loop {
-            let cutoff = now().saturating_sub(retain.as_micros().try_into().unwrap_or(i64::MAX));
-            let deleted = self.store.expire(cutoff, GAMES_A_SWEEP).await.unwrap_or_default();
+            let expire = async {
+                self.store.expire(self.store.now().await?.saturating_sub(micros(retain)), GAMES_A_SWEEP).await
+            };
+            let deleted = expire.await.unwrap_or_default();
             deleted.iter().for_each(|game_id| tracing::info!(game_id, "game deleted by --retain"));
             if deleted.len() < GAMES_A_SWEEP {
-                sleep(pause).await;
+                sleep(pause_for(retain)).await;
             }
         }
     }
+
+    /// Stops untimed games that have not changed for `idle`.
+    pub(crate) async fn abandon_after(&self, idle: Duration) {
+        loop {
+            // What a failure leaves is found the next time.
+            let _ = self.stop_idle_games(idle).await;
+            sleep(pause_for(idle)).await;
+        }
+    }
+
+    /// It walks the active games. An index of their last changes would cost every move a write.
+    async fn stop_idle_games(&self, idle: Duration) -> Result<()> {
+        let mut below = Key::MAX;
+        loop {
+            let (page, now) = (self.store.last_changes(below, GAMES_A_SWEEP).await?, self.now().await?);
+            let is_idle = |time: i64| time <= now.saturating_sub(micros(idle));
+            let keys: Vec<_> = page.iter().filter(|(_, time)| time.is_some_and(is_idle)).map(|(key, _)| *key).collect();
+            let found = if keys.is_empty() { Vec::new() } else { self.store.latest_of(&keys).await? };
+            let games = found.into_iter().filter_map(|found| Some((found.key, Snapshot::of(found).ok()?)));
+            let stop = |(key, game): (Key, Snapshot)| async move {
+                self.act("abandon", key, &game, |next, author| {
+                    next.advance(ChangeKind::End, None, Cause::Plain, author, now);
+                    next.finish(Some(next.game().stop()));
+                })
+                .await
+            };
+            join_all(
+                games
+                    .filter(|(_, game)| game.clock.is_none() && game.outcome.is_none() && is_idle(game.change.time))
+                    .map(stop),
+            )
+            .await;
+            match page.last() {
+                Some((last, _)) if page.len() == GAMES_A_SWEEP => below = *last,
+                _ => return Ok(()),
+            }
+        }
+    }
+}
+
+/// Between sweeps for what is older than `age`.
+fn pause_for(age: Duration) -> Duration {
+    (age / 10).clamp(Duration::from_millis(250), Duration::from_secs(60))
 }

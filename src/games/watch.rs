@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::header::Header;
 use super::watchers::Subscription;
 use super::{Error, Games, Key, Refusal, Result, Snapshot};
-use crate::store::{GameRow, RevisionRow};
+use crate::store::RevisionRow;
 
 const REVISIONS_AT_A_TIME: i32 = 16;
 
 pub(crate) struct Watch {
     games: Arc<Games>,
     key: Key,
-    header: Arc<GameRow>,
+    header: Arc<Header>,
     subscription: Subscription,
     sent: i32,
     /// When revision `sent` was made, once that is known. It tells that revision from another of the same number.
@@ -47,8 +48,8 @@ impl Games {
 }
 
 impl Watch {
-    /// The next revision, or `None` after the last.
-    pub(crate) async fn next(&mut self) -> Result<Option<Snapshot>> {
+    /// The next revision with the time now, or `None` after the last.
+    pub(crate) async fn next(&mut self) -> Result<Option<(Snapshot, i64)>> {
         while self.last != Some(self.sent) {
             let Some(row) = self.unsent.next() else {
                 self.refill().await?;
@@ -59,7 +60,7 @@ impl Watch {
             if game.outcome.is_some() {
                 self.last = Some(game.revision);
             }
-            return Ok(Some(game));
+            return Ok(Some((game, self.games.now().await?)));
         }
         Ok(None)
     }

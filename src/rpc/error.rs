@@ -11,7 +11,7 @@ use tonic_types::pb::{self, ErrorInfo};
 use super::output::ToWire;
 use super::refusals::reason_name;
 use crate::engine::{Reason, Rejection};
-use crate::games::{self, Refusal};
+use crate::games::{self, MAX_QUIET_RUN, MAX_REVISIONS, Refusal};
 use crate::notation::{FenError, FenErrorKind, MAX_PLIES};
 use crate::telemetry::Limit;
 
@@ -51,8 +51,8 @@ impl CallError {
         Self { reason: "LIMIT_EXCEEDED", ..Self::invalid(field, cause) }
     }
 
-    pub(super) fn invalid_history(cause: impl Display, rejection: Rejection) -> Self {
-        Self { rejection: Some(rejection), ..Self::new(Code::InvalidArgument, "INVALID_HISTORY", cause) }
+    pub(super) fn invalid_history(cause: impl Display, rejection: Option<Rejection>) -> Self {
+        Self { rejection, ..Self::new(Code::InvalidArgument, "INVALID_HISTORY", cause) }
     }
 
     pub(super) fn refused(rejection: Rejection) -> Self {
@@ -88,6 +88,7 @@ impl CallError {
     }
 
     fn of_refusal(revision: i32, why: Refusal) -> Self {
+        let cannot = |reason, message: &dyn Display| Self::new(Code::FailedPrecondition, reason, message);
         match why {
             Refusal::Rules(rejection) => Self::refused(rejection),
             Refusal::RevisionMismatch => Self::new(
@@ -95,16 +96,39 @@ impl CallError {
                 "REVISION_MISMATCH",
                 format_args!("the game is at revision {revision}, not the one expected; read it again with Status"),
             ),
-            Refusal::NoDrawToClaim => Self::new(
-                Code::FailedPrecondition,
+            Refusal::NoDrawToClaim => cannot(
                 "NO_DRAW_TO_CLAIM",
-                "reason: no draw can be claimed here; it takes a threefold repetition or fifty moves",
+                &"reason: no draw can be claimed here; it takes a threefold repetition or fifty moves",
             ),
-            Refusal::TooLong => Self::new(
-                Code::FailedPrecondition,
+            Refusal::TooManyPlies => cannot(
                 "GAME_TOO_LONG",
-                format_args!("the game has reached the limit of {MAX_PLIES} plies; it can only be ended"),
+                &format_args!("the game has reached the limit of {MAX_PLIES} plies; it can only be ended"),
             ),
+            Refusal::TooManyRevisions => cannot(
+                "GAME_TOO_LONG",
+                &format_args!(
+                    "the game has reached the limit of {MAX_REVISIONS} revisions; it can only be resumed or ended"
+                ),
+            ),
+            Refusal::TooManyQuiet => cannot(
+                "GAME_TOO_LONG",
+                &format_args!(
+                    "the game has had {MAX_QUIET_RUN} offers and clock changes in a row; a move must come first"
+                ),
+            ),
+            Refusal::TooEarlyForDraw => cannot("TOO_EARLY", &"a draw cannot be offered until both sides have moved"),
+            Refusal::TimeLeft => {
+                cannot("TOO_EARLY", &"the clock has not run out; the server ends the game when it does")
+            }
+            Refusal::TooLateToAbort => cannot("TOO_LATE", &"a game cannot be aborted once both sides have moved"),
+            Refusal::NoOffer => cannot("NO_OFFER", &"no such offer by the opponent stands"),
+            Refusal::NothingToTakeBack { most } => cannot(
+                "NOTHING_TO_TAKE_BACK",
+                &format_args!("that goes back too far; the plies that can be undone are {most}"),
+            ),
+            Refusal::NoClock => cannot("NO_CLOCK", &"the game was started without a time_control"),
+            Refusal::ClockPaused => cannot("CLOCK_PAUSED", &"the clock is paused; resume it with AdjustClock"),
+            Refusal::WouldLeaveNoTime => Self::invalid("time", "it must leave the player some time"),
         }
     }
 

@@ -69,7 +69,7 @@ pub(super) fn history_move(position: &Position, index: usize, text: &str) -> Res
         let (ply, text, reason) = (index + 1, quoted(text), super::refusals::reason_name(rejection.reason));
         CallError::invalid_history(
             format_args!("history[{index}]: ply {ply}, {text}, is refused ({reason}): {rejection}"),
-            rejection,
+            Some(rejection),
         )
     })
 }

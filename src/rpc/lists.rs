@@ -5,23 +5,30 @@ use prost::encoding::{DecodeContext, decode_key, skip_field};
 
 use super::{CallError, Result};
 
-/// A repeated field: its number, its name, and the most items that it may have.
-pub(crate) struct List(pub(super) u32, pub(super) &'static str, pub(super) usize);
+/// A field's number, its name, and the most that a request may have of it.
+#[derive(Clone, Copy)]
+pub(crate) enum List {
+    Items(u32, &'static str, usize),
+    /// For a message with short lists inside it.
+    Bytes(u32, &'static str, usize),
+}
 
 impl List {
-    pub(super) fn check(&self, mut message: &[u8]) -> Result<()> {
-        let Self(number, name, most) = *self;
+    pub(super) fn check(self, mut message: &[u8]) -> Result<()> {
+        let (Self::Items(number, name, most) | Self::Bytes(number, name, most)) = self;
         // An item takes two bytes at least.
-        if message.len() <= 2 * most {
+        if message.len() <= if let Self::Items(..) = self { 2 * most } else { most } {
             return Ok(());
         }
-        let mut items = 0;
+        let mut count = 0;
         while message.has_remaining() {
-            let (field, wire_type) = decode_key(&mut message)?;
+            let (before, (field, wire_type)) = (message.len(), decode_key(&mut message)?);
             skip_field(wire_type, field, &mut message, DecodeContext::default())?;
-            items += usize::from(field == number);
-            if items > most {
-                return Err(CallError::over_limit(name, format_args!("it has more items than the limit of {most}")));
+            let (more, unit) =
+                if let Self::Items(..) = self { (1, "items") } else { (before - message.len(), "bytes") };
+            count += if field == number { more } else { 0 };
+            if count > most {
+                return Err(CallError::over_limit(name, format_args!("it has more {unit} than the limit of {most}")));
             }
         }
         Ok(())

@@ -4,32 +4,40 @@ use std::sync::OnceLock;
 
 use prometheus::{Histogram, IntCounter};
 
-use super::lists::List;
+use super::lists::List::{self, Bytes, Items};
 use super::{MAX_MESSAGE_BYTES, Result};
 use crate::notation::MAX_PLIES;
 
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
-const MAX_LABELS: usize = 32;
-pub(super) const HISTORY: List = List(3, "history", MAX_PLIES);
+pub(super) const MAX_LABELS: usize = 32;
+pub(super) const HISTORY: List = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 19] = [
+static METHODS: [Method; 23] = [
     rules("chessrules.v1.RulesService/ValidateMove").lists(&[HISTORY]),
-    rules("chessrules.v1.RulesService/BatchValidateMoves").lists(&[List(1, "requests", 5000)]),
+    rules("chessrules.v1.RulesService/BatchValidateMoves").lists(&[Items(1, "requests", 5000)]),
     rules("chessrules.v1.RulesService/AnalyzePosition").lists(&[HISTORY]),
-    rules("chessrules.v1.RulesService/CountSafeSquares").lists(&[List(1, "bishops", 64)]),
-    rules("chessrules.v1.RulesService/PushStone").lists(&[List(3, "steps", 100_000)]),
+    rules("chessrules.v1.RulesService/CountSafeSquares").lists(&[Items(1, "bishops", 64)]),
+    rules("chessrules.v1.RulesService/PushStone").lists(&[Items(3, "steps", 100_000)]),
     rules("chessrules.v1.RulesService/ValidatePgn"),
     rules("chessrules.v1.RulesService/StreamPgn").shape(Shape::StreamsBoth),
-    games("chessrules.v1.GameService/Start", Scope::Write, Cost::Write)
-        .lists(&[List(4, "history", MAX_PLIES), List(6, "labels", MAX_LABELS)]),
+    games("chessrules.v1.GameService/Start", Scope::Write, Cost::Write).lists(&[
+        Items(4, "history", MAX_PLIES),
+        Items(6, "labels", MAX_LABELS),
+        Bytes(7, "time_control", 4096),
+    ]),
     games("chessrules.v1.GameService/Move", Scope::Write, Cost::Write),
     // A large read if it asks for the moves.
     games("chessrules.v1.GameService/Status", Scope::Read, Cost::Read),
     games("chessrules.v1.GameService/End", Scope::Write, Cost::Write),
     games("chessrules.v1.GameService/Watch", Scope::Read, Cost::Read).shape(Shape::StreamsReplies),
-    games("chessrules.v1.GameService/ListGames", Scope::Read, Cost::LargeRead).lists(&[List(2, "labels", MAX_LABELS)]),
+    games("chessrules.v1.GameService/ListGames", Scope::Read, Cost::LargeRead)
+        .lists(&[Items(2, "labels", MAX_LABELS), Items(5, "any_labels", MAX_LABELS)]),
     games("chessrules.v1.GameService/ExportPgn", Scope::Read, Cost::LargeRead),
     games("chessrules.v1.GameService/Delete", Scope::Admin, Cost::Write),
+    games("chessrules.v1.GameService/Offer", Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/AnswerOffer", Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/TakeBack", Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/AdjustClock", Scope::Write, Cost::Write),
     open("grpc.health.v1.Health/Check", Service::Health),
     open("grpc.health.v1.Health/Watch", Service::Health).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Service::Reflection).shape(Shape::StreamsBoth),

@@ -21,6 +21,8 @@ pub(crate) use stubs::{game_service_server::GameServiceServer, rules_service_ser
 
 /// The most bytes in a request, and in a reply: clients refuse more by default.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;
+/// The PGN reader copies what it is given, so it is given little at a time. Other work gets a turn between slices.
+const PGN_SLICE_BYTES: usize = 16 << 10;
 
 type Result<T> = std::result::Result<T, CallError>;
 type Reply<T> = std::result::Result<tonic::Response<T>, tonic::Status>;

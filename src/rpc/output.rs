@@ -26,12 +26,14 @@ macro_rules! same_variants {
     };
 }
 
+pub(super) use same_variants;
+
 same_variants!(Ruleset => Ruleset: Standard KingCapture Chess960);
 same_variants!(Color => Color: White Black);
 same_variants!(Role => PieceType: Pawn Knight Bishop Rook Queen King);
 same_variants!(Ending => Ending:
     Checkmate Stalemate InsufficientMaterial FivefoldRepetition SeventyFiveMoves KingCaptured
-    ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped);
+    ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped Aborted Forfeit Adjudication Recorded);
 same_variants!(Reason => RejectionReason:
     Malformed OffBoard GameOver WrongTurn NoMatchingPiece Ambiguous SameSquare EmptySource NoCastlingRight
     OwnPieceOnTarget WrongShape PathBlocked NothingToCapture CastlingThroughCheck KingInCheck BadPromotion
@@ -124,5 +126,7 @@ pub(super) fn played(before: &Position, played: Move) -> proto::PlayedMove {
             rook_target: castling.rook_target.name(),
         }),
         en_passant: played.is_en_passant(),
+        clock: None,
+        fen: String::new(),
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use tokio::io::DuplexStream;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Error;
 use super::call::{Admission, Pipeline};
@@ -20,32 +20,44 @@ const PIPE_BYTES: usize = 256 << 10;
 
 /// A server inside this process, on the current tokio runtime. It opens no port, and keeps its games in memory.
 #[derive(Clone)]
-pub struct Local(Arc<Connections>);
+pub struct Local {
+    connections: Arc<Connections>,
+    _clocks: Arc<AbortOnDropHandle<()>>,
+}
 
 impl Local {
     /// Starts one with no games.
     pub async fn start() -> Result<Self, Error> {
-        Ok(Self::behind(Self::pipeline().await?))
+        let (pipeline, games) = Self::pipeline().await?;
+        Ok(Self::behind(pipeline, games))
     }
 
-    async fn pipeline() -> Result<Pipeline, String> {
+    async fn pipeline() -> Result<(Pipeline, Arc<Games>), String> {
         let store =
             StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
         let games = Games::open(store, DEFAULT_MAX_WATCHERS).await.map_err(|error| error.to_string())?;
         let (games, pool) = (Arc::new(games), Pool::new(Handle::current()));
         let health = Health::start(games.clone()).await;
-        let routes = services::routes(games, health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?;
-        Ok(Pipeline { routes, tokens: None, pool, tracer: Tracer::default(), stopping: CancellationToken::new() })
+        let routes = services::routes(games.clone(), health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?;
+        let stopping = CancellationToken::new();
+        Ok((Pipeline { routes, tokens: None, pool, tracer: Tracer::default(), stopping }, games))
     }
 
-    fn behind(pipeline: Pipeline) -> Self {
-        Self(Arc::new(Connections::plain(pipeline, DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS)))
+    fn behind(pipeline: Pipeline, games: Arc<Games>) -> Self {
+        Self {
+            connections: Arc::new(Connections::plain(pipeline, DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS)),
+            _clocks: Arc::new(AbortOnDropHandle::new(tokio::spawn(async move { games.keep_time().await }))),
+        }
     }
 
     /// A new connection, which speaks HTTP/2 with no TLS.
     pub fn connect(&self) -> DuplexStream {
-        let ((ours, theirs), connections) = (tokio::io::duplex(PIPE_BYTES), self.0.clone());
-        tokio::spawn(async move { connections.serve(ours, Admission::Admitted).await });
+        let ((ours, theirs), server) = (tokio::io::duplex(PIPE_BYTES), self.clone());
+        tokio::spawn(async move {
+            server.connections.serve(ours, Admission::Admitted).await;
+            // The whole of it is kept until here, so that clocks go on while a connection is open.
+            drop(server);
+        });
         theirs
     }
 }
@@ -64,7 +76,7 @@ mod tests {
     /// No input is known to cause a panic, so one is planted behind the pipeline.
     #[tokio::test]
     async fn a_panic_fails_its_own_call_only() {
-        let mut pipeline = Local::pipeline().await.unwrap();
+        let (mut pipeline, games) = Local::pipeline().await.unwrap();
         let rules = pipeline.routes.rules;
         pipeline.routes.rules = Box::new(move |request| match request.uri().path().rsplit('/').next() {
             Some("ValidateMove") => Box::pin(async { panic!("planted in a call") }),
@@ -80,7 +92,7 @@ mod tests {
             }
             _ => rules(request),
         });
-        let mut only_connection = Some(TokioIo::new(Local::behind(pipeline).connect()));
+        let mut only_connection = Some(TokioIo::new(Local::behind(pipeline, games).connect()));
         let connector = tower::service_fn(move |_| std::future::ready(only_connection.take().ok_or("it reconnected")));
         let mut client = RulesServiceClient::new(
             Endpoint::from_static("http://local").connect_with_connector(connector).await.unwrap(),

@@ -87,15 +87,20 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));
     probes.iter().for_each(|probes| tracing::info!(health = address_of(probes), "serving health"));
     let upkeep = async {
-        let expiry = async {
-            if let Some(retain) = settings.retain {
-                games.expire_after(retain).await;
-            }
-        };
+        let expiry = OptionFuture::from(settings.retain.map(|retain| games.expire_after(retain)));
+        let abandoning = OptionFuture::from(settings.abandon_after.map(|idle| games.abandon_after(idle)));
         let scrapes =
             OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, games.clone(), telemetry.metrics_page())));
         let probes = OptionFuture::from(probes.map(|probes| listener::accept_probes(probes, &connections)));
-        tokio::join!(health.follow_store(), games.poll_for_watchers(), expiry, scrapes, probes);
+        tokio::join!(
+            health.follow_store(),
+            games.poll_for_watchers(),
+            games.keep_time(),
+            expiry,
+            abandoning,
+            scrapes,
+            probes
+        );
     };
     tokio::select! {
         () = listener::accept(listener, settings.max_connections, &connections, &threads, &tasks) => {}

@@ -32,8 +32,12 @@ pub struct Settings {
     pub(super) store: String,
 
     /// Delete games that ended longer ago than this, such as 30d [default: keep for ever]
-    #[arg(long, env = "CHESS_RETAIN", value_name = "DURATION", value_parser = retention)]
+    #[arg(long, env = "CHESS_RETAIN", value_name = "DURATION", value_parser = age)]
     pub(super) retain: Option<Duration>,
+
+    /// Stop untimed games that have not changed for this long, such as 14d [default: never]
+    #[arg(long, env = "CHESS_ABANDON_AFTER", value_name = "DURATION", value_parser = age)]
+    pub(super) abandon_after: Option<Duration>,
 
     /// How to log to standard error [default: text on a terminal, else json]
     #[arg(long, env = "CHESS_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
@@ -140,10 +144,10 @@ fn count(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
 }
 
-fn retention(text: &str) -> Result<Duration, String> {
+fn age(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
         Ok(Duration::ZERO) => {
-            Err("it would delete games as they end; leave the flag out to keep them for ever".to_owned())
+            Err("zero would apply to every game at once; leave the flag out to leave games alone".to_owned())
         }
         parsed => parsed.map_err(|error| format!("{error}; write it like 30d or 12h")),
     }

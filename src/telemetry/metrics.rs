@@ -3,10 +3,13 @@
 use std::sync::LazyLock;
 
 use prometheus::core::Collector;
-use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+use prometheus::{
+    Counter, Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
+};
 
 const SECONDS: [f64; 16] =
     [0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
+const FLAG_SECONDS: [f64; 9] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
 const CHANGES: [f64; 9] = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 256.0, 1024.0];
 
 pub(crate) static METRICS: LazyLock<Metrics> =
@@ -19,6 +22,9 @@ pub(crate) struct Metrics {
     pub(crate) refusals: IntCounterVec,
     pub(crate) games_started: IntCounterVec,
     pub(crate) games_ended: IntCounterVec,
+    pub(crate) changes: IntCounterVec,
+    pub(crate) flag_delay_seconds: Histogram,
+    pub(crate) credited_seconds: Counter,
     pub(crate) games_active: IntGauge,
     pub(crate) store_bytes: IntGauge,
     pub(crate) reload_failures: IntCounterVec,
@@ -49,6 +55,12 @@ impl Metrics {
             refusals: counter("move_refusals_total", "Moves refused, stored or stateless.", &["reason"])?,
             games_started: counter("games_started_total", "Games started.", &["ruleset"])?,
             games_ended: counter("games_ended_total", "Games ended.", &["ending"])?,
+            changes: counter("changes_total", "Revisions stored.", &["kind"])?,
+            flag_delay_seconds: histogram(buckets("flag_delay_seconds", "How late flags were stored.", &FLAG_SECONDS))?,
+            credited_seconds: registered(
+                &registry,
+                Counter::new("outage_credit_seconds_total", "Time given back to players.")?,
+            )?,
             games_active: gauge("games_active", "Games in the store that have not ended.")?,
             store_bytes: gauge("store_size_bytes", "The size of the store's tables and indexes.")?,
             reload_failures: counter("reload_failures_total", "Changed files that could not be loaded.", &["what"])?,

@@ -60,10 +60,18 @@ impl Tracer {
             uci = Empty,
             reason = Empty,
             ending = Empty,
+            change = Empty,
         );
         let _ = span.set_parent(parent(headers));
         span
     }
+}
+
+/// For what the server does to a game by itself: a span, if any are sent, and its trace id.
+pub(crate) fn own_span(name: &'static str, game_id: &str) -> (Span, String) {
+    let span = tracing::info_span!(target: TARGET, parent: None, "own", otel.name = name, game_id, revision = Empty, change = Empty, ending = Empty);
+    let trace_id = trace_id(&span, &HeaderMap::new()).to_string();
+    (span, trace_id)
 }
 
 /// The span's, or else the caller's, or else a new one.

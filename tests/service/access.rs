@@ -30,7 +30,7 @@ pub fn with_header<T>(message: T, name: &'static str, value: &str) -> Request<T>
 fn scope_of(rpc: &str) -> &'static str {
     match rpc.rsplit('/').next().unwrap() {
         _ if rpc.contains("RulesService") => "rules",
-        "Start" | "Move" | "End" => "write",
+        "Start" | "Move" | "End" | "Offer" | "AnswerOffer" | "TakeBack" | "AdjustClock" => "write",
         "Status" | "Watch" | "ListGames" | "ExportPgn" => "read",
         "Delete" => "admin",
         new => panic!("say here which scope {new} needs"),

@@ -170,3 +170,61 @@ fn log_follows_a_game_through_a_restart_to_its_end() {
     assert_eq!(lines.map(|line| line.trim_start()[..1].to_owned()).collect::<Vec<_>>(), ["2", "3"]);
     assert!(follower.wait().unwrap().success());
 }
+
+#[test]
+fn a_clock_is_given_as_players_say_it() {
+    let server = Server::start(&[]);
+    let control = |text| {
+        let started = run_at(&server, &format!("start --json --clock {text}"));
+        serde_json::from_str::<serde_json::Value>(&started.out)
+            .map_or(started.err, |json| json["game"]["timeControl"].to_string())
+    };
+    for (text, meant) in [
+        ("5+3", r#"{"stages":[{"increment":"3s","time":"300s"}]}"#),
+        ("½+0", r#"{"stages":[{"increment":"0s","time":"30s"}]}"#),
+        ("15d5", r#"{"stages":[{"delay":"5s","time":"900s"}]}"#),
+        (
+            "40/90+30:30+30",
+            r#"{"stages":[{"increment":"30s","moves":40,"time":"5400s"},{"increment":"30s","time":"1800s"}]}"#,
+        ),
+        ("3days", r#"{"perMove":"259200s"}"#),
+        (
+            "1 --black-clock 2 --first-move-time 20s --max-lag 500ms",
+            r#"{"blackStages":[{"time":"120s"}],"firstMoveTime":"20s","maxLag":"0.500s","stages":[{"time":"60s"}]}"#,
+        ),
+    ] {
+        assert_eq!(control(text), meant);
+    }
+    for text in ["5m", "15d", "5+", "blitz", "inf", "1e30"] {
+        assert!(control(text).contains("as in 5+3"), "{text}");
+    }
+    assert!(control("0+2").contains("needs some time"));
+}
+
+#[test]
+fn a_timed_game_by_single_commands_and_its_log() {
+    let server = Server::start(&[]);
+    let steps = [
+        ("start t --clock 5+3 --paused", "Clock: White 5:00.0, Black 5:00.0, paused.", "start"),
+        ("clock t resume", "revision 2", "clock resumed"),
+        ("move t e4 --lag 50ms", "Clock: White 5:0", "White e4 (e2e4)"),
+        ("move t e5 --offer-draw", "Black offers a draw.", "Black e5 (e7e5), offering a draw"),
+        ("decline t draw --player white", "revision 5", "White declines a draw"),
+        ("offer t takeback --player black", "Black asks for a takeback.", "Black asks for a takeback"),
+        ("accept t takeback --player white", "Black to move", "White accepts a takeback to ply 1"),
+        ("clock t pause", "paused", "clock paused"),
+        ("clock t add -30s --player black", "Black 4:", "-0:30.0 added for Black"),
+        ("takeback t", "White 5:00.0, Black 5:00.0, paused", "takeback to ply 0"),
+        ("end t --reason adjudication --result 1-0", "White wins: adjudication", "end; White wins: adjudication"),
+    ];
+    for (line, said, _) in steps {
+        let ran = run_at(&server, line);
+        assert!(ran.status == 0 && ran.out.contains(said), "{line}: {}{}", ran.out, ran.err);
+    }
+    let log = run_at(&server, "log t").out;
+    assert_eq!(log.lines().count(), steps.len());
+    for (line, (_, _, logged)) in log.lines().zip(steps) {
+        assert!(line.contains(logged) && line.contains(", Black "), "{line}");
+    }
+    assert_eq!(run_at(&server, "offer t draw").status, 2);
+}

@@ -9,11 +9,14 @@ use serde_json::Value;
 
 use crate::games::play_every_ending;
 use crate::support::calls::{Games, move_in, new_game};
+use crate::support::clocks::Act;
 use crate::support::server::Server;
 use crate::support::store::Store;
 
 crate::on_both_stores!(
     format_1_opens_whole,
+    format_2_opens_whole,
+    the_sql_of_a_format_1_server_fails_on_a_migrated_store,
     a_newer_format_is_refused_untouched,
     a_strangers_tables_are_refused_untouched
 );
@@ -53,6 +56,7 @@ async fn record(store: &Store, format: u32) {
     server.games().play_out(chess_rules::proto::StartRequest { ruleset: chess960, ..new_game("random") }, "").await;
     let history = crate::support::calls::words("Nf3 Nf6 Ng1 Ng8");
     server.games().play_out(chess_rules::proto::StartRequest { history, ..new_game("active") }, "Nf3 Nf6 Ng1").await;
+    record_timed(&server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
     std::fs::write(fixture(store, format, Some("jsonl")), lines).unwrap();
@@ -69,12 +73,52 @@ async fn record(store: &Store, format: u32) {
     }
 }
 
-async fn opens_whole(store: Store, format: u32) {
-    if std::env::var("RECORD_FORMAT") == Ok(format.to_string()) {
-        record(&store, format).await;
+/// No clock is left running: it would run out before the fixture is next opened.
+async fn record_timed(games: &Games) {
+    use chess_rules::proto::Color::{Black, Unspecified, White};
+    use chess_rules::proto::OfferKind::{Draw, Takeback};
+    use chess_rules::proto::{EndReason, StartRequest, TimeControl, TimeStage};
+
+    use crate::support::clocks::Act::*;
+    use crate::support::clocks::{ms, stage, timed, white_has};
+
+    let stages = vec![
+        TimeStage { moves: 2, increment: ms(2000), ..stage(60_000) },
+        TimeStage { delay: ms(500), ..stage(30_000) },
+    ];
+    let control = TimeControl { stages, first_move_time: ms(20_000), max_lag: ms(100), ..white_has(0) };
+    let acts = [
+        MoveOfferingDraw("Nf3"),
+        Answer(Black, Draw, false),
+        Offer(White, Takeback),
+        Offer(Black, Takeback),
+        Move("d4"),
+        TakeBack(1),
+        Add(Black, -1500),
+        Pause,
+        Resume,
+        Offer(Black, Draw),
+        Pause,
+    ];
+    games.acts(&games.play_out(timed("paused", control), "e4 e5").await, &acts).await;
+    let slow = || TimeControl { per_move: ms(86_400_000), ..Default::default() };
+    for (id, end) in [("aborted", End(EndReason::Abort, Unspecified)), ("forfeited", End(EndReason::Forfeit, White))] {
+        games.acts(&games.play_out(timed(id, slow()), "e4").await, &[end]).await;
     }
-    let file = fixture(&store, format, None);
-    match &store {
+    games.start(timed("flagged", white_has(1))).await.unwrap();
+    games.to_the_end("flagged").await;
+    games
+        .start(StartRequest { pgn: "[Termination \"a b\"] [odd \"c\"] 1. e4 1-0".into(), ..new_game("imported") })
+        .await
+        .unwrap();
+}
+
+async fn opens_whole(store: &Store, format: u32) -> Server {
+    if std::env::var("RECORD_FORMAT") == Ok(format.to_string()) {
+        record(store, format).await;
+    }
+    let file = fixture(store, format, None);
+    match store {
         Store::Sqlite(_) => drop(std::fs::copy(file, store.location()).unwrap()),
         Store::Postgres(cluster) => {
             drop(cluster.client("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", file.to_str().unwrap()]))
@@ -82,7 +126,7 @@ async fn opens_whole(store: Store, format: u32) {
     }
     let server = store.serve(&[]);
     let games = server.games();
-    let recorded = std::fs::read_to_string(fixture(&store, format, Some("jsonl"))).unwrap();
+    let recorded = std::fs::read_to_string(fixture(store, format, Some("jsonl"))).unwrap();
     assert_eq!(contents(&games).await, recorded.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>());
 
     // Repetitions, retries and new games go on from there.
@@ -90,10 +134,43 @@ async fn opens_whole(store: Store, format: u32) {
     assert_eq!(games.play(move_in("active", "Ng8", 4)).await.unwrap().game.unwrap().claimable_draws.len(), 1);
     games.play_out(new_game("new"), "e4").await;
     assert_eq!(games.list_all(ListGamesRequest::default()).await[0], "new");
+    server
 }
 
 async fn format_1_opens_whole(store: Store) {
-    opens_whole(store, 1).await;
+    let server = opens_whole(&store, 1).await;
+    let history = crate::support::calls::words("Nf3 Nf6 Ng1 Ng8");
+    assert!(
+        server
+            .games()
+            .start(chess_rules::proto::StartRequest { history, ..new_game("active") })
+            .await
+            .unwrap()
+            .replayed
+    );
+    assert_eq!(server.games().act("active", 5, Act::TakeBack(3)).await.unwrap().0.last_move.unwrap().san, "Nf3");
+}
+
+async fn format_2_opens_whole(store: Store) {
+    let server = opens_whole(&store, 2).await;
+    assert!(server.games().act("paused", 8, Act::TakeBack(1)).await.unwrap().1);
+    let paused = server.games().status("paused").await.unwrap().game.unwrap();
+    let played = server.games().acts(&paused, &[Act::Resume, Act::Move("Nc3")]).await;
+    assert!(crate::support::clocks::millis(played.clock.unwrap().white) > 80_000, "the second stage has begun");
+    assert!(server.games().export("imported").await.unwrap().contains("[Termination \"a b\"]\n[odd \"c\"]"));
+}
+
+/// Every statement of that release that reads or adds a revision names this column.
+async fn the_sql_of_a_format_1_server_fails_on_a_migrated_store(store: Store) {
+    opens_whole(&store, 1).await;
+    let sql = "SELECT recent_moves FROM chess_revisions";
+    let error = match &store {
+        Store::Sqlite(_) => rusqlite::Connection::open(store.location()).unwrap().prepare(sql).unwrap_err().to_string(),
+        Store::Postgres(cluster) => {
+            format!("{:?}", crate::support::postgres::outsider(&cluster.url()).await.prepare(sql).await.unwrap_err())
+        }
+    };
+    assert!(error.contains("recent_moves"), "{error}");
 }
 
 fn assert_refused_untouched(store: &Store, named: &str) {

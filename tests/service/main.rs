@@ -1,21 +1,26 @@
 //! The two programs, run as processes.
 //!
-//! The ignored tests need PostgreSQL, pgbouncer, openssl, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
+//! The ignored tests need PostgreSQL, pgbouncer, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
 mod cases;
 mod certificates;
 mod client;
+mod clocks;
 mod console;
 mod crashes;
 mod deploy;
 mod fairness;
+mod flags;
 mod formats;
 mod games;
+mod importing;
 mod libpq;
 mod limits;
 mod listing;
+mod model;
 mod neighbours;
+mod offers;
 mod outages;
 mod pgn;
 mod probes;

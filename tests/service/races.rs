@@ -117,7 +117,7 @@ async fn delete_and_start_never_splice_two_games(store: Store) {
             let _ = games.play(move_in("g", "Nf6", 1)).await;
             let mut seen = Vec::new();
             if let Ok(mut watch) = games.watch("g", 0, true).await {
-                while let Ok(Some(WatchResponse { game: Some(game) })) = watch.message().await {
+                while let Ok(Some(WatchResponse { game: Some(game), .. })) = watch.message().await {
                     seen.push(game);
                 }
             }

@@ -225,3 +225,21 @@ async fn only_a_well_formed_traceparent_is_followed() {
         assert_eq!(trace_id.ends_with(named), is_followed, "{header}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_flag_has_a_span_of_its_own_under_its_revisions_trace_id() {
+    use crate::support::clocks::{change, timed, white_has};
+    let collector = Collector::default();
+    let endpoint = collector.clone().listen("grpc").await;
+    let mut server = Server::spawn(Server::command(&[]).env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint));
+    server.games().start(timed("g", white_has(1))).await.unwrap();
+    let flagged = server.games().to_the_end("g").await.pop().unwrap();
+    server.stop();
+    let spans = collector.0.lock().unwrap();
+    let flag = spans.iter().find(|span| span.name == "flag").unwrap();
+    assert_eq!(attributes(flag, "game_id revision change ending"), "g #2 END TIMEOUT");
+    assert_eq!(
+        format!("{:032x}", u128::from_be_bytes(flag.trace_id[..].try_into().unwrap())),
+        change(&flagged).trace_id
+    );
+}

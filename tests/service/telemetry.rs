@@ -189,6 +189,10 @@ fn grpcurl_lists_describes_and_calls_everything() {
     let (_, services) = grpcurl(&[], &["list"]);
     assert_eq!(services.lines().count(), 5, "{services}");
     assert!(services.lines().all(|service| grpcurl(&[], &["describe", service]).0));
+    for (id, control) in [("t", json!({ "per_move": "3600s" })), ("u", json!(null))] {
+        let start = json!({ "game_id": id, "history": ["e4", "e5"], "time_control": control });
+        assert!(grpcurl(&["-d", &start.to_string()], &["chessrules.v1.GameService/Start"]).0);
+    }
     for rpc in every_rpc().iter().map(|rpc| &rpc[1..]).chain(["grpc.health.v1.Health/Check"]) {
         let request = match rpc.rsplit('/').next().unwrap() {
             "ValidateMove" => json!({ "move": { "text": "e4" } }),
@@ -196,6 +200,11 @@ fn grpcurl_lists_describes_and_calls_everything() {
             "PushStone" => json!({ "king": "a1", "stone": "a2" }),
             "Move" => json!({ "game_id": "g", "move": { "text": "e4" } }),
             "Start" | "Status" | "End" | "Watch" | "ExportPgn" | "Delete" => json!({ "game_id": "g" }),
+            "Offer" | "AnswerOffer" => {
+                json!({ "game_id": "t", "expected_revision": 1, "player": 1 + i32::from(rpc.ends_with("AnswerOffer")), "kind": 1 })
+            }
+            "TakeBack" => json!({ "game_id": "u", "expected_revision": 1 }),
+            "AdjustClock" => json!({ "game_id": "t", "expected_revision": 1, "action": "CLOCK_ACTION_PAUSE" }),
             _ => json!({}),
         };
         let (is_ok, said) = grpcurl(&["-d", &request.to_string()], &[rpc]);

@@ -32,7 +32,7 @@ pub fn move_in(id: &str, text: &str, expected_revision: i32) -> MoveRequest {
 }
 
 pub fn end_of(id: &str, reason: EndReason, player: Color) -> EndRequest {
-    EndRequest { game_id: id.to_owned(), reason: reason.into(), player: player.into(), expected_revision: 0 }
+    EndRequest { game_id: id.to_owned(), reason: reason.into(), player: player.into(), ..Default::default() }
 }
 
 /// An error's code and reason, which it must carry both ways.
@@ -108,7 +108,7 @@ impl Games {
 
     pub async fn status(&self, id: &str) -> Reply<StatusReply> {
         self.stub()
-            .status(StatusRequest { game_id: id.to_owned(), include_moves: true })
+            .status(StatusRequest { game_id: id.to_owned(), include_moves: true, ..Default::default() })
             .await
             .map(Response::into_inner)
     }

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each program that includes this uses its own part")]
 
 pub mod calls;
+pub mod clocks;
 pub mod positions;
 pub mod postgres;
 pub mod server;

@@ -212,10 +212,12 @@ impl GameBuilder {
     pub(super) fn into_report(mut self, index: u64, written: Option<(GameResult, Location)>) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
         let outcome = self.movetext.as_ref().and_then(|movetext| movetext.game.outcome());
-        self.check_result(written, outcome.map(|outcome| outcome.result));
+        let result = self.check_result(written, outcome.map(|outcome| outcome.result));
         Report {
             index,
             line: self.start.0.line,
+            column: self.start.0.column,
+            result: result.filter(|result| *result != GameResult::NoResult),
             tags: self.tags,
             ruleset: self.ruleset,
             initial: self.movetext.as_ref().map(|movetext| movetext.initial),
@@ -227,9 +229,14 @@ impl GameBuilder {
         }
     }
 
-    fn check_result(&mut self, written: Option<(GameResult, Location)>, on_board: Option<GameResult>) {
+    /// Gives the result that counts.
+    fn check_result(
+        &mut self,
+        written: Option<(GameResult, Location)>,
+        on_board: Option<GameResult>,
+    ) -> Option<GameResult> {
         let tagged = self.tags.get("Result").and_then(symbol::result);
-        let Some((result, at)) = written.or(tagged.map(|tagged| (tagged, self.result_at))) else { return };
+        let (result, at) = written.or(tagged.map(|tagged| (tagged, self.result_at)))?;
         let ply = self.movetext.as_ref().filter(|_| written.is_some()).map_or(0, Movetext::next_ply);
         // `*` claims nothing about the board, and an invalid game has not reached its last position.
         let on_board = on_board.filter(|_| result != GameResult::NoResult && self.faults.error.is_none());
@@ -246,5 +253,6 @@ impl GameBuilder {
                 });
             }
         }
+        Some(result)
     }
 }

@@ -26,3 +26,8 @@ pub use reader::Reader;
 pub use report::{Fault, Report};
 pub use tags::Tags;
 pub use writer::write_game;
+
+#[cfg(feature = "cli")]
+pub(crate) use writer::write_main_line;
+#[cfg(feature = "server")]
+pub(crate) use writer::{Extras, is_derived_name, is_free_name, write_game_with};

@@ -84,6 +84,15 @@ impl Reader {
         self.finished.take()
     }
 
+    /// `None` is the end of the file.
+    #[cfg(feature = "server")]
+    pub(crate) fn push_or_finish(&mut self, bytes: Option<&[u8]>) {
+        match bytes {
+            Some(bytes) => self.push(bytes),
+            None => self.finish(),
+        }
+    }
+
     /// Lets go of the text that has been read, and says about how many bytes the reader still holds.
     #[cfg(feature = "server")]
     pub(crate) fn shrink(&mut self) -> usize {

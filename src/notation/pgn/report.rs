@@ -1,6 +1,6 @@
 use super::Tags;
 use super::source::Location;
-use crate::engine::{Move, Outcome, Position, Rejection, Ruleset};
+use crate::engine::{GameResult, Move, Outcome, Position, Rejection, Ruleset};
 use crate::text::excerpt;
 
 const MAX_WARNINGS: usize = 100;
@@ -13,6 +13,8 @@ pub struct Report {
     pub index: u64,
     /// The line where it starts, from 1.
     pub line: u64,
+    /// The character in that line, from 1.
+    pub column: u64,
     /// Its tags.
     pub tags: Tags,
     /// The rules that its tags ask for.
@@ -25,6 +27,8 @@ pub struct Report {
     pub last: Option<Position>,
     /// What the board itself shows there.
     pub outcome: Option<Outcome>,
+    /// The result that ends the movetext or, if none does, the `Result` tag's. `None` for `*`.
+    pub result: Option<GameResult>,
     /// The first fault that makes the game invalid.
     pub error: Option<Fault>,
     /// The first hundred faults that leave it valid.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::time::Duration;
 
 use super::symbol::result_text;
 use super::tags::ROSTER;
@@ -22,10 +23,31 @@ pub fn write_game<'a>(
     moves: &[Move],
     outcome: Option<Outcome>,
 ) -> String {
+    write_game_with(tags, initial, moves, outcome, &Extras::default())
+}
+
+/// What a stored game knows beyond its tags and moves.
+#[derive(Default)]
+pub(crate) struct Extras<'a> {
+    /// Written whatever their names, in place of any others.
+    pub(crate) tags: Vec<(&'a str, &'a str)>,
+    /// The mover's time after each move.
+    pub(crate) clocks: &'a [Option<Duration>],
+}
+
+pub(crate) fn write_game_with<'a>(
+    tags: impl IntoIterator<Item = (&'a str, &'a str)>,
+    initial: &Position,
+    moves: &[Move],
+    outcome: Option<Outcome>,
+    extras: &Extras<'_>,
+) -> String {
     let result = result_text(outcome.map_or(GameResult::NoResult, |outcome| outcome.result));
     let (ruleset, initial_fen) = (initial.ruleset(), fen(initial));
     let mut tags: BTreeMap<&str, &str> = tags.into_iter().filter(|(name, _)| is_free_name(name)).collect();
-    tags.extend([("Result", result), ("Termination", termination(outcome))]);
+    tags.insert("Result", result);
+    tags.extend(termination(outcome).map(|termination| ("Termination", termination)));
+    tags.extend(extras.tags.iter().copied());
     tags.extend(variant(ruleset).map(|variant| ("Variant", variant)));
     if ruleset == Ruleset::Chess960 || initial_fen != fen(&Position::initial(ruleset)) {
         tags.extend([("SetUp", "1"), ("FEN", initial_fen.as_str())]);
@@ -37,14 +59,28 @@ pub fn write_game<'a>(
     }
     tags.into_iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
     pgn.push('\n');
-    write_movetext(&mut pgn, *initial, moves, result);
+    write_movetext(&mut pgn, *initial, moves, extras.clocks, result);
     pgn
 }
 
-fn is_free_name(name: &str) -> bool {
+/// A game as it was read, but with its main line alone. `None` if its tags give no position.
+#[cfg(feature = "cli")]
+pub(crate) fn write_main_line(game: &super::Report) -> Option<String> {
+    let mut pgn = String::new();
+    game.tags.iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
+    pgn.push('\n');
+    write_movetext(&mut pgn, game.initial?, &game.moves, &[], result_text(game.result.unwrap_or(GameResult::NoResult)));
+    Some(pgn)
+}
+
+pub(crate) fn is_derived_name(name: &str) -> bool {
+    DERIVED.iter().any(|derived| derived.eq_ignore_ascii_case(name))
+}
+
+pub(crate) fn is_free_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_uppercase())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && !DERIVED.iter().any(|derived| derived.eq_ignore_ascii_case(name))
+        && !is_derived_name(name)
 }
 
 const fn variant(ruleset: Ruleset) -> Option<&'static str> {
@@ -55,13 +91,17 @@ const fn variant(ruleset: Ruleset) -> Option<&'static str> {
     }
 }
 
-fn termination(outcome: Option<Outcome>) -> &'static str {
-    match outcome.map(|outcome| outcome.ending) {
+fn termination(outcome: Option<Outcome>) -> Option<&'static str> {
+    Some(match outcome.map(|outcome| outcome.ending) {
         None | Some(Ending::Stopped) => "unterminated",
         Some(Ending::Timeout) => "time forfeit",
-        Some(Ending::Points) => "adjudication",
+        Some(Ending::Points | Ending::Adjudication) => "adjudication",
+        Some(Ending::Aborted) => "abandoned",
+        Some(Ending::Forfeit) => "rules infraction",
+        // How it ended is not known.
+        Some(Ending::Recorded) => return None,
         Some(_) => "normal",
-    }
+    })
 }
 
 fn write_tag(pgn: &mut String, name: &str, value: &str) {
@@ -69,7 +109,8 @@ fn write_tag(pgn: &mut String, name: &str, value: &str) {
     let _ = writeln!(pgn, "[{name} \"{escaped}\"]");
 }
 
-fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], result: &str) {
+fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], clocks: &[Option<Duration>], result: &str) {
+    let clock_after = |ply: usize| clocks.get(ply).copied().flatten();
     let mut line_start = pgn.len();
     let mut write = |token: &str| {
         if pgn.len() - line_start + 1 + token.len() > LINE_WIDTH {
@@ -84,8 +125,11 @@ fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], resu
         let (number, san) = (position.move_number(), san(&position, played));
         match position.turn() {
             Color::White => write(&format!("{number}. {san}")),
-            Color::Black if ply == 0 => write(&format!("{number}... {san}")),
+            Color::Black if ply == 0 || clock_after(ply - 1).is_some() => write(&format!("{number}... {san}")),
             Color::Black => write(&san),
+        }
+        if let Some(seconds) = clock_after(ply).map(|clock| clock.as_secs()) {
+            write(&format!("{{ [%clk {}:{:02}:{:02}] }}", seconds / 3600, seconds / 60 % 60, seconds % 60));
         }
         position.play(played);
     }

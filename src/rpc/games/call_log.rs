@@ -66,6 +66,9 @@ impl CallLog {
     pub(super) fn applied(&mut self, applied: &Applied) {
         let Snapshot { revision, outcome, .. } = applied.game;
         (self.revision, self.replayed, self.has_changed) = (revision, applied.replayed, !applied.replayed);
+        if self.has_changed {
+            self.call.span.record("change", applied.game.change.kind.name());
+        }
         (self.result, self.ending) = outcome.map(|outcome| (outcome.result.name(), outcome.ending.name())).unzip();
     }
 

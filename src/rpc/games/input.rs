@@ -1,8 +1,11 @@
 //! Checks the fields that only stored games have.
 
-use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
-use crate::games::{Author, EndRequest, Key, Labels, NewGame, State};
-use crate::proto::{self, EndReason, GameState};
+use std::fmt::Display;
+
+use super::times;
+use crate::engine::{Color, GameResult};
+use crate::games::{Adjustment, Conditions, EndRequest, Key, Labels, OfferKind, Request, State};
+use crate::proto::{self, ClockAction, EndReason, GameState};
 use crate::rpc::{CallError, Result, input};
 use crate::text::quoted;
 
@@ -30,59 +33,39 @@ pub(super) fn expected_revision(revision: i32) -> Result<Option<i32>> {
 }
 
 pub(super) fn labels(labels: Labels) -> Result<Labels> {
-    for (key, value) in &labels {
-        let field = || format!("labels[{}]", quoted(key));
-        if key.len() > MAX_LABEL_KEY_BYTES {
-            return Err(CallError::over_limit(
-                field(),
-                format_args!("the key is longer than the limit of {MAX_LABEL_KEY_BYTES}"),
-            ));
-        } else if !is_name(key) {
-            return Err(CallError::invalid(
-                field(),
-                format_args!("a key is 1 to {MAX_LABEL_KEY_BYTES} of {ID_CHARACTERS}"),
-            ));
-        } else if value.len() > MAX_LABEL_VALUE_BYTES {
-            let cause = format_args!("the value is {} bytes long; the limit is {MAX_LABEL_VALUE_BYTES}", value.len());
-            return Err(CallError::over_limit(field(), cause));
-        } else if value.contains(char::is_control) {
-            return Err(CallError::invalid(field(), "the value has a control character"));
-        }
-    }
+    labels.iter().try_for_each(|(key, value)| check_label(format_args!("labels[{}]", quoted(key)), key, value))?;
     Ok(labels)
 }
 
-pub(super) fn new_game(request: proto::StartRequest, author: Author) -> Result<NewGame> {
-    game_id(&request.game_id)?;
-    let ruleset = input::ruleset(request.ruleset)?;
-    let is_random = ruleset == Ruleset::Chess960
-        && request.chess960_number.is_none()
-        && request.fen.is_empty()
-        && request.history.is_empty();
-    let number = request.chess960_number.or_else(|| is_random.then(|| rand::random_range(0..CHESS960_SETUPS).into()));
-    let wrong_number = |cause: &str| CallError::invalid("chess960_number", cause);
-    let initial = match number {
-        None => input::position(ruleset, &request.fen)?,
-        Some(_) if ruleset != Ruleset::Chess960 => return Err(wrong_number("it needs the ruleset CHESS960")),
-        Some(_) if !request.fen.is_empty() => return Err(wrong_number("give a number or a fen, not both")),
-        Some(number) => (number.try_into().ok().and_then(Position::chess960))
-            .ok_or_else(|| wrong_number(&format!("{number} is not from 0 to 959")))?,
-    };
-    let labels = labels(request.labels)?;
-    Ok(NewGame::new(request.game_id, initial, is_random, &history(initial, &request.history)?, labels, author))
-}
-
-fn history(mut position: Position, texts: &[String]) -> Result<Vec<Move>> {
-    let play = |(index, text): (usize, &String)| {
-        input::history_move(&position, index, text).inspect(|played| position.play(*played))
-    };
-    texts.iter().enumerate().map(play).collect()
+pub(super) fn check_label(field: impl Display, key: &str, value: &str) -> Result<()> {
+    if key.len() > MAX_LABEL_KEY_BYTES {
+        Err(CallError::over_limit(field, format_args!("the key is longer than the limit of {MAX_LABEL_KEY_BYTES}")))
+    } else if !is_name(key) {
+        Err(CallError::invalid(field, format_args!("a key is 1 to {MAX_LABEL_KEY_BYTES} of {ID_CHARACTERS}")))
+    } else if value.len() > MAX_LABEL_VALUE_BYTES {
+        Err(CallError::over_limit(
+            field,
+            format_args!("the value is {} bytes long; the limit is {MAX_LABEL_VALUE_BYTES}", value.len()),
+        ))
+    } else if value.contains(char::is_control) {
+        Err(CallError::invalid(field, "the value has a control character"))
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
     let player = input::color("player", request.player)?;
     let needed = |reason: &str| player.ok_or_else(|| CallError::invalid("player", format_args!("{reason} needs it")));
-    Ok(match input::known("reason", request.reason)? {
+    let (reason, result) = (input::known("reason", request.reason)?, game_result(request.result)?);
+    Ok(match reason {
+        EndReason::Adjudication => {
+            EndRequest::Adjudication(result.ok_or_else(|| CallError::invalid("result", "ADJUDICATION needs it"))?)
+        }
+        _ if result.is_some() => return Err(CallError::invalid("result", "only END_REASON_ADJUDICATION takes one")),
+        EndReason::Abort if player.is_some() => return Err(CallError::invalid("player", "ABORT takes none")),
+        EndReason::Abort => EndRequest::Abort,
+        EndReason::Forfeit => EndRequest::Forfeit(needed("FORFEIT")?),
         EndReason::Unspecified | EndReason::Stop if player.is_some() => {
             return Err(CallError::invalid(
                 "player",
@@ -97,7 +80,57 @@ pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
     })
 }
 
-pub(super) fn state(number: i32) -> Result<Option<State>> {
+fn game_result(number: i32) -> Result<Option<GameResult>> {
+    Ok(match input::known("result", number)? {
+        proto::GameResult::Unspecified => None,
+        proto::GameResult::WhiteWins => Some(GameResult::Win(Color::White)),
+        proto::GameResult::BlackWins => Some(GameResult::Win(Color::Black)),
+        proto::GameResult::Draw => Some(GameResult::Draw),
+        proto::GameResult::NoResult => Some(GameResult::NoResult),
+    })
+}
+
+pub(super) fn player(number: i32) -> Result<Color> {
+    input::color("player", number)?.ok_or_else(|| CallError::invalid("player", "it is missing"))
+}
+
+pub(super) fn offer_kind(number: i32) -> Result<OfferKind> {
+    match input::known("kind", number)? {
+        proto::OfferKind::Unspecified => Err(CallError::invalid("kind", "it is missing; give DRAW or TAKEBACK")),
+        proto::OfferKind::Draw => Ok(OfferKind::Draw),
+        proto::OfferKind::Takeback => Ok(OfferKind::Takeback),
+    }
+}
+
+pub(super) fn adjustment(request: &proto::AdjustClockRequest) -> Result<Request> {
+    let (player, adjustment) = match input::known("action", request.action)? {
+        ClockAction::Unspecified => {
+            return Err(CallError::invalid("action", "it is missing; give ADD, PAUSE or RESUME"));
+        }
+        ClockAction::Add => (Some(player(request.player)?), Adjustment::Add(times::read_amount("time", request.time)?)),
+        _ if request.player != 0 => return Err(CallError::invalid("player", "only CLOCK_ACTION_ADD takes one")),
+        _ if request.time.is_some() => return Err(CallError::invalid("time", "only CLOCK_ACTION_ADD takes one")),
+        ClockAction::Pause => (None, Adjustment::Pause),
+        ClockAction::Resume => (None, Adjustment::Resume),
+    };
+    Ok(Request::Adjust { player, adjustment })
+}
+
+pub(super) fn conditions(request: proto::ListGamesRequest) -> Result<Conditions> {
+    for (place, label) in request.any_labels.iter().enumerate() {
+        check_label(format_args!("any_labels[{place}]"), &label.key, &label.value)?;
+    }
+    let after = times::read_timestamp("ended_after", request.ended_after)?;
+    let before = times::read_timestamp("ended_before", request.ended_before)?;
+    Ok(Conditions {
+        state: state(request.state)?,
+        labels: labels(request.labels)?,
+        any_labels: request.any_labels.into_iter().map(|label| (label.key, label.value)).collect(),
+        ended: after.or(before).map(|_| after.unwrap_or(i64::MIN)..before.unwrap_or(i64::MAX)),
+    })
+}
+
+fn state(number: i32) -> Result<Option<State>> {
     Ok(match input::known("state", number)? {
         GameState::Unspecified => None,
         GameState::Active => Some(State::Active),

@@ -2,8 +2,11 @@
 
 mod call_log;
 mod input;
+mod new_game;
 mod output;
+mod pgn;
 mod reads;
+mod times;
 mod turns;
 mod writes;
 
@@ -15,7 +18,7 @@ use tonic::{Request, Response};
 use super::codec::Encoded;
 use super::stubs::game_service_server;
 use super::{Call, CallError, Cost, Replies, Reply};
-use crate::games::Games;
+use crate::games::{Arrival, Games};
 use crate::limits::Pool;
 use crate::proto;
 use call_log::CallLog;
@@ -59,6 +62,14 @@ impl GameService {
             if cost == Cost::Write { self.writes.spawn(work).await.map_err(CallError::from)? } else { work.await };
         Ok(Response::new(done?))
     }
+
+    async fn serve_checked<T>(&self, request: Request<T>) -> Reply<T::Response>
+    where
+        T: writes::Checked<Response: Send + 'static> + Send + 'static,
+    {
+        let arrival = Arrival::now();
+        self.serve(request, |shared, log, message| writes::checked(shared, log, message, arrival)).await
+    }
 }
 
 fn split<T>(mut request: Request<T>) -> super::Result<(Call, T)> {
@@ -74,11 +85,29 @@ impl game_service_server::GameService for GameService {
     }
 
     async fn r#move(&self, request: Request<proto::MoveRequest>) -> Reply<proto::MoveResponse> {
-        self.serve(request, writes::play).await
+        let arrival = self.shared.games.move_arrives(&request.get_ref().game_id);
+        self.serve(request, |shared, log, message| writes::play(shared, log, message, arrival)).await
     }
 
     async fn end(&self, request: Request<proto::EndRequest>) -> Reply<proto::EndResponse> {
-        self.serve(request, writes::end).await
+        let arrival = Arrival::now();
+        self.serve(request, |shared, log, message| writes::end(shared, log, message, arrival)).await
+    }
+
+    async fn offer(&self, request: Request<proto::OfferRequest>) -> Reply<proto::OfferResponse> {
+        self.serve_checked(request).await
+    }
+
+    async fn answer_offer(&self, request: Request<proto::AnswerOfferRequest>) -> Reply<proto::AnswerOfferResponse> {
+        self.serve_checked(request).await
+    }
+
+    async fn take_back(&self, request: Request<proto::TakeBackRequest>) -> Reply<proto::TakeBackResponse> {
+        self.serve_checked(request).await
+    }
+
+    async fn adjust_clock(&self, request: Request<proto::AdjustClockRequest>) -> Reply<proto::AdjustClockResponse> {
+        self.serve_checked(request).await
     }
 
     async fn delete(&self, request: Request<proto::DeleteRequest>) -> Reply<proto::DeleteResponse> {
@@ -86,7 +115,7 @@ impl game_service_server::GameService for GameService {
     }
 
     async fn status(&self, mut request: Request<proto::StatusRequest>) -> Reply<proto::StatusReply> {
-        if request.get_ref().include_moves
+        if (request.get_ref().include_moves || request.get_ref().include_positions)
             && let Some(call) = request.extensions_mut().get_mut::<Call>()
         {
             call.cost = Cost::LargeRead;

@@ -1,14 +1,16 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use prost::Message;
 use prost::encoding::message;
 
-use super::{CallLog, Shared, input, output};
-use crate::engine::{Color, Move, Position};
-use crate::games::{Page, Snapshot};
+use super::times::{duration, timestamp};
+use super::{CallLog, Shared, input, output, pgn};
+use crate::engine::{Color, Move};
+use crate::games::{MainLine, Page, Snapshot};
 use crate::limits::Caller;
-use crate::notation::pgn::write_game;
+use crate::notation::fen;
 use crate::proto;
 use crate::rpc::codec::Encoded;
 use crate::rpc::input::not_negative;
@@ -28,12 +30,12 @@ impl Shared {
         &self,
         caller: &Caller,
         id: &str,
-        describe: fn(&Snapshot, Position, &[Move]) -> T,
+        describe: impl FnOnce(&Snapshot, &MainLine) -> T + Send + 'static,
     ) -> Result<(Snapshot, T)> {
         let (game, line) = self.games.latest_with_moves(id).await.map_err(|error| CallError::of_game(id, error))?;
         let work = async move {
-            let moves = line.replay().map_err(|error| CallError::of_game(&game.header.id, error))?;
-            let description = describe(&game, line.initial, &moves);
+            let line = line.replay().map_err(|error| CallError::of_game(&game.header.row.id, error))?;
+            let description = describe(&game, &line);
             Ok((game, description))
         };
         self.pool.run(caller, work).await?
@@ -47,8 +49,9 @@ pub(super) async fn status(
 ) -> Result<proto::StatusReply> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        let (game, moves) = match request.include_moves {
-            true => shared.replay(log.caller(), id, played_moves).await?,
+        let with_positions = request.include_positions;
+        let (game, moves) = match request.include_moves || with_positions {
+            true => shared.replay(log.caller(), id, move |_, line| played_moves(line, with_positions)).await?,
             false => (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Vec::new()),
         };
         log.stands_at(game.revision);
@@ -58,18 +61,21 @@ pub(super) async fn status(
             black_score: score(game.position(), Color::Black),
             leader: number(game.leader()),
             moves,
+            server_time: Some(timestamp(shared.games.now().await.map_err(|error| CallError::of_game(id, error))?)),
         })
     };
     log.follow(&request.game_id, work).await
 }
 
-fn played_moves(_: &Snapshot, mut position: Position, moves: &[Move]) -> Vec<proto::PlayedMove> {
-    let describe = |next: &Move| {
+fn played_moves(line: &MainLine, with_positions: bool) -> Vec<proto::PlayedMove> {
+    let mut position = line.initial;
+    let describe = |(next, clock): (&Move, &Option<Duration>)| {
         let described = played(&position, *next);
         position.play(*next);
-        described
+        let fen = if with_positions { fen(&position) } else { String::new() };
+        proto::PlayedMove { clock: clock.map(duration), fen, ..described }
     };
-    moves.iter().map(describe).collect()
+    line.moves.iter().zip(&line.clocks).map(describe).collect()
 }
 
 pub(super) async fn export(
@@ -78,18 +84,11 @@ pub(super) async fn export(
     request: proto::ExportPgnRequest,
 ) -> Result<proto::ExportPgnResponse> {
     let work = async |log: &mut CallLog| {
-        let (game, pgn) = shared.replay(log.caller(), input::game_id(&request.game_id)?, pgn).await?;
+        let (game, pgn) = shared.replay(log.caller(), input::game_id(&request.game_id)?, pgn::export).await?;
         log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
     };
     log.follow(&request.game_id, work).await
-}
-
-fn pgn(game: &Snapshot, initial: Position, moves: &[Move]) -> String {
-    let started = output::timestamp(game.header.created).to_string();
-    let date = started.split('T').next().unwrap_or_default().replace('-', ".");
-    let labels = game.header.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-    write_game([("Date", date.as_str())].into_iter().chain(labels), &initial, moves, game.outcome)
 }
 
 pub(super) async fn watch(
@@ -104,7 +103,11 @@ pub(super) async fn watch(
         log.stands_at(revision);
         let revisions = stream::try_unfold((watch, id.to_owned()), |(mut watch, id)| async move {
             let next = watch.next().await.map_err(|error| CallError::of_game(&id, error))?;
-            Ok(next.map(|game| (proto::WatchResponse { game: Some(output::game(&game)) }, (watch, id))))
+            let response = |(game, now)| proto::WatchResponse {
+                game: Some(output::game(&game)),
+                server_time: Some(timestamp(now)),
+            };
+            Ok(next.map(|next| (response(next), (watch, id))))
         });
         Ok(revisions.boxed())
     };
@@ -113,10 +116,12 @@ pub(super) async fn watch(
 
 pub(super) async fn list(shared: Arc<Shared>, log: CallLog, request: proto::ListGamesRequest) -> Result<Encoded> {
     let work = async |log: &mut CallLog| {
-        let (state, labels) = (input::state(request.state)?, input::labels(request.labels)?);
         let (below, size) = (input::page_start(&request.page_token)?, input::page_size(request.page_size)?);
-        let page =
-            shared.games.list(state, labels, below, size).await.map_err(|error| CallError::of_game("", error))?;
+        let page = shared
+            .games
+            .list(input::conditions(request)?, below, size)
+            .await
+            .map_err(|error| CallError::of_game("", error))?;
         shared.pool.run(log.caller(), describe_page(page)).await?
     };
     log.follow("", work).await

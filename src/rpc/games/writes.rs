@@ -1,16 +1,18 @@
 use std::sync::Arc;
 
-use super::{CallLog, Shared, input, output};
+use super::new_game::new_game;
+use super::{CallLog, Shared, input, output, times};
 use crate::engine::Color;
-use crate::games::MoveRequest;
+use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
 use crate::proto;
-use crate::rpc::input::{color, move_text};
-use crate::rpc::output::{played, score};
+use crate::rpc::input::{color, move_text, not_negative};
+use crate::rpc::output::score;
 use crate::rpc::{CallError, Result};
 use crate::text::excerpt;
 
-/// A longer history is played through on the pool.
+/// A longer history or PGN is played through on the pool.
 const SHORT_HISTORY: usize = 500;
+const SHORT_PGN_BYTES: usize = 2 << 10;
 
 pub(super) async fn start(
     shared: Arc<Shared>,
@@ -23,57 +25,72 @@ pub(super) async fn start(
     }
     let id = request.game_id.clone();
     let work = async |log: &mut CallLog| {
-        let (is_short, author) = (request.history.len() <= SHORT_HISTORY, log.author());
-        let check = async move { input::new_game(request, author) };
-        let new = if is_short { check.await? } else { shared.pool.run(log.caller(), check).await?? };
-        let applied = shared.games.start(new).await.map_err(|error| CallError::of_game(&id, error))?;
+        let is_short = request.history.len() <= SHORT_HISTORY && request.pgn.len() <= SHORT_PGN_BYTES;
+        let new = if is_short {
+            new_game(request).await?
+        } else {
+            Box::pin(shared.pool.run(log.caller(), new_game(request))).await??
+        };
+        let applied = shared.games.start(new, &log.author()).await.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
         Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })
     };
     log.follow(&id, work).await
 }
 
+impl Shared {
+    /// Takes `expected_revision` from the log, which has it already.
+    async fn change(
+        &self,
+        log: &mut CallLog,
+        id: &str,
+        request: Request,
+        arrival: Arrival,
+    ) -> Result<(Applied, Option<Box<Snapshot>>)> {
+        let done = self.games.change(id, log.expected_revision, request, &log.author(), arrival).await;
+        done.map_err(|error| CallError::of_game(id, error)).inspect(|(applied, _)| log.applied(applied))
+    }
+}
+
 pub(super) async fn play(
     shared: Arc<Shared>,
     log: CallLog,
     request: proto::MoveRequest,
+    arrival: Arrival,
 ) -> Result<proto::MoveResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        let (expected, player) =
+        (log.expected_revision, log.player) =
             (input::expected_revision(request.expected_revision)?, color("player", request.player)?);
-        (log.player, log.expected_revision) = (player, expected);
-        let text = move_text(request.r#move.as_ref())?;
+        let (text, lag) =
+            (move_text(request.r#move.as_ref())?, times::read_duration("lag", request.lag)?.unwrap_or_default());
         log.attempt = request
             .r#move
             .as_ref()
             .map(|sent| [&sent.text, &sent.source, &sent.target].map(|part| excerpt(part)).concat());
-        let change = MoveRequest { text: text.map_err(CallError::refused)?, player, claim_draw: request.claim_draw };
-        let done = shared.games.play(id, expected, change, &log.author()).await;
-        let (applied, (before, chosen)) = done.map_err(|error| CallError::of_game(id, error))?;
-        let played = played(&before, chosen);
-        log.uci = Some(played.uci.clone());
-        log.applied(&applied);
-        Ok(proto::MoveResponse {
-            game: Some(output::game(&applied.game)),
-            played: Some(played),
-            replayed: applied.replayed,
-        })
+        let (text, proto::MoveRequest { claim_draw, offer_draw, .. }) = (text.map_err(CallError::refused)?, &request);
+        let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
+        let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;
+        let game = output::game(&applied.game);
+        // After a replay, the move may no longer be the last.
+        let played = made.map_or_else(|| game.last_move.clone(), |made| output::last_move(&made));
+        log.uci = played.as_ref().map(|played| played.uci.clone());
+        Ok(proto::MoveResponse { game: Some(game), played, replayed: applied.replayed })
     };
     log.follow(&request.game_id, work).await
 }
 
-pub(super) async fn end(shared: Arc<Shared>, log: CallLog, request: proto::EndRequest) -> Result<proto::EndResponse> {
+pub(super) async fn end(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::EndRequest,
+    arrival: Arrival,
+) -> Result<proto::EndResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        let (expected, change) = (input::expected_revision(request.expected_revision)?, input::end_request(&request)?);
-        (log.player, log.expected_revision) = (color("player", request.player)?, expected);
-        let applied = shared
-            .games
-            .end(id, expected, change, &log.author())
-            .await
-            .map_err(|error| CallError::of_game(id, error))?;
-        log.applied(&applied);
+        (log.expected_revision, log.player) =
+            (input::expected_revision(request.expected_revision)?, color("player", request.player)?);
+        let (applied, _) = shared.change(log, id, Request::End(input::end_request(&request)?), arrival).await?;
         Ok(proto::EndResponse {
             game: Some(output::game(&applied.game)),
             white_score: score(applied.game.position(), Color::White),
@@ -82,6 +99,67 @@ pub(super) async fn end(shared: Arc<Shared>, log: CallLog, request: proto::EndRe
         })
     };
     log.follow(&request.game_id, work).await
+}
+
+/// One of the calls that need `expected_revision`, and answer with the game alone.
+pub(super) trait Checked {
+    type Response;
+
+    /// Its game's id, its `expected_revision`, and what it asks for.
+    fn read(&self) -> (&str, i32, Result<Request>);
+
+    fn response(game: Option<proto::Game>, replayed: bool) -> Self::Response;
+}
+
+macro_rules! checked {
+    ($request:ident => $response:ident: $read:expr) => {
+        impl Checked for proto::$request {
+            type Response = proto::$response;
+
+            fn read(&self) -> (&str, i32, Result<Request>) {
+                let read: fn(&Self) -> Result<Request> = $read;
+                (&self.game_id, self.expected_revision, read(self))
+            }
+
+            fn response(game: Option<proto::Game>, replayed: bool) -> Self::Response {
+                proto::$response { game, replayed }
+            }
+        }
+    };
+}
+
+checked!(OfferRequest => OfferResponse: |wire| {
+    Ok(Request::Offer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)? })
+});
+checked!(AnswerOfferRequest => AnswerOfferResponse: |wire| {
+    Ok(Request::Answer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)?, accept: wire.accept })
+});
+checked!(TakeBackRequest => TakeBackResponse: |wire| {
+    Ok(Request::TakeBack { plies: not_negative("plies", wire.plies)?.max(1) })
+});
+checked!(AdjustClockRequest => AdjustClockResponse: input::adjustment);
+
+pub(super) async fn checked<T: Checked>(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: T,
+    arrival: Arrival,
+) -> Result<T::Response> {
+    let (id, expected, change) = request.read();
+    let work = async |log: &mut CallLog| {
+        let id = input::game_id(id)?;
+        let missing = || CallError::invalid("expected_revision", "it is missing; give the revision that you last saw");
+        log.expected_revision = Some(input::expected_revision(expected)?.ok_or_else(missing)?);
+        let change = change?;
+        log.player = match change {
+            Request::Offer { player, .. } | Request::Answer { player, .. } => Some(player),
+            Request::Adjust { player, .. } => player,
+            _ => None,
+        };
+        let (applied, _) = shared.change(log, id, change, arrival).await?;
+        Ok(T::response(Some(output::game(&applied.game)), applied.replayed))
+    };
+    log.follow(id, work).await
 }
 
 pub(super) async fn delete(

@@ -14,11 +14,9 @@ use crate::notation::{fen, uci};
 use crate::proto::validate_pgn_request::Pgn;
 use crate::proto::{PgnError, PgnReport, StreamPgnRequest, StreamPgnResponse, ValidatePgnRequest, ValidatePgnResponse};
 use crate::rpc::output::ToWire;
-use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Messages, Replies, Result};
+use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Messages, PGN_SLICE_BYTES, Replies, Result};
 
 const MAX_GAMES: usize = 1000;
-/// The reader copies what it is given, so it is given little at a time. Other work gets a turn between slices.
-const SLICE_BYTES: usize = 16 << 10;
 /// These two bound the reports that a stream holds for a slow caller.
 const SLICES_A_TURN: usize = 4;
 const GAMES_A_TURN: usize = 128;
@@ -31,14 +29,11 @@ pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgn
     };
     let too_much = |cause| CallError::over_limit("pgn", format_args!("{cause}; send the file to StreamPgn"));
     let (mut reader, mut games, mut reply_bytes) = (Reader::new(), Vec::new(), 0);
-    for slice in file.chunks(SLICE_BYTES).map(Some).chain([None]) {
-        match slice {
-            Some(slice) => {
-                tokio::task::yield_now().await;
-                reader.push(slice);
-            }
-            None => reader.finish(),
+    for slice in file.chunks(PGN_SLICE_BYTES).map(Some).chain([None]) {
+        if file.len() > PGN_SLICE_BYTES {
+            tokio::task::yield_now().await;
         }
+        reader.push_or_finish(slice);
         while let Some(game) = reader.next_game().map(report) {
             reply_bytes += encoded_len(1, &game);
             if games.len() == MAX_GAMES {
@@ -81,7 +76,7 @@ impl File {
         let mut games = Vec::new();
         for _ in 0..SLICES_A_TURN {
             if !self.has_more_games && !self.has_ended {
-                self.reader.push(&self.unread.split_to(self.unread.len().min(SLICE_BYTES)));
+                self.reader.push(&self.unread.split_to(self.unread.len().min(PGN_SLICE_BYTES)));
             }
             games.extend(std::iter::from_fn(|| self.reader.next_game()).take(GAMES_A_TURN - games.len()).map(report));
             self.has_more_games = games.len() == GAMES_A_TURN;

@@ -1,0 +1,143 @@
+//! `import` and `export`: many stored games from PGN, and to it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::mpsc;
+use tonic::Code;
+
+use super::retry::retrying;
+use super::wording::counted;
+use super::{Client, Failure, Result, Verdict, lines};
+use crate::notation::pgn::{Reader, Report, write_main_line};
+use crate::proto;
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// Enough for the server to commit them together.
+const CALLS_AT_ONCE: usize = 32;
+const PAGE_SIZE: i32 = 500;
+
+#[derive(Default)]
+struct Totals {
+    imported: u64,
+    known: u64,
+    refused: u64,
+}
+
+pub(super) async fn import(client: &Client, files: &[PathBuf], labels: BTreeMap<String, String>) -> Result {
+    let mut totals = Totals::default();
+    let done = lines::for_each_file(files, async |file| import_file(client, file, &labels, &mut totals).await).await;
+    let Totals { imported, known, refused } = totals;
+    let games = counted(imported + known + refused, "game");
+    client.out.text(&format!("{games}: {imported} imported, {known} already there, {refused} refused"))?;
+    done?.all_read()?;
+    if imported + known + refused == 0 {
+        return Err(Failure::Input("there is no game to import".to_owned()));
+    }
+    Ok(if refused == 0 { Verdict::Yes } else { Verdict::No })
+}
+
+async fn import_file(
+    client: &Client,
+    file: &Path,
+    labels: &BTreeMap<String, String>,
+    totals: &mut Totals,
+) -> Result<()> {
+    let (name, source) = (lines::name(file), lines::open(file)?);
+    let progress = lines::progress_bar(file).with_message(name.clone());
+    let ((found, mut games), tracked) = (mpsc::channel(CALLS_AT_ONCE), progress.wrap_read(source));
+    let reading = tokio::task::spawn_blocking(move || split(tracked, &found));
+
+    let start = |game: Report| async move { (start(client, &game, labels).await, game) };
+    let mut started = stream::poll_fn(move |cx| games.poll_recv(cx)).map(start).buffered(CALLS_AT_ONCE);
+    while let Some((response, game)) = started.next().await {
+        match response {
+            Ok(response) => {
+                *if response.replayed { &mut totals.known } else { &mut totals.imported } += 1;
+                client.out.response(&response, String::new)?;
+            }
+            Err(Failure::Input(cause)) => {
+                totals.refused += 1;
+                let (line, column) = game.error.map_or((game.line, game.column), |fault| (fault.line, fault.column));
+                progress.suspend(|| client.out.text(&format!("{name}:{line}:{column}: {cause}")))?;
+            }
+            Err(failure) => return Err(failure),
+        }
+        progress.set_message(format!("{name}: {}", counted(game.index + 1, "game")));
+    }
+    reading.await.map_err(io::Error::other).flatten().map_err(|error| lines::unreadable(file, error))
+}
+
+/// `Start` takes one game, and only a reader of PGN can tell where one ends.
+fn split(mut source: impl Read, found: &mpsc::Sender<Report>) -> io::Result<()> {
+    let (mut reader, mut buffer) = (Reader::new(), vec![0; CHUNK_BYTES]);
+    loop {
+        let chunk = Some(lines::read_some(&mut source, &mut buffer)?).filter(|chunk| !chunk.is_empty());
+        reader.push_or_finish(chunk);
+        if !std::iter::from_fn(|| reader.next_game()).all(|game| found.blocking_send(game).is_ok()) || chunk.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+async fn start(client: &Client, game: &Report, labels: &BTreeMap<String, String>) -> Result<proto::StartResponse> {
+    let invalid = || Failure::Input(game.error.as_ref().map(|fault| fault.message.clone()).unwrap_or_default());
+    let pgn = write_main_line(game).filter(|_| game.error.is_none()).ok_or_else(invalid)?;
+    // The same game at the same place of a file gets the same id, which makes the call and the command safe to repeat.
+    let mut identity = ring::digest::Context::new(&ring::digest::SHA256);
+    let parts = labels
+        .iter()
+        .flat_map(|(key, value)| [key.clone(), value.clone()])
+        .chain([game.index.to_string(), pgn.clone()]);
+    parts.for_each(|part| identity.update(format!("{part}\0").as_bytes()));
+    let digits: String = identity.finish().as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect();
+    let request =
+        proto::StartRequest { game_id: format!("pgn-{digits}"), pgn, labels: labels.clone(), ..Default::default() };
+    retrying(async || client.server.games().start(request.clone()).await).await
+}
+
+pub(super) async fn export(client: &Client, game_id: String) -> Result {
+    let response = client.server.games().export_pgn(proto::ExportPgnRequest { game_id }).await?.into_inner();
+    print(client, &response).map(|()| Verdict::Yes)
+}
+
+fn print(client: &Client, response: &proto::ExportPgnResponse) -> Result<()> {
+    client.out.response(response, || response.pgn.strip_suffix('\n').unwrap_or(&response.pgn).to_owned())
+}
+
+pub(super) async fn export_all(client: &Client, filters: proto::ListGamesRequest) -> Result {
+    let (mut request, mut verdict) = (proto::ListGamesRequest { page_size: PAGE_SIZE, ..filters }, Verdict::Yes);
+    loop {
+        let page = retrying(async || client.server.games().list_games(request.clone()).await).await?;
+        let ids = page.games.into_iter().map(|game| game.game_id).chain(page.damaged_game_ids);
+        let export = |game_id: String| async move {
+            retrying(async || {
+                match client.server.games().export_pgn(proto::ExportPgnRequest { game_id: game_id.clone() }).await {
+                    // One game that is damaged, or was deleted since it was listed, must not end the export.
+                    Err(status) if matches!(status.code(), Code::NotFound | Code::DataLoss) => {
+                        Ok(tonic::Response::new(Err(status)))
+                    }
+                    exported => exported.map(|response| response.map(Ok)),
+                }
+            })
+            .await
+        };
+        let mut exports = stream::iter(ids).map(export).buffered(CALLS_AT_ONCE);
+        while let Some(exported) = exports.next().await {
+            match exported? {
+                Ok(response) => print(client, &response)?,
+                Err(status) if status.code() == Code::NotFound => {}
+                Err(damaged) => {
+                    Failure::from(damaged).report();
+                    verdict = Verdict::No;
+                }
+            }
+        }
+        request.page_token = page.next_page_token;
+        if request.page_token.is_empty() {
+            return Ok(verdict);
+        }
+    }
+}

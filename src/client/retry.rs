@@ -1,0 +1,26 @@
+use std::time::Duration;
+
+use tonic::{Code, Response, Status};
+
+use super::Result;
+
+const RETRIES: u32 = 6;
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+
+/// For a call that is safe to repeat.
+pub(super) async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Response<T>, Status>) -> Result<T> {
+    for _ in 0..RETRIES {
+        match call().await {
+            Err(status) if is_passing(&status) => {
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+            done => return Ok(done?.into_inner()),
+        }
+    }
+    Ok(call().await?.into_inner())
+}
+
+fn is_passing(status: &Status) -> bool {
+    let is_shed = status.metadata().get("chess-reason").is_some_and(|reason| reason == "OVERLOADED");
+    is_shed || status.code() == Code::Unavailable || std::error::Error::source(status).is_some()
+}

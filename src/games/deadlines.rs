@@ -1,0 +1,109 @@
+//! Finds the games whose time is up, by the index of deadlines. Every server does, and the first commit stands.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::snapshot::moment;
+use super::{Games, Key, Result, Snapshot};
+use crate::store::Postponement;
+
+/// No flag is due sooner than this after the change that set it, so no server needs to be told of a new deadline.
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+/// Flags that are due within this are committed together.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const DAMAGED_PAUSE: Duration = Duration::from_secs(60);
+const PAGE: usize = 128;
+const MOST_AT_ONCE: usize = 4096;
+
+/// The games that are being dealt with. Each is written by a task of its own, since one may wait for a lock.
+#[derive(Default)]
+struct Busy {
+    keys: HashSet<Key>,
+    tasks: JoinSet<Vec<Key>>,
+}
+
+impl Busy {
+    fn start(&mut self, keys: Vec<Key>, work: impl Future<Output = Result<()>> + Send + 'static) {
+        self.keys.extend(&keys);
+        self.tasks.spawn(async move {
+            if work.await.is_err() {
+                sleep(LONGEST_PAUSE).await;
+            }
+            keys
+        });
+    }
+
+    fn forget_finished(&mut self) {
+        for key in std::iter::from_fn(|| self.tasks.try_join_next()).flatten().flatten() {
+            self.keys.remove(&key);
+        }
+    }
+}
+
+impl Games {
+    /// Runs until it is dropped.
+    pub(crate) async fn keep_time(self: &Arc<Self>) {
+        let flags = async {
+            let mut busy = Busy::default();
+            loop {
+                busy.forget_finished();
+                let pause = self.sweep(&mut busy).await.unwrap_or(LONGEST_PAUSE);
+                sleep(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+            }
+        };
+        tokio::join!(self.pulse.keep(&self.store), flags);
+    }
+
+    /// Takes up the games that are due, and says how soon to look again.
+    async fn sweep(self: &Arc<Self>, busy: &mut Busy) -> Result<Duration> {
+        let (now, mut after, mut has_due) = (self.store.now().await?, (i64::MIN, Key::MIN), false);
+        while busy.keys.len() < MOST_AT_ONCE {
+            let page = self.store.deadlines(after, PAGE).await?;
+            let (due, later) = page.split_at(page.partition_point(|(due, _)| *due <= now));
+            let keys: Vec<_> = due.iter().map(|(_, key)| *key).filter(|key| !busy.keys.contains(key)).collect();
+            if !keys.is_empty() {
+                self.take_up(&keys, now, busy).await?;
+            }
+            has_due |= !due.is_empty();
+            match (due.last(), later.first()) {
+                (Some(last), None) if due.len() == PAGE => after = *last,
+                // What is under way may leave a deadline that is close.
+                _ if has_due => break,
+                (_, Some((next, _))) => return Ok(moment(next - self.store.now().await?)),
+                (_, None) => return Ok(LONGEST_PAUSE),
+            }
+        }
+        Ok(SHORTEST_PAUSE)
+    }
+
+    async fn take_up(self: &Arc<Self>, keys: &[Key], now: i64, busy: &mut Busy) -> Result<()> {
+        let mut later = Vec::new();
+        for found in self.store.latest_of(keys).await? {
+            let (key, game_id, games) = (found.key, crate::text::printable(&found.id), self.clone());
+            match Snapshot::of(found).map(|game| (game.flag_time(), game)) {
+                Ok((Some(due), game)) if due > now => later.push(Postponement { key, revision: game.revision, due }),
+                Ok((Some(_), game)) => {
+                    busy.start(vec![key], async move { games.tend(key, &game, false).await.map(drop) })
+                }
+                // It has just been paused or ended.
+                Ok((None, _)) => {}
+                Err(_) => {
+                    tracing::warn!(game_id, "cannot keep the clock of a damaged game");
+                    busy.start(vec![key], async {
+                        sleep(DAMAGED_PAUSE).await;
+                        Ok(())
+                    });
+                }
+            }
+        }
+        if !later.is_empty() {
+            let store = self.store.clone();
+            busy.start(later.iter().map(|game| game.key).collect(), async move { Ok(store.postpone(later).await?) });
+        }
+        Ok(())
+    }
+}

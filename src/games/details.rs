@@ -1,0 +1,113 @@
+//! The part of a revision that is stored as words: its cause, its offers and its clock.
+
+use std::time::Duration;
+
+use super::words::{self, Words};
+use super::{Adjustment, Cause, Error, Named, OfferKind, Result};
+use crate::clock::Readings;
+use crate::engine::Color;
+
+/// The side whose offer of each kind stands.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Offers {
+    pub(crate) draw: Option<Color>,
+    pub(crate) takeback: Option<Color>,
+}
+
+impl Offers {
+    pub(super) const fn of(&mut self, kind: OfferKind) -> &mut Option<Color> {
+        match kind {
+            OfferKind::Draw => &mut self.draw,
+            OfferKind::Takeback => &mut self.takeback,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Details {
+    /// `None` where the revision's kind and columns tell it.
+    pub(super) cause: Option<Cause>,
+    pub(super) offers: Offers,
+    pub(super) quiet_run: i32,
+    pub(super) readings: Option<Readings>,
+    pub(super) last_move_clock: Option<Duration>,
+}
+
+impl Details {
+    pub(super) fn write(&self) -> String {
+        let mut words = Words::default();
+        match self.cause {
+            None | Some(Cause::Plain) => {}
+            Some(Cause::Move { offer_draw, .. }) => words.put("offer_draw", offer_draw.then_some(1)),
+            Some(Cause::Offer(kind)) => words.put("offer", Some(kind.name())),
+            Some(Cause::Answer(kind)) => words.put("answer", Some(kind.name())),
+            Some(Cause::TakeBack(plies)) => words.put("take_back", Some(plies)),
+            Some(Cause::Adjust(Adjustment::Add(millis))) => words.put("add", Some(millis)),
+            Some(Cause::Adjust(Adjustment::Pause)) => words.put("pause", Some(1)),
+            Some(Cause::Adjust(Adjustment::Resume)) => words.put("resume", Some(1)),
+            Some(Cause::Credit(millis)) => words.put("credit", Some(millis)),
+        }
+        words.put("draw", self.offers.draw.map(Named::name));
+        words.put("takeback", self.offers.takeback.map(Named::name));
+        words.put("quiet", Some(self.quiet_run).filter(|run| *run > 0));
+        if let Some(Readings {
+            banked: [white, black],
+            moves: [white_moves, black_moves],
+            free_plies,
+            spent,
+            is_paused,
+        }) = self.readings
+        {
+            let paused = u8::from(is_paused);
+            words.put(
+                "clock",
+                Some(format_args!("{white},{black},{white_moves},{black_moves},{free_plies},{spent},{paused}")),
+            );
+        }
+        words.put_time("moved", self.last_move_clock);
+        words.0
+    }
+
+    /// `claim_draw` has a column of its own.
+    pub(super) fn read(text: &str, claim_draw: bool) -> Result<Self> {
+        let mut details = Self::default();
+        for (name, value) in words::pairs(text) {
+            match name {
+                "draw" => details.offers.draw = Some(Color::from_name(value)?),
+                "takeback" => details.offers.takeback = Some(Color::from_name(value)?),
+                "quiet" => details.quiet_run = words::number(value)?,
+                "clock" => details.readings = Some(read_clock(value)?),
+                "moved" => details.last_move_clock = Some(words::time(value)?),
+                _ => details.cause = Some(read_cause(name, value, claim_draw)?),
+            }
+        }
+        Ok(details)
+    }
+}
+
+fn read_cause(name: &str, value: &str, claim_draw: bool) -> Result<Cause> {
+    Ok(match name {
+        "offer_draw" => Cause::Move { claim_draw, offer_draw: true },
+        "offer" => Cause::Offer(OfferKind::from_name(value)?),
+        "answer" => Cause::Answer(OfferKind::from_name(value)?),
+        "take_back" => Cause::TakeBack(words::number(value)?),
+        "add" => Cause::Adjust(Adjustment::Add(words::number(value)?)),
+        "pause" => Cause::Adjust(Adjustment::Pause),
+        "resume" => Cause::Adjust(Adjustment::Resume),
+        "credit" => Cause::Credit(words::number(value)?),
+        _ => return Err(Error::Damaged),
+    })
+}
+
+fn read_clock(text: &str) -> Result<Readings> {
+    let [white, black, white_moves, black_moves, free_plies, spent, paused] = words::fields(text)?;
+    // No clock comes near the bound, which keeps a damaged one from overflowing a sum.
+    let millis = |text| words::number::<i64>(text).map(|millis| millis.clamp(0, 1 << 48));
+    Ok(Readings {
+        banked: [millis(white)?, millis(black)?],
+        moves: [words::number(white_moves)?, words::number(black_moves)?],
+        free_plies: words::number(free_plies)?,
+        spent: millis(spent)?,
+        is_paused: paused == "1",
+    })
+}

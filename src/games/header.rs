@@ -1,0 +1,120 @@
+//! What never changes in a game, and its stored form.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::words::{self, Words};
+use super::{Error, Result};
+use crate::clock::{Stage, TimeControl};
+use crate::engine::Color;
+use crate::store::GameRow;
+
+pub(crate) struct Header {
+    pub(crate) row: GameRow,
+    pub(crate) setup: Setup,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Setup {
+    pub(crate) control: Option<Arc<TimeControl>>,
+    pub(crate) starts_paused: bool,
+    pub(crate) import: Option<Import>,
+}
+
+/// What an export must give back of an imported PGN, beyond the labels and the result.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Import {
+    pub(crate) termination: Option<String>,
+    /// Labels that were tags, though their keys do not look like a tag's name.
+    pub(crate) odd_tags: Vec<String>,
+}
+
+impl Header {
+    pub(super) fn read(row: GameRow) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { setup: Setup::read(&row.setup)?, row }))
+    }
+}
+
+impl Setup {
+    pub(super) fn write(&self) -> String {
+        let mut words = Words::default();
+        if let Some(control) = &self.control {
+            words.put("stages", stages_text(control.stages(Color::White)));
+            words.put("black_stages", stages_text(control.stages(Color::Black)).filter(|_| control.has_odds()));
+            words.put_time("per_move", control.time_per_move());
+            words.put_time("first_move_time", control.first_move_time());
+            words.put_time("max_lag", control.max_lag());
+        }
+        words.put("paused", self.starts_paused.then_some(1));
+        if let Some(import) = &self.import {
+            words.put("imported", Some(import.odd_tags.join(",")));
+            words.put(
+                "termination",
+                import.termination.as_ref().map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC)),
+            );
+        }
+        words.0
+    }
+
+    fn read(text: &str) -> Result<Self> {
+        let (mut setup, mut stages, mut black_stages) = (Self::default(), Vec::new(), Vec::new());
+        let (mut per_move, mut first_move_time, mut max_lag) = (None, None, None);
+        for (name, value) in words::pairs(text) {
+            match name {
+                "stages" => stages = value.split(';').map(read_stage).collect::<Result<_>>()?,
+                "black_stages" => black_stages = value.split(';').map(read_stage).collect::<Result<_>>()?,
+                "per_move" => per_move = Some(words::time(value)?),
+                "first_move_time" => first_move_time = Some(words::time(value)?),
+                "max_lag" => max_lag = Some(words::time(value)?),
+                "paused" => setup.starts_paused = true,
+                "imported" => {
+                    setup.import.get_or_insert_default().odd_tags =
+                        value.split_terminator(',').map(str::to_owned).collect()
+                }
+                "termination" => {
+                    setup.import.get_or_insert_default().termination =
+                        Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
+                }
+                _ => return Err(Error::Damaged),
+            }
+        }
+        let control = match per_move {
+            Some(time) => TimeControl::per_move(time),
+            None if stages.is_empty() => return Ok(setup),
+            None => TimeControl::staged(stages, black_stages),
+        };
+        let control = control.and_then(|control| control.with_options(first_move_time, max_lag));
+        Ok(Self { control: Some(Arc::new(control.map_err(|_| Error::Damaged)?)), ..setup })
+    }
+
+    /// Whether a retry of one's `Start` would give the other.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let same_control = match (&self.control, &other.control) {
+            (Some(own), Some(other)) => own.plays_like(other),
+            (own, other) => own == other,
+        };
+        same_control && self.starts_paused == other.starts_paused && self.import == other.import
+    }
+}
+
+/// Each is its moves, and then its time, increment and delay in milliseconds.
+fn stages_text(stages: &[Stage]) -> Option<String> {
+    let millis = |time: Option<Duration>| time.map(|time| time.as_millis().to_string()).unwrap_or_default();
+    let text = |stage: &Stage| {
+        format!("{},{},{},{}", stage.moves, stage.time.as_millis(), millis(stage.increment), millis(stage.delay))
+    };
+    stages.iter().map(text).reduce(|earlier, stage| format!("{earlier};{stage}"))
+}
+
+fn read_stage(text: &str) -> Result<Stage> {
+    let [moves, time, increment, delay] = words::fields(text)?;
+    let optional = |text: &str| (!text.is_empty()).then(|| words::time(text)).transpose();
+    Ok(Stage {
+        moves: words::number(moves)?,
+        time: words::time(time)?,
+        increment: optional(increment)?,
+        delay: optional(delay)?,
+    })
+}

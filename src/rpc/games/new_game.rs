@@ -1,0 +1,65 @@
+//! Checks a `StartRequest`, and makes the game that it asks for.
+
+use std::sync::Arc;
+
+use super::input::{game_id, labels};
+use super::{pgn, times};
+use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
+use crate::games::{Beginning, NewGame, Setup};
+use crate::proto;
+use crate::rpc::{CallError, Result, input};
+
+pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<NewGame> {
+    game_id(&request.game_id)?;
+    let control = request.time_control.as_ref().map(times::read_control).transpose()?.map(Arc::new);
+    if request.clock_paused && control.is_none() {
+        return Err(CallError::invalid("clock_paused", "it needs a time_control"));
+    }
+    let mut labels = labels(std::mem::take(&mut request.labels))?;
+    let (beginning, import) = if request.pgn.is_empty() {
+        (beginning(&request)?, None)
+    } else if request.ruleset != 0
+        || !request.fen.is_empty()
+        || !request.history.is_empty()
+        || request.chess960_number.is_some()
+    {
+        return Err(CallError::invalid("pgn", "it stands in place of ruleset, fen, history and chess960_number"));
+    } else {
+        let (beginning, import) = Box::pin(pgn::import(&request.pgn, &mut labels, control.is_some())).await?;
+        (beginning, Some(import))
+    };
+    if beginning.result.is_some() && control.is_some() {
+        return Err(CallError::invalid("time_control", "the pgn has a result, so the game is over"));
+    }
+    Ok(NewGame::new(
+        request.game_id,
+        &beginning,
+        labels,
+        Setup { control, starts_paused: request.clock_paused, import },
+    ))
+}
+
+fn beginning(request: &proto::StartRequest) -> Result<Beginning> {
+    let ruleset = input::ruleset(request.ruleset)?;
+    let is_random = ruleset == Ruleset::Chess960
+        && request.chess960_number.is_none()
+        && request.fen.is_empty()
+        && request.history.is_empty();
+    let number = request.chess960_number.or_else(|| is_random.then(|| rand::random_range(0..CHESS960_SETUPS).into()));
+    let wrong_number = |cause: &str| CallError::invalid("chess960_number", cause);
+    let initial = match number {
+        None => input::position(ruleset, &request.fen)?,
+        Some(_) if ruleset != Ruleset::Chess960 => return Err(wrong_number("it needs the ruleset CHESS960")),
+        Some(_) if !request.fen.is_empty() => return Err(wrong_number("give a number or a fen, not both")),
+        Some(number) => (number.try_into().ok().and_then(Position::chess960))
+            .ok_or_else(|| wrong_number(&format!("{number} is not from 0 to 959")))?,
+    };
+    Ok(Beginning { initial, is_random, history: history(initial, &request.history)?, result: None })
+}
+
+fn history(mut position: Position, texts: &[String]) -> Result<Vec<Move>> {
+    let play = |(index, text): (usize, &String)| {
+        input::history_move(&position, index, text).inspect(|played| position.play(*played))
+    };
+    texts.iter().enumerate().map(play).collect()
+}

@@ -1,0 +1,97 @@
+//! One stored game from PGN, and to it.
+
+use std::time::Duration;
+
+use super::input::check_label;
+use super::times::timestamp;
+use crate::clock::{Stage, TimeControl};
+use crate::engine::Color;
+use crate::games::{Beginning, Import, Labels, MainLine, Snapshot};
+use crate::notation::pgn::{Extras, Reader, Report, is_derived_name, is_free_name, write_game_with};
+use crate::rpc::methods::MAX_LABELS;
+use crate::rpc::{CallError, PGN_SLICE_BYTES, Result};
+use crate::text::quoted;
+
+const TIME_CONTROL: &str = "TimeControl";
+
+/// Reads the one game in `pgn`, and adds its tags to `labels`.
+pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Result<(Beginning, Import)> {
+    let game = only_game(pgn).await?;
+    let mut import = Import { termination: game.tags.get("Termination").map(str::to_owned), odd_tags: Vec::new() };
+    // From the last, because of two tags with one name the later counts.
+    for (name, value) in game.tags.iter().rev() {
+        if is_derived_name(name) || is_timed && name == TIME_CONTROL || labels.contains_key(name) {
+            continue;
+        }
+        let value = value.replace(char::is_control, " ");
+        check_label(format_args!("pgn: the tag {}", quoted(name)), name, &value)
+            .map_err(|error| CallError { reason: "LIMIT_EXCEEDED", ..error })?;
+        import.odd_tags.extend((!is_free_name(name)).then(|| name.to_owned()));
+        labels.insert(name.to_owned(), value);
+    }
+    if labels.len() > MAX_LABELS {
+        let cause = format_args!("its tags and the labels are {}; the limit is {MAX_LABELS}", labels.len());
+        return Err(CallError::over_limit("pgn", cause));
+    }
+    let initial = game.initial.ok_or_else(CallError::panicked)?;
+    Ok((Beginning { initial, is_random: false, history: game.moves, result: game.result }, import))
+}
+
+async fn only_game(pgn: &str) -> Result<Report> {
+    let wrong = |line, column, cause: &str, rejection| {
+        CallError::invalid_history(format_args!("pgn: line {line}, column {column}: {cause}"), rejection)
+    };
+    let (mut reader, mut only) = (Reader::new(), None);
+    for slice in pgn.as_bytes().chunks(PGN_SLICE_BYTES).map(Some).chain([None]) {
+        reader.push_or_finish(slice);
+        while let Some(game) = reader.next_game() {
+            match &game.error {
+                _ if only.is_some() => {
+                    return Err(wrong(game.line, game.column, "a second game starts here; Start takes one", None));
+                }
+                Some(fault) => return Err(wrong(fault.line, fault.column, &fault.message, fault.rejection)),
+                None => only = Some(game),
+            }
+        }
+        if pgn.len() > PGN_SLICE_BYTES {
+            tokio::task::yield_now().await;
+        }
+    }
+    only.ok_or_else(|| wrong(1, 1, "there is no game", None))
+}
+
+pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
+    let (row, setup) = (&game.header.row, &game.header.setup);
+    let labels = || row.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    let (started, control) = (timestamp(row.created).to_string(), setup.control.as_deref().map(time_control));
+    let date = started.split('T').next().unwrap_or_default().replace('-', ".");
+    let mut extras =
+        Extras { tags: control.iter().map(|control| (TIME_CONTROL, control.as_str())).collect(), clocks: &line.clocks };
+    if let Some(import) = &setup.import {
+        extras.tags.extend(labels().filter(|(key, _)| import.odd_tags.iter().any(|odd| odd == key)));
+        // Once the game has been played on, it is no longer how the game ended.
+        extras
+            .tags
+            .extend(import.termination.as_deref().filter(|_| game.revision == 1).map(|text| ("Termination", text)));
+    }
+    // The day of an import says nothing of when the game was played.
+    let date = setup.import.is_none().then_some(("Date", date.as_str()));
+    write_game_with(date.into_iter().chain(labels()), &line.initial, &line.moves, game.outcome, &extras)
+}
+
+/// White's stages, in seconds. PGN has no way to write a delay.
+fn time_control(control: &TimeControl) -> String {
+    let seconds = |time: Duration| time.as_millis() as f64 / 1e3;
+    let stage = |stage: &Stage| {
+        let moves = if stage.moves > 0 { format!("{}/", stage.moves) } else { String::new() };
+        let increment = stage
+            .increment
+            .filter(|increment| !increment.is_zero())
+            .map(|increment| format!("+{}", seconds(increment)));
+        format!("{moves}{}{}", seconds(stage.time), increment.unwrap_or_default())
+    };
+    match control.time_per_move() {
+        Some(time) => format!("1/{}", seconds(time)),
+        None => control.stages(Color::White).iter().map(stage).collect::<Vec<_>>().join(":"),
+    }
+}

@@ -1,0 +1,127 @@
+//! Short forms for timed games, offers and takebacks. Times are milliseconds.
+
+use std::time::{Duration, SystemTime};
+
+use chess_rules::proto::*;
+
+use super::calls::{Games, Reply, new_game};
+
+pub fn ms(millis: i64) -> Option<prost_types::Duration> {
+    Some(prost_types::Duration { seconds: millis / 1000, nanos: (millis % 1000) as i32 * 1_000_000 })
+}
+
+pub fn millis(time: Option<prost_types::Duration>) -> i64 {
+    time.map_or(0, |time| time.seconds * 1000 + i64::from(time.nanos) / 1_000_000)
+}
+
+/// Since 1970.
+pub fn at(time: Option<prost_types::Timestamp>) -> i64 {
+    time.map(|time| time.seconds * 1000 + i64::from(time.nanos) / 1_000_000).expect("there is no such time")
+}
+
+pub fn now() -> i64 {
+    at(Some(SystemTime::now().into()))
+}
+
+pub async fn sleep_until(time: i64) {
+    tokio::time::sleep(Duration::from_millis((time - now()).max(0) as u64)).await;
+}
+
+pub fn stage(time: i64) -> TimeStage {
+    TimeStage { time: ms(time), ..Default::default() }
+}
+
+pub fn control(stages: &[TimeStage]) -> TimeControl {
+    TimeControl { stages: stages.to_vec(), ..Default::default() }
+}
+
+/// Black has an hour.
+pub fn white_has(time: i64) -> TimeControl {
+    TimeControl { black_stages: vec![stage(3_600_000)], ..control(&[stage(time)]) }
+}
+
+pub fn timed(id: &str, control: TimeControl) -> StartRequest {
+    StartRequest { time_control: Some(control), ..new_game(id) }
+}
+
+pub fn deadline(game: &Game) -> i64 {
+    at(game.clock.unwrap().deadline)
+}
+
+pub fn change(game: &Game) -> &Change {
+    game.last_change.as_ref().unwrap()
+}
+
+/// Any call that changes a game.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Act<'a> {
+    Move(&'a str),
+    MoveOfferingDraw(&'a str),
+    Offer(Color, OfferKind),
+    Answer(Color, OfferKind, bool),
+    TakeBack(i32),
+    Add(Color, i64),
+    Pause,
+    Resume,
+    End(EndReason, Color),
+}
+
+impl Games {
+    /// Gives the game, and whether the call was replayed.
+    pub async fn act(&self, id: &str, expected_revision: i32, act: Act<'_>) -> Reply<(Game, bool)> {
+        let (mut stub, game_id) = (self.stub(), id.to_owned());
+        macro_rules! call {
+            ($method:ident, $request:expr) => {{
+                let response = stub.$method($request).await?.into_inner();
+                Ok((response.game.unwrap(), response.replayed))
+            }};
+        }
+        let adjust = |action: ClockAction, player: Color, time| AdjustClockRequest {
+            game_id: id.to_owned(),
+            expected_revision,
+            action: action.into(),
+            player: player.into(),
+            time,
+        };
+        match act {
+            Act::Move(text) | Act::MoveOfferingDraw(text) => {
+                let offer_draw = matches!(act, Act::MoveOfferingDraw(_));
+                call!(r#move, MoveRequest { offer_draw, ..super::calls::move_in(id, text, expected_revision) })
+            }
+            Act::Offer(player, kind) => {
+                call!(offer, OfferRequest { game_id, expected_revision, player: player.into(), kind: kind.into() })
+            }
+            Act::Answer(player, kind, accept) => {
+                call!(
+                    answer_offer,
+                    AnswerOfferRequest { game_id, expected_revision, player: player.into(), kind: kind.into(), accept }
+                )
+            }
+            Act::TakeBack(plies) => call!(take_back, TakeBackRequest { game_id, expected_revision, plies }),
+            Act::Add(player, time) => call!(adjust_clock, adjust(ClockAction::Add, player, ms(time))),
+            Act::Pause => call!(adjust_clock, adjust(ClockAction::Pause, Color::Unspecified, None)),
+            Act::Resume => call!(adjust_clock, adjust(ClockAction::Resume, Color::Unspecified, None)),
+            Act::End(reason, player) => {
+                call!(end, EndRequest { expected_revision, ..super::calls::end_of(id, reason, player) })
+            }
+        }
+    }
+
+    /// Makes each change in turn, from `game` on.
+    pub async fn acts(&self, game: &Game, acts: &[Act<'_>]) -> Game {
+        let mut game = game.clone();
+        for act in acts {
+            game = self
+                .act(&game.game_id, game.revision, *act)
+                .await
+                .unwrap_or_else(|status| panic!("{act:?}: {status}"))
+                .0;
+        }
+        game
+    }
+
+    /// Every revision, once the game has ended.
+    pub async fn to_the_end(&self, id: &str) -> Vec<Game> {
+        super::calls::retrying(|| async { super::calls::rest_of(self.watch(id, 0, false).await?).await }).await.unwrap()
+    }
+}
