@@ -70,3 +70,16 @@ tests:
           - exp_labels: { severity: ticket, kind: log }
             exp_annotations:
               summary: Log lines or spans are being lost.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_flag_delay_seconds_bucket{le="1"}', values: 0+100x10 1000+50x30 }
+      - { series: 'chess_flag_delay_seconds_bucket{le="5"}', values: 0+100x41 }
+      - { series: 'chess_flag_delay_seconds_bucket{le="+Inf"}', values: 0+100x41 }
+    alert_rule_test:
+      - { alertname: ChessLateFlags, eval_time: 10m }
+      - alertname: ChessLateFlags
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: One flag in a hundred falls over a second late.

@@ -36,3 +36,9 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Log lines or spans are being lost.
+      - alert: ChessLateFlags
+        expr: histogram_quantile(0.99, rate(chess_flag_delay_seconds_bucket[5m])) > 1
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: One flag in a hundred falls over a second late.

@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use chess_rules::engine::{Game, Ruleset};
 use chess_rules::notation::uci;
+use chess_rules::proto::StartRequest;
 use prost::Message;
 
 use crate::load::{Caller, Load, Measure, framed};
-use crate::machine::start_server;
+use crate::machine::{sqlite_on_disk, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{move_in, new_game};
 use crate::support::positions::{random_game, seeded};
 use crate::support::server::Server;
-use crate::support::store::Store;
 use crate::validation::print;
 
 const GAMES_AT_ONCE: usize = 64;
@@ -53,13 +53,15 @@ impl<I: Iterator<Item = (Bytes, i32)>> Caller for Script<I> {
     }
 }
 
-fn starts(server: &Server) -> Measure {
+pub fn starts(server: &Server) -> Measure {
     START.serve(&server.address, |_| Script(std::iter::repeat((framed(&new_game("")), 1)), 0))
 }
 
-fn start_all<I: Iterator<Item = String>>(server: &Server, ids: impl Fn(usize) -> I) {
-    Load { seconds: 600.0, ..START }
-        .serve(&server.address, |caller| Script(ids(caller).map(|id| (framed(&new_game(&id)), 1)), 0));
+/// Each is `like`, but for its id.
+pub fn start_all<I: Iterator<Item = String>>(server: &Server, like: &StartRequest, ids: impl Fn(usize) -> I) {
+    Load { seconds: 600.0, ..START }.serve(&server.address, |caller| {
+        Script(ids(caller).map(|game_id| (framed(&StartRequest { game_id, ..like.clone() }), 1)), 0)
+    });
 }
 
 /// Seeded games that stop short of any ending.
@@ -78,10 +80,14 @@ fn games() -> Vec<Vec<String>> {
 }
 
 pub fn moves(server: &Server) -> Measure {
+    moves_in(server, &new_game(""))
+}
+
+pub fn moves_in(server: &Server, like: &StartRequest) -> Measure {
     thread_local!(static ROUND: Cell<usize> = const { Cell::new(0) });
     let (round, games) = (ROUND.replace(ROUND.get() + 1), games());
     let ids = |caller| (0..GAMES_A_CALLER).map(move |game| format!("{round}-{caller}-{game}"));
-    start_all(server, ids);
+    start_all(server, like, ids);
     MOVE.serve(&server.address, |caller| {
         let plies = ids(caller).zip(&games[caller..]).flat_map(|(id, moves)| {
             (1..).zip(moves).map(move |(revision, text)| (framed(&move_in(&id, text, revision)), revision + 1))
@@ -101,8 +107,7 @@ fn bare_syncs(path: &str) -> Measure {
 }
 
 pub fn sqlite() {
-    // Beside the build, because the temporary folder is often in memory.
-    let store = Store::Sqlite(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+    let store = sqlite_on_disk();
     let server = start_server(&mut Server::command(&["--store", &store.location()]));
     for (name, ours) in [("Start", starts as fn(&Server) -> Measure), ("Move", moves)] {
         let rounds =
@@ -120,7 +125,7 @@ pub fn postgres() {
     // pgbench's statements are planned as the server's are.
     cluster.sql("ALTER DATABASE postgres SET plan_cache_mode = force_generic_plan; ALTER DATABASE postgres SET enable_seqscan = off");
     let server = start_server(&mut Server::command(&["--store", &cluster.url()]));
-    start_all(&server, |caller| std::iter::once(caller.to_string()));
+    start_all(&server, &new_game(""), |caller| std::iter::once(caller.to_string()));
     let pgbench = |script: &str, clients: &str| {
         let report = cluster.client(
             "pgbench",

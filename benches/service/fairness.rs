@@ -7,11 +7,10 @@ use chess_rules::proto::*;
 
 use crate::abuse::Flood;
 use crate::load::{Load, Measure, framed};
-use crate::machine::start_server;
+use crate::machine::{STORES, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{new_game, validation};
 use crate::support::server::Server;
-use crate::support::store::Store;
 
 const POLITE: Load = Load { method: "", connections: 1, streams: 1, seconds: 1.0, pace: f64::INFINITY };
 /// The neighbour has this long to get going, and goes on for as long afterwards.
@@ -40,8 +39,8 @@ pub fn fairness() {
     let list = ("GameService/ListGames", framed(&ListGamesRequest::default()));
     let status = ("GameService/Status", framed(&StatusRequest { game_id: "g".into(), ..Default::default() }));
     let (small_batch, large_batch) = (batch(100), batch(5000));
-    let on_disk = || Store::Sqlite(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-    for (kind, store) in [("SQLite", on_disk()), ("PostgreSQL", Store::postgres())] {
+    for (kind, new_store) in STORES {
+        let store = new_store();
         let server = start_server(&mut Server::command(&["--store", &store.location()]));
         crate::block_on(async { server.games().start(new_game("g")).await }).unwrap();
         for (name, polite, greedy, in_flight) in [

@@ -3,6 +3,7 @@
 use rustix::process::Pid;
 
 use crate::support::server::Server;
+use crate::support::store::Store;
 
 pub const SERVER_CORE: &[usize] = &[0];
 pub const LOAD_CORE: &[usize] = &[1];
@@ -34,3 +35,12 @@ pub fn start_server(command: &mut std::process::Command) -> Server {
     std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
     server
 }
+
+/// Beside the build, because the temporary folder is often in memory.
+pub fn sqlite_on_disk() -> Store {
+    Store::Sqlite(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+}
+
+type NewStore = fn() -> Store;
+
+pub const STORES: [(&str, NewStore); 2] = [("SQLite", sqlite_on_disk), ("PostgreSQL", Store::postgres)];

@@ -1,6 +1,7 @@
 //! Real servers under load on loopback. It needs Linux and two cores; `benches/run` sets up the peers.
 
 mod abuse;
+mod clocks;
 mod durable;
 mod fairness;
 mod growth;
@@ -11,16 +12,21 @@ mod peers;
 mod rounds;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod upgrade;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 14] = [
+const BENCHMARKS: [(&str, fn()); 18] = [
     ("idle", growth::idle),
     ("unary", validation::unary),
     ("batch", validation::batch),
     ("cores", validation::cores),
     ("sqlite", durable::sqlite),
     ("postgres", durable::postgres),
+    ("timed", clocks::timed_moves),
+    ("flags", clocks::flags),
+    ("migration", upgrade::migration),
+    ("earlier", upgrade::earlier),
     ("watch", watching::across_servers),
     ("watchers", watching::idle_watchers),
     ("long-input", growth::long_input),

@@ -1,7 +1,5 @@
 //! Stores of every released format open whole, and others are refused untouched.
 
-use std::path::{Path, PathBuf};
-
 use chess_rules::proto::ListGamesRequest;
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
@@ -20,12 +18,6 @@ crate::on_both_stores!(
     a_newer_format_is_refused_untouched,
     a_strangers_tables_are_refused_untouched
 );
-
-fn fixture(store: &Store, format: u32, ending: Option<&str>) -> PathBuf {
-    let (kind, own_ending) = if matches!(store, Store::Sqlite(_)) { ("sqlite", "db") } else { ("postgres", "sql") };
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join(format!("tests/fixtures/format-{format}-{kind}.{}", ending.unwrap_or(own_ending)))
-}
 
 /// Every revision of every game, then its moves. What a position implies is left out, to keep the file small.
 async fn contents(games: &Games) -> Vec<Value> {
@@ -59,15 +51,15 @@ async fn record(store: &Store, format: u32) {
     record_timed(&server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
-    std::fs::write(fixture(store, format, Some("jsonl")), lines).unwrap();
+    std::fs::write(store.fixture(format, Some("jsonl")), lines).unwrap();
     match store {
-        Store::Sqlite(_) => drop(std::fs::copy(store.location(), fixture(store, format, None)).unwrap()),
+        Store::Sqlite(_) => drop(std::fs::copy(store.location(), store.fixture(format, None)).unwrap()),
         Store::Postgres(cluster) => {
             let dump = cluster.client("pg_dump", &["--no-owner", "--clean", "--if-exists"]);
             // Only the newest psql knows these two commands.
             let portable =
                 dump.lines().filter(|line| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict"));
-            std::fs::write(fixture(store, format, None), portable.map(|line| format!("{line}\n")).collect::<String>())
+            std::fs::write(store.fixture(format, None), portable.map(|line| format!("{line}\n")).collect::<String>())
                 .unwrap();
         }
     }
@@ -117,16 +109,10 @@ async fn opens_whole(store: &Store, format: u32) -> Server {
     if std::env::var("RECORD_FORMAT") == Ok(format.to_string()) {
         record(store, format).await;
     }
-    let file = fixture(store, format, None);
-    match store {
-        Store::Sqlite(_) => drop(std::fs::copy(file, store.location()).unwrap()),
-        Store::Postgres(cluster) => {
-            drop(cluster.client("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", file.to_str().unwrap()]))
-        }
-    }
+    store.restore(format);
     let server = store.serve(&[]);
     let games = server.games();
-    let recorded = std::fs::read_to_string(fixture(store, format, Some("jsonl"))).unwrap();
+    let recorded = std::fs::read_to_string(store.fixture(format, Some("jsonl"))).unwrap();
     assert_eq!(contents(&games).await, recorded.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>());
 
     // Repetitions, retries and new games go on from there.

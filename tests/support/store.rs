@@ -1,5 +1,7 @@
 //! An empty store of either kind.
 
+use std::path::{Path, PathBuf};
+
 use tempfile::TempDir;
 
 use super::postgres::Cluster;
@@ -29,6 +31,24 @@ impl Store {
 
     pub fn serve(&self, flags: &[&str]) -> Server {
         Server::spawn(Server::command(flags).env("CHESS_STORE", self.location()))
+    }
+
+    /// The file of a store in an earlier format, or with `ending`, one that goes with it.
+    pub fn fixture(&self, format: u32, ending: Option<&str>) -> PathBuf {
+        let (kind, own_ending) = if matches!(self, Self::Sqlite(_)) { ("sqlite", "db") } else { ("postgres", "sql") };
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("tests/fixtures/format-{format}-{kind}.{}", ending.unwrap_or(own_ending)))
+    }
+
+    /// Becomes that store.
+    pub fn restore(&self, format: u32) {
+        let file = self.fixture(format, None);
+        match self {
+            Self::Sqlite(_) => drop(std::fs::copy(file, self.location()).unwrap()),
+            Self::Postgres(cluster) => drop(
+                cluster.client("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", file.to_str().unwrap()]),
+            ),
+        }
     }
 
     pub fn execute(&self, sql: &str) {

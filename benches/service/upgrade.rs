@@ -1,0 +1,64 @@
+//! Beside the past: an earlier build's speed, and migrating its store.
+
+use std::time::Instant;
+
+use crate::durable::{moves, starts};
+use crate::load::Measure;
+use crate::machine::{STORES, start_server};
+use crate::rounds::Rounds;
+use crate::support::server::{GAME_SERVICE, Server};
+use crate::support::store::Store;
+use crate::support::{command, eventually};
+use crate::validation::{Asker, UNARY, print, questions};
+
+/// Runs only if `EARLIER_SERVER` names another build of `chess-server`.
+pub fn earlier() {
+    let Ok(earlier) = std::env::var("EARLIER_SERVER") else { return println!("  set EARLIER_SERVER to run it") };
+    let asked = questions(1);
+    let validations = |server: &Server| UNARY.serve(&server.address, |number| Asker(&asked, number));
+    for (kind, new_store) in STORES {
+        let stores = [new_store(), new_store()];
+        let servers =
+            [(env!("CARGO_BIN_EXE_chess-server"), &stores[0]), (&earlier, &stores[1])].map(|(program, store)| {
+                start_server(command(program).args(["--listen", "127.0.0.1:0", "--store", &store.location()]))
+            });
+        let loads =
+            [("Move", &moves as &dyn Fn(&Server) -> Measure), ("Start", &starts), ("ValidateMove", &validations)];
+        for (name, load) in loads.into_iter().take(if kind == "SQLite" { 3 } else { 2 }) {
+            print(
+                &Rounds::run(9, 2, |contender| load(&servers[contender])),
+                &[&format!("{kind} {name}"), "earlier"],
+                1,
+            );
+        }
+    }
+}
+
+/// A million games of ten revisions each, copied from the released fixture.
+pub fn migration() {
+    for (kind, new_store) in STORES {
+        let store = new_store();
+        store.restore(1);
+        // Foreign keys are not checked for the copies, which saves minutes.
+        let unchecked = if matches!(store, Store::Sqlite(_)) {
+            "PRAGMA foreign_keys = OFF"
+        } else {
+            "SET session_replication_role = replica"
+        };
+        store.execute(&format!(
+            "{unchecked};
+             WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
+             INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created)
+             SELECT CAST(n AS TEXT), ruleset, initial_fen, 0, labels, 0 FROM numbers, chess_games WHERE id = 'active';
+             WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10)
+             INSERT INTO chess_revisions
+             SELECT key, n, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves
+             FROM chess_games CROSS JOIN numbers CROSS JOIN (SELECT * FROM chess_revisions WHERE revision = 2 LIMIT 1) AS model
+             WHERE created = 0"
+        ));
+        let started = Instant::now();
+        let server = store.serve(&[]);
+        crate::block_on(eventually(async || server.is_serving(GAME_SERVICE).await));
+        println!("  {kind}: serving after {:.2} s", started.elapsed().as_secs_f64());
+    }
+}
