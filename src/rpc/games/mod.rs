@@ -56,7 +56,8 @@ impl GameService {
             tokio::task::yield_now().await;
         }
         let (cost, turn) = (call.cost, self.turns.wait(call.cost, &call.caller).await.map_err(CallError::from)?);
-        let work = Turns::take(cost, turn, handle(self.shared.clone(), CallLog::new(call), message));
+        // Boxed at once, because each wrapper would copy this large future.
+        let work = Turns::take(cost, turn, Box::pin(handle(self.shared.clone(), CallLog::new(call), message)));
         // A write that has begun runs to its end, even if its caller gives up.
         let done =
             if cost == Cost::Write { self.writes.spawn(work).await.map_err(CallError::from)? } else { work.await };

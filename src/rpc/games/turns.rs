@@ -1,6 +1,5 @@
 //! Lets calls at the store in turn by caller, so that the store's own queues stay short.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,8 +52,7 @@ impl Turns {
         }
     }
 
-    pub(super) async fn take<T>(cost: Cost, mut turn: Turn, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
+    pub(super) async fn take<T>(cost: Cost, mut turn: Turn, mut work: impl Future<Output = T> + Unpin) -> T {
         // Large reads keep their turn, because it also bounds their memory.
         if cost != Cost::LargeRead {
             match timeout(LONGEST_TURN, &mut work).await {
