@@ -57,6 +57,7 @@ struct State {
     /// The callers who have work waiting, the next in turn first.
     order: VecDeque<u64>,
     running: usize,
+    aside: usize,
     held: usize,
     tickets: u64,
 }
@@ -109,9 +110,10 @@ impl Lane {
         if state.held >= self.size.most {
             state.shed_from_greediest(held + 1)?;
         }
+        let has_room = self.has_room(state);
         let queue = state.queues.entry(caller).or_default();
         (state.held, queue.held) = (state.held + 1, queue.held + 1);
-        if queue.waiting.is_empty() && state.running < self.size.at_once && self.has_share_left(caller, queue) {
+        if queue.waiting.is_empty() && has_room && self.has_share_left(caller, queue) {
             (state.running, queue.running) = (state.running + 1, queue.running + 1);
             return Some(Stage::Running);
         }
@@ -124,13 +126,19 @@ impl Lane {
         Some(Stage::Waiting(state.tickets, called))
     }
 
+    /// Work that has begun cannot be shed, so some of a full lane is always kept waiting, to make way for a newcomer.
+    fn has_room(&self, state: &State) -> bool {
+        let LaneSize { at_once, most, .. } = self.size;
+        state.running < at_once && state.running + state.aside < most - most / 8
+    }
+
     fn has_share_left(&self, caller: u64, queue: &Queue) -> bool {
         queue.running < self.size.share || self.company.as_ref().is_some_and(|company| !company.has_other_than(caller))
     }
 
     fn call_next(&self, state: &mut State) {
         let mut passed_over = 0;
-        while state.running < self.size.at_once && passed_over < state.order.len() {
+        while self.has_room(state) && passed_over < state.order.len() {
             let Some(caller) = state.order.pop_front() else { return };
             let Some(queue) = state.queues.get_mut(&caller) else { continue };
             passed_over += 1;
@@ -183,9 +191,11 @@ impl State {
 impl Turn {
     /// Lets the next work in. This work goes on, and still counts towards the most that the lane holds.
     pub(crate) fn step_aside(&mut self) {
-        if matches!(std::mem::replace(&mut self.stage, Stage::Aside), Stage::Running) {
+        if matches!(self.stage, Stage::Running) {
+            self.stage = Stage::Aside;
             let state = &mut *locked(&self.lane.state);
             state.stop(self.caller);
+            state.aside += 1;
             self.lane.call_next(state);
         }
     }
@@ -201,7 +211,7 @@ impl Drop for Turn {
                 Err(oneshot::error::TryRecvError::Closed) => return,
             },
             Stage::Running => state.stop(self.caller),
-            Stage::Aside => {}
+            Stage::Aside => state.aside -= 1,
             Stage::Shed => return,
         }
         state.forget(self.caller);

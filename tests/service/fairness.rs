@@ -50,6 +50,23 @@ async fn the_greediest_writer_is_shed_first() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_newcomer_gets_in_even_while_the_store_is_stuck() {
+    let store = Store::sqlite();
+    let server = store.serve(&["--max-waiting-writes", "8"]);
+    let (greedy, lock) = (server.games(), rusqlite::Connection::open(store.location()).unwrap());
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let start = |games: crate::support::calls::Games| async move { games.start(new_game("")).await };
+    let mut waiting: JoinSet<_> = (0..9).map(|_| start(greedy.clone())).collect();
+    assert_fault(waiting.join_next().await.unwrap().unwrap(), Code::ResourceExhausted, "OVERLOADED");
+    // Long enough for each to have been let in, if there were no limit to that.
+    tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+    let polite = tokio::spawn(start(server.games()));
+    assert_fault(waiting.join_next().await.unwrap().unwrap(), Code::ResourceExhausted, "OVERLOADED");
+    lock.execute_batch("ROLLBACK").unwrap();
+    polite.await.unwrap().unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_polite_caller_does_not_wait_behind_a_greedy_ones_queue() {
     let server = Server::start(&[]);
     let (greedy, polite) = (server.games(), server.games());

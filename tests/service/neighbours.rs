@@ -40,6 +40,8 @@ async fn other_games_do_not_notice_a_locked_one() {
         }
         assert_unavailable(games.play(move_in("held", "e4", 1)).await, "lock on this game");
         assert!(server.is_serving(GAME_SERVICE).await);
+        // The calls that were given up end their last tries.
+        tokio::time::sleep(Duration::from_secs(1)).await;
         other.batch_execute("ROLLBACK").await.unwrap();
     }
     games.play(move_in("held", "e4", 1)).await.unwrap();

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use chess_rules::proto::*;
 use tonic::Code;
 
-use crate::size;
 use crate::support::calls::{assert_fault, move_in, new_game, next_of};
 use crate::support::eventually;
 use crate::support::store::Store;
@@ -20,7 +19,7 @@ async fn the_documented_backup_finishes_under_load_and_restores() {
     let server = store.serve(&[]);
     let games = server.games();
     games.start(StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game("g") }).await.unwrap();
-    store.execute(&format!("INSERT INTO chess_probe VALUES (2, zeroblob({}))", size(20, 84) << 20));
+    store.execute("INSERT INTO chess_probe VALUES (2, zeroblob(84000000))");
 
     let (played, is_done) = (AtomicUsize::new(0), AtomicBool::new(false));
     let load = async {
