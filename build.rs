@@ -52,6 +52,7 @@ fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
             .extern_path(".chessrules.v1", "crate::proto")
             .extern_path(".chessrules.v1.BatchValidateMovesRequest", "crate::rpc::batch::EncodedRequests")
             .extern_path(".chessrules.v1.BatchValidateMovesResponse", "crate::rpc::codec::Encoded")
+            .extern_path(".chessrules.v1.ValidatePgnResponse", "crate::rpc::codec::Encoded")
             .extern_path(".chessrules.v1.ListGamesResponse", "crate::rpc::codec::Encoded")
             .compile_fds(compiler.file_descriptor_set())?;
     }

@@ -60,5 +60,7 @@ pub fn migration() {
         let server = store.serve(&[]);
         crate::block_on(eventually(async || server.is_serving(GAME_SERVICE).await));
         println!("  {kind}: serving after {:.2} s", started.elapsed().as_secs_f64());
+        let last = crate::block_on(async { server.games().timeline("1000000").await });
+        assert_eq!(last.len(), 10);
     }
 }

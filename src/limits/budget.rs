@@ -9,12 +9,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::Caller;
 use crate::telemetry::Limit;
 
-/// About what an open call takes before its message.
+/// About what an open call takes with a short message.
 const CALL_BYTES: usize = 2 << 10;
+/// Messages are charged in whole units, so that a short one need not touch the counters that all threads share.
+const UNIT_BYTES: usize = 512;
 /// A connection with no more than a few calls has those of this size served however full the budget is.
 const SMALL_BYTES: usize = 16 << 10;
 const FEW_CALLS: usize = 32;
 const PROBE_BUDGET_BYTES: usize = 8 << 20;
+
+const fn charge_for(bytes: usize) -> usize {
+    CALL_BYTES + bytes - bytes % UNIT_BYTES
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -85,7 +91,7 @@ impl Claim {
 
     /// Raises the claim to a call that holds `bytes`, unless it is that high already.
     pub(crate) fn hold(&mut self, bytes: usize) -> Result<(), Limit> {
-        let wanted = CALL_BYTES + bytes;
+        let wanted = charge_for(bytes);
         let Some(more) = wanted.checked_sub(self.charged).filter(|more| *more > 0) else { return Ok(()) };
         let Budget { most, used } = self.budget();
         let (used_before, held_before) =
@@ -108,7 +114,7 @@ impl Claim {
 
     /// Lowers the claim to a call that holds `bytes`, unless it is that low already.
     pub(crate) fn shrink(&mut self, bytes: usize) {
-        self.refund(self.charged.saturating_sub(CALL_BYTES + bytes));
+        self.refund(self.charged.saturating_sub(charge_for(bytes)));
     }
 
     /// The request is done with, and its reply waits to be read.

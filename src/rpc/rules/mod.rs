@@ -53,7 +53,7 @@ impl rules_service_server::RulesService for RulesService {
         Ok(Response::new(puzzles::push_stone(request.get_ref())?))
     }
 
-    async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Reply<proto::ValidatePgnResponse> {
+    async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Reply<Encoded> {
         Ok(Response::new(pgn::validate(request.get_ref()).await?))
     }
 

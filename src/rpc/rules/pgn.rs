@@ -5,46 +5,48 @@ use std::future::poll_fn;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
-use prost::encoding::message::encoded_len;
+use prost::encoding::message;
 use tonic::Status;
 
 use crate::limits::{Caller, Pool};
 use crate::notation::pgn::{self, Reader, Report};
 use crate::notation::{fen, uci};
 use crate::proto::validate_pgn_request::Pgn;
-use crate::proto::{PgnError, PgnReport, StreamPgnRequest, StreamPgnResponse, ValidatePgnRequest, ValidatePgnResponse};
+use crate::proto::{PgnError, PgnReport, StreamPgnRequest, StreamPgnResponse, ValidatePgnRequest};
+use crate::rpc::codec::Encoded;
 use crate::rpc::output::ToWire;
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Messages, PGN_SLICE_BYTES, Replies, Result};
 
-const MAX_GAMES: usize = 1000;
+const MAX_GAMES: i64 = 1000;
+/// The number of `ValidatePgnResponse.games`.
+const REPORTED_GAMES: u32 = 1;
 /// These two bound the reports that a stream holds for a slow caller.
 const SLICES_A_TURN: usize = 4;
 const GAMES_A_TURN: usize = 128;
 
-pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<ValidatePgnResponse> {
+pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<Encoded> {
     let file = match &request.pgn {
         Some(Pgn::Text(text)) => text.as_bytes(),
         Some(Pgn::Data(data)) => data,
         None => &[],
     };
     let too_much = |cause| CallError::over_limit("pgn", format_args!("{cause}; send the file to StreamPgn"));
-    let (mut reader, mut games, mut reply_bytes) = (Reader::new(), Vec::new(), 0);
+    let (mut reader, mut reply) = (Reader::new(), Vec::new());
     for slice in file.chunks(PGN_SLICE_BYTES).map(Some).chain([None]) {
         if file.len() > PGN_SLICE_BYTES {
             tokio::task::yield_now().await;
         }
         reader.push_or_finish(slice);
         while let Some(game) = reader.next_game().map(report) {
-            reply_bytes += encoded_len(1, &game);
-            if games.len() == MAX_GAMES {
+            message::encode(REPORTED_GAMES, &game, &mut reply);
+            if game.index == MAX_GAMES {
                 return Err(too_much(format!("it has more games than the limit of {MAX_GAMES}")));
-            } else if reply_bytes > MAX_MESSAGE_BYTES {
+            } else if reply.len() > MAX_MESSAGE_BYTES {
                 return Err(too_much("the reports would pass the limit of 4 MiB on a reply".to_owned()));
             }
-            games.push(game);
         }
     }
-    Ok(ValidatePgnResponse { games })
+    Ok(Encoded(reply))
 }
 
 /// A file that is being streamed.

@@ -18,7 +18,7 @@ use super::deadline;
 use super::meter::Meter;
 use super::request::{PREFIX_BYTES, RequestBody};
 use super::response::{self, ResponseBody, StreamLimits};
-use super::routes::Routes;
+use super::routes::{Answering, Routes};
 use crate::limits::{Account, Caller, Claim, Pool, Purpose};
 use crate::rpc::{CallError, Cost, Method, Service, Shape, Upload};
 use crate::server::access::Reloaded;
@@ -112,14 +112,17 @@ impl Peer {
         if method.service == Service::Games {
             head.extensions.insert(meter.hand_over(method, caller.clone(), is_long));
         }
-        let answering = self.pipeline.route(method, head, message);
-        let response = match method.cost {
-            _ if !is_long => answering.await?,
-            Cost::BySize if method.shape == Shape::Unary => {
+        let response = if is_long {
+            let answering = Box::pin(self.pipeline.route_long(method, head, message));
+            if method.cost == Cost::BySize && method.shape == Shape::Unary {
                 let work = Box::pin(async move { whole(method, answering.await?, claim).await });
                 return self.pipeline.pool.run(&caller, work).await?;
             }
-            _ => self.pipeline.decode_on_pool(&caller, Box::pin(answering)).await??,
+            self.pipeline.decode_on_pool(&caller, answering).await??
+        } else {
+            check_lists(method, &message)?;
+            let Ok(response) = self.pipeline.route(method, head, message).await;
+            response
         };
         if method.shape == Shape::Unary {
             return whole(method, response, claim).await;
@@ -130,6 +133,10 @@ impl Peer {
         }
         Ok(Answer::Stream(response, claim, pass))
     }
+}
+
+fn check_lists(method: &Method, message: &[u8]) -> Result<(), CallError> {
+    method.check_lists(message.get(PREFIX_BYTES..).unwrap_or_default())
 }
 
 fn purpose_of(method: &Method) -> Purpose {
@@ -148,15 +155,20 @@ impl Pipeline {
         Ok(Some(pass))
     }
 
-    fn route(
+    fn route(&self, method: &Method, head: Parts, message: Bytes) -> Answering {
+        self.routes.call(method.service, Request::from_parts(head, Body::new(Full::new(message))))
+    }
+
+    /// Even counting its lists is work for the pool.
+    fn route_long(
         &self,
         method: &'static Method,
         head: Parts,
         message: Bytes,
     ) -> impl Future<Output = Result<Response<Body>, CallError>> + use<> {
-        let routed = self.routes.call(method.service, Request::from_parts(head, Body::new(Full::new(message.clone()))));
+        let routed = self.route(method, head, message.clone());
         async move {
-            method.check_lists(message.get(PREFIX_BYTES..).unwrap_or_default())?;
+            check_lists(method, &message)?;
             drop(message);
             let Ok(response) = routed.await;
             Ok(response)

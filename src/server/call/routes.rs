@@ -8,7 +8,7 @@ use tonic::codegen::BoxFuture;
 
 use crate::rpc::Service;
 
-type Answering = BoxFuture<Response<Body>, Infallible>;
+pub(in crate::server) type Answering = BoxFuture<Response<Body>, Infallible>;
 pub(in crate::server) type Route = Box<dyn Fn(Request<Body>) -> Answering + Send + Sync>;
 
 pub(in crate::server) struct Routes {

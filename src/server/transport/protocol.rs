@@ -124,6 +124,9 @@ impl Protocol {
             ("application/grpc-web", Protocol::GrpcWeb("application/grpc-web")),
             ("application/grpc-web-text", Protocol::GrpcWeb("application/grpc-web-text")),
         ];
+        if media_type == "application/grpc" {
+            return Some(Self::Grpc);
+        }
         let essence = media_type.to_str().ok()?.split(';').next()?.trim();
         let (name, format) = essence.split_once('+').unwrap_or((essence, "proto"));
         let found = TYPES.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));

@@ -107,7 +107,7 @@ fn migrate(connection: &mut Connection) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let format = read_format(&transaction)?;
     if (1..MIGRATIONS.len()).contains(&format) {
-        tracing::info!(from = format, to = MIGRATIONS.len(), "migrating the store, which reads all of it once");
+        tracing::info!(from = format, to = MIGRATIONS.len(), "migrating the store");
     }
     for step in &MIGRATIONS[format..] {
         transaction.execute_batch(step)?;
