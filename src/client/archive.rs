@@ -14,7 +14,6 @@ use super::{Client, Failure, Result, Verdict, lines};
 use crate::notation::pgn::{Reader, Report, write_main_line};
 use crate::proto;
 
-const CHUNK_BYTES: usize = 64 << 10;
 /// Enough for the server to commit them together.
 const CALLS_AT_ONCE: usize = 32;
 const PAGE_SIZE: i32 = 500;
@@ -72,7 +71,7 @@ async fn import_file(
 
 /// `Start` takes one game, and only a reader of PGN can tell where one ends.
 fn split(mut source: impl Read, found: &mpsc::Sender<Report>) -> io::Result<()> {
-    let (mut reader, mut buffer) = (Reader::new(), vec![0; CHUNK_BYTES]);
+    let (mut reader, mut buffer) = (Reader::new(), vec![0; lines::CHUNK_BYTES]);
     loop {
         let chunk = Some(lines::read_some(&mut source, &mut buffer)?).filter(|chunk| !chunk.is_empty());
         reader.push_or_finish(chunk);

@@ -10,7 +10,6 @@ use super::wording::counted;
 use super::{Client, Result, Verdict, lines};
 use crate::proto::{PgnReport, StreamPgnRequest};
 
-const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 4;
 
 #[derive(Default)]
@@ -52,7 +51,7 @@ async fn check_file(client: &Client, file: &Path, totals: &mut Totals) -> Result
 }
 
 fn send(mut source: impl Read, chunks: &mpsc::Sender<StreamPgnRequest>) -> io::Result<()> {
-    let mut buffer = vec![0; CHUNK_BYTES];
+    let mut buffer = vec![0; lines::CHUNK_BYTES];
     loop {
         let data = Bytes::copy_from_slice(lines::read_some(&mut source, &mut buffer)?);
         if data.is_empty() || chunks.blocking_send(StreamPgnRequest { data }).is_err() {

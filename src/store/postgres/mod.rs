@@ -109,6 +109,9 @@ impl Postgres {
     where
         F: Future<Output = Result<Option<Vec<Changed>>>>,
     {
+        if self.pool.standby_is_away.load(Relaxed) {
+            return Err(StoreError::no_standby());
+        }
         let (started, mut pause, mut has_waited) = (Instant::now(), FIRST_PAUSE, false);
         while started.elapsed() < LOCK_WAIT {
             let turn = match has_waited {
@@ -166,9 +169,6 @@ impl Database for Postgres {
     }
 
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
-        if self.pool.standby_is_away.load(Relaxed) {
-            return Err(StoreError::no_standby());
-        }
         match write {
             Write::Create(new) => {
                 let (game, first) = *new;
@@ -198,9 +198,6 @@ impl Database for Postgres {
     }
 
     async fn confirm(&self) -> Result<()> {
-        if self.pool.standby_is_away.load(Relaxed) {
-            return Err(StoreError::no_standby());
-        }
         self.write_alone(statements::CONFIRM, arguments(Vec::new())).await.map(drop)
     }
 
