@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 /// RPCs that the first release did not have. Whoever implements a service's trait must not have to add them.
 #[cfg(feature = "proto")]
-const ADDED_RPCS: [&str; 4] = ["offer", "answer_offer", "take_back", "adjust_clock"];
+const ADDED_RPCS: &[&str] = &["offer", "answer_offer", "take_back", "adjust_clock", "find_helpmate"];
 
 /// tonic's own default bodies are for every RPC or none, and take the streams' associated types away.
 #[cfg(feature = "proto")]

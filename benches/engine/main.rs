@@ -1,5 +1,6 @@
 //! The engine beside its peers, in process: criterion's figures, then the ratios of interleaved rounds.
 
+mod helpmates;
 mod perft;
 mod pgn;
 #[allow(dead_code)]
@@ -25,7 +26,11 @@ struct Race {
 }
 
 fn main() {
-    let races: Vec<Race> = [validation::race()].into_iter().chain(perft::races()).chain([pgn::race()]).collect();
+    let mut races: Vec<Race> =
+        [validation::race()].into_iter().chain(perft::races()).chain([pgn::race()]).chain(helpmates::races()).collect();
+    // Criterion takes the same word as its filter.
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    races.retain(|race| race.name.contains(&wanted));
     let (warm_up, measuring) = (Duration::from_millis(200), Duration::from_millis(1500));
     let mut criterion =
         Criterion::default().sample_size(10).warm_up_time(warm_up).measurement_time(measuring).configure_from_args();

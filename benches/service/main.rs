@@ -10,13 +10,14 @@ mod machine;
 mod peers;
 #[path = "../rounds/mod.rs"]
 mod rounds;
+mod searches;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod upgrade;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 18] = [
+const BENCHMARKS: [(&str, fn()); 19] = [
     ("idle", growth::idle),
     ("unary", validation::unary),
     ("batch", validation::batch),
@@ -32,6 +33,7 @@ const BENCHMARKS: [(&str, fn()); 18] = [
     ("long-input", growth::long_input),
     ("full-store", growth::full_store),
     ("fairness", fairness::fairness),
+    ("searches", searches::searches),
     ("hostile", abuse::hostile),
     ("overload", abuse::overload),
     ("blocked", abuse::blocked_telemetry),

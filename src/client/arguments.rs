@@ -180,6 +180,17 @@ pub(super) enum Command {
         #[arg(long)]
         square: Option<String>,
     },
+    /// Say whether a side can still mate, if the other helps; exit 1 if no mate is found
+    CanMate {
+        #[command(flatten)]
+        position: Position,
+        /// The side that is to mate [default: each in turn]
+        #[arg(long, ignore_case = true)]
+        winner: Option<Color>,
+        /// Thousands of positions to look at, up to 20000
+        #[arg(long, value_name = "N", default_value_t = 200)]
+        effort: i32,
+    },
     /// Count the empty squares that no bishop attacks
     SafeSquares(SafeSquares),
     /// Solve the king and stone puzzle: KING STONE N, then N steps, one a line
@@ -255,6 +266,9 @@ pub(super) struct Start {
     /// Start with the clock paused
     #[arg(long, requires = "clock")]
     pub(super) paused: bool,
+    /// Draw the game as soon as it is proved that neither side can mate
+    #[arg(long)]
+    pub(super) end_when_dead: bool,
 }
 
 #[derive(Args)]

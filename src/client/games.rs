@@ -26,6 +26,7 @@ pub(super) async fn start(client: &Client, start: Start) -> Result {
         time_control,
         clock_paused: start.paused,
         pgn: String::new(),
+        end_when_dead: start.end_when_dead,
     };
     let response = client.server.games().start(request).await?.into_inner();
     let describe = |game: &Game| format!("{}\n{}", game.game_id, wording::game(game));

@@ -96,6 +96,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::Log { id, follow } => timeline::print(&client, id, follow).await,
         Command::Validate { position, words } => rules::validate(&client, position, &words).await,
         Command::Analyze { position, square } => rules::analyze(&client, position, square).await,
+        Command::CanMate { position, winner, effort } => rules::can_mate(&client, position, winner, effort).await,
         Command::SafeSquares(board) => rules::safe_squares(&client, board).await,
         Command::Stone { file } => stone::solve(&client, &file).await,
         Command::Pgn { files } => pgn::check(&client, &files).await,

@@ -1,8 +1,9 @@
 //! The commands that are one call to `RulesService`.
 
 use super::arguments::{Position, SafeSquares};
+use super::choices::Color;
 use super::{Client, Result, Verdict, wording};
-use crate::proto::{self, AnalyzePositionResponse, Piece};
+use crate::proto::{self, AnalyzePositionResponse, HelpmateVerdict, Piece};
 
 pub(super) async fn validate(client: &Client, position: Position, words: &[String]) -> Result {
     let (history, r#move) = (position.history(), Some(wording::read_move(words)));
@@ -51,6 +52,26 @@ fn analysis(response: &AnalyzePositionResponse, square: &str) -> String {
         lines.push(format!("Attackers of {square}: {}", attackers.as_deref().unwrap_or("none")));
     }
     lines.join("\n")
+}
+
+pub(super) async fn can_mate(client: &Client, position: Position, winner: Option<Color>, effort: i32) -> Result {
+    let mut verdict = Verdict::No;
+    for winner in winner.map_or(vec![Color::White, Color::Black], |winner| vec![winner]) {
+        let (fen, history, side) = (position.fen.clone(), position.history(), wording::side(winner.into()));
+        let request =
+            proto::FindHelpmateRequest { ruleset: client.ruleset(), fen, history, winner: winner.into(), effort };
+        let response = client.server.rules().find_helpmate(request).await?.into_inner();
+        client.out.response(&response, || match response.verdict() {
+            HelpmateVerdict::Possible if response.moves.is_empty() => format!("possible: {side} has mated."),
+            HelpmateVerdict::Possible => format!("possible: {side} mates after {}", response.moves.join(" ")),
+            HelpmateVerdict::Impossible => format!("impossible: {side} cannot mate by any series of legal moves."),
+            _ => format!("unknown: no mate by {side} was found or ruled out; try a higher --effort."),
+        })?;
+        if response.verdict() == HelpmateVerdict::Possible {
+            verdict = Verdict::Yes;
+        }
+    }
+    Ok(verdict)
 }
 
 pub(super) async fn safe_squares(client: &Client, board: SafeSquares) -> Result {

@@ -35,6 +35,7 @@ const fn ending(ending: Ending) -> &'static str {
         Ending::Forfeit => "forfeit",
         Ending::Adjudication => "adjudication",
         Ending::Recorded => "as recorded",
+        Ending::DeadPosition => "dead position",
         Ending::Unspecified => "an ending that this client does not know",
     }
 }

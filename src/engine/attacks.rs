@@ -142,6 +142,17 @@ pub(super) fn pawn(color: Color, square: Square) -> Bitboard {
     PAWN[color as usize][square.index()]
 }
 
+/// The squares that a piece attacks if `occupied` is what blocks.
+#[inline(always)]
+pub(super) fn of(color: Color, role: Role, square: Square, occupied: Bitboard) -> Bitboard {
+    match role {
+        Role::Bishop => bishop(square, occupied),
+        Role::Rook => rook(square, occupied),
+        Role::Queen => bishop(square, occupied) | rook(square, occupied),
+        Role::Pawn | Role::Knight | Role::King => reach(color, role, square),
+    }
+}
+
 /// The diagonal through `square` that runs like a1–h8.
 #[inline]
 pub(super) fn rising(square: Square) -> Bitboard {

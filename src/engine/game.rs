@@ -91,18 +91,18 @@ impl Game {
         if self.outcome().is_some() { &[] } else { claims }
     }
 
-    /// The outcome if `player` resigns now.
+    /// The outcome if `player` resigns now: a draw if the position [is unwinnable](Position::is_unwinnable_for) for the other.
     pub fn resignation(&self, player: Color) -> Outcome {
         self.forfeit(player, Ending::Resignation)
     }
 
-    /// The outcome if `player` runs out of time now.
+    /// The outcome if `player` runs out of time now, judged as a resignation is.
     pub fn timeout(&self, player: Color) -> Outcome {
         self.forfeit(player, Ending::Timeout)
     }
 
     fn forfeit(&self, loser: Color, ending: Ending) -> Outcome {
-        if self.position.cannot_mate(!loser) { Outcome::draw(ending) } else { Outcome::win(!loser, ending) }
+        if self.position.is_unwinnable_for(!loser) { Outcome::draw(ending) } else { Outcome::win(!loser, ending) }
     }
 
     /// The outcome if the game is stopped now: on points in king capture, otherwise no result.

@@ -24,8 +24,18 @@ impl Position {
     }
 
     /// Calls `visit` with every legal move, without allocating.
-    pub fn for_each_legal_move(&self, visit: impl FnMut(Move)) {
-        let _ = self.generate(&mut Each { position: self, visit });
+    pub fn for_each_legal_move(&self, mut visit: impl FnMut(Move)) {
+        self.any_legal_move(|legal| {
+            visit(legal);
+            false
+        });
+    }
+
+    /// Stops at the first legal move that `is_wanted`.
+    #[inline(always)]
+    pub(super) fn any_legal_move(&self, mut is_wanted: impl FnMut(Move) -> bool) -> bool {
+        let visit = |legal| if is_wanted(legal) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        self.generate(&mut Each { position: self, visit }).is_break()
     }
 
     /// How many legal moves there are.
@@ -37,6 +47,10 @@ impl Position {
 
     pub(crate) fn has_legal_move(&self) -> bool {
         self.generate(&mut First).is_break()
+    }
+
+    pub(super) fn is_checkmate(&self) -> bool {
+        self.checkers().is_any() && !self.has_legal_move()
     }
 
     #[inline(always)]
@@ -147,11 +161,11 @@ struct Each<'a, F> {
     visit: F,
 }
 
-impl<F: FnMut(Move)> Sink for Each<'_, F> {
+impl<F: FnMut(Move) -> ControlFlow<()>> Sink for Each<'_, F> {
     #[inline]
     fn piece(&mut self, role: Role, source: Square, targets: Bitboard) -> ControlFlow<()> {
         for target in targets {
-            (self.visit)(Move::plain(role, source, target, self.position.board.role_at(target)));
+            (self.visit)(Move::plain(role, source, target, self.position.board.role_at(target)))?;
         }
         ControlFlow::Continue(())
     }
@@ -162,18 +176,17 @@ impl<F: FnMut(Move)> Sink for Each<'_, F> {
             let plain = Move::plain(Role::Pawn, target.offset(-distance), target, self.position.board.role_at(target));
             if self.position.promotion_squares().contains(target) {
                 for role in Role::PROMOTIONS {
-                    (self.visit)(Move { promotion: Some(role), ..plain });
+                    (self.visit)(Move { promotion: Some(role), ..plain })?;
                 }
             } else {
-                (self.visit)(plain);
+                (self.visit)(plain)?;
             }
         }
         ControlFlow::Continue(())
     }
 
     fn special(&mut self, special: Move) -> ControlFlow<()> {
-        (self.visit)(special);
-        ControlFlow::Continue(())
+        (self.visit)(special)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The rules of chess: positions, legality, outcomes, the score and two puzzles.
+//! The rules of chess: positions, legality, outcomes, helpmates, the score and two puzzles.
 //!
 //! Nothing here reads or writes FEN, SAN or PGN; [`notation`](crate::notation) does.
 //!
@@ -19,6 +19,7 @@ mod castling;
 mod chess960;
 mod game;
 mod generate;
+mod helpmate;
 mod judge;
 mod material;
 mod moves;
@@ -35,6 +36,7 @@ mod wing;
 pub use bitboard::Bitboard;
 pub use board::Board;
 pub use game::Game;
+pub use helpmate::{Helpmate, HelpmateSearch};
 pub use moves::Move;
 pub use outcome::{Ending, GameResult, Outcome};
 pub use piece::{Color, Piece, Role};
@@ -48,5 +50,7 @@ pub use wing::{Castling, Wing};
 pub(crate) use attacks::reach;
 #[cfg(feature = "server")]
 pub(crate) use chess960::CHESS960_SETUPS;
+#[cfg(feature = "server")]
+pub(crate) use helpmate::{Glance, glance};
 pub(crate) use judge::Promotion;
 pub(crate) use setup::{CastlingClaim, Setup, SetupError};

@@ -50,6 +50,8 @@ pub enum Ending {
     Adjudication,
     /// The game was imported with a result that its board does not show.
     Recorded,
+    /// It is proved that neither side can mate.
+    DeadPosition,
 }
 
 /// The end of a game.

@@ -137,6 +137,14 @@ impl Position {
         }
     }
 
+    /// The position after a move that this one has judged or generated.
+    #[inline(always)]
+    pub(crate) fn after(&self, played: Move) -> Self {
+        let mut after = *self;
+        after.play(played);
+        after
+    }
+
     /// Hands the turn over. Alone, it is a null move, which the caller must not play in check.
     #[inline]
     pub(crate) fn pass(&mut self) {

@@ -17,6 +17,11 @@ impl Ruleset {
         !matches!(self, Self::KingCapture)
     }
 
+    /// Whether the FIDE Laws apply as they stand, as the helpmate search assumes.
+    pub(crate) const fn is_fide(self) -> bool {
+        matches!(self, Self::Standard | Self::Chess960)
+    }
+
     /// Whether castling is written as the king's two steps, not as the king onto its rook.
     pub(crate) const fn castles_by_two_steps(self) -> bool {
         matches!(self, Self::Standard)

@@ -53,6 +53,11 @@ impl Games {
                 Step::Needless => return Ok((self.replay(game).await?, None)),
                 Step::Undo(plies) => Box::pin(self.undo(key, &mut game, plies)).await?,
             }
+            if let Some(outcome) = game.outcome {
+                game.outcome = Some(self.referee.review(game.position(), outcome).await?);
+            } else if game.header.setup.ends_when_dead && !game.change.kind.is_quiet() {
+                game.finish(self.referee.dead_position(game.position()).await?);
+            }
             let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
             let added = moves_text(game.position().ruleset(), &added);
             if let Some(game) = self.commit(Some(key), game, added).await? {

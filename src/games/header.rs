@@ -20,6 +20,7 @@ pub(crate) struct Header {
 pub(crate) struct Setup {
     pub(crate) control: Option<Arc<TimeControl>>,
     pub(crate) starts_paused: bool,
+    pub(crate) ends_when_dead: bool,
     pub(crate) import: Option<Import>,
 }
 
@@ -48,6 +49,7 @@ impl Setup {
             words.put_time("max_lag", control.max_lag());
         }
         words.put("paused", self.starts_paused.then_some(1));
+        words.put("ends_when_dead", self.ends_when_dead.then_some(1));
         if let Some(import) = &self.import {
             words.put("imported", Some(import.odd_tags.join(",")));
             words.put(
@@ -69,6 +71,7 @@ impl Setup {
                 "first_move_time" => first_move_time = Some(words::time(value)?),
                 "max_lag" => max_lag = Some(words::time(value)?),
                 "paused" => setup.starts_paused = true,
+                "ends_when_dead" => setup.ends_when_dead = true,
                 "imported" => {
                     setup.import.get_or_insert_default().odd_tags =
                         value.split_terminator(',').map(str::to_owned).collect()
@@ -95,7 +98,9 @@ impl Setup {
             (Some(own), Some(other)) => own.plays_like(other),
             (own, other) => own == other,
         };
-        same_control && self.starts_paused == other.starts_paused && self.import == other.import
+        same_control
+            && (self.starts_paused, self.ends_when_dead) == (other.starts_paused, other.ends_when_dead)
+            && self.import == other.import
     }
 }
 

@@ -14,6 +14,7 @@ mod listing;
 mod main_line;
 mod names;
 mod pulse;
+mod referee;
 mod repetition_window;
 mod report;
 mod request;
@@ -35,12 +36,14 @@ pub(crate) use listing::{Conditions, Page, State};
 pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;
 use pulse::Pulse;
+use referee::Referee;
 pub(crate) use request::{EndRequest, MoveRequest, Request};
 pub(crate) use snapshot::{Snapshot, micros};
 pub(crate) use start::{Beginning, NewGame};
 use watchers::Watchers;
 
 use crate::engine::Rejection;
+use crate::limits::Pool;
 pub(crate) use crate::store::{FoundGame, Key, Labels};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
@@ -61,6 +64,8 @@ pub(crate) enum Error {
     Store(StoreError),
     /// What is stored is not what a server wrote.
     Damaged,
+    /// Work on the pool did not finish.
+    Interrupted(tokio::task::JoinError),
 }
 
 #[derive(Debug)]
@@ -104,14 +109,28 @@ pub(crate) struct Games {
     watchers: Arc<Watchers>,
     held_moves: Arc<HeldMoves>,
     pulse: Pulse,
+    referee: Referee,
+    /// Flags do not queue behind callers' changes.
+    flag_referee: Referee,
 }
 
 impl Games {
-    pub(crate) async fn open(settings: StoreSettings, max_watchers: usize) -> std::result::Result<Self, StoreError> {
+    pub(crate) async fn open(
+        settings: StoreSettings,
+        max_watchers: usize,
+        pool: Pool,
+    ) -> std::result::Result<Self, StoreError> {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();
         let store = Store::open(settings, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
-        Ok(Self { store: Arc::new(store), watchers, held_moves: Arc::new(HeldMoves::new()), pulse: Pulse::default() })
+        Ok(Self {
+            store: Arc::new(store),
+            watchers,
+            held_moves: Arc::new(HeldMoves::new()),
+            pulse: Pulse::default(),
+            referee: Referee::new(pool.clone()),
+            flag_referee: Referee::new(pool),
+        })
     }
 
     pub(crate) fn store(&self) -> &Store {

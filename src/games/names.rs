@@ -87,4 +87,5 @@ names!(Ending {
     Forfeit = "FORFEIT",
     Adjudication = "ADJUDICATION",
     Recorded = "RECORDED",
+    DeadPosition = "DEAD_POSITION",
 });

@@ -116,7 +116,8 @@ impl Request {
         player.is_none_or(|player| player == game.position().turn()).then_some(lag)
     }
 
-    /// Turns an unfinished `game`, whose clock has not run out at `time`, into its next revision.
+    /// Turns an unfinished `game`, whose clock has not run out at `time`, into its next revision. The referee has
+    /// yet to look at it.
     pub(super) fn apply(self, game: &mut Snapshot, author: &Author, time: i64) -> Result {
         let opponent_offers = |game: &mut Snapshot, player: Color, kind| *game.offers.of(kind) == Some(!player);
         let next = Next { game, cause: self.cause(), author, time };
@@ -200,9 +201,9 @@ impl<'a> Next<'a> {
         let (outcome, player) = match request {
             EndRequest::Stop => (game.stop(), None),
             EndRequest::Agreement => (Outcome::draw(Ending::Agreement), None),
-            EndRequest::Resignation(player) => (game.resignation(player), Some(player)),
+            EndRequest::Resignation(player) => (Outcome::win(!player, Ending::Resignation), Some(player)),
             EndRequest::Timeout(_) if self.game.clock.is_some() => return Err(Refusal::TimeLeft),
-            EndRequest::Timeout(player) => (game.timeout(player), Some(player)),
+            EndRequest::Timeout(player) => (Outcome::win(!player, Ending::Timeout), Some(player)),
             EndRequest::DrawClaim(player) => {
                 (Outcome::draw(*game.claimable_draws().first().ok_or(Refusal::NoDrawToClaim)?), Some(player))
             }

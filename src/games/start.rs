@@ -85,7 +85,11 @@ impl NewGame {
 }
 
 impl Games {
-    pub(crate) async fn start(&self, new: NewGame, author: &Author) -> Result<Applied> {
+    pub(crate) async fn start(&self, mut new: NewGame, author: &Author) -> Result<Applied> {
+        // An imported draw is the board's own ending too, if the position is dead.
+        if new.setup.ends_when_dead && new.outcome.is_none_or(|outcome| outcome == Outcome::draw(Ending::Recorded)) {
+            new.outcome = self.referee.dead_position(new.window.game().position()).await?.or(new.outcome);
+        }
         if new.setup.control.is_some() {
             // The time before the first clock runs has no beats, and must not be taken for an outage.
             self.pulse.outages(&self.store, self.store.now().await?).await?;

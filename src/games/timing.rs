@@ -9,7 +9,7 @@ use super::arrivals::Arrival;
 use super::snapshot::moment;
 use super::{Author, Cause, ChangeKind, Games, Key, Named, Result, Snapshot};
 use crate::clock::Clock;
-use crate::engine::Outcome;
+use crate::engine::{Ending, Outcome};
 use crate::telemetry::{self, METRICS};
 
 /// How often a change that has come after the deadline looks whether the move or the flag is stored.
@@ -57,7 +57,11 @@ impl Games {
         }
         let loser = game.position().turn();
         let is_no_show = game.clock.as_ref().is_some_and(Clock::awaits_first_move);
-        let outcome = if is_no_show { Outcome::ABORTED } else { game.game().timeout(loser) };
+        let outcome = if is_no_show {
+            Outcome::ABORTED
+        } else {
+            self.flag_referee.review(game.position(), Outcome::win(!loser, Ending::Timeout)).await?
+        };
         let flag = |next: &mut Snapshot, author: &Author| {
             next.advance(ChangeKind::End, Some(loser), Cause::Plain, author, now);
             next.finish(Some(outcome));

@@ -1,3 +1,4 @@
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tokio::runtime::Handle;
@@ -7,6 +8,8 @@ use super::{Caller, Lane, LaneSize};
 
 /// So many callers can each have every thread's worth of work under way.
 const CALLERS_AT_ONCE: usize = 8;
+/// Work that can last for seconds queues again after so many slices, or a few callers could keep every turn.
+const SLICES_A_TURN: usize = 16;
 
 /// The threads for long work, which would hold up small calls on the threads that serve connections.
 ///
@@ -23,6 +26,34 @@ impl Pool {
         // Nothing is shed here: what waits is bounded by the bytes that it holds.
         let size = LaneSize { at_once: CALLERS_AT_ONCE * threads, share: threads, most: usize::MAX };
         Self { runtime, lane: Lane::new(size, None) }
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.runtime.metrics().num_workers()
+    }
+
+    /// Calls `slice` until it has an answer. The state is dropped on the pool.
+    pub(crate) async fn run_in_slices<S: Send + 'static, T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        mut state: S,
+        slice: fn(&mut S) -> Option<T>,
+    ) -> Result<T, tokio::task::JoinError> {
+        loop {
+            let turn = async move {
+                for _ in 0..SLICES_A_TURN {
+                    match slice(&mut state) {
+                        Some(answer) => return ControlFlow::Break(answer),
+                        None => tokio::task::yield_now().await,
+                    }
+                }
+                ControlFlow::Continue(state)
+            };
+            match self.run(caller, turn).await? {
+                ControlFlow::Break(answer) => return Ok(answer),
+                ControlFlow::Continue(unfinished) => state = unfinished,
+            }
+        }
     }
 
     /// The work stops at its next yield if its caller gives up.

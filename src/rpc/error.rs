@@ -75,6 +75,7 @@ impl CallError {
                 Self { revision: Some(revision), ..Self::of_refusal(revision, why) }
             }
             games::Error::Overloaded(limit) => limit.into(),
+            games::Error::Interrupted(cause) => cause.into(),
             games::Error::Store(cause) => Self::new(
                 Code::Unavailable,
                 "STORE_UNAVAILABLE",

@@ -12,10 +12,11 @@ const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const MAX_LABELS: usize = 32;
 pub(super) const HISTORY: List = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 23] = [
+static METHODS: [Method; 24] = [
     rules("chessrules.v1.RulesService/ValidateMove").lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves").lists(&[Items(1, "requests", 5000)]),
     rules("chessrules.v1.RulesService/AnalyzePosition").lists(&[HISTORY]),
+    rules("chessrules.v1.RulesService/FindHelpmate").lists(&[HISTORY]).cost(Cost::Search),
     rules("chessrules.v1.RulesService/CountSafeSquares").lists(&[Items(1, "bishops", 64)]),
     rules("chessrules.v1.RulesService/PushStone").lists(&[Items(3, "steps", 100_000)]),
     rules("chessrules.v1.RulesService/ValidatePgn"),
@@ -65,6 +66,8 @@ pub(crate) enum Shape {
 pub(crate) enum Cost {
     /// Work in proportion to the request. Only a long one waits, for the pool.
     BySize,
+    /// Long work, however short the request. It takes its own turns on the pool.
+    Search,
     Write,
     Read,
     /// A read whose size the request does not show. It can take some MiB while it runs.
@@ -124,14 +127,17 @@ const fn rules(name: &'static str) -> Method {
 }
 
 const fn games(name: &'static str, scope: Scope, cost: Cost) -> Method {
-    let mut method = method(name, Service::Games, Some(scope));
-    method.cost = cost;
-    method
+    method(name, Service::Games, Some(scope)).cost(cost)
 }
 
 impl Method {
     const fn shape(mut self, shape: Shape) -> Self {
         self.shape = shape;
+        self
+    }
+
+    const fn cost(mut self, cost: Cost) -> Self {
+        self.cost = cost;
         self
     }
 

@@ -33,7 +33,8 @@ same_variants!(Color => Color: White Black);
 same_variants!(Role => PieceType: Pawn Knight Bishop Rook Queen King);
 same_variants!(Ending => Ending:
     Checkmate Stalemate InsufficientMaterial FivefoldRepetition SeventyFiveMoves KingCaptured
-    ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped Aborted Forfeit Adjudication Recorded);
+    ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped Aborted Forfeit Adjudication Recorded
+    DeadPosition);
 same_variants!(Reason => RejectionReason:
     Malformed OffBoard GameOver WrongTurn NoMatchingPiece Ambiguous SameSquare EmptySource NoCastlingRight
     OwnPieceOnTarget WrongShape PathBlocked NothingToCapture CastlingThroughCheck KingInCheck BadPromotion

@@ -35,8 +35,9 @@ impl Local {
     async fn pipeline() -> Result<(Pipeline, Arc<Games>), String> {
         let store =
             StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
-        let games = Games::open(store, DEFAULT_MAX_WATCHERS).await.map_err(|error| error.to_string())?;
-        let (games, pool) = (Arc::new(games), Pool::new(Handle::current()));
+        let pool = Pool::new(Handle::current());
+        let games =
+            Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);
         let health = Health::start(games.clone()).await;
         let routes = services::routes(games.clone(), health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?;
         let stopping = CancellationToken::new();

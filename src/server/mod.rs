@@ -68,13 +68,17 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let listener = listener::bind_calls(&settings.listen, is_guarded || settings.allow_anonymous).await?;
     let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
     let probes = listener::bind_if_asked("--health-listen", settings.health_listen.as_deref()).await?;
+    let threads = Threads::start(settings.threads)?;
     let store = address.describe();
     let (postgres_connections, postgres_pooling) = (settings.postgres_connections, settings.postgres_pooling);
-    let games =
-        Games::open(StoreSettings { address, postgres_connections, postgres_pooling }, settings.max_watchers).await;
+    let games = Games::open(
+        StoreSettings { address, postgres_connections, postgres_pooling },
+        settings.max_watchers,
+        threads.pool(),
+    )
+    .await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
-    let threads = Threads::start(settings.threads)?;
     let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
     let health = Health::start(games.clone()).await;
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };

@@ -1,6 +1,7 @@
 //! The engine and the notations, as a library.
 
 mod clock;
+mod helpmates;
 mod judging;
 mod mailbox;
 mod perft;

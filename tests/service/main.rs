@@ -14,6 +14,7 @@ mod fairness;
 mod flags;
 mod formats;
 mod games;
+mod helpmates;
 mod importing;
 mod libpq;
 mod limits;

@@ -196,6 +196,7 @@ fn grpcurl_lists_describes_and_calls_everything() {
     for rpc in every_rpc().iter().map(|rpc| &rpc[1..]).chain(["grpc.health.v1.Health/Check"]) {
         let request = match rpc.rsplit('/').next().unwrap() {
             "ValidateMove" => json!({ "move": { "text": "e4" } }),
+            "FindHelpmate" => json!({ "winner": "COLOR_WHITE" }),
             "CountSafeSquares" => json!({ "bishops": ["D5"] }),
             "PushStone" => json!({ "king": "a1", "stone": "a2" }),
             "Move" => json!({ "game_id": "g", "move": { "text": "e4" } }),

@@ -9,6 +9,10 @@ use rand::{RngExt, SeedableRng};
 pub const RULESETS: [Ruleset; 3] = [Ruleset::Standard, Ruleset::Chess960, Ruleset::KingCapture];
 pub const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1";
 
+/// No search decides whether White can mate here, so it takes all the effort that it is given.
+#[allow(dead_code, reason = "only the service's tests and benchmarks use it")]
+pub const UNDECIDED: &str = "1B1B1B1B/1pBpBpBp/1P1P1P1P/8/2b1b3/3b4/k7/7K w";
+
 pub fn seeded(seed: u64) -> StdRng {
     StdRng::seed_from_u64(seed)
 }
@@ -42,6 +46,15 @@ pub fn played_positions(ruleset: Ruleset, seed: u64) -> impl Iterator<Item = (Po
     })
 }
 
+/// FEN's first field, from rank 8 down. `1` is an empty square.
+pub fn placement(rows: &[[char; 8]; 8]) -> String {
+    let row = |cells: &[char; 8]| {
+        let runs = cells.chunk_by(|left, right| *left == '1' && *right == '1');
+        runs.map(|run| if run[0] == '1' { run.len().to_string() } else { run[0].to_string() }).collect::<String>()
+    };
+    rows.iter().map(row).collect::<Vec<_>>().join("/")
+}
+
 /// Pieces strewn about, with kings, rooks and pawns often placed for castling and en passant.
 pub fn strewn_position(ruleset: Ruleset, rng: &mut StdRng) -> Position {
     loop {
@@ -68,11 +81,7 @@ pub fn strewn_position(ruleset: Ruleset, rng: &mut StdRng) -> Position {
                 rows[rng.random_range(0..8)][rng.random_range(0..8)] = king;
             }
         }
-        let row = |cells: &[char; 8]| {
-            let runs = cells.chunk_by(|left, right| *left == '1' && *right == '1');
-            runs.map(|run| if run[0] == '1' { run.len().to_string() } else { run[0].to_string() }).collect::<String>()
-        };
-        let placement = rows.iter().map(row).collect::<Vec<_>>().join("/");
+        let placement = placement(&rows);
         if let Ok(position) =
             parse_fen(ruleset, &format!("{placement} {} KQkq {passed} 0 1", if is_white { 'w' } else { 'b' }))
         {

@@ -31,11 +31,14 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<NewGame
     if beginning.result.is_some() && control.is_some() {
         return Err(CallError::invalid("time_control", "the pgn has a result, so the game is over"));
     }
+    if request.end_when_dead && !beginning.initial.ruleset().is_fide() {
+        return Err(CallError::invalid("end_when_dead", "it needs the ruleset STANDARD or CHESS960"));
+    }
     Ok(NewGame::new(
         request.game_id,
         &beginning,
         labels,
-        Setup { control, starts_paused: request.clock_paused, import },
+        Setup { control, starts_paused: request.clock_paused, ends_when_dead: request.end_when_dead, import },
     ))
 }
 

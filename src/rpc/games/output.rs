@@ -37,6 +37,7 @@ pub(super) fn listed_game(game: &Snapshot) -> proto::Game {
         clock: game.clock.as_ref().map(times::clock),
         draw_offer: output::number(game.offers.draw),
         takeback_offer: output::number(game.offers.takeback),
+        end_when_dead: game.header.setup.ends_when_dead,
     }
 }
 

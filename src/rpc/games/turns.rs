@@ -48,7 +48,7 @@ impl Turns {
             Cost::LargeRead => {
                 timeout(LARGE_READ_WAIT, self.large_reads.enter(caller)).await.ok().flatten().ok_or(Limit::LargeReads)
             }
-            Cost::Read | Cost::BySize => self.reads.enter(caller).await.ok_or(Limit::RequestBytes),
+            Cost::Read | Cost::BySize | Cost::Search => self.reads.enter(caller).await.ok_or(Limit::RequestBytes),
         }
     }
 

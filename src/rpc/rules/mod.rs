@@ -1,5 +1,6 @@
 //! `RulesService`. The server has already moved a call with a long request to the pool.
 
+mod helpmates;
 mod pgn;
 mod positions;
 mod puzzles;
@@ -9,17 +10,19 @@ use tonic::{Request, Response, Streaming};
 use super::batch::EncodedRequests;
 use super::codec::Encoded;
 use super::stubs::rules_service_server;
-use super::{Replies, Reply, Upload};
-use crate::limits::Pool;
+use super::{CallError, Replies, Reply, Upload};
+use crate::limits::{Caller, Pool};
 use crate::proto;
+use helpmates::Searches;
 
 pub(crate) struct RulesService {
     pool: Pool,
+    searches: Searches,
 }
 
 impl RulesService {
     pub(crate) fn new(pool: Pool) -> Self {
-        Self { pool }
+        Self { searches: Searches::new(pool.clone()), pool }
     }
 }
 
@@ -40,6 +43,14 @@ impl rules_service_server::RulesService for RulesService {
         request: Request<proto::AnalyzePositionRequest>,
     ) -> Reply<proto::AnalyzePositionResponse> {
         Ok(Response::new(positions::analyze(request.get_ref())?))
+    }
+
+    async fn find_helpmate(
+        &self,
+        mut request: Request<proto::FindHelpmateRequest>,
+    ) -> Reply<proto::FindHelpmateResponse> {
+        let caller: Caller = request.extensions_mut().remove().ok_or_else(CallError::panicked)?;
+        Ok(Response::new(self.searches.find(&caller, request.into_inner()).await?))
     }
 
     async fn count_safe_squares(

@@ -111,6 +111,8 @@ impl Peer {
         let is_long = message.len() > SHORT_REQUEST_BYTES;
         if method.service == Service::Games {
             head.extensions.insert(meter.hand_over(method, caller.clone(), is_long));
+        } else if method.cost == Cost::Search {
+            head.extensions.insert(caller.clone());
         }
         let response = if is_long {
             let answering = Box::pin(self.pipeline.route_long(method, head, message));

@@ -1,0 +1,46 @@
+//! The endings that hang on whether a side can still win. The few positions that take a search go to the pool.
+
+use super::{Error, Result};
+use crate::engine::{Color, Ending, GameResult, Glance, Helpmate, HelpmateSearch, Outcome, Position, glance};
+use crate::limits::{Caller, Pool};
+
+pub(super) struct Referee {
+    pool: Pool,
+    /// In whose name its searches take their turns.
+    caller: Caller,
+}
+
+impl Referee {
+    pub(super) fn new(pool: Pool) -> Self {
+        Self { pool, caller: Caller::anonymous() }
+    }
+
+    /// As [`Position::is_unwinnable_for`].
+    async fn is_unwinnable(&self, position: &Position, color: Color) -> Result<bool> {
+        match glance(position, color) {
+            Glance::Doubtful => {
+                let search = HelpmateSearch::for_proof(position, color);
+                let verdict = Box::pin(self.pool.run_in_slices(&self.caller, search, HelpmateSearch::advance)).await;
+                Ok(verdict.map_err(Error::Interrupted)? == Helpmate::Impossible)
+            }
+            seen => Ok(seen == Glance::Unwinnable),
+        }
+    }
+
+    /// A win by resignation or on time is a draw if it could not have been won on the board.
+    pub(super) async fn review(&self, position: &Position, outcome: Outcome) -> Result<Outcome> {
+        if let (GameResult::Win(winner), Ending::Resignation | Ending::Timeout) = (outcome.result, outcome.ending)
+            && self.is_unwinnable(position, winner).await?
+        {
+            return Ok(Outcome::draw(outcome.ending));
+        }
+        Ok(outcome)
+    }
+
+    pub(super) async fn dead_position(&self, position: &Position) -> Result<Option<Outcome>> {
+        let is_dead = Color::BOTH.into_iter().all(|color| glance(position, color) != Glance::Alive)
+            && self.is_unwinnable(position, Color::White).await?
+            && self.is_unwinnable(position, Color::Black).await?;
+        Ok(is_dead.then_some(Outcome::draw(Ending::DeadPosition)))
+    }
+}

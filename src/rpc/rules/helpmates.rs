@@ -1,0 +1,77 @@
+//! `FindHelpmate`. Searches take turns with each other for memory, and with all other long work for the pool.
+
+use std::sync::Arc;
+
+use crate::engine::{Helpmate, HelpmateSearch};
+use crate::limits::{Caller, Lane, LaneSize, Pool};
+use crate::notation::uci;
+use crate::proto::{FindHelpmateRequest, FindHelpmateResponse, HelpmateVerdict};
+use crate::rpc::{CallError, Result, input};
+
+/// It settles nearly every real position, and holds too little memory to need a turn.
+const FIRST_EFFORT: u32 = 1;
+const DEFAULT_EFFORT: u32 = 200;
+const MOST_EFFORT: u32 = 20_000;
+/// Of each lane, whatever the number of cores: a deep search can hold 64 MiB, and an ordinary one 16.
+const MOST_AT_ONCE: usize = 4;
+
+pub(super) struct Searches {
+    pool: Pool,
+    /// A search begins again in each, so an easy question never waits behind a deep search.
+    ordinary: Arc<Lane>,
+    deep: Arc<Lane>,
+}
+
+impl Searches {
+    pub(super) fn new(pool: Pool) -> Self {
+        let at_once = pool.threads().min(MOST_AT_ONCE);
+        // Nothing is shed here: what waits is bounded by the bytes that it holds.
+        let lane = || Lane::new(LaneSize { at_once, share: at_once, most: usize::MAX }, None);
+        Self { pool, ordinary: lane(), deep: lane() }
+    }
+
+    pub(super) async fn find(&self, caller: &Caller, request: FindHelpmateRequest) -> Result<FindHelpmateResponse> {
+        let ruleset = input::ruleset(request.ruleset)?;
+        if !ruleset.is_fide() {
+            return Err(CallError::invalid("ruleset", "helpmates are searched for in STANDARD and CHESS960 only"));
+        }
+        let winner = input::color("winner", request.winner)?;
+        let winner = winner.ok_or_else(|| CallError::invalid("winner", "it is missing; give WHITE or BLACK"))?;
+        let effort = match input::not_negative("effort", request.effort)? as u32 {
+            0 => DEFAULT_EFFORT,
+            effort @ ..=MOST_EFFORT => effort,
+            effort => {
+                return Err(CallError::over_limit(
+                    "effort",
+                    format_args!("it is {effort}; the limit is {MOST_EFFORT}"),
+                ));
+            }
+        };
+        let position = *input::game(request.ruleset, &request.fen, &request.history)?.position();
+        drop(request);
+
+        let mut found = Helpmate::Unknown;
+        for (most, lane) in
+            [(FIRST_EFFORT, None), (DEFAULT_EFFORT, Some(&self.ordinary)), (MOST_EFFORT, Some(&self.deep))]
+        {
+            let _turn = match lane {
+                Some(lane) => lane.enter(caller).await,
+                None => None,
+            };
+            let search = HelpmateSearch::new(&position, winner, effort.min(most));
+            found = self.pool.run_in_slices(caller, search, HelpmateSearch::advance).await?;
+            if found != Helpmate::Unknown || effort <= most {
+                break;
+            }
+        }
+        let (verdict, line) = match found {
+            Helpmate::Possible(line) => (HelpmateVerdict::Possible, line),
+            Helpmate::Impossible => (HelpmateVerdict::Impossible, Vec::new()),
+            Helpmate::Unknown => (HelpmateVerdict::Unknown, Vec::new()),
+        };
+        Ok(FindHelpmateResponse {
+            verdict: verdict.into(),
+            moves: line.into_iter().map(|played| uci(ruleset, played)).collect(),
+        })
+    }
+}
