@@ -1,8 +1,11 @@
 """Plays PGN files through a running server, and compares every ply with python-chess.
 
-Usage: against_python_chess.py ADDRESS FILE...  It needs `chess`, `grpcio` and stubs generated from proto/.
+Usage: against_python_chess.py ADDRESS FILE...  A FILE of `random` stands for seeded games of each variant.
+It needs `chess`, `grpcio` and stubs generated from proto/.
 """
 
+import random
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -10,17 +13,58 @@ from pathlib import Path
 
 import chess
 import chess.pgn
+import chess.variant
 import grpc
 
 from chessrules.v1 import game_service_pb2, game_service_pb2_grpc, rules_service_pb2, rules_service_pb2_grpc, types_pb2
 
-ENDINGS = [
-    (chess.Board.is_checkmate, types_pb2.ENDING_CHECKMATE),
-    (chess.Board.is_stalemate, types_pb2.ENDING_STALEMATE),
-    (chess.Board.is_insufficient_material, types_pb2.ENDING_INSUFFICIENT_MATERIAL),
-    (chess.Board.is_fivefold_repetition, types_pb2.ENDING_FIVEFOLD_REPETITION),
-    (chess.Board.is_seventyfive_moves, types_pb2.ENDING_SEVENTY_FIVE_MOVES),
-]
+RANDOM_GAMES = 40
+# Each variant's ruleset, and its own ending.
+VARIANTS: dict[str | None, tuple[str, str]] = {
+    "crazyhouse": ("CRAZYHOUSE", ""),
+    "atomic": ("ATOMIC", "KING_EXPLODED"),
+    "antichess": ("ANTICHESS", "ALL_PIECES_LOST"),
+    "horde": ("HORDE", "ALL_PIECES_LOST"),
+    "3check": ("THREE_CHECK", "THREE_CHECKS"),
+    "kingofthehill": ("KING_OF_THE_HILL", "KING_ON_HILL"),
+    "racingkings": ("RACING_KINGS", "RACE_FINISHED"),
+}
+RESULTS = {"1-0": "WHITE_WINS", "0-1": "BLACK_WINS", "1/2-1/2": "DRAW", "*": "UNSPECIFIED"}
+
+
+def ending_of(board: chess.Board) -> str:
+    is_variant, outcome = board.uci_variant in VARIANTS, board.outcome()
+    if outcome is None:
+        return "UNSPECIFIED"
+    if board.is_stalemate() and (not is_variant or board.uci_variant == "antichess" and board.occupied_co[board.turn]):
+        return "STALEMATE"
+    if outcome.termination.name.startswith("VARIANT"):
+        return VARIANTS[board.uci_variant][1]
+    return outcome.termination.name.replace("SEVENTYFIVE", "SEVENTY_FIVE")
+
+
+def fen_of(board: chess.Board) -> str:
+    """With the pockets in our order, pawns first."""
+    return re.sub(r"(?<=\[)\w+", lambda held: "".join(sorted(held[0], key="PNBRQpnbrq".index)), board.fen())
+
+
+def push(board: chess.Board, move: chess.Move) -> str:
+    """Gives the SAN. We write a pawn's drop with its P, and reset the halfmove clock for it."""
+    san = board.san_and_push(move)
+    if move.drop == chess.PAWN:
+        board.halfmove_clock = 0
+        return "P" + san
+    return san
+
+
+def random_games() -> Iterator[chess.pgn.Game]:
+    dice = random.Random(1)
+    for variant in VARIANTS:
+        for _ in range(RANDOM_GAMES):
+            board = chess.variant.find_variant(str(variant))()
+            while not board.is_game_over() and board.ply() < 300:
+                board.push(dice.choice(list(board.legal_moves)))
+            yield chess.pgn.Game.from_board(board)
 
 
 def read_games(path: Path) -> Iterator[chess.pgn.Game]:
@@ -31,33 +75,42 @@ def read_games(path: Path) -> Iterator[chess.pgn.Game]:
 
 def play(channel: grpc.Channel, record: chess.pgn.Game, counts: Counter[str]) -> None:
     games, board = game_service_pb2_grpc.GameServiceStub(channel), record.board()
-    ruleset = types_pb2.RULESET_CHESS960 if board.chess960 else types_pb2.RULESET_STANDARD
-    game = games.Start(game_service_pb2.StartRequest(ruleset=ruleset, fen=board.fen())).game
+    ruleset = VARIANTS.get(board.uci_variant, ("CHESS960" if board.chess960 else "STANDARD", ""))[0]
+    game = games.Start(game_service_pb2.StartRequest(ruleset=f"RULESET_{ruleset}", fen=board.fen())).game
     for move in record.mainline_moves():
         if game.HasField("outcome"):
             counts["games stopped by an ending before their last move"] += 1
             return
-        san = board.san_and_push(move)
+        san = push(board, move)
         reply = games.Move(game_service_pb2.MoveRequest(game_id=game.game_id, move=types_pb2.Move(text=san)))
-        game = reply.game
-        ending = next((ending for holds, ending in ENDINGS if holds(board)), types_pb2.ENDING_UNSPECIFIED)
-        legal = [] if ending else sorted(legal.uci() for legal in board.legal_moves)
-        can_claim = not ending and (board.is_repetition(3) or board.is_fifty_moves())
-        ours = (reply.played.san, game.board.fen, game.outcome.ending, sorted(game.legal_moves))
-        if ours != (san, board.fen(), ending, legal) or bool(game.claimable_draws) != can_claim:
-            sys.exit(f"{record.headers}: after {san} python-chess has {board.fen()}, and the server {game}")
+        game, is_over = reply.game, board.is_game_over()
+        ending, result = types_pb2.Ending.Name(game.outcome.ending), types_pb2.GameResult.Name(game.outcome.result)
+        pairs = [
+            (reply.played.san, san),
+            (game.board.fen, fen_of(board)),
+            (game.board.in_check, board.is_check()),
+            (ending, f"ENDING_{ending_of(board)}"),
+            (result, f"GAME_RESULT_{RESULTS[board.result()]}"),
+            (sorted(game.legal_moves), [] if is_over else sorted(legal.uci() for legal in board.legal_moves)),
+            (bool(game.claimable_draws), not is_over and (board.is_repetition(3) or board.is_fifty_moves())),
+        ]
+        for ours, theirs in pairs:
+            if ours != theirs:
+                sys.exit(f"after {san}, in {board.fen()}: python-chess has {theirs}, and the server {ours}")
         counts["plies"] += 1
 
 
 def main() -> None:
     channel = grpc.insecure_channel(sys.argv[1])
     counts: Counter[str] = Counter()
-    for path in map(Path, sys.argv[2:]):
-        chunks = iter([rules_service_pb2.StreamPgnRequest(data=path.read_bytes())])
+    for name in sys.argv[2:]:
+        records = list(random_games() if name == "random" else read_games(Path(name)))
+        data = "\n\n".join(map(str, records)).encode() if name == "random" else Path(name).read_bytes()
+        chunks = iter([rules_service_pb2.StreamPgnRequest(data=data)])
         reports = rules_service_pb2_grpc.RulesServiceStub(channel).StreamPgn(chunks)
-        for record, report in zip(read_games(path), reports, strict=True):
-            if not report.game.valid or report.game.fen != record.end().board().fen():
-                sys.exit(f"{path}: python-chess ends in {record.end().board().fen()}, and the server has {report}")
+        for record, report in zip(records, reports, strict=True):
+            if not report.game.valid or report.game.moves != [move.uci() for move in record.mainline_moves()]:
+                sys.exit(f"{name}: python-chess ends in {record.end().board().fen()}, and the server has {report}")
             play(channel, record, counts)
             counts["games"] += 1
     print(dict(counts))

@@ -9,6 +9,7 @@ mod positions;
 #[path = "../rounds/mod.rs"]
 mod rounds;
 mod validation;
+mod variants;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -26,8 +27,13 @@ struct Race {
 }
 
 fn main() {
-    let mut races: Vec<Race> =
-        [validation::race()].into_iter().chain(perft::races()).chain([pgn::race()]).chain(helpmates::races()).collect();
+    let mut races: Vec<Race> = [validation::race()]
+        .into_iter()
+        .chain(perft::races())
+        .chain([pgn::race()])
+        .chain(variants::races())
+        .chain(helpmates::races())
+        .collect();
     // Criterion takes the same word as its filter.
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     races.retain(|race| race.name.contains(&wanted));

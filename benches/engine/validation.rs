@@ -4,23 +4,24 @@ use std::hint::black_box;
 
 use chess_rules::engine::{Game, Ruleset};
 use chess_rules::notation::{fen, parse_fen, parse_move, san, uci};
-use shakmaty::Position as _;
+use shakmaty::FromSetup;
 
 use crate::Race;
 use crate::positions::played_positions;
 
 type Verdict = Option<(String, String, bool)>;
+type Validate = fn(Ruleset, &str, &str) -> Verdict;
 
-fn ours(position: &str, text: &str) -> Verdict {
-    let mut game = Game::new(parse_fen(Ruleset::Standard, position).ok()?);
+fn ours(ruleset: Ruleset, position: &str, text: &str) -> Verdict {
+    let mut game = Game::new(parse_fen(ruleset, position).ok()?);
     let legal = parse_move(game.position(), text).ok()?;
     let san = san(game.position(), legal);
     game.play(legal);
     Some((san, fen(game.position()), game.outcome().is_some()))
 }
 
-fn with_shakmaty(position: &str, text: &str) -> Verdict {
-    let mut position: shakmaty::Chess =
+fn with_shakmaty<P: FromSetup + shakmaty::Position>(_: Ruleset, position: &str, text: &str) -> Verdict {
+    let mut position: P =
         position.parse::<shakmaty::fen::Fen>().ok()?.into_position(shakmaty::CastlingMode::Standard).ok()?;
     let legal = text.parse::<shakmaty::uci::UciMove>().ok()?.to_move(&position).ok()?;
     let (mut san, mut after) = (String::with_capacity(8), String::with_capacity(96));
@@ -29,7 +30,7 @@ fn with_shakmaty(position: &str, text: &str) -> Verdict {
     Some((san, after, position.is_game_over()))
 }
 
-fn with_cozy_chess(position: &str, text: &str) -> Verdict {
+fn with_cozy_chess(_: Ruleset, position: &str, text: &str) -> Verdict {
     let mut board: cozy_chess::Board = position.parse().ok()?;
     let legal = cozy_chess::util::parse_uci_move(&board, text).ok().filter(|parsed| board.is_legal(*parsed))?;
     let san = cozy_chess::util::display_san_move(&board, legal).to_string();
@@ -37,26 +38,31 @@ fn with_cozy_chess(position: &str, text: &str) -> Verdict {
     Some((san, board.to_string(), board.status() != cozy_chess::GameStatus::Ongoing))
 }
 
-pub fn race() -> Race {
-    let case = |(position, played)| (fen(&position), uci(Ruleset::Standard, played));
-    let cases: &[(String, String)] =
-        played_positions(Ruleset::Standard, 1).map(case).take(10_000).collect::<Vec<_>>().leak();
-    // cozy-chess writes an en passant square after every double step, so the checksum leaves that field out.
+fn race_of(ruleset: Ruleset, contenders: &[(&'static str, Validate)]) -> Race {
+    let case = |(position, played)| (fen(&position), uci(ruleset, played));
+    let cases: &[(String, String)] = played_positions(ruleset, 1).map(case).take(10_000).collect::<Vec<_>>().leak();
+    // cozy-chess writes an en passant square after every double step, so the checksum leaves that field out. shakmaty
+    // writes a pawn's drop without its P.
     let checksum = |(san, after, is_over): (String, String, bool)| {
-        san.len() as u64 + u64::from(after.as_bytes()[9]) + u64::from(is_over)
+        san.trim_start_matches('P').len() as u64 + u64::from(after.as_bytes()[9]) + u64::from(is_over)
     };
-    let over_cases = |validate: fn(&str, &str) -> Verdict| -> Box<dyn Fn() -> u64> {
+    let over_cases = |validate: Validate| -> Box<dyn Fn() -> u64> {
         Box::new(move || {
-            cases.iter().map(|(position, text)| black_box(validate(position, text)).map_or(0, checksum)).sum()
+            cases.iter().map(|(position, text)| black_box(validate(ruleset, position, text)).map_or(0, checksum)).sum()
         })
     };
     Race {
-        name: "validation".to_owned(),
+        name: format!("validation {ruleset:?}"),
         items: cases.len() as u64,
-        contenders: vec![
-            ("chess-rules", over_cases(ours)),
-            ("shakmaty", over_cases(with_shakmaty)),
-            ("cozy-chess", over_cases(with_cozy_chess)),
-        ],
+        contenders: contenders.iter().map(|(name, validate)| (*name, over_cases(*validate))).collect(),
     }
+}
+
+pub fn race() -> Race {
+    let with_shakmaty = with_shakmaty::<shakmaty::Chess>;
+    race_of(Ruleset::Standard, &[("chess-rules", ours), ("shakmaty", with_shakmaty), ("cozy-chess", with_cozy_chess)])
+}
+
+pub fn race_in<P: FromSetup + shakmaty::Position>(ruleset: Ruleset) -> Race {
+    race_of(ruleset, &[("chess-rules", ours), ("shakmaty", with_shakmaty::<P>)])
 }

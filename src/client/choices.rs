@@ -6,10 +6,10 @@ use crate::proto;
 
 /// The schema's own spelling is taken too.
 macro_rules! choices {
-    ($name:ident: $($variant:ident $(= $alias:literal)?),+) => {
+    ($name:ident: $($variant:ident $(= $($alias:literal)|+)?),+) => {
         #[derive(Clone, Copy, ValueEnum)]
         pub(super) enum $name {
-            $($(#[value(alias = $alias)])? $variant,)+
+            $($(#[value(aliases = [$($alias),+])])? $variant,)+
         }
 
         impl From<$name> for proto::$name {
@@ -28,7 +28,10 @@ macro_rules! choices {
     };
 }
 
-choices!(Ruleset: Standard, KingCapture = "king_capture", Chess960);
+choices!(Ruleset:
+    Standard, KingCapture = "king_capture", Chess960, Crazyhouse, Atomic, Antichess, Horde,
+    ThreeCheck = "three_check" | "threecheck" | "3check", KingOfTheHill = "king_of_the_hill" | "kingofthehill" | "koth",
+    RacingKings = "racing_kings" | "racingkings");
 choices!(Color: White, Black);
 choices!(EndReason: Stop, Resignation = "resign", Agreement, DrawClaim = "draw_claim", Timeout, Abort, Forfeit, Adjudication);
 choices!(GameResult: WhiteWins = "1-0", BlackWins = "0-1", Draw = "1/2-1/2", NoResult = "*");

@@ -25,7 +25,26 @@ const fn rules_guide(ruleset: Ruleset) -> &'static str {
             "Ruleset: king-capture. Capture the king to win; there is no check, castling, en passant or promotion."
         }
         Ruleset::Chess960 => "Ruleset: chess960. Checkmate wins. Castle with move O-O, and promote with move e7 e8 q.",
-        _ => "Ruleset: standard. Checkmate wins. Castle with move O-O, and promote with move e7 e8 q.",
+        Ruleset::Crazyhouse => {
+            "Ruleset: crazyhouse. Checkmate wins. What you capture is yours: drop it with move N@f3 or move P@e4."
+        }
+        Ruleset::Atomic => {
+            "Ruleset: atomic. A capture blows up the captor and all round it but pawns. Blow up the king, or mate it."
+        }
+        Ruleset::Antichess => {
+            "Ruleset: antichess. You must capture if you can. Lose every piece, or have no move, to win; there is no check."
+        }
+        Ruleset::Horde => {
+            "Ruleset: horde. White has no king and wins by checkmate; Black wins by capturing everything."
+        }
+        Ruleset::ThreeCheck => "Ruleset: three-check. Checkmate wins, and so does your third check.",
+        Ruleset::KingOfTheHill => {
+            "Ruleset: king-of-the-hill. Checkmate wins, and so does your king on d4, e4, d5 or e5."
+        }
+        Ruleset::RacingKings => "Ruleset: racing-kings. The first king on rank 8 wins, and no move may give check.",
+        Ruleset::Standard | Ruleset::Unspecified => {
+            "Ruleset: standard. Checkmate wins. Castle with move O-O, and promote with move e7 e8 q."
+        }
     }
 }
 

@@ -36,6 +36,11 @@ const fn ending(ending: Ending) -> &'static str {
         Ending::Adjudication => "adjudication",
         Ending::Recorded => "as recorded",
         Ending::DeadPosition => "dead position",
+        Ending::KingExploded => "king exploded",
+        Ending::AllPiecesLost => "all pieces lost",
+        Ending::ThreeChecks => "three checks",
+        Ending::KingOnHill => "king on the hill",
+        Ending::RaceFinished => "race finished",
         Ending::Unspecified => "an ending that this client does not know",
     }
 }
@@ -59,14 +64,39 @@ pub(super) fn claims(endings: impl Iterator<Item = Ending>) -> Option<String> {
     (!names.is_empty()).then(|| format!("A draw can be claimed: {}.", names.join(", ")))
 }
 
-/// The eight rows, then the outcome or who is to move.
+fn pockets(board: &Board) -> Option<String> {
+    let name = |piece: PieceType| plain(piece.as_str_name(), "PIECE_TYPE_");
+    let list = |pocket: Vec<PieceType>| {
+        let kinds: Vec<_> =
+            pocket.chunk_by(PartialEq::eq).map(|kind| counted(kind.len() as u64, &name(kind[0]))).collect();
+        if kinds.is_empty() { "nothing".to_owned() } else { kinds.join(", ") }
+    };
+    let (white, black) = (list(board.white_pocket().collect()), list(board.black_pocket().collect()));
+    (board.white_pocket.len() + board.black_pocket.len() > 0).then(|| format!("Pockets: White {white}; Black {black}."))
+}
+
+fn checks(board: &Board) -> Option<String> {
+    let Board { white_checks, black_checks, .. } = board;
+    (white_checks + black_checks > 0).then(|| format!("Checks given: White {white_checks}, Black {black_checks}."))
+}
+
+/// The eight rows, any pockets or checks, then the outcome or who is to move.
 pub(super) fn board(board: Option<&Board>, ended: Option<&Outcome>, claimable: impl Iterator<Item = Ending>) -> String {
     let Some(board) = board else { return String::new() };
     let state = match ended {
         Some(ended) => format!("{}.", outcome(ended)),
         None => format!("{} to move{}.", side(board.turn()), if board.in_check { ", in check" } else { "" }),
     };
-    board.rows.iter().cloned().chain([state]).chain(claims(claimable)).collect::<Vec<_>>().join("\n")
+    board
+        .rows
+        .iter()
+        .cloned()
+        .chain(pockets(board))
+        .chain(checks(board))
+        .chain([state])
+        .chain(claims(claimable))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub(super) fn game(game: &Game) -> String {
@@ -108,6 +138,7 @@ pub(super) fn read_move(words: &[impl AsRef<str>]) -> proto::Move {
         "r" | "rook" => Some(PieceType::Rook),
         "b" | "bishop" => Some(PieceType::Bishop),
         "n" | "knight" => Some(PieceType::Knight),
+        "k" | "king" => Some(PieceType::King),
         _ => None,
     };
     match (words.as_slice(), promotion) {
@@ -115,7 +146,7 @@ pub(super) fn read_move(words: &[impl AsRef<str>]) -> proto::Move {
             source: source.to_owned(),
             target: target.to_owned(),
             promotion: promotion.into(),
-            text: String::new(),
+            ..Default::default()
         },
         _ => proto::Move { text: words.join(" "), ..Default::default() },
     }

@@ -34,10 +34,10 @@ impl Position {
     }
 
     pub(crate) fn judge_castling(&self, wing: Wing) -> Result<Move, Rejection> {
-        let verdict = match (self.royal_king(self.turn), self.castling_rook(self.turn, wing)) {
-            (None, _) => Err(Rejection::new(Reason::WrongShape)),
-            (_, None) => Err(Rejection::new(Reason::NoCastlingRight)),
-            (Some(king), Some(rook)) => self.castle(king, rook),
+        let verdict = match self.board.king(self.turn).zip(self.castling_rook(self.turn, wing)) {
+            Some((king, rook)) => self.castle(king, rook, (self.rules().sanctuary)(self, self.turn)),
+            None if self.rules().has_castling => Err(Rejection::new(Reason::NoCastlingRight)),
+            None => Err(Rejection::new(Reason::WrongShape)),
         };
         verdict.map_err(|rejection| rejection.with_turn(self.turn))
     }
@@ -47,14 +47,18 @@ impl Position {
         Castling::new(Wing::of(king, rook), rook).path(king) & self.board.occupied()
     }
 
-    pub(super) fn castle(&self, king: Square, rook: Square) -> Result<Move, Rejection> {
+    /// No attack on a square of the `sanctuary` counts.
+    pub(super) fn castle(&self, king: Square, rook: Square, sanctuary: Bitboard) -> Result<Move, Rejection> {
         let blockers = self.castling_blockers(king, rook);
         if let Some(nearest) = blockers.min_by_key(|blocker| blocker.file().abs_diff(king.file())) {
             return Err(Rejection::at(Reason::PathBlocked, nearest));
         }
         let (castling, occupied) = (Castling::new(Wing::of(king, rook), rook), self.board.occupied());
-        let attackers = (castling.king_path(king) | king)
-            .fold(Bitboard::EMPTY, |found, square| found | self.board.attackers_through(square, !self.turn, occupied));
+        let attackers = ((castling.king_path(king) | king) & !sanctuary).fold(Bitboard::EMPTY, |found, square| {
+            // The king shields no square that it crosses. Where it lands, the rook has taken its place.
+            let occupied = if square == castling.king_target { occupied } else { occupied ^ king };
+            found | self.board.attackers_through(square, !self.turn, occupied)
+        });
         if attackers.is_any() {
             return Err(Rejection::at(Reason::CastlingThroughCheck, attackers));
         }
@@ -62,7 +66,7 @@ impl Position {
         let uncovered = attacks::rook(castling.king_target, occupied ^ king ^ rook | castling.rook_target)
             & self.board.straight_sliders()
             & self.board.side(!self.turn);
-        if uncovered.is_any() {
+        if uncovered.is_any() && !sanctuary.contains(castling.king_target) {
             return Err(Rejection::at(Reason::KingInCheck, uncovered));
         }
         Ok(Move { kind: Kind::Castling, ..Move::plain(Role::King, king, rook, None) })

@@ -33,6 +33,10 @@ const fn back_rank(number: u16) -> [Role; 8] {
 }
 
 impl Board {
+    pub(super) fn standard() -> Self {
+        Self::initial(const { back_rank(STANDARD) })
+    }
+
     fn initial(back_rank: [Role; 8]) -> Self {
         let mut board = Self::default();
         for color in Color::BOTH {
@@ -61,24 +65,16 @@ impl Board {
 impl Position {
     /// The usual initial position.
     pub fn initial(ruleset: Ruleset) -> Self {
-        Self::set_up(ruleset, const { back_rank(STANDARD) })
+        Self::set_up(ruleset, (ruleset.rules().initial)())
     }
 
     /// The Chess960 initial position with this number, 0 to 959. Number 518 is the usual one.
     pub fn chess960(number: u16) -> Option<Self> {
-        (number < CHESS960_SETUPS).then(|| Self::set_up(Ruleset::Chess960, back_rank(number)))
+        (number < CHESS960_SETUPS).then(|| Self::set_up(Ruleset::Chess960, Board::initial(back_rank(number))))
     }
 
-    fn set_up(ruleset: Ruleset, back_rank: [Role; 8]) -> Self {
-        let board = Board::initial(back_rank);
-        Self {
-            board,
-            castling_rooks: if ruleset.is_orthodox() { board.all(Role::Rook) } else { Bitboard::EMPTY },
-            halfmove_clock: 0,
-            move_number: 1,
-            passed_square: None,
-            turn: Color::White,
-            ruleset,
-        }
+    fn set_up(ruleset: Ruleset, board: Board) -> Self {
+        let castling_rooks = if ruleset.rules().has_castling { board.all(Role::Rook) } else { Bitboard::EMPTY };
+        Self { castling_rooks, ..Self::of(ruleset, board) }
     }
 }

@@ -1,3 +1,4 @@
+use super::rules::Repetition;
 use super::{Color, Ending, GameResult, Move, Outcome, Position, Role};
 
 /// A position and as much of its past as the repetition rules need.
@@ -16,8 +17,10 @@ use super::{Color, Ending, GameResult, Move, Outcome, Position, Role};
 #[derive(Clone, Debug)]
 pub struct Game {
     position: Position,
-    /// The positions since the last capture or pawn move. Whole positions, not hashes: nothing can collide.
+    /// The positions that can still be repeated. Whole positions, not hashes: nothing can collide.
     earlier: Vec<Position>,
+    /// How often the position has stood, if that is known from more of the past than `earlier` holds.
+    known_times: Option<usize>,
 }
 
 impl Game {
@@ -27,7 +30,7 @@ impl Game {
 
     /// A game that starts at `position`.
     pub const fn new(position: Position) -> Self {
-        Self { position, earlier: Vec::new() }
+        Self { position, earlier: Vec::new(), known_times: None }
     }
 
     /// The position now.
@@ -39,32 +42,47 @@ impl Game {
     #[inline(always)]
     pub fn play(&mut self, played: Move) {
         // Asked of the move, not of the clock afterwards, so that the position need not be copied first.
-        if played.role == Role::Pawn || played.captured.is_some() {
-            self.earlier.clear();
-        } else if self.position.ruleset.is_orthodox() {
-            self.earlier.push(self.position);
+        match self.position.rules().repetition {
+            Repetition::Ignored => {}
+            Repetition::SinceCaptureOrPawnMove if played.role == Role::Pawn || played.captured.is_some() => {
+                self.earlier.clear()
+            }
+            _ => self.earlier.push(self.position),
         }
+        self.known_times = None;
         self.position.play(played);
     }
 
-    fn has_stood(&self, times: usize) -> bool {
+    /// How often the position has stood, now included.
+    pub(crate) fn times_stood(&self) -> usize {
         let same_turn = self.earlier.iter().rev().skip(1).step_by(2);
-        self.earlier.len() >= 4 * (times - 1)
-            && same_turn.filter(|earlier| earlier.repeats(&self.position)).nth(times - 2).is_some()
+        self.known_times.unwrap_or_else(|| 1 + same_turn.filter(|earlier| earlier.repeats(&self.position)).count())
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn know_times_stood(&mut self, times: usize) {
+        self.known_times = Some(times);
+    }
+
+    #[inline]
+    fn has_stood(&self, times: usize) -> bool {
+        (self.known_times.is_some() || self.earlier.len() >= 4 * (times - 1)) && self.times_stood() >= times
     }
 
     /// The ending that the current position brings about by itself, if any.
     pub fn outcome(&self) -> Option<Outcome> {
         let position = &self.position;
-        if let Some(loser) = position.side_without_king() {
-            return Some(Outcome::win(!loser, Ending::KingCaptured));
-        }
+        let is_drawn_by_material = || position.cannot_mate(Color::White) && position.cannot_mate(Color::Black);
         let draw = if !position.has_legal_move() {
-            if position.checkers().is_any() {
+            if let Some(outcome) = position.variant_ending() {
+                return Some(outcome);
+            } else if position.checkers().is_any() {
                 return Some(Outcome::win(!position.turn, Ending::Checkmate));
+            } else if !(position.rules().has_material_before_stalemate && is_drawn_by_material()) {
+                return Some((position.rules().stalemate)(position));
             }
-            Ending::Stalemate
-        } else if position.cannot_mate(Color::White) && position.cannot_mate(Color::Black) {
+            Ending::InsufficientMaterial
+        } else if is_drawn_by_material() {
             Ending::InsufficientMaterial
         } else if self.has_stood(5) {
             Ending::FivefoldRepetition
@@ -77,7 +95,7 @@ impl Game {
     }
 
     fn has_idled(&self, plies: u32) -> bool {
-        self.position.ruleset.is_orthodox() && self.position.halfmove_clock >= plies
+        self.position.halfmove_clock >= plies && self.position.rules().has_fifty_moves
     }
 
     /// The draws that may be claimed now: threefold repetition, then fifty moves. None once there is an outcome.
@@ -107,7 +125,7 @@ impl Game {
 
     /// The outcome if the game is stopped now: on points in king capture, otherwise no result.
     pub fn stop(&self) -> Outcome {
-        if self.position.ruleset.is_orthodox() {
+        if !self.position.rules().is_scored {
             return Outcome { result: GameResult::NoResult, ending: Ending::Stopped };
         }
         Outcome {

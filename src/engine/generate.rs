@@ -1,22 +1,14 @@
-//! Generates legal moves a set at a time, so that counting them or finding one needs no list.
+//! Generates legal moves, and lends the parts to variants that put them together in another way.
 
 use std::ops::ControlFlow;
 
 use super::position::Threats;
-use super::{Bitboard, Move, Position, Role, Square, attacks};
-
-/// Receives the legal moves, and may stop the search.
-trait Sink {
-    /// One piece's moves.
-    fn piece(&mut self, role: Role, source: Square, targets: Bitboard) -> ControlFlow<()>;
-    /// Pawn moves that all cover `distance` in square order.
-    fn pawns(&mut self, distance: i8, targets: Bitboard) -> ControlFlow<()>;
-    /// Castling or en passant.
-    fn special(&mut self, special: Move) -> ControlFlow<()>;
-}
+use super::rules::Rules;
+use super::sink::{Count, Each, First, Sink};
+use super::{Bitboard, GameResult, Move, Outcome, Position, Role, Square, attacks};
 
 impl Position {
-    /// Every legal move. None after a king is captured; a draw by rule leaves them legal.
+    /// Every legal move. There are none once a variant's own ending has come; a draw by rule leaves them legal.
     pub fn legal_moves(&self) -> Vec<Move> {
         let mut moves = Vec::with_capacity(64);
         self.for_each_legal_move(|legal| moves.push(legal));
@@ -35,59 +27,94 @@ impl Position {
     #[inline(always)]
     pub(super) fn any_legal_move(&self, mut is_wanted: impl FnMut(Move) -> bool) -> bool {
         let visit = |legal| if is_wanted(legal) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        self.generate(&mut Each { position: self, visit }).is_break()
+        if self.ruleset.is_fide() {
+            let mut each = Each { board: &self.board, promotions: Rules::STANDARD.promotions, visit };
+            return self.generate_usual(&Rules::STANDARD, &mut each).is_break();
+        }
+        self.generate_variant(&mut Each { board: &self.board, promotions: self.rules().promotions, visit }).is_break()
     }
 
     /// How many legal moves there are.
     pub fn count_legal_moves(&self) -> usize {
-        let mut count = Count { moves: 0, promotion_squares: self.promotion_squares() };
-        let _ = self.generate(&mut count);
+        let count = |rules: &Rules| Count { moves: 0, more_promotions: rules.promotions.len().saturating_sub(1) };
+        if self.ruleset.is_fide() {
+            let mut count = count(&Rules::STANDARD);
+            let _ = self.generate_usual(&Rules::STANDARD, &mut count);
+            return count.moves;
+        }
+        let mut count = count(self.rules());
+        let _ = self.generate_variant(&mut count);
         count.moves
     }
 
     pub(crate) fn has_legal_move(&self) -> bool {
-        self.generate(&mut First).is_break()
+        if self.ruleset.is_fide() {
+            self.generate_usual(&Rules::STANDARD, &mut First)
+        } else {
+            self.generate_variant(&mut First)
+        }
+        .is_break()
     }
 
     pub(super) fn is_checkmate(&self) -> bool {
         self.checkers().is_any() && !self.has_legal_move()
     }
 
+    /// Whether the game is won on the board, given whether the side to move `is_in_check`.
+    #[inline]
+    pub(crate) fn has_winner(&self, is_in_check: bool) -> bool {
+        let is_win = |outcome: Outcome| matches!(outcome.result, GameResult::Win(_));
+        let no_move_decides = is_in_check || !self.ruleset.is_fide() && is_win((self.rules().stalemate)(self));
+        self.variant_ending().map_or_else(|| no_move_decides && !self.has_legal_move(), is_win)
+    }
+
+    #[inline(never)]
+    fn generate_variant(&self, sink: &mut dyn Sink) -> ControlFlow<()> {
+        if self.variant_ending().is_some() { ControlFlow::Continue(()) } else { (self.rules().generate)(self, sink) }
+    }
+
+    /// The moves of standard chess, as far as the flags of `rules` leave them.
     #[inline(always)]
-    fn generate(&self, sink: &mut impl Sink) -> ControlFlow<()> {
-        if self.side_without_king().is_some() {
+    pub(super) fn generate_usual(&self, rules: &Rules, sink: &mut (impl Sink + ?Sized)) -> ControlFlow<()> {
+        let royal = self.royal_king(rules, self.turn);
+        let threats = royal.map_or_else(Threats::default, |king| self.threats(self.turn, king));
+        self.generate_units(rules, royal, threats, Bitboard::FULL, sink)?;
+        // Also in double check: in a composed position one such capture can answer both.
+        self.en_passant_captures(rules).try_for_each(|capture| sink.special(capture))?;
+        match royal {
+            Some(king) => self.generate_royal(rules, king, Bitboard::FULL, sink),
+            None => self.generate_plain_kings(Bitboard::FULL, sink),
+        }
+    }
+
+    /// The moves to squares `within` of all but kings, that answer the `threats` to `king`. En passant is not among them.
+    #[inline(always)]
+    pub(super) fn generate_units(
+        &self,
+        rules: &Rules,
+        king: Option<Square>,
+        Threats { checkers, pinned }: Threats,
+        within: Bitboard,
+        sink: &mut (impl Sink + ?Sized),
+    ) -> ControlFlow<()> {
+        if checkers.has_several() {
             return ControlFlow::Continue(());
         }
-        let royal = self.royal_king(self.turn);
-        let Threats { checkers, pinned } = royal.map_or_else(Threats::default, |king| self.threats(self.turn, king));
-        let (board, ours) = (&self.board, self.board.side(self.turn));
-        // Without a royal king nothing is pinned or gives check, so any square will do.
-        let king = royal.unwrap_or(Square::from_index(0));
-
-        if !checkers.has_several() {
-            let allowed = checkers.first().map_or(!ours, |checker| attacks::between(king, checker) | checker);
-            self.generate_pawns(sink, king, pinned, allowed)?;
-            for source in ours & board.all(Role::Knight) & !pinned {
-                sink.piece(Role::Knight, source, attacks::knight(source) & allowed)?;
-            }
-            self.generate_sliders(sink, king, pinned, allowed)?;
+        // Without a king nothing is pinned or gives check, so any square will do.
+        let (king, ours) = (king.unwrap_or(Square::from_index(0)), self.board.side(self.turn));
+        let allowed = within & checkers.first().map_or(!ours, |checker| attacks::between(king, checker) | checker);
+        self.generate_pawns(rules, sink, king, pinned, allowed)?;
+        for source in ours & self.board.all(Role::Knight) & !pinned {
+            sink.piece(Role::Knight, source, attacks::knight(source) & allowed)?;
         }
-        // Also in double check: in a composed position one such capture can answer both.
-        if let Some(target) = self.passed_square {
-            self.en_passant_captures(target).try_for_each(|capture| sink.special(capture))?;
-        }
-        match royal {
-            Some(king) => self.generate_royal(sink, king),
-            None => board
-                .pieces(self.turn, Role::King)
-                .try_for_each(|source| sink.piece(Role::King, source, attacks::king(source) & !ours)),
-        }
+        self.generate_sliders(sink, king, pinned, allowed)
     }
 
     #[inline(always)]
     fn generate_pawns(
         &self,
-        sink: &mut impl Sink,
+        rules: &Rules,
+        sink: &mut (impl Sink + ?Sized),
         king: Square,
         pinned: Bitboard,
         allowed: Bitboard,
@@ -97,7 +124,7 @@ impl Position {
         let free_along = |line: Bitboard| pawns & (!pinned | line);
 
         let one_step = free_along(Bitboard::file(king.file())).shift(forward) & empty;
-        let two_steps = (one_step & Bitboard::rank(turn.rank(2))).shift(forward) & empty;
+        let two_steps = (one_step & rules.passing_ranks(turn)).shift(forward) & empty;
         sink.pawns(forward, one_step & allowed)?;
         sink.pawns(2 * forward, two_steps & allowed)?;
 
@@ -112,7 +139,7 @@ impl Position {
     #[inline(always)]
     fn generate_sliders(
         &self,
-        sink: &mut impl Sink,
+        sink: &mut (impl Sink + ?Sized),
         king: Square,
         pinned: Bitboard,
         allowed: Bitboard,
@@ -139,104 +166,36 @@ impl Position {
         ControlFlow::Continue(())
     }
 
+    /// The steps to squares `within` of a king that must stay out of check, and castling.
     #[inline(always)]
-    fn generate_royal(&self, sink: &mut impl Sink, king: Square) -> ControlFlow<()> {
+    pub(super) fn generate_royal(
+        &self,
+        rules: &Rules,
+        king: Square,
+        within: Bitboard,
+        sink: &mut (impl Sink + ?Sized),
+    ) -> ControlFlow<()> {
         let (ours, without_king) = (self.board.side(self.turn), self.board.occupied() ^ king);
-        let safe = (attacks::king(king) & !ours)
+        let (steps, sanctuary) = (attacks::king(king) & !ours & within, (rules.sanctuary)(self, self.turn));
+        let safe = (steps & !sanctuary)
             .filter(|target| self.board.attackers_through(*target, !self.turn, without_king).is_empty());
-        sink.piece(Role::King, king, safe.collect())?;
+        sink.piece(Role::King, king, safe.collect::<Bitboard>() | steps & sanctuary)?;
         for rook in self.castling_rooks & ours {
             if self.castling_blockers(king, rook).is_empty()
-                && let Ok(castling) = self.castle(king, rook)
+                && let Ok(castling) = self.castle(king, rook, sanctuary)
             {
                 sink.special(castling)?;
             }
         }
         ControlFlow::Continue(())
     }
-}
 
-struct Each<'a, F> {
-    position: &'a Position,
-    visit: F,
-}
-
-impl<F: FnMut(Move) -> ControlFlow<()>> Sink for Each<'_, F> {
-    #[inline]
-    fn piece(&mut self, role: Role, source: Square, targets: Bitboard) -> ControlFlow<()> {
-        for target in targets {
-            (self.visit)(Move::plain(role, source, target, self.position.board.role_at(target)))?;
-        }
-        ControlFlow::Continue(())
-    }
-
-    #[inline]
-    fn pawns(&mut self, distance: i8, targets: Bitboard) -> ControlFlow<()> {
-        for target in targets {
-            let plain = Move::plain(Role::Pawn, target.offset(-distance), target, self.position.board.role_at(target));
-            if self.position.promotion_squares().contains(target) {
-                for role in Role::PROMOTIONS {
-                    (self.visit)(Move { promotion: Some(role), ..plain })?;
-                }
-            } else {
-                (self.visit)(plain)?;
-            }
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn special(&mut self, special: Move) -> ControlFlow<()> {
-        (self.visit)(special)
-    }
-}
-
-struct Count {
-    moves: usize,
-    promotion_squares: Bitboard,
-}
-
-impl Sink for Count {
+    /// The steps to squares `within` of kings that are pieces like any other.
     #[inline(always)]
-    fn piece(&mut self, _: Role, _: Square, targets: Bitboard) -> ControlFlow<()> {
-        self.moves += targets.len();
-        ControlFlow::Continue(())
-    }
-
-    #[inline(always)]
-    fn pawns(&mut self, _: i8, targets: Bitboard) -> ControlFlow<()> {
-        self.moves += targets.len();
-        let promoting = targets & self.promotion_squares;
-        if promoting.is_any() {
-            self.moves += promoting.len() * (Role::PROMOTIONS.len() - 1);
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn special(&mut self, _: Move) -> ControlFlow<()> {
-        self.moves += 1;
-        ControlFlow::Continue(())
-    }
-}
-
-/// Stops at the first move.
-struct First;
-
-impl First {
-    fn stop_at(targets: Bitboard) -> ControlFlow<()> {
-        if targets.is_any() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-}
-
-impl Sink for First {
-    fn piece(&mut self, _: Role, _: Square, targets: Bitboard) -> ControlFlow<()> {
-        Self::stop_at(targets)
-    }
-
-    fn pawns(&mut self, _: i8, targets: Bitboard) -> ControlFlow<()> {
-        Self::stop_at(targets)
-    }
-
-    fn special(&mut self, _: Move) -> ControlFlow<()> {
-        ControlFlow::Break(())
+    pub(super) fn generate_plain_kings(&self, within: Bitboard, sink: &mut (impl Sink + ?Sized)) -> ControlFlow<()> {
+        let allowed = within & !self.board.side(self.turn);
+        self.board
+            .pieces(self.turn, Role::King)
+            .try_for_each(|source| sink.piece(Role::King, source, attacks::king(source) & allowed))
     }
 }

@@ -1,5 +1,6 @@
 //! Judges one move directly, in the order of [`Reason`], without generating the others.
 
+use super::rules::Rules;
 use super::{Bitboard, Move, Position, Reason, Rejection, Role, Square, attacks};
 
 /// What the caller says a pawn becomes.
@@ -20,11 +21,24 @@ impl Position {
         self.unless_over(self.judge_squares(source, target, promotion))
     }
 
+    /// Judges the drop of a piece from the mover's pocket. Outside Crazyhouse it is [`Reason::Malformed`].
+    pub fn judge_drop(&self, role: Role, target: Square) -> Result<Move, Rejection> {
+        if !self.rules().has_pockets {
+            return Err(Rejection::new(Reason::Malformed));
+        }
+        let drop = Move::drop(role, target);
+        self.unless_over((self.rules().permit)(self, drop).map(|()| drop).map_err(|rejection| Rejection {
+            role: Some(role),
+            target: Some(target),
+            ..rejection.with_turn(self.turn)
+        }))
+    }
+
     /// Puts `GameOver` in place of a verdict given after the end.
     #[inline(always)]
     pub(crate) fn unless_over(&self, verdict: Result<Move, Rejection>) -> Result<Move, Rejection> {
         // A legal move proves that it is neither mate nor stalemate.
-        let over = if verdict.is_ok() { self.side_without_king().is_some() } else { !self.has_legal_move() };
+        let over = if verdict.is_ok() { self.variant_ending().is_some() } else { !self.has_legal_move() };
         if over { Err(Rejection::new(Reason::GameOver)) } else { verdict }
     }
 
@@ -47,7 +61,7 @@ impl Position {
         if role == Role::King
             && let Some(wing) = self.castling_meant(source, target)
         {
-            return self.promote(self.judge_castling(wing)?, promotion);
+            return self.promote(self.rules(), self.judge_castling(wing)?, promotion);
         }
         self.judge_piece(role, source, target, promotion)
     }
@@ -61,10 +75,36 @@ impl Position {
         target: Square,
         promotion: Promotion,
     ) -> Result<Move, Rejection> {
-        self.travel(role, source, target)
-            .and_then(|candidate| match self.attackers_after(candidate) {
-                Bitboard::EMPTY => self.promote(candidate, promotion),
-                attackers => Err(Rejection::at(Reason::KingInCheck, attackers)),
+        if self.ruleset.is_fide() {
+            self.judge_by(&Rules::STANDARD, role, source, target, promotion)
+        } else {
+            self.judge_in_variant(role, source, target, promotion)
+        }
+    }
+
+    #[inline(never)]
+    fn judge_in_variant(
+        &self,
+        role: Role,
+        source: Square,
+        target: Square,
+        promotion: Promotion,
+    ) -> Result<Move, Rejection> {
+        self.judge_by(self.rules(), role, source, target, promotion)
+    }
+
+    #[inline(always)]
+    pub(crate) fn judge_by(
+        &self,
+        rules: &Rules,
+        role: Role,
+        source: Square,
+        target: Square,
+        promotion: Promotion,
+    ) -> Result<Move, Rejection> {
+        self.travel(rules, role, source, target)
+            .and_then(|candidate| {
+                (rules.permit)(self, candidate).and_then(|()| self.promote(rules, candidate, promotion))
             })
             .map_err(|rejection| Rejection {
                 role: Some(role),
@@ -75,20 +115,20 @@ impl Position {
     }
 
     /// The squares from which a pawn of the side to move advances to `target` on an empty board.
-    #[inline]
-    pub(crate) fn advance_sources(&self, target: Square) -> Bitboard {
+    #[inline(always)]
+    pub(crate) fn advance_sources(&self, rules: &Rules, target: Square) -> Bitboard {
         let back = -self.turn.forward();
         let one_back = (Bitboard::of(target) & !Bitboard::rank(self.turn.rank(0))).shift(back);
-        one_back | (one_back & Bitboard::rank(self.turn.rank(2))).shift(back)
+        one_back | (one_back & rules.passing_ranks(self.turn)).shift(back)
     }
 
     /// Whether the piece can get there, king safety aside.
     #[inline(always)]
-    fn travel(&self, role: Role, source: Square, target: Square) -> Result<Move, Rejection> {
+    fn travel(&self, rules: &Rules, role: Role, source: Square, target: Square) -> Result<Move, Rejection> {
         if self.board.side(self.turn).contains(target) {
             return Err(Rejection::at(Reason::OwnPieceOnTarget, target));
         }
-        let advances = role == Role::Pawn && self.advance_sources(target).contains(source);
+        let advances = role == Role::Pawn && self.advance_sources(rules, target).contains(source);
         if !advances && !attacks::reach(self.turn, role, source).contains(target) {
             return Err(Rejection::new(Reason::WrongShape));
         }
@@ -107,22 +147,17 @@ impl Position {
         }
     }
 
-    /// The squares where a pawn promotes.
-    #[inline]
-    pub(super) fn promotion_squares(&self) -> Bitboard {
-        if self.ruleset.is_orthodox() { Bitboard::BACK_RANKS } else { Bitboard::EMPTY }
-    }
-
-    #[inline]
-    fn promote(&self, candidate: Move, promotion: Promotion) -> Result<Move, Rejection> {
-        let promotes = candidate.role == Role::Pawn && self.promotion_squares().contains(candidate.to);
+    #[inline(always)]
+    fn promote(&self, rules: &Rules, candidate: Move, promotion: Promotion) -> Result<Move, Rejection> {
+        let promotes = candidate.role == Role::Pawn && rules.promotion_squares().contains(candidate.to);
+        let refuse = |reason| Err(Rejection { ruleset: Some(self.ruleset), ..Rejection::new(reason) });
         match (promotes, promotion) {
             (false, Promotion::None | Promotion::IfNeeded(_)) => Ok(candidate),
-            (true, Promotion::None) => Err(Rejection::new(Reason::PromotionRequired)),
-            (true, Promotion::IfNeeded(role) | Promotion::Named(role)) if Role::PROMOTIONS.contains(&role) => {
+            (true, Promotion::None) => refuse(Reason::PromotionRequired),
+            (true, Promotion::IfNeeded(role) | Promotion::Named(role)) if rules.promotions.contains(&role) => {
                 Ok(Move { promotion: Some(role), ..candidate })
             }
-            _ => Err(Rejection::new(Reason::BadPromotion)),
+            _ => refuse(Reason::BadPromotion),
         }
     }
 }

@@ -29,13 +29,18 @@ impl Board {
 }
 
 impl Position {
-    /// Whether `color` lacks the material to mate, however the opponent helps.
+    /// Whether `color` lacks the material to win, however the opponent helps. Each variant has its own test.
     #[inline]
     pub fn cannot_mate(&self, color: Color) -> bool {
+        if self.ruleset.is_fide() { self.lacks_mating_material(color) } else { (self.rules().cannot_win)(self, color) }
+    }
+
+    #[inline]
+    pub(super) fn lacks_mating_material(&self, color: Color) -> bool {
         let board = &self.board;
         let ours = board.side(color) & !board.all(Role::King);
         let (knights, bishops, pawns) = (board.all(Role::Knight), board.all(Role::Bishop), board.all(Role::Pawn));
-        if !self.ruleset.is_orthodox() || (ours & !(knights | bishops)).is_any() {
+        if (ours & !(knights | bishops)).is_any() {
             false
         } else if (ours & knights).is_any() {
             let their_blockers = board.side(!color) & !(board.all(Role::King) | board.all(Role::Queen));
@@ -44,15 +49,5 @@ impl Position {
             let one_shade = (bishops & Bitboard::DARK).is_empty() || (bishops & !Bitboard::DARK).is_empty();
             ours.is_empty() || one_shade && (pawns | knights).is_empty()
         }
-    }
-
-    /// The side that has lost its king while the other still has one.
-    #[inline]
-    pub(super) fn side_without_king(&self) -> Option<Color> {
-        let kings = self.board.all(Role::King);
-        if kings.has_several() {
-            return None;
-        }
-        kings.first().and_then(|king| self.board.piece_at(king)).map(|survivor| !survivor.color)
     }
 }

@@ -16,6 +16,7 @@ mod attacks;
 mod bitboard;
 mod board;
 mod castling;
+mod check;
 mod chess960;
 mod game;
 mod generate;
@@ -25,12 +26,16 @@ mod material;
 mod moves;
 mod outcome;
 mod piece;
+mod play;
 mod position;
 mod puzzles;
 mod rejection;
+mod rules;
 mod ruleset;
 mod setup;
+mod sink;
 mod square;
+mod variants;
 mod wing;
 
 pub use bitboard::Bitboard;
@@ -53,4 +58,8 @@ pub(crate) use chess960::CHESS960_SETUPS;
 #[cfg(feature = "server")]
 pub(crate) use helpmate::{Glance, glance};
 pub(crate) use judge::Promotion;
+#[cfg(feature = "server")]
+pub(crate) use rules::Repetition;
+pub(crate) use rules::Rules;
 pub(crate) use setup::{CastlingClaim, Setup, SetupError};
+pub(crate) use variants::CHECKS_TO_WIN;

@@ -6,6 +6,8 @@ pub(super) enum Kind {
     EnPassant,
     /// `to` is the square of the rook.
     Castling,
+    /// `from` is `to`.
+    Drop,
 }
 
 /// A legal move. Only a [`Position`](super::Position) makes one, and it is legal only there.
@@ -29,18 +31,22 @@ impl Move {
         Self { kind: Kind::EnPassant, ..Self::plain(Role::Pawn, from, to, Some(Role::Pawn)) }
     }
 
+    pub(super) const fn drop(role: Role, to: Square) -> Self {
+        Self { kind: Kind::Drop, ..Self::plain(role, to, to, None) }
+    }
+
     /// What moves; the king, when castling.
     pub const fn role(self) -> Role {
         self.role
     }
 
-    /// The square that the piece leaves.
+    /// The square that the piece leaves. A drop has its target here.
     pub const fn source(self) -> Square {
         self.from
     }
 
     /// The square that the piece goes to. For castling it is the square that `ruleset` prints: the
-    /// king's target in standard chess, the rook's source in Chess960.
+    /// rook's source in Chess960, and otherwise the king's target.
     pub fn target(self, ruleset: Ruleset) -> Square {
         match self.castling() {
             Some(castling) if ruleset.castles_by_two_steps() => castling.king_target,
@@ -61,6 +67,11 @@ impl Move {
     /// Whether a pawn captures en passant.
     pub fn is_en_passant(self) -> bool {
         self.kind == Kind::EnPassant
+    }
+
+    /// Whether the piece comes from a pocket, in Crazyhouse.
+    pub fn is_drop(self) -> bool {
+        self.kind == Kind::Drop
     }
 
     /// Where king and rook go, if the move castles.

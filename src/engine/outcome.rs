@@ -18,7 +18,7 @@ pub enum GameResult {
 pub enum Ending {
     /// The side to move is in check and has no legal move.
     Checkmate,
-    /// The side to move has no legal move and is not in check.
+    /// The side to move has no legal move and is not in check. In Antichess that side wins.
     Stalemate,
     /// Neither side has the pieces to mate.
     InsufficientMaterial,
@@ -52,6 +52,16 @@ pub enum Ending {
     Recorded,
     /// It is proved that neither side can mate.
     DeadPosition,
+    /// In Atomic, a king was blown up.
+    KingExploded,
+    /// A side has no piece left: a win for it in Antichess, and a loss in Horde.
+    AllPiecesLost,
+    /// In Three-check, the third check was given.
+    ThreeChecks,
+    /// In King of the Hill, a king reached the centre.
+    KingOnHill,
+    /// In Racing Kings, a king reached the eighth rank; a draw if both did.
+    RaceFinished,
 }
 
 /// The end of a game.

@@ -1,6 +1,7 @@
-use super::{Bitboard, Color, Role, Square};
+use super::{Bitboard, Color, Role, Ruleset, Square};
 
-/// Why a move is refused. The first that applies, in this order, is the reason.
+/// Why a move is refused. The first that applies, in this order, is the reason, except that those from
+/// `NotInPocket` on, which belong to variants, are checked just before `KingInCheck`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Reason {
@@ -8,7 +9,7 @@ pub enum Reason {
     Malformed,
     /// It names a square such as `i4` or `a9`.
     OffBoard,
-    /// Checkmate, stalemate or a captured king.
+    /// Checkmate, stalemate, or a variant's own ending.
     GameOver,
     /// None of the mover's pieces that fit the text could ever move there.
     NoMatchingPiece,
@@ -34,10 +35,31 @@ pub enum Reason {
     CastlingThroughCheck,
     /// The mover's king would be attacked afterwards. The squares are the attackers.
     KingInCheck,
-    /// Promotion to a king or a pawn, or where nothing promotes.
+    /// Promotion to a piece that the ruleset does not allow, or where nothing promotes.
     BadPromotion,
     /// Legal but for the missing promotion piece.
     PromotionRequired,
+    /// The mover has no such piece to drop.
+    NotInPocket,
+    /// A piece stands on the square of a drop. The square is that one.
+    DropOnPiece,
+    /// A pawn is dropped on the first or the last rank.
+    PawnDropRank,
+    /// In Antichess, a capture is possible and this is none. The squares are the pieces that can capture.
+    MustCapture,
+    /// In Atomic, a king captures.
+    KingCannotCapture,
+    /// In Atomic, the explosion would reach the mover's king. The square is the king's.
+    OwnKingExplodes,
+    /// In Racing Kings, the move gives check. The squares are the checkers, after the move.
+    GivesCheck,
+}
+
+impl Reason {
+    /// Its place in the order of checking.
+    pub(crate) fn rank(self) -> (Self, Self) {
+        (if self >= Self::NotInPocket { Self::CastlingThroughCheck } else { self }, self)
+    }
 }
 
 /// A refused move. Its `Display` is one sentence that a player can be shown.
@@ -52,15 +74,21 @@ pub struct Rejection {
     pub(crate) role: Option<Role>,
     pub(crate) source: Option<Square>,
     pub(crate) target: Option<Square>,
+    pub(crate) ruleset: Option<Ruleset>,
 }
 
 impl Rejection {
     pub(crate) const fn new(reason: Reason) -> Self {
-        Self { reason, squares: Bitboard::EMPTY, turn: None, role: None, source: None, target: None }
+        Self { reason, squares: Bitboard::EMPTY, turn: None, role: None, source: None, target: None, ruleset: None }
     }
 
     pub(crate) fn at(reason: Reason, squares: impl Into<Bitboard>) -> Self {
         Self { squares: squares.into(), ..Self::new(reason) }
+    }
+
+    #[inline(always)]
+    pub(super) fn if_any(reason: Reason, squares: Bitboard) -> Result<(), Self> {
+        if squares.is_any() { Err(Self::at(reason, squares)) } else { Ok(()) }
     }
 
     pub(crate) const fn with_turn(self, turn: Color) -> Self {

@@ -9,21 +9,26 @@ pub enum Ruleset {
     KingCapture,
     /// Standard chess with Fischer random set-ups and castling.
     Chess960,
+    /// Captured pieces change sides, and can be dropped on the board.
+    Crazyhouse,
+    /// Captures explode, and exploding the king wins.
+    Atomic,
+    /// Captures are compulsory, and having no piece or no move wins.
+    Antichess,
+    /// White has 36 pawns and no king, and loses with the last of them.
+    Horde,
+    /// The third check wins.
+    ThreeCheck,
+    /// Bringing the king to the centre wins.
+    KingOfTheHill,
+    /// Nobody may give check, and the first king on the eighth rank wins.
+    RacingKings,
 }
 
 impl Ruleset {
-    /// Whether check, castling, en passant, promotion and the drawing rules apply.
-    pub(crate) const fn is_orthodox(self) -> bool {
-        !matches!(self, Self::KingCapture)
-    }
-
-    /// Whether the FIDE Laws apply as they stand, as the helpmate search assumes.
+    /// Whether the FIDE Laws apply as they stand. These two take a path of their own, on which
+    /// every rule is a constant.
     pub(crate) const fn is_fide(self) -> bool {
         matches!(self, Self::Standard | Self::Chess960)
-    }
-
-    /// Whether castling is written as the king's two steps, not as the king onto its rook.
-    pub(crate) const fn castles_by_two_steps(self) -> bool {
-        matches!(self, Self::Standard)
     }
 }

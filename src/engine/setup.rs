@@ -1,5 +1,8 @@
 //! An unchecked set-up becomes a checked [`Position`].
 
+use std::ops::RangeInclusive;
+
+use super::position::Pockets;
 use super::{Bitboard, Board, Color, Position, Role, Ruleset, Square, Wing};
 
 /// The castling rights that a set-up claims for one side.
@@ -25,6 +28,10 @@ pub(crate) struct Setup {
     pub(crate) en_passant: Option<Square>,
     pub(crate) halfmove_clock: u32,
     pub(crate) move_number: u32,
+    pub(crate) promoted: Bitboard,
+    pub(crate) pockets: Pockets,
+    /// Given by each side.
+    pub(crate) checks: [u8; 2],
 }
 
 /// What leaves play undefined.
@@ -37,49 +44,69 @@ pub(crate) enum SetupError {
     Chess960RookFile(Square),
     Chess960Setup,
     TwoRightsOnOneWing(Color),
+    /// A sentence of the variant's own.
+    Senseless(&'static str),
+}
+
+impl SetupError {
+    pub(super) fn unless(holds: bool, sentence: &'static str) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::Senseless(sentence)) }
+    }
 }
 
 impl Setup {
     #[inline]
     pub(crate) fn check(&self, ruleset: Ruleset) -> Result<Position, SetupError> {
-        let board = &self.board;
-        for color in Color::BOTH {
-            let kings = board.pieces(color, Role::King);
-            if kings.has_several() || kings.is_empty() && ruleset.is_orthodox() {
-                return Err(SetupError::KingCount(color, kings.len()));
-            }
-        }
+        let (board, rules) = (&self.board, ruleset.rules());
+        if ruleset.is_fide() { self.check_usual() } else { (rules.check_setup)(self) }?;
         let mut position = Position {
-            board: *board,
-            castling_rooks: Bitboard::EMPTY,
+            promoted: self.promoted,
+            pockets: self.pockets,
+            checks: self.checks,
             halfmove_clock: self.halfmove_clock,
             move_number: self.move_number.max(1),
-            passed_square: None,
             turn: self.turn,
-            ruleset,
+            ..Position::of(ruleset, *board)
         };
-        let Some(waiting_king) = position.royal_king(!self.turn) else { return Ok(position) };
-        if let Some(pawn) = (board.all(Role::Pawn) & Bitboard::BACK_RANKS).first() {
-            return Err(SetupError::PawnOnBackRank(pawn));
-        }
-        if let Some(attacker) = board.attackers_through(waiting_king, self.turn, board.occupied()).first() {
+        let attackers = |king| board.attackers_through(king, self.turn, board.occupied()).first();
+        if let Some(attacker) = position.exposed_king(!self.turn).and_then(attackers) {
             return Err(SetupError::WaitingSideInCheck(!self.turn, attacker));
         }
-        if self.castling != [CastlingClaim::default(); 2] {
+        if rules.has_castling && self.castling != [CastlingClaim::default(); 2] {
             for color in Color::BOTH {
                 position.castling_rooks |= self.castling_rooks(&position, color)?;
             }
         }
-        position.passed_square = self.en_passant.filter(|passed| self.pawn_just_passed(*passed));
+        position.passed_square =
+            self.en_passant.filter(|passed| rules.has_en_passant && self.pawn_just_passed(*passed));
         position.passed_square = position.en_passant_square();
         Ok(position)
+    }
+
+    #[inline]
+    pub(super) fn check_usual(&self) -> Result<(), SetupError> {
+        Color::BOTH.into_iter().try_for_each(|color| self.check_kings(color, 1..=1))?;
+        self.check_pawns(Bitboard::BACK_RANKS)
+    }
+
+    #[inline]
+    pub(super) fn check_kings(&self, color: Color, allowed: RangeInclusive<usize>) -> Result<(), SetupError> {
+        let kings = self.board.pieces(color, Role::King);
+        // Counting squares is slow without a special instruction.
+        let count = if kings.has_several() { kings.len() } else { usize::from(kings.is_any()) };
+        if allowed.contains(&count) { Ok(()) } else { Err(SetupError::KingCount(color, count)) }
+    }
+
+    #[inline]
+    pub(super) fn check_pawns(&self, forbidden: Bitboard) -> Result<(), SetupError> {
+        (self.board.all(Role::Pawn) & forbidden).first().map_or(Ok(()), |pawn| Err(SetupError::PawnOnBackRank(pawn)))
     }
 
     /// As [`check`](Self::check), for a caller who may have forgotten to ask for Chess960.
     #[inline]
     pub(crate) fn check_input(&self, ruleset: Ruleset) -> Result<Position, SetupError> {
         let position = self.check(ruleset)?;
-        if ruleset == Ruleset::Standard && self.board.is_other_chess960_setup() && self.claimed_rights() > 0 {
+        if ruleset.castles_by_two_steps() && self.board.is_other_chess960_setup() && self.claimed_rights() > 0 {
             // Standard play can get here too, when a rook and a knight change places.
             let is_from_play = self.halfmove_clock > 0 && self.claimed_rights() == position.castling_rooks.len();
             return if is_from_play { Ok(position) } else { Err(SetupError::Chess960Setup) };
@@ -105,7 +132,7 @@ impl Setup {
         let rooks = self.board.pieces(color, Role::Rook);
         let Some(king) = self.board.king(color) else { return Ok(Bitboard::EMPTY) };
 
-        if position.ruleset == Ruleset::Standard {
+        if position.ruleset != Ruleset::Chess960 {
             if let Some(inner) = on_files(claim.files & 0b0111_1110).first() {
                 return Err(SetupError::Chess960RookFile(inner));
             }

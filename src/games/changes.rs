@@ -30,6 +30,9 @@ impl Games {
             if *first_key.get_or_insert(key) != key {
                 return Err(Error::NotFound);
             }
+            if request.is_malformed_in(&game) {
+                return Err(game.refuse(Refusal::Rules(Rejection::new(Reason::Malformed))));
+            }
             if let Some(expected) = expected.filter(|expected| *expected != game.revision)
                 && let Some(made) = Box::pin(self.find_repeat(key, expected, &game, request)).await?
             {
@@ -44,6 +47,9 @@ impl Games {
             let time = game.time_for(self.store.time_at(arrival.instant).await?);
             if !self.is_in_time(key, &game, time, request.lag_in(&game), &mut arrival).await? {
                 continue;
+            }
+            if matches!(request, Request::Move(_)) && game.window.is_partial() {
+                game.window = Box::pin(self.whole_window(key, &game)).await?;
             }
             let revision = game.revision;
             let step =
@@ -107,13 +113,8 @@ impl Games {
             // The position is among the imported moves, which have one revision between them.
             None => {
                 let imported = self.main_line(key, game, 1).await?;
-                game.window = RepetitionWindow::new(imported.initial);
-                imported
-                    .replay()?
-                    .moves
-                    .into_iter()
-                    .take(game.ply as usize)
-                    .for_each(|played| game.window.play(played));
+                game.window =
+                    RepetitionWindow::after(imported.initial, imported.replay()?.moves.iter().take(game.ply as usize));
             }
         }
         // Imported play may have gone on past an automatic draw.

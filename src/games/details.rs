@@ -1,4 +1,4 @@
-//! The part of a revision that is stored as words: its cause, its offers and its clock.
+//! The part of a revision that is stored as words: its cause, its offers, its clock and its repetitions.
 
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ pub(super) struct Details {
     pub(super) quiet_run: i32,
     pub(super) readings: Option<Readings>,
     pub(super) last_move_clock: Option<Duration>,
+    /// How often the position has stood, where the repetition window is too short to tell.
+    pub(super) times_stood: Option<usize>,
 }
 
 impl Details {
@@ -65,6 +67,7 @@ impl Details {
             );
         }
         words.put_time("moved", self.last_move_clock);
+        words.put("stood", self.times_stood);
         words.0
     }
 
@@ -77,6 +80,7 @@ impl Details {
                 "takeback" => details.offers.takeback = Some(Color::from_name(value)?),
                 "quiet" => details.quiet_run = words::number(value)?,
                 "clock" => details.readings = Some(read_clock(value)?),
+                "stood" => details.times_stood = Some(words::number(value)?),
                 "moved" => details.last_move_clock = Some(words::time(value)?),
                 _ => details.cause = Some(read_cause(name, value, claim_draw)?),
             }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::details::Details;
+use super::repetition_window::RepetitionWindow;
 use super::{Error, Games, Key, Result, Snapshot};
 use crate::engine::{Move, Position};
 use crate::notation::{parse_move, parse_own_fen};
@@ -27,6 +28,13 @@ impl Games {
         let (key, game) = self.latest_with_key(id).await?;
         let line = self.main_line(key, &game, game.revision).await?;
         Ok((game, line))
+    }
+
+    /// A window that knows the game's whole past. Its cost grows with the game, so few are made at once, on the pool.
+    pub(super) async fn whole_window(&self, key: Key, game: &Snapshot) -> Result<RepetitionWindow> {
+        let _permit = self.whole_windows.acquire().await;
+        let line = self.main_line(key, game, game.revision).await?;
+        self.referee.on_pool(move || Ok(RepetitionWindow::after(line.initial, &line.replay()?.moves))).await
     }
 
     pub(super) async fn main_line(&self, key: Key, game: &Snapshot, revision: i32) -> Result<StoredLine> {

@@ -28,6 +28,8 @@ mod words;
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
@@ -50,6 +52,7 @@ use crate::telemetry::Limit;
 
 pub(crate) const MAX_REVISIONS: i32 = 100_000;
 pub(crate) const MAX_QUIET_RUN: i32 = 100;
+const WHOLE_WINDOWS_AT_ONCE: usize = 4;
 
 #[derive(Debug)]
 pub(crate) enum Error {
@@ -112,6 +115,7 @@ pub(crate) struct Games {
     referee: Referee,
     /// Flags do not queue behind callers' changes.
     flag_referee: Referee,
+    whole_windows: Semaphore,
 }
 
 impl Games {
@@ -130,6 +134,7 @@ impl Games {
             pulse: Pulse::default(),
             referee: Referee::new(pool.clone()),
             flag_referee: Referee::new(pool),
+            whole_windows: Semaphore::new(WHOLE_WINDOWS_AT_ONCE),
         })
     }
 

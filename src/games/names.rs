@@ -40,6 +40,13 @@ names!(Ruleset {
     Standard = "STANDARD",
     KingCapture = "KING_CAPTURE",
     Chess960 = "CHESS960",
+    Crazyhouse = "CRAZYHOUSE",
+    Atomic = "ATOMIC",
+    Antichess = "ANTICHESS",
+    Horde = "HORDE",
+    ThreeCheck = "THREE_CHECK",
+    KingOfTheHill = "KING_OF_THE_HILL",
+    RacingKings = "RACING_KINGS",
 });
 
 names!(Color {
@@ -88,4 +95,9 @@ names!(Ending {
     Adjudication = "ADJUDICATION",
     Recorded = "RECORDED",
     DeadPosition = "DEAD_POSITION",
+    KingExploded = "KING_EXPLODED",
+    AllPiecesLost = "ALL_PIECES_LOST",
+    ThreeChecks = "THREE_CHECKS",
+    KingOnHill = "KING_ON_HILL",
+    RaceFinished = "RACE_FINISHED",
 });

@@ -1,4 +1,4 @@
-//! The endings that hang on whether a side can still win. The few positions that take a search go to the pool.
+//! The rulings that can take long, such as whether a side can still win. The few that do go to the pool.
 
 use super::{Error, Result};
 use crate::engine::{Color, Ending, GameResult, Glance, Helpmate, HelpmateSearch, Outcome, Position, glance};
@@ -13,6 +13,13 @@ pub(super) struct Referee {
 impl Referee {
     pub(super) fn new(pool: Pool) -> Self {
         Self { pool, caller: Caller::anonymous() }
+    }
+
+    pub(super) async fn on_pool<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.pool.run(&self.caller, async { work() }).await.map_err(Error::Interrupted)?
     }
 
     /// As [`Position::is_unwinnable_for`].

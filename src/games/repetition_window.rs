@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use super::{Error, Result};
-use crate::engine::{Game, Move, Position, Ruleset};
+use crate::engine::{Game, Move, Position, Repetition, Ruleset};
 use crate::notation::{fen, parse_move, parse_own_fen, uci};
 
-/// More quiet moves than these have ended a stored game, so older ones cannot matter.
+/// More quiet moves than these have ended a stored game, so older ones cannot matter. Crazyhouse has no such
+/// limit, and there a full window is [partial](RepetitionWindow::is_partial).
 const MOST_MOVES: usize = Game::SEVENTY_FIVE_MOVES as usize + 1;
 
-/// The moves from the last capture or pawn move on, and the position before them.
+/// The moves since the last one that cannot be undone, and the position before them.
 #[derive(Clone)]
 pub(super) struct RepetitionWindow {
     base: Position,
@@ -19,8 +20,14 @@ pub(super) struct RepetitionWindow {
 }
 
 impl RepetitionWindow {
-    pub(super) fn new(base: Position) -> Self {
+    fn new(base: Position) -> Self {
         Self { base, moves: VecDeque::new(), before_last: base, game: Game::new(base) }
+    }
+
+    pub(super) fn after<'a>(initial: Position, moves: impl IntoIterator<Item = &'a Move>) -> Self {
+        let mut window = Self::new(initial);
+        moves.into_iter().for_each(|played| window.play(*played));
+        window
     }
 
     pub(super) fn read(ruleset: Ruleset, base_fen: &str, moves: &str) -> Result<Self> {
@@ -39,7 +46,12 @@ impl RepetitionWindow {
     pub(super) fn play(&mut self, played: Move) {
         self.before_last = *self.game.position();
         self.game.play(played);
-        if self.game.position().halfmove_clock() == 0 || !self.base.ruleset().is_orthodox() {
+        let is_cut = match self.base.rules().repetition {
+            Repetition::Ignored => true,
+            Repetition::SinceCaptureOrPawnMove => self.game.position().halfmove_clock() == 0,
+            Repetition::SinceStart => false,
+        };
+        if is_cut {
             self.base = self.before_last;
             self.moves.clear();
         } else if self.moves.len() == MOST_MOVES
@@ -48,6 +60,15 @@ impl RepetitionWindow {
             self.base.play(oldest);
         }
         self.moves.push_back(played);
+    }
+
+    /// Whether its stored form may lack positions that can be repeated.
+    pub(super) fn is_partial(&self) -> bool {
+        self.moves.len() == MOST_MOVES && self.base.rules().repetition == Repetition::SinceStart
+    }
+
+    pub(super) fn know_times_stood(&mut self, times: usize) {
+        self.game.know_times_stood(times);
     }
 
     pub(super) fn game(&self) -> &Game {

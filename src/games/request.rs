@@ -105,6 +105,11 @@ impl Request {
             }
     }
 
+    /// A drop is no move at all where there are no pockets, whatever the state of the game.
+    pub(super) fn is_malformed_in(self, game: &Snapshot) -> bool {
+        matches!(self, Self::Move(MoveRequest { text: MoveText::Drop(..), .. })) && !game.position().rules().has_pockets
+    }
+
     /// Whether a finished game counts as having done this.
     pub(super) fn is_settled_by(self, finished: &Snapshot) -> bool {
         matches!(self, Self::End(request) if request == EndRequest::Stop || EndRequest::behind(finished) == Some(request))

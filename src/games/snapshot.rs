@@ -54,9 +54,10 @@ impl Snapshot {
 
     pub(super) fn read(header: Arc<Header>, row: RevisionRow) -> Result<Self> {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
-        let window =
+        let mut window =
             RepetitionWindow::read(Ruleset::from_name(&header.row.ruleset)?, &row.base_fen, &row.window_moves)?;
         let (kind, details) = (ChangeKind::from_name(&row.kind)?, Details::read(&row.details, row.claim_draw)?);
+        details.times_stood.into_iter().for_each(|times| window.know_times_stood(times));
         let clock = match (&header.setup.control, details.readings) {
             (Some(control), Some(readings)) => {
                 Some(Clock::of(control.clone(), readings, window.game().position().turn(), moment(row.time)))
@@ -99,6 +100,7 @@ impl Snapshot {
             quiet_run: self.quiet_run,
             readings: self.clock.as_ref().map(Clock::readings),
             last_move_clock: self.last_move_clock,
+            times_stood: self.window.is_partial().then(|| self.game().times_stood()),
         };
         RevisionRow {
             number: self.revision,

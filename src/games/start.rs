@@ -43,8 +43,7 @@ impl NewGame {
             created: 0,
             setup: setup.write(),
         };
-        let mut window = RepetitionWindow::new(*initial);
-        history.iter().for_each(|played| window.play(*played));
+        let window = RepetitionWindow::after(*initial, history);
         let on_board = window.game().outcome().filter(|outcome| result.is_none_or(|result| result == outcome.result));
         let outcome = on_board.or(result.map(|result| Outcome { result, ending: Ending::Recorded }));
         Self { row, setup, window, ply: history.len() as i32, outcome, imported: moves_text(ruleset, history) }

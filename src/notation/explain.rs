@@ -38,9 +38,17 @@ impl Display for Rejection {
         let (squares, turn, role) = (Listed(self.squares), Or(self.turn, "the mover"), Or(self.role, "piece"));
         let (source, target) = (Or(self.source, "its square"), Or(self.target, "that square"));
         let castling = self.role.is_none();
+        let promotions = self.ruleset.unwrap_or_default().rules().promotions;
+        let choices = if promotions.contains(&Role::King) {
+            "a queen, rook, bishop, knight or king"
+        } else {
+            "a queen, rook, bishop or knight"
+        };
         match self.reason {
             Reason::Malformed => f.write_str("That is not a move; write one like e2e4, Nf3 or O-O."),
-            Reason::OffBoard => f.write_str("That square is off the board; files run from a to h and ranks from 1 to 8."),
+            Reason::OffBoard => {
+                f.write_str("That square is off the board; files run from a to h and ranks from 1 to 8.")
+            }
             Reason::GameOver => f.write_str("The game is over."),
             Reason::NoMatchingPiece => write!(f, "{turn} has no such {role} that moves to {target}."),
             Reason::Ambiguous => write!(f, "The pieces on {squares} can each move to {target}; say which."),
@@ -48,22 +56,38 @@ impl Display for Rejection {
             Reason::EmptySource => write!(f, "There is no piece on {squares}."),
             Reason::WrongTurn if self.squares.is_empty() => write!(f, "It is {turn}'s turn."),
             Reason::WrongTurn => write!(f, "It is {turn}'s turn, and the {role} on {squares} is not {turn}'s."),
-            Reason::NoCastlingRight => write!(f, "{turn} cannot castle on that side: the king or the rook has moved or is gone."),
+            Reason::NoCastlingRight => {
+                write!(f, "{turn} cannot castle on that side: the king or the rook has moved or is gone.")
+            }
             Reason::OwnPieceOnTarget => write!(f, "{turn}'s own piece stands on {squares}."),
-            Reason::WrongShape if castling => f.write_str("There is no castling in king capture."),
+            Reason::WrongShape if castling => f.write_str("These rules have no castling."),
             Reason::WrongShape => write!(f, "A {role} does not move from {source} to {target}."),
             Reason::PathBlocked if castling => write!(f, "The piece on {squares} is in the way of castling."),
             Reason::PathBlocked => write!(f, "The {role} on {source} is blocked by the piece on {squares}."),
-            Reason::NothingToCapture => write!(f, "A pawn goes diagonally only to capture, and there is nothing to take on {squares}."),
+            Reason::NothingToCapture => {
+                write!(f, "A pawn goes diagonally only to capture, and there is nothing to take on {squares}.")
+            }
             Reason::CastlingThroughCheck => {
                 write!(f, "The king cannot castle out of, through or into check, here from {squares}.")
             }
             Reason::KingInCheck => write!(f, "{turn}'s king would be in check from {squares}."),
-            Reason::BadPromotion if self.role == Some(Role::Pawn) => f.write_str(
-                "A pawn promotes only on the last rank, only to a queen, rook, bishop or knight, and never in king capture.",
-            ),
+            Reason::BadPromotion if promotions.is_empty() => f.write_str("These rules have no promotion."),
+            Reason::BadPromotion if self.role == Some(Role::Pawn) => {
+                write!(f, "A pawn promotes only on the last rank, and only to {choices}.")
+            }
             Reason::BadPromotion => f.write_str("Only a pawn promotes."),
-            Reason::PromotionRequired => write!(f, "The pawn promotes on {target}; choose a queen, rook, bishop or knight."),
+            Reason::PromotionRequired => write!(f, "The pawn promotes on {target}; choose {choices}."),
+            Reason::NotInPocket => write!(f, "{turn} has no {role} in the pocket to drop."),
+            Reason::DropOnPiece => {
+                write!(f, "A piece is dropped only on an empty square, and one stands on {squares}.")
+            }
+            Reason::PawnDropRank => f.write_str("A pawn cannot be dropped on the first or the last rank."),
+            Reason::MustCapture => write!(f, "Captures are compulsory, and {turn} can capture from {squares}."),
+            Reason::KingCannotCapture => f.write_str("A king cannot capture, since it would blow itself up."),
+            Reason::OwnKingExplodes => {
+                write!(f, "The explosion on {target} would reach {turn}'s own king on {squares}.")
+            }
+            Reason::GivesCheck => write!(f, "No move may give check, and this one would, from {squares}."),
         }
     }
 }

@@ -47,6 +47,7 @@ impl From<SetupError> for FenError {
             }
             SetupError::Chess960Setup => NeedsChess960
                 .error("these castling rights are on a Chess960 set-up; use the ruleset CHESS960".to_owned()),
+            SetupError::Senseless(sentence) => Invalid.error(sentence.to_owned()),
             SetupError::TwoRightsOnOneWing(color) => {
                 Invalid.error(format!("the castling field gives {color} two rooks on one side of the king"))
             }

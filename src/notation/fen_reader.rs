@@ -1,6 +1,7 @@
 use super::FenError;
 use super::fen_error::FenErrorKind::{Invalid, OverLimit};
-use crate::engine::{Bitboard, Board, CastlingClaim, Color, Position, Role, Ruleset, Setup, Square};
+use super::fen_extras::Extras;
+use crate::engine::{Bitboard, Board, CastlingClaim, Color, Position, Role, Rules, Ruleset, Setup, Square};
 use crate::text::{is_blank, is_dash, quoted};
 
 const MAX_BYTES: usize = 1024;
@@ -12,42 +13,54 @@ const EPD_OPCODES: [&str; 14] =
 /// Reads a position from FEN, X-FEN, Shredder-FEN or EPD.
 ///
 /// Missing fields are `w - - 0 1`. A castling right whose king or rook is not at home is dropped,
-/// and so is an en passant square with no legal capture.
+/// and so is an en passant square with no legal capture. Pockets are `[PNq]` or a ninth rank, and
+/// checks are `3+3` remaining or `+0+0` given.
 pub fn parse_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
-    Ok(read(text, MAX_COUNTER)?.check_input(ruleset)?)
+    Ok(read(Some(ruleset.rules()), text, MAX_COUNTER)?.check_input(ruleset)?)
 }
 
 /// Reads the pieces of a FEN in any arrangement, with kings or without.
 pub fn parse_board(text: &str) -> Result<Board, FenError> {
-    Ok(read(text, MAX_COUNTER)?.board)
+    Ok(read(None, text, MAX_COUNTER)?.board)
 }
 
 /// Reads a FEN that we wrote, which play may have taken past the limits on input.
 #[cfg(feature = "server")]
 pub(crate) fn parse_own_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
-    Ok(read(text, u32::MAX)?.check(ruleset)?)
+    Ok(read(Some(ruleset.rules()), text, u32::MAX)?.check(ruleset)?)
 }
 
+/// With no `rules`, what variants add is left out.
 #[inline]
-fn read(text: &str, max_counter: u32) -> Result<Setup, FenError> {
+fn read(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, FenError> {
     if text.len() > MAX_BYTES {
         return Err(OverLimit.error(format!("it is {} bytes long; the limit is {MAX_BYTES} (1 KiB)", text.len())));
     }
-    read_fields(text, max_counter).or_else(|_| read_fields(&tidy(text), max_counter))
+    if rules.is_none_or(|rules| !rules.has_pockets && !rules.counts_checks)
+        && let Ok(setup) = read_fields(text, max_counter)
+    {
+        return Ok(setup);
+    }
+    read_unusual(rules, text, max_counter)
+}
+
+#[inline(never)]
+fn read_unusual(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, FenError> {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let (extras, plain) = if is_plain { Extras::take_from(text) } else { Extras::take_from(&tidy(text)) }?;
+    let setup = read_fields(&plain, max_counter)?;
+    rules.map_or(Ok(setup), |rules| extras.add_to(setup, rules))
 }
 
 /// Undoes what web pages and word processors do to a FEN.
 #[cold]
 fn tidy(text: &str) -> String {
-    let plain: String = text
-        .chars()
-        .map(|letter| match letter {
-            dash if is_dash(dash) => '-',
-            blank if is_blank(blank) => ' ',
-            other => other,
-        })
-        .collect();
-    plain.split('/').map(str::trim).collect::<Vec<_>>().join("/")
+    let plain = |letter| match letter {
+        dash if is_dash(dash) => '-',
+        blank if is_blank(blank) => ' ',
+        other => other,
+    };
+    text.chars().map(plain).collect()
 }
 
 #[inline]
@@ -61,7 +74,9 @@ fn read_fields(text: &str, max_counter: u32) -> Result<Setup, FenError> {
     };
     let castling = read_castling(fields.next())?;
     let en_passant = read_en_passant(fields.next(), turn)?;
-    let mut setup = Setup { board, turn, castling, en_passant, halfmove_clock: 0, move_number: 1 };
+    let (promoted, pockets, checks) = Default::default();
+    let mut setup =
+        Setup { board, turn, castling, en_passant, halfmove_clock: 0, move_number: 1, promoted, pockets, checks };
     for (name, counter) in [("halfmove clock", &mut setup.halfmove_clock), ("move number", &mut setup.move_number)] {
         if fields.rest().is_empty() || is_epd(fields.rest()) {
             break;

@@ -1,7 +1,11 @@
+use super::fen_extras;
 use crate::engine::{Bitboard, Board, Color, Position, Wing};
 
-/// More than the longest FEN.
+/// What variants add has no bound that fits, so it goes in afterwards.
 const CAPACITY: usize = 128;
+const LONGEST_FIELDS: &str = " w KQkq e3 4294967295 4294967295";
+// 64 pieces, and a slash at each end of each rank.
+const _: () = assert!(64 + 9 + LONGEST_FIELDS.len() <= CAPACITY);
 /// The longest gap: an empty board, with a slash at each end.
 const GAP_BYTES: usize = 17;
 
@@ -88,7 +92,8 @@ impl Writer {
     }
 }
 
-/// Writes X-FEN, with an en passant square only when that capture is legal.
+/// Writes X-FEN, with an en passant square only when that capture is legal. Crazyhouse adds `[PNq]` and
+/// `Q~`, and Three-check the checks that remain, as `3+3`.
 pub fn fen(position: &Position) -> String {
     let mut out = Writer { bytes: [0; CAPACITY + GAP_BYTES], length: 0 };
     out.placement(position.board());
@@ -113,5 +118,6 @@ pub fn fen(position: &Position) -> String {
         out.push(b' ');
         out.number(counter);
     }
-    String::from_utf8(out.bytes.get(1..out.length).unwrap_or_default().to_vec()).unwrap_or_default()
+    let plain = String::from_utf8(out.bytes.get(1..out.length).unwrap_or_default().to_vec()).unwrap_or_default();
+    if position.ruleset().is_fide() { plain } else { fen_extras::write(position, plain) }
 }

@@ -19,6 +19,7 @@
 mod diagram;
 mod explain;
 mod fen_error;
+mod fen_extras;
 mod fen_reader;
 mod fen_writer;
 mod move_reader;
@@ -34,7 +35,9 @@ pub use move_resolver::parse_move;
 pub use move_writer::{san, uci};
 
 #[cfg(feature = "server")]
-pub(crate) use {fen_error::FenErrorKind, fen_reader::parse_own_fen, move_reader::MoveText};
+pub(crate) use {
+    fen_error::FenErrorKind, fen_reader::parse_own_fen, move_reader::MoveText, move_writer::san_and_check,
+};
 
 /// The most plies in a game. The longest legal standard game has 17,697.
 pub(crate) const MAX_PLIES: usize = 20_000;

@@ -15,6 +15,8 @@ const BISHOP_FIGURINE: u8 = 0xff;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MoveText {
     Castling(Wing),
+    /// With no target if that is off the board: where there are no drops, the text is malformed either way.
+    Drop(Role, Option<Square>),
     Coordinates {
         source: Square,
         target: Square,
@@ -56,15 +58,17 @@ impl MoveText {
     /// A move given as two square names.
     #[cfg(feature = "server")]
     pub(crate) fn from_squares(source: &str, target: &str) -> Result<Self, Rejection> {
-        let square = |name: &str| match split_square(name.trim_matches(is_blank).as_bytes()) {
-            Some(([], square)) if name.len() <= MAX_BYTES => square.ok_or(OFF_BOARD),
-            _ => Err(MALFORMED),
-        };
+        let square = |name| read_square(name)?.ok_or(OFF_BOARD);
         match (square(source), square(target)) {
             (Ok(source), Ok(target)) => Ok(Self::Coordinates { source, target, promotion: Promotion::None }),
             (Err(MALFORMED), _) | (_, Err(MALFORMED)) => Err(MALFORMED),
             _ => Err(OFF_BOARD),
         }
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn from_drop(role: Role, target: &str) -> Result<Self, Rejection> {
+        Ok(Self::Drop(role, read_square(target)?))
     }
 
     /// Makes `role` the promotion, should one be needed. False if the text names another.
@@ -76,6 +80,15 @@ impl MoveText {
         }
         *promotion = Promotion::IfNeeded(role);
         true
+    }
+}
+
+/// `None` for a square off the board.
+#[cfg(feature = "server")]
+fn read_square(name: &str) -> Result<Option<Square>, Rejection> {
+    match split_square(name.trim_matches(is_blank).as_bytes()) {
+        Some(([], square)) if name.len() <= MAX_BYTES => Ok(square),
+        _ => Err(MALFORMED),
     }
 }
 
@@ -94,6 +107,7 @@ pub(super) fn parse_plain(text: &[u8]) -> Option<MoveText> {
         [file @ (b'a' | b'c'..=b'h'), b'x'] => {
             (Role::Pawn, Bitboard::file(file - b'a') & !Bitboard::file(target.file()))
         }
+        [letter, b'@'] => return Some(MoveText::Drop(Role::from_letter(letter)?, Some(target))),
         [file, rank] => return Some(MoveText::Coordinates { source: square(file, rank)?, target, promotion }),
         _ => return None,
     };
@@ -135,6 +149,13 @@ fn parse_any(text: &[u8]) -> Result<MoveText, Rejection> {
     }
     let (body, promotion) = split_promotion(text)?;
     let (before, target) = split_square(body).ok_or(MALFORMED)?;
+    if let Some(letter) = before.trim_ascii_end().strip_suffix(b"@") {
+        return match (letter.trim_ascii_end(), promotion) {
+            ([], Promotion::None) => Ok(MoveText::Drop(Role::Pawn, target)),
+            ([letter], Promotion::None) => Ok(MoveText::Drop(piece_named(*letter).ok_or(MALFORMED)?, target)),
+            _ => Err(MALFORMED),
+        };
+    }
     let target_is_capital = body.get(before.len()).is_some_and(u8::is_ascii_uppercase);
     let (origin, captures) = match before.trim_ascii_end() {
         [origin @ .., b'x' | b'X' | b':'] => (origin.trim_ascii_end(), true),
@@ -256,7 +277,7 @@ mod tests {
 
     #[test]
     fn the_quick_reader_agrees_with_the_full_one() {
-        let letters = b"abchxBNPQKOX-128+";
+        let letters = b"abchxBNPQKOX-128+@";
         let mut texts = vec![Vec::new()];
         let mut agreed = 0;
         for _ in 0..5 {

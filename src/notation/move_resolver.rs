@@ -1,7 +1,7 @@
 //! Finds the move that a text means in a position.
 
 use super::move_reader::{MoveText, Mover, parse_plain};
-use crate::engine::{Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Square, reach};
+use crate::engine::{Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Rules, Square, reach};
 
 /// Reads a move in UCI, SAN or long algebraic, and judges it in `position`.
 pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
@@ -14,19 +14,22 @@ pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
 #[inline(always)]
 pub(super) fn plain_san(position: &Position, text: &[u8]) -> Option<Move> {
     let MoveText::San { mover, sources, target, promotion } = parse_plain(text)? else { return None };
-    let (role, candidates) = candidates(position, mover, sources, target);
-    let only = candidates.first().filter(|_| !candidates.has_several() && position.ruleset().is_orthodox())?;
-    position.judge_piece(role, only, target, promotion).ok()
+    let (role, candidates) = candidates(position, &Rules::STANDARD, mover, sources, target);
+    let only = candidates.first().filter(|_| !candidates.has_several() && position.ruleset().is_fide())?;
+    position.judge_by(&Rules::STANDARD, role, only, target, promotion).ok()
 }
 
 impl MoveText {
     #[inline]
     pub(crate) fn resolve(self, position: &Position) -> Result<Move, Rejection> {
         position.unless_over(match self {
+            Self::Drop(role, Some(target)) => return position.judge_drop(role, target),
+            Self::Drop(..) if position.rules().has_pockets => return Err(Rejection::new(Reason::OffBoard)),
+            Self::Drop(..) => return Err(Rejection::new(Reason::Malformed)),
             Self::Castling(wing) => position.judge_castling(wing),
             Self::Coordinates { source, target, promotion } => position.judge_squares(source, target, promotion),
             Self::San { mover, sources, target, promotion } => {
-                let (role, candidates) = candidates(position, mover, sources, target);
+                let (role, candidates) = candidates(position, position.rules(), mover, sources, target);
                 match candidates.first() {
                     Some(only) if !candidates.has_several() && mover != Mover::PawnOrBishop => {
                         position.judge_piece(role, only, target, promotion)
@@ -40,12 +43,12 @@ impl MoveText {
 
 /// The pieces that fit the text and have the shape to get to `target`, and the role that the text names.
 #[inline(always)]
-fn candidates(position: &Position, mover: Mover, sources: Bitboard, target: Square) -> (Role, Bitboard) {
+fn candidates(position: &Position, rules: &Rules, mover: Mover, sources: Bitboard, target: Square) -> (Role, Bitboard) {
     let turn = position.turn();
     let pieces = |role| position.board().pieces(turn, role) & sources;
     let b_pawn = || pieces(Role::Pawn) & reach(!turn, Role::Pawn, target) & Bitboard::file(1);
     let (role, others) = match mover {
-        Mover::Piece(Role::Pawn) => (Role::Pawn, pieces(Role::Pawn) & position.advance_sources(target)),
+        Mover::Piece(Role::Pawn) => (Role::Pawn, pieces(Role::Pawn) & position.advance_sources(rules, target)),
         Mover::Piece(role) => (role, Bitboard::EMPTY),
         Mover::PawnElseBishop if b_pawn().is_any() => return (Role::Pawn, b_pawn()),
         Mover::PawnElseBishop => (Role::Bishop, Bitboard::EMPTY),
@@ -76,7 +79,7 @@ fn choose(
                 legal_sources |= source;
                 verdict = Ok(legal);
             }
-            (Err(this), Err(best)) if this.reason > best.reason => verdict = Err(this),
+            (Err(this), Err(best)) if this.reason.rank() > best.reason.rank() => verdict = Err(this),
             (Err(_), _) => {}
         }
     }

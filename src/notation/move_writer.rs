@@ -1,28 +1,41 @@
 use crate::engine::{Bitboard, Move, Position, Promotion, Role, Ruleset, Square, Wing, reach};
 
-/// Writes a move in UCI. Castling is `e1g1` in standard chess, and the king onto its rook in Chess960.
+/// Writes a move in UCI. Castling is `e1g1`, but in Chess960 the king onto its rook. A drop is `N@f3`.
 pub fn uci(ruleset: Ruleset, played: Move) -> String {
     let mut text = String::with_capacity(5);
-    played.source().append_to(&mut text);
+    if played.is_drop() {
+        text.extend([char::from(played.role().letter()), '@']);
+    } else {
+        played.source().append_to(&mut text);
+    }
     played.target(ruleset).append_to(&mut text);
     text.extend(played.promotion().map(|role| char::from(role.letter().to_ascii_lowercase())));
     text
 }
 
-/// Writes in SAN a move that is legal in `position`.
+/// Writes in SAN a move that is legal in `position`. It ends in `#` whenever it leaves a winner, except in king capture.
 pub fn san(position: &Position, played: Move) -> String {
+    san_and_check(position, played).0
+}
+
+/// Also says whether the move gives check, which in a variant `#` does not.
+#[inline]
+pub(crate) fn san_and_check(position: &Position, played: Move) -> (String, bool) {
     let mut text = String::with_capacity(8);
     match played.castling().map(|castling| castling.wing) {
         Some(Wing::King) => text.push_str("O-O"),
         Some(Wing::Queen) => text.push_str("O-O-O"),
+        None if played.is_drop() => text = uci(position.ruleset(), played),
         None => append_plain(&mut text, position, played),
     }
-    let mut after = *position;
-    after.play(played);
-    if after.checkers().is_any() {
-        text.push(if after.has_legal_move() { '+' } else { '#' });
+    let after = position.after(played);
+    let is_check = after.checkers().is_any();
+    if after.has_winner(is_check) && position.ruleset() != Ruleset::KingCapture {
+        text.push('#');
+    } else if is_check {
+        text.push('+');
     }
-    text
+    (text, is_check)
 }
 
 fn append_plain(text: &mut String, position: &Position, played: Move) {

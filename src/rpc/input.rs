@@ -18,6 +18,13 @@ pub(super) fn ruleset(number: i32) -> Result<Ruleset> {
         proto::Ruleset::Unspecified | proto::Ruleset::Standard => Ruleset::Standard,
         proto::Ruleset::KingCapture => Ruleset::KingCapture,
         proto::Ruleset::Chess960 => Ruleset::Chess960,
+        proto::Ruleset::Crazyhouse => Ruleset::Crazyhouse,
+        proto::Ruleset::Atomic => Ruleset::Atomic,
+        proto::Ruleset::Antichess => Ruleset::Antichess,
+        proto::Ruleset::Horde => Ruleset::Horde,
+        proto::Ruleset::ThreeCheck => Ruleset::ThreeCheck,
+        proto::Ruleset::KingOfTheHill => Ruleset::KingOfTheHill,
+        proto::Ruleset::RacingKings => Ruleset::RacingKings,
     })
 }
 
@@ -78,7 +85,14 @@ pub(super) fn history_move(position: &Position, index: usize, text: &str) -> Res
 #[inline]
 pub(super) fn move_text(wire: Option<&proto::Move>) -> Result<std::result::Result<MoveText, Rejection>> {
     let missing = || CallError::invalid("move", "it is missing; give source and target, or text");
-    let proto::Move { source, target, promotion, text } = wire.ok_or_else(missing)?;
+    let proto::Move { source, target, promotion, text, drop } = wire.ok_or_else(missing)?;
+    if let Some(dropped) = role("move.drop", *drop)? {
+        return match (source.is_empty() && text.is_empty(), target.is_empty()) {
+            (false, _) => Err(CallError::invalid("move.drop", "it goes with target alone, not with source or text")),
+            (true, true) => Err(CallError::invalid("move.target", "it is missing, and drop is given")),
+            (true, false) => Ok(MoveText::from_drop(dropped, target)),
+        };
+    }
     let mut parsed = match (source.is_empty(), target.is_empty(), text.is_empty()) {
         (true, true, false) => MoveText::parse(text),
         (false, false, true) => MoveText::from_squares(source, target),

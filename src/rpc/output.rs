@@ -1,9 +1,9 @@
 //! Our values to the wire's.
 
 use crate::engine::{
-    Bitboard, Board, Color, Ending, GameResult, Move, Outcome, Position, Reason, Rejection, Role, Ruleset, Square,
+    Bitboard, Color, Ending, GameResult, Move, Outcome, Position, Reason, Rejection, Role, Ruleset, Square,
 };
-use crate::notation::{diagram, fen, san, uci};
+use crate::notation::{diagram, fen, san_and_check, uci};
 use crate::proto;
 
 pub(super) trait ToWire {
@@ -28,17 +28,18 @@ macro_rules! same_variants {
 
 pub(super) use same_variants;
 
-same_variants!(Ruleset => Ruleset: Standard KingCapture Chess960);
+same_variants!(Ruleset => Ruleset:
+    Standard KingCapture Chess960 Crazyhouse Atomic Antichess Horde ThreeCheck KingOfTheHill RacingKings);
 same_variants!(Color => Color: White Black);
 same_variants!(Role => PieceType: Pawn Knight Bishop Rook Queen King);
 same_variants!(Ending => Ending:
     Checkmate Stalemate InsufficientMaterial FivefoldRepetition SeventyFiveMoves KingCaptured
     ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped Aborted Forfeit Adjudication Recorded
-    DeadPosition);
+    DeadPosition KingExploded AllPiecesLost ThreeChecks KingOnHill RaceFinished);
 same_variants!(Reason => RejectionReason:
     Malformed OffBoard GameOver WrongTurn NoMatchingPiece Ambiguous SameSquare EmptySource NoCastlingRight
     OwnPieceOnTarget WrongShape PathBlocked NothingToCapture CastlingThroughCheck KingInCheck BadPromotion
-    PromotionRequired);
+    PromotionRequired NotInPocket DropOnPiece PawnDropRank MustCapture KingCannotCapture OwnKingExplodes GivesCheck);
 
 /// An enum's number, which is 0 for none.
 pub(super) fn number(value: Option<impl ToWire<Wire: Into<i32>>>) -> i32 {
@@ -79,13 +80,14 @@ pub(super) fn endings(endings: &[Ending]) -> Vec<i32> {
     endings.iter().map(|ending| ending.to_wire().into()).collect()
 }
 
-pub(super) fn pieces(board: &Board, squares: Bitboard) -> Vec<proto::Piece> {
+pub(super) fn pieces(position: &Position, squares: Bitboard) -> Vec<proto::Piece> {
     let piece = |square: Square| {
-        let piece = board.piece_at(square)?;
+        let piece = position.board().piece_at(square)?;
         Some(proto::Piece {
             square: square.name(),
             color: piece.color.to_wire().into(),
             r#type: piece.role.to_wire().into(),
+            promoted: position.promoted().contains(square),
         })
     };
     let mut pieces = Vec::with_capacity(squares.len());
@@ -97,25 +99,34 @@ pub(super) fn score(position: &Position, color: Color) -> Option<proto::Score> {
     Some(proto::Score { color: color.to_wire().into(), points: position.board().score(color) })
 }
 
+fn pocket(position: &Position, color: Color) -> Vec<i32> {
+    let held = |role: Role| std::iter::repeat_n(role.to_wire().into(), position.in_pocket(color, role));
+    Role::ALL.into_iter().flat_map(held).collect()
+}
+
 pub(super) fn board(position: &Position) -> proto::Board {
     let board = position.board();
     proto::Board {
         fen: fen(position),
         rows: diagram(board).into(),
-        pieces: pieces(board, board.occupied()),
+        pieces: pieces(position, board.occupied()),
         turn: position.turn().to_wire().into(),
         in_check: position.checkers().is_any(),
+        white_pocket: pocket(position, Color::White),
+        black_pocket: pocket(position, Color::Black),
+        white_checks: position.checks_given(Color::White).into(),
+        black_checks: position.checks_given(Color::Black).into(),
     }
 }
 
 #[inline]
 pub(super) fn played(before: &Position, played: Move) -> proto::PlayedMove {
-    let san = san(before, played);
+    let (san, check) = san_and_check(before, played);
     proto::PlayedMove {
         uci: uci(before.ruleset(), played),
-        check: san.ends_with(['+', '#']),
+        check,
         san,
-        source: played.source().name(),
+        source: if played.is_drop() { String::new() } else { played.source().name() },
         target: played.target(before.ruleset()).name(),
         color: before.turn().to_wire().into(),
         piece: played.role().to_wire().into(),
@@ -129,5 +140,7 @@ pub(super) fn played(before: &Position, played: Move) -> proto::PlayedMove {
         en_passant: played.is_en_passant(),
         clock: None,
         fen: String::new(),
+        drop: played.is_drop(),
+        exploded: squares(before.exploded(played)),
     }
 }

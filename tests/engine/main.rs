@@ -11,6 +11,9 @@ mod positions;
 mod reading;
 mod round_trips;
 mod shakmaty_peer;
+#[path = "../support/shakmaty_variants.rs"]
+mod shakmaty_variants;
+mod variants;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -15,6 +15,11 @@ fn well_known_positions_have_their_published_counts() {
         (Ruleset::Standard, "rnbq1k1r/pp1Pbppp/2p5/8/2B5/8/PPP1NnPP/RNBQK2R w KQ - 1 8", 4, 2_103_487),
         (Ruleset::Standard, "QQQQQQBk/Q5RB/Q6Q/Q6Q/Q6Q/Q6Q/Q6Q/KQQQQQQQ w", 1, 271),
         (Ruleset::Chess960, "bqnb1rkr/pp3ppp/3ppn2/2p5/5P2/P2P4/NPP1P1PP/BQ1BNRKR w HFhf - 2 9", 4, 326_672),
+        (Ruleset::Crazyhouse, "2k5/8/8/8/8/8/8/4K3[QRBNPqrbnp] w", 1, 301),
+        (Ruleset::Atomic, "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -", 4, 197_326),
+        (Ruleset::Antichess, "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w - -", 4, 153_299),
+        (Ruleset::Horde, "rnbqkbnr/pppppppp/8/1PP2PP1/PPPPPPPP/PPPPPPPP/PPPPPPPP/PPPPPPPP w kq -", 4, 23_310),
+        (Ruleset::RacingKings, "8/8/8/8/8/8/krbnNBRK/qrbnNBRQ w - -", 4, 296_242),
     ] {
         assert_eq!(perft(&parse_fen(ruleset, fen).unwrap(), depth), nodes, "{fen}");
     }
@@ -27,18 +32,33 @@ fn published_files_agree() {
     let folder = std::env::var("PERFT_DIR").expect("PERFT_DIR");
     let (mut positions, mut counts) = (0, 0);
     for file in Path::new(&folder).read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        let ruleset = if file.to_string_lossy().contains("standard") { Ruleset::Standard } else { Ruleset::Chess960 };
-        let mut position = None;
+        let named = [
+            ("standard", Ruleset::Standard),
+            ("crazyhouse", Ruleset::Crazyhouse),
+            ("atomic", Ruleset::Atomic),
+            ("antichess", Ruleset::Antichess),
+            ("horde", Ruleset::Horde),
+            ("3check", Ruleset::ThreeCheck),
+            ("racingkings", Ruleset::RacingKings),
+        ];
+        let is_named = |(name, _): &(&str, _)| file.file_name().unwrap().to_string_lossy().contains(name);
+        let ruleset = named.into_iter().find(is_named).map_or(Ruleset::Chess960, |(_, ruleset)| ruleset);
+        let (mut position, mut is_skipped) = (None, false);
         for part in std::fs::read_to_string(&file).unwrap().split([';', '\n']).map(str::trim) {
-            if let Some((depth, nodes)) =
+            if let Some(id) = part.strip_prefix("id ") {
+                // Atomic has no Chess960 castling.
+                is_skipped = id.starts_with("atomic960");
+            } else if is_skipped {
+                continue;
+            } else if let Some((depth, nodes)) =
                 part.strip_prefix('D').or(part.strip_prefix("perft ")).and_then(|count| count.split_once(' '))
             {
                 let (depth, nodes): (u32, u64) = (depth.parse().unwrap(), nodes.parse().unwrap());
-                if depth <= 5 {
+                if depth <= 5 || nodes < 1_000_000 {
                     assert_eq!(perft(&position.unwrap(), depth), nodes, "{position:?} at depth {depth}");
                     counts += 1;
                 }
-            } else if part.matches('/').count() == 7 && !part.starts_with('#') {
+            } else if part.matches('/').count() >= 7 && !part.starts_with('#') {
                 position = Some(parse_fen(ruleset, part.trim_start_matches("epd ")).expect(part));
                 positions += 1;
             }

@@ -133,7 +133,7 @@ fn games_are_split_and_judged_as_their_writers_meant() {
         ("1. e4 e5 banana 2. Nf3 *", "2!"),
         ("1. e4 e5 ) 2. Nf3 *", "2!"),
         ("[Event \"a\"]\n1. e4 (1. d4 d5\n\n[Event \"b\"]\n1. c4 *", "1! 1"),
-        ("[Variant \"Atomic\"]\n1. e4 *\n[Variant \"Fischerandom\"]\n1. e4 *", "0! 1"),
+        ("[Variant \"Suicide\"]\n1. e4 *\n[Variant \"Fischerandom\"]\n1. e4 *", "0! 1"),
         ("[FEN \"8/8/8/8/8/8/8/8 w\"]\n1. e4 *", "0!"),
         ("[FEN \"4k3/8/8/8/8/8/8/4K3 b\"]\n1... Kd7 2. Kd2 *", "2"),
     ] {

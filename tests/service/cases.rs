@@ -65,7 +65,7 @@ async fn judge(server: &Server, case: &Value) -> Value {
     let ((ruleset, fen, history), sent) = (position(case), &case["move"]);
     let promotion = PieceType::from_str_name(&text(&sent["promotion"])).unwrap_or_default().into();
     let by_squares =
-        Move { source: text(&sent["source"]), target: text(&sent["target"]), promotion, text: String::new() };
+        Move { source: text(&sent["source"]), target: text(&sent["target"]), promotion, ..Default::default() };
     let r#move = sent.as_str().map_or(Some(by_squares), text_move);
     let reply =
         server.rules().validate_move(ValidateMoveRequest { ruleset, fen, history, r#move }).await.unwrap().into_inner();

@@ -39,6 +39,7 @@ mod stopping;
 mod support;
 mod telemetry;
 mod tls;
+mod variants;
 mod watching;
 mod web;
 

@@ -34,7 +34,7 @@ async fn a_legal_move_is_described_in_full() {
 async fn a_wrong_request_names_its_field() {
     let server = Server::start(&[]);
     let with_move = |source: &str, target: &str, text: &str, promotion| ValidateMoveRequest {
-        r#move: Some(Move { source: source.into(), target: target.into(), text: text.into(), promotion }),
+        r#move: Some(Move { source: source.into(), target: target.into(), text: text.into(), promotion, drop: 0 }),
         ..Default::default()
     };
     for (request, reason, named) in [
@@ -43,7 +43,7 @@ async fn a_wrong_request_names_its_field() {
         (with_move("e2", "", "", 0), "INVALID_FIELD", "move.target"),
         (with_move("e2", "e4", "", 77), "INVALID_FIELD", "move.promotion"),
         (with_move("", "", "e8=Q", PieceType::Rook.into()), "INVALID_FIELD", "move.promotion"),
-        (ValidateMoveRequest { ruleset: 9, ..validation("", "e4") }, "INVALID_FIELD", "ruleset"),
+        (ValidateMoveRequest { ruleset: 99, ..validation("", "e4") }, "INVALID_FIELD", "ruleset"),
         (validation("8/8 w", "e4"), "INVALID_FEN", "fen"),
         (validation(&"8".repeat(1025), "e4"), "LIMIT_EXCEEDED", "1024"),
         (validation("4k3/8/8/8/8/8/8/4K3 w - - 0 1000001", "e4"), "LIMIT_EXCEEDED", "000"),

@@ -6,7 +6,18 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-pub const RULESETS: [Ruleset; 3] = [Ruleset::Standard, Ruleset::Chess960, Ruleset::KingCapture];
+pub const RULESETS: [Ruleset; 10] = [
+    Ruleset::Standard,
+    Ruleset::Chess960,
+    Ruleset::KingCapture,
+    Ruleset::Crazyhouse,
+    Ruleset::Atomic,
+    Ruleset::Antichess,
+    Ruleset::Horde,
+    Ruleset::ThreeCheck,
+    Ruleset::KingOfTheHill,
+    Ruleset::RacingKings,
+];
 pub const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1";
 
 /// No search decides whether White can mate here, so it takes all the effort that it is given.
@@ -81,9 +92,26 @@ pub fn strewn_position(ruleset: Ruleset, rng: &mut StdRng) -> Position {
                 rows[rng.random_range(0..8)][rng.random_range(0..8)] = king;
             }
         }
-        let placement = placement(&rows);
+        let (mut extras, mut checks) = (String::new(), String::new());
+        let remove = |rows: &mut [[char; 8]; 8], letters: &str| {
+            rows.as_flattened_mut().iter_mut().filter(|cell| letters.contains(**cell)).for_each(|cell| *cell = '1');
+        };
+        match ruleset {
+            Ruleset::Crazyhouse => {
+                extras = format!("[{}]", "PNBRQpnbrq".chars().filter(|_| rng.random_bool(0.2)).collect::<String>())
+            }
+            Ruleset::ThreeCheck => checks = format!("{}+{} ", rng.random_range(1..4), rng.random_range(1..4)),
+            Ruleset::Horde => {
+                remove(&mut rows, "K");
+                rows[7][file] = 'P';
+            }
+            Ruleset::RacingKings => remove(&mut rows, "Pp"),
+            Ruleset::Antichess => rows[rng.random_range(0..8)][rng.random_range(0..8)] = 'K',
+            _ => {}
+        }
+        let placement = placement(&rows) + &extras;
         if let Ok(position) =
-            parse_fen(ruleset, &format!("{placement} {} KQkq {passed} 0 1", if is_white { 'w' } else { 'b' }))
+            parse_fen(ruleset, &format!("{placement} {} KQkq {passed} {checks}0 1", if is_white { 'w' } else { 'b' }))
         {
             return position;
         }

@@ -20,7 +20,7 @@ pub(crate) enum Glance {
 
 pub(crate) fn glance(position: &Position, winner: Color) -> Glance {
     if !position.ruleset.is_fide() {
-        return Glance::Alive;
+        return if position.cannot_mate(winner) { Glance::Unwinnable } else { Glance::Alive };
     }
     let mut walked = 0;
     match has_future(position, winner, FREE_PLIES, &mut walked) {

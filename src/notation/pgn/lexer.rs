@@ -217,7 +217,7 @@ impl Lexer {
 
     /// Whether the `(` at `offset` opens the `(Q)` of `e8(Q)`, not a variation.
     fn is_bracketed_promotion(&self, offset: usize) -> Result<bool, NeedMore> {
-        let names_piece = self.source.byte(offset + 1)?.is_some_and(|letter| b"QRBNqrbn".contains(&letter));
+        let names_piece = self.source.byte(offset + 1)?.is_some_and(|letter| b"QRBNKqrbnk".contains(&letter));
         Ok(names_piece && self.source.byte(offset + 2)? == Some(b')'))
     }
 }

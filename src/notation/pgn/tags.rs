@@ -93,6 +93,13 @@ impl Variant {
             "chess960" | "960" | "fischerandom" | "fischerrandom" | "fischerandomchess" | "fischerrandomchess"
             | "frc" | "freestyle" | "freestylechess" | "wildfr" => Self::Named(Ruleset::Chess960),
             "kingcapture" => Self::Named(Ruleset::KingCapture),
+            "crazyhouse" | "house" | "zh" => Self::Named(Ruleset::Crazyhouse),
+            "atomic" | "atomicchess" | "atom" => Self::Named(Ruleset::Atomic),
+            "antichess" | "anti" => Self::Named(Ruleset::Antichess),
+            "horde" | "hordechess" => Self::Named(Ruleset::Horde),
+            "threecheck" | "threecheckchess" | "3check" => Self::Named(Ruleset::ThreeCheck),
+            "kingofthehill" | "koth" => Self::Named(Ruleset::KingOfTheHill),
+            "racingkings" | "racing" | "race" => Self::Named(Ruleset::RacingKings),
             _ => Self::Unsupported,
         }
     }

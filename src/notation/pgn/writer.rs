@@ -88,6 +88,13 @@ const fn variant(ruleset: Ruleset) -> Option<&'static str> {
         Ruleset::Standard => None,
         Ruleset::KingCapture => Some("King Capture"),
         Ruleset::Chess960 => Some("Chess960"),
+        Ruleset::Crazyhouse => Some("Crazyhouse"),
+        Ruleset::Atomic => Some("Atomic"),
+        Ruleset::Antichess => Some("Antichess"),
+        Ruleset::Horde => Some("Horde"),
+        Ruleset::ThreeCheck => Some("Three-check"),
+        Ruleset::KingOfTheHill => Some("King of the Hill"),
+        Ruleset::RacingKings => Some("Racing Kings"),
     }
 }
 

@@ -4,6 +4,7 @@ use super::new_game::new_game;
 use super::{CallLog, Shared, input, output, times};
 use crate::engine::Color;
 use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
+use crate::notation::MoveText;
 use crate::proto;
 use crate::rpc::input::{color, move_text, not_negative};
 use crate::rpc::output::score;
@@ -68,6 +69,11 @@ pub(super) async fn play(
             .r#move
             .as_ref()
             .map(|sent| [&sent.text, &sent.source, &sent.target].map(|part| excerpt(part)).concat());
+        if let (Some(attempt), Ok(MoveText::Drop(role, _))) = (&mut log.attempt, text)
+            && !attempt.contains('@')
+        {
+            attempt.insert_str(0, &format!("{}@", char::from(role.letter())));
+        }
         let (text, proto::MoveRequest { claim_draw, offer_draw, .. }) = (text.map_err(CallError::refused)?, &request);
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
         let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;

@@ -35,7 +35,7 @@ pub(super) fn analyze(request: &AnalyzePositionRequest) -> Result<AnalyzePositio
         legal_moves: position.legal_moves().into_iter().map(|legal| output::played(position, legal)).collect(),
         checkers: output::squares(position.checkers()),
         pinned: output::squares(position.pinned(Color::White) | position.pinned(Color::Black)),
-        attackers: output::pieces(board, attackers),
+        attackers: output::pieces(position, attackers),
         outcome: game.outcome().map(ToWire::to_wire),
         claimable_draws: output::endings(game.claimable_draws()),
         white_score: output::score(position, Color::White),
