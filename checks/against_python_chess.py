@@ -1,4 +1,4 @@
-"""Plays PGN files through a running server, and compares every ply with python-chess.
+"""Plays PGN files through a running server, and compares every ply and every tree with python-chess.
 
 Usage: against_python_chess.py ADDRESS FILE...  A FILE of `random` stands for seeded games of each variant.
 It needs `chess`, `grpcio` and stubs generated from proto/.
@@ -100,17 +100,47 @@ def play(channel: grpc.Channel, record: chess.pgn.Game, counts: Counter[str]) ->
         counts["plies"] += 1
 
 
+def compare_trees(tree: rules_service_pb2.PgnGame, record: chess.pgn.Game, counts: Counter[str]) -> None:
+    places: list[chess.pgn.GameNode] = [record]
+    children: Counter[int] = Counter()
+    pairs: list[tuple[object, object]] = [(tree.comment.split(), words(record.comments))]
+    for node in tree.nodes:
+        theirs = places[node.parent].variations[children[node.parent]]
+        children[node.parent] += 1
+        places.append(theirs)
+        clock = node.clock.ToMilliseconds() if node.HasField("clock") else None
+        seconds = theirs.clock()
+        pairs += [
+            (node.uci, theirs.uci()),
+            (set(node.nags), theirs.nags),
+            (node.comment.split(), words(theirs.comments)),
+            (node.comment_before.split(), words(theirs.starting_comments)),
+            (clock, None if seconds is None else round(seconds * 1000)),
+        ]
+        counts["comments"] += bool(node.comment) + bool(node.comment_before)
+    pairs += [(children[number], len(place.variations)) for number, place in enumerate(places)]
+    for ours, expected in pairs:
+        if ours != expected:
+            sys.exit(f"in the tree of {record.headers}: python-chess has {expected}, and the server {ours}")
+    counts["nodes"] += len(tree.nodes)
+
+
+def words(comments: list[str]) -> list[str]:
+    return " ".join(comments).split()
+
+
 def main() -> None:
     channel = grpc.insecure_channel(sys.argv[1])
     counts: Counter[str] = Counter()
     for name in sys.argv[2:]:
         records = list(random_games() if name == "random" else read_games(Path(name)))
         data = "\n\n".join(map(str, records)).encode() if name == "random" else Path(name).read_bytes()
-        chunks = iter([rules_service_pb2.StreamPgnRequest(data=data)])
+        chunks = iter([rules_service_pb2.StreamPgnRequest(data=data, include_tree=True)])
         reports = rules_service_pb2_grpc.RulesServiceStub(channel).StreamPgn(chunks)
         for record, report in zip(records, reports, strict=True):
             if not report.game.valid or report.game.moves != [move.uci() for move in record.mainline_moves()]:
                 sys.exit(f"{name}: python-chess ends in {record.end().board().fen()}, and the server has {report}")
+            compare_trees(report.game.tree, record, counts)
             play(channel, record, counts)
             counts["games"] += 1
     print(dict(counts))

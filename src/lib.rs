@@ -2,7 +2,8 @@
 //!
 //! | Cargo feature | Gives |
 //! | --- | --- |
-//! | none | [`engine`], [`notation`] and [`clock`] |
+//! | none | [`engine`], [`notation`], [`clock`] and [`picture`] |
+//! | `openings` | `openings`: their names |
 //! | `proto` | `proto`: the messages and gRPC stubs |
 //! | `server` (default) | `server` and the `chess-server` program |
 //! | `cli` (default) | the `chess-client` program |
@@ -19,7 +20,11 @@
 pub mod clock;
 pub mod engine;
 pub mod notation;
+pub mod picture;
 mod text;
+
+#[cfg(feature = "openings")]
+pub mod openings;
 
 #[cfg(feature = "proto")]
 pub mod proto;

@@ -1,10 +1,11 @@
-//! Any bytes give the same reports however they are cut. The first byte is the chunks' size.
+//! Any bytes give the same reports however they are cut, and their trees can be written and read again.
+//! The first byte is the chunks' size.
 #![no_main]
 
-use chess_rules::notation::pgn::Reader;
+use chess_rules::notation::pgn::{Reader, Report, write_tree};
 
-fn reports(file: &[u8], chunk_bytes: usize) -> String {
-    let (mut reader, mut reports) = (Reader::new(), Vec::new());
+fn reports(file: &[u8], chunk_bytes: usize) -> Vec<Report> {
+    let (mut reader, mut reports) = (Reader::new().with_trees(), Vec::new());
     for chunk in file.chunks(chunk_bytes) {
         reader.push(chunk);
         reports.extend(std::iter::from_fn(|| reader.next_game()));
@@ -14,11 +15,19 @@ fn reports(file: &[u8], chunk_bytes: usize) -> String {
     for fault in reports.iter().flat_map(|report| report.warnings.iter().chain(&report.error)) {
         assert!(!fault.message.contains(char::is_control) && !fault.token.contains(char::is_control));
     }
-    format!("{reports:?}")
+    reports
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let [size, file @ ..] = data {
-        assert_eq!(reports(file, usize::from(size % 32) + 1), reports(file, usize::MAX));
+        let whole = reports(file, usize::MAX);
+        assert_eq!(format!("{:?}", reports(file, usize::from(size % 32) + 1)), format!("{whole:?}"));
+        for game in &whole {
+            let Some(tree) = &game.tree else { continue };
+            let Ok(written) = write_tree(game.tags.iter(), tree, game.result) else { continue };
+            let [again] = &reports(written.as_bytes(), usize::MAX)[..] else { panic!("{written}") };
+            assert_eq!((&again.error, &again.moves), (&None, &game.moves), "{written}");
+            assert_eq!(again.tree.as_ref().map(|tree| tree.nodes().len()), Some(tree.nodes().len()), "{written}");
+        }
     }
 });

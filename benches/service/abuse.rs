@@ -30,6 +30,7 @@ fn hostile_calls() -> [(&'static str, &'static str, Bytes); 7] {
     let pgn = |unit: &str| {
         framed(&ValidatePgnRequest {
             pgn: Some(validate_pgn_request::Pgn::Text(unit.repeat(NEARLY_4_MIB / unit.len()))),
+            ..Default::default()
         })
     };
     let batch = |item: ValidateMoveRequest, count| framed(&BatchValidateMovesRequest { requests: vec![item; count] });
@@ -53,7 +54,7 @@ fn hostile_calls() -> [(&'static str, &'static str, Bytes); 7] {
         (
             "endless games",
             "RulesService/StreamPgn",
-            framed(&StreamPgnRequest { data: "e4 *\n".repeat(NEARLY_4_MIB / 5).into() }),
+            framed(&StreamPgnRequest { data: "e4 *\n".repeat(NEARLY_4_MIB / 5).into(), ..Default::default() }),
         ),
     ]
 }

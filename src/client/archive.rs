@@ -25,9 +25,16 @@ struct Totals {
     refused: u64,
 }
 
-pub(super) async fn import(client: &Client, files: &[PathBuf], labels: BTreeMap<String, String>) -> Result {
+pub(super) async fn import(
+    client: &Client,
+    files: &[PathBuf],
+    labels: BTreeMap<String, String>,
+    encoding: Option<String>,
+) -> Result {
+    let reader = || encoding.as_deref().and_then(Reader::for_encoding).unwrap_or_default();
     let mut totals = Totals::default();
-    let done = lines::for_each_file(files, async |file| import_file(client, file, &labels, &mut totals).await).await;
+    let done =
+        lines::for_each_file(files, async |file| import_file(client, file, reader(), &labels, &mut totals).await).await;
     let Totals { imported, known, refused } = totals;
     let games = counted(imported + known + refused, "game");
     client.out.text(&format!("{games}: {imported} imported, {known} already there, {refused} refused"))?;
@@ -41,13 +48,14 @@ pub(super) async fn import(client: &Client, files: &[PathBuf], labels: BTreeMap<
 async fn import_file(
     client: &Client,
     file: &Path,
+    reader: Reader,
     labels: &BTreeMap<String, String>,
     totals: &mut Totals,
 ) -> Result<()> {
     let (name, source) = (lines::name(file), lines::open(file)?);
     let progress = lines::progress_bar(file).with_message(name.clone());
     let ((found, mut games), tracked) = (mpsc::channel(CALLS_AT_ONCE), progress.wrap_read(source));
-    let reading = tokio::task::spawn_blocking(move || split(tracked, &found));
+    let reading = tokio::task::spawn_blocking(move || split(tracked, reader, &found));
 
     let start = |game: Report| async move { (start(client, &game, labels).await, game) };
     let mut started = stream::poll_fn(move |cx| games.poll_recv(cx)).map(start).buffered(CALLS_AT_ONCE);
@@ -70,8 +78,8 @@ async fn import_file(
 }
 
 /// `Start` takes one game, and only a reader of PGN can tell where one ends.
-fn split(mut source: impl Read, found: &mpsc::Sender<Report>) -> io::Result<()> {
-    let (mut reader, mut buffer) = (Reader::new(), vec![0; lines::CHUNK_BYTES]);
+fn split(mut source: impl Read, mut reader: Reader, found: &mpsc::Sender<Report>) -> io::Result<()> {
+    let mut buffer = vec![0; lines::CHUNK_BYTES];
     loop {
         let chunk = Some(lines::read_some(&mut source, &mut buffer)?).filter(|chunk| !chunk.is_empty());
         reader.push_or_finish(chunk);

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::choices::{ClockAction, Color, EndReason, GameResult, GameState, OfferKind, Ruleset};
 use super::clocks::{read_control, read_moment, read_time};
+use crate::notation::pgn::Reader;
 use crate::proto;
 
 const EXIT_STATUS: &str = "Exit status: 0 yes; 1 a refused move or an invalid game; 2 bad usage or input, or an unknown \
@@ -150,6 +151,9 @@ pub(super) enum Command {
         /// A label for each game; repeatable
         #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
         label: Vec<(String, String)>,
+        /// The files' code page, such as windows-1251 [default: UTF-8, Windows-1252 or UTF-16]
+        #[arg(long, value_name = "LABEL", value_parser = encoding)]
+        encoding: Option<String>,
     },
     /// Delete a game
     Delete {
@@ -199,12 +203,10 @@ pub(super) enum Command {
         #[arg(default_value = "-")]
         file: PathBuf,
     },
-    /// Check PGN files of any size
-    Pgn {
-        /// The files; - is standard input
-        #[arg(value_name = "FILE", required = true)]
-        files: Vec<PathBuf>,
-    },
+    /// Check PGN files of any size, or write them again in export format
+    Pgn(Pgn),
+    /// Draw a position as SVG
+    Picture(Picture),
     /// Exit 0 when the server is serving
     Health {
         /// Ask about one service, such as chessrules.v1.GameService
@@ -374,6 +376,66 @@ pub(super) struct SafeSquares {
     /// Also draw the board
     #[arg(long)]
     pub(super) show: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Pgn {
+    /// The files; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub(super) files: Vec<PathBuf>,
+    /// The files' code page, such as windows-1251 [default: UTF-8, Windows-1252 or UTF-16]
+    #[arg(long, value_name = "LABEL", value_parser = encoding)]
+    pub(super) encoding: Option<String>,
+    /// Write the games in export format and UTF-8; faults then go to standard error
+    #[arg(long)]
+    pub(super) clean: bool,
+    #[command(flatten)]
+    pub(super) cleaning: Cleaning,
+}
+
+#[derive(Args)]
+#[group(multiple = true, requires = "clean")]
+#[command(next_help_heading = "With --clean")]
+pub(super) struct Cleaning {
+    /// Write to this file [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    pub(super) output: Option<PathBuf>,
+    /// Leave out comments, and the clock times in them
+    #[arg(long)]
+    pub(super) drop_comments: bool,
+    /// Leave out variations
+    #[arg(long)]
+    pub(super) drop_variations: bool,
+    /// Leave out invalid games, instead of writing them as far as they are legal
+    #[arg(long)]
+    pub(super) drop_invalid: bool,
+    /// Set the tags ECO and Opening from Lichess's list
+    #[arg(long)]
+    pub(super) add_opening: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Picture {
+    #[command(flatten)]
+    pub(super) position: Position,
+    /// Put Black at the bottom
+    #[arg(long)]
+    pub(super) flipped: bool,
+    /// Squares to circle, such as e4,d5
+    #[arg(long, visible_alias = "mark", value_name = "SQUARES", value_delimiter = ',')]
+    pub(super) marks: Vec<String>,
+    /// Arrows, such as g1f3,b8c6
+    #[arg(long, visible_alias = "arrow", value_name = "ARROWS", value_delimiter = ',')]
+    pub(super) arrows: Vec<String>,
+    /// Write to this file [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    pub(super) output: Option<PathBuf>,
+}
+
+fn encoding(text: &str) -> Result<String, &'static str> {
+    Reader::for_encoding(text)
+        .map(|_| text.to_owned())
+        .ok_or("it is no WHATWG label, such as windows-1251 or shift_jis")
 }
 
 fn label(text: &str) -> Result<(String, String), &'static str> {

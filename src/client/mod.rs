@@ -3,6 +3,7 @@
 mod archive;
 mod arguments;
 mod choices;
+mod cleaning;
 mod clocks;
 mod connect;
 mod console;
@@ -91,7 +92,9 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::List(list) => games::list(&client, list).await,
         Command::Export { id: Some(id), .. } => archive::export(&client, id).await,
         Command::Export { filters, .. } => archive::export_all(&client, filters.into()).await,
-        Command::Import { files, label } => archive::import(&client, &files, label.into_iter().collect()).await,
+        Command::Import { files, label, encoding } => {
+            archive::import(&client, &files, label.into_iter().collect(), encoding).await
+        }
         Command::Delete { id } => games::delete(&client, id).await,
         Command::Log { id, follow } => timeline::print(&client, id, follow).await,
         Command::Validate { position, words } => rules::validate(&client, position, &words).await,
@@ -99,7 +102,8 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::CanMate { position, winner, effort } => rules::can_mate(&client, position, winner, effort).await,
         Command::SafeSquares(board) => rules::safe_squares(&client, board).await,
         Command::Stone { file } => stone::solve(&client, &file).await,
-        Command::Pgn { files } => pgn::check(&client, &files).await,
+        Command::Pgn(options) => pgn::check(&client, &options).await,
+        Command::Picture(picture) => rules::picture(&client, picture).await,
         Command::Health { service } => health(&client, service).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,60 +1,94 @@
 //! `pgn`: streams files to the server, and prints their faults as a compiler would.
 
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
+use super::arguments::Pgn;
+use super::cleaning::Cleaner;
 use super::wording::counted;
-use super::{Client, Result, Verdict, lines};
+use super::{Client, Failure, Result, Verdict, lines};
 use crate::proto::{PgnReport, StreamPgnRequest};
 
 const CHUNKS_AHEAD: usize = 4;
 
-#[derive(Default)]
-struct Totals {
+struct Check<'a> {
+    client: &'a Client,
+    options: &'a Pgn,
+    cleaner: Option<Cleaner<'a>>,
     valid: u64,
     invalid: u64,
     warnings: usize,
 }
 
-pub(super) async fn check(client: &Client, files: &[PathBuf]) -> Result {
-    let mut totals = Totals::default();
-    let unread = lines::for_each_file(files, async |file| check_file(client, file, &mut totals).await).await?;
-    let Totals { valid, invalid, warnings } = totals;
+pub(super) async fn check(client: &Client, options: &Pgn) -> Result {
+    let cleaner = options.clean.then(|| Cleaner::new(client, &options.cleaning, &options.files)).transpose()?;
+    let mut check = Check { client, options, cleaner, valid: 0, invalid: 0, warnings: 0 };
+    let unread = lines::for_each_file(&options.files, async |file| check.file(file).await).await?;
+    let Check { valid, invalid, warnings, .. } = check;
     let (games, warnings) = (counted(valid + invalid, "game"), counted(warnings as u64, "warning"));
-    client.out.text(&format!("{games}: {valid} valid, {invalid} invalid, {warnings}"))?;
+    check.say(&format!("{games}: {valid} valid, {invalid} invalid, {warnings}"))?;
+    let is_all_written = check.cleaner.map_or(Ok(true), Cleaner::finish)?;
     unread.all_read()?;
-    Ok(if invalid == 0 { Verdict::Yes } else { Verdict::No })
-}
-
-async fn check_file(client: &Client, file: &Path, totals: &mut Totals) -> Result<()> {
-    let (name, source) = (lines::name(file), lines::open(file)?);
-    let progress = lines::progress_bar(file).with_message(name.clone());
-    let (chunks, mut outgoing) = mpsc::channel(CHUNKS_AHEAD);
-    let tracked = progress.wrap_read(source);
-    let reading = tokio::task::spawn_blocking(move || send(tracked, &chunks));
-
-    let requests = futures_util::stream::poll_fn(move |cx| outgoing.poll_recv(cx));
-    let mut reports = client.server.rules().stream_pgn(requests).await?.into_inner();
-    while let Some(response) = reports.message().await? {
-        let Some(game) = &response.game else { continue };
-        *if game.valid { &mut totals.valid } else { &mut totals.invalid } += 1;
-        totals.warnings += game.warnings.len();
-        let print = || client.out.response(&response, || faults(&name, game));
-        if client.out.is_json() || !game.valid || !game.warnings.is_empty() {
-            progress.suspend(print)?;
-        }
+    match valid + invalid {
+        0 => Err(Failure::Input("there is no game to check".to_owned())),
+        _ if invalid == 0 && is_all_written => Ok(Verdict::Yes),
+        _ => Ok(Verdict::No),
     }
-    reading.await.map_err(io::Error::other).flatten().map_err(|error| lines::unreadable(file, error))
 }
 
-fn send(mut source: impl Read, chunks: &mpsc::Sender<StreamPgnRequest>) -> io::Result<()> {
+impl Check<'_> {
+    /// Standard output may be taken by the games.
+    fn say(&self, lines: &str) -> Result<()> {
+        if self.cleaner.is_none() {
+            return self.client.out.text(lines);
+        }
+        lines.lines().for_each(|line| self.client.out.aside(line));
+        Ok(())
+    }
+
+    async fn file(&mut self, file: &Path) -> Result<()> {
+        let (name, source, out) = (lines::name(file), lines::open(file)?, &self.client.out);
+        let progress = lines::progress_bar(file).with_message(name.clone());
+        let ((chunks, mut outgoing), tracked) = (mpsc::channel(CHUNKS_AHEAD), progress.wrap_read(source));
+        let encoding = self.options.encoding.clone().unwrap_or_default();
+        let first = StreamPgnRequest { include_tree: self.cleaner.is_some(), encoding, data: Bytes::new() };
+        let reading = tokio::task::spawn_blocking(move || send(tracked, first, &chunks));
+
+        let requests = futures_util::stream::poll_fn(move |cx| outgoing.poll_recv(cx));
+        let mut reports = self.client.server.rules().stream_pgn(requests).await?.into_inner();
+        let games_before = self.valid + self.invalid;
+        while let Some(response) = reports.message().await? {
+            let Some(game) = &response.game else { continue };
+            *if game.valid { &mut self.valid } else { &mut self.invalid } += 1;
+            self.warnings += game.warnings.len();
+            if out.is_json() && self.cleaner.is_none() {
+                progress.suspend(|| out.response(&response, String::new))?;
+            } else if !game.valid || !game.warnings.is_empty() {
+                progress.suspend(|| self.say(&faults(&name, game)))?;
+            }
+            if let Some((cleaner, game)) = self.cleaner.as_mut().zip(response.game) {
+                cleaner.add(&name, game).await?;
+            }
+        }
+        if let Some(cleaner) = &mut self.cleaner {
+            cleaner.write_waiting(&name).await?;
+        }
+        reading.await.map_err(io::Error::other).flatten().map_err(|error| lines::unreadable(file, error))?;
+        if self.valid + self.invalid == games_before && self.options.files.len() > 1 {
+            self.say(&format!("{name}:1:1: warning: the file has no game"))?;
+        }
+        Ok(())
+    }
+}
+
+fn send(mut source: impl Read, mut next: StreamPgnRequest, chunks: &mpsc::Sender<StreamPgnRequest>) -> io::Result<()> {
     let mut buffer = vec![0; lines::CHUNK_BYTES];
     loop {
-        let data = Bytes::copy_from_slice(lines::read_some(&mut source, &mut buffer)?);
-        if data.is_empty() || chunks.blocking_send(StreamPgnRequest { data }).is_err() {
+        next.data = Bytes::copy_from_slice(lines::read_some(&mut source, &mut buffer)?);
+        if next.data.is_empty() || chunks.blocking_send(std::mem::take(&mut next)).is_err() {
             return Ok(());
         }
     }

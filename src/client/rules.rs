@@ -1,8 +1,8 @@
 //! The commands that are one call to `RulesService`.
 
-use super::arguments::{Position, SafeSquares};
+use super::arguments::{Picture, Position, SafeSquares};
 use super::choices::Color;
-use super::{Client, Result, Verdict, wording};
+use super::{Client, Result, Verdict, lines, wording};
 use crate::proto::{self, AnalyzePositionResponse, HelpmateVerdict, Piece};
 
 pub(super) async fn validate(client: &Client, position: Position, words: &[String]) -> Result {
@@ -33,6 +33,7 @@ pub(super) async fn analyze(client: &Client, position: Position, square: Option<
 fn analysis(response: &AnalyzePositionResponse, square: &str) -> String {
     let mut lines: Vec<String> = response.board.iter().map(|board| board.fen.clone()).collect();
     lines.push(wording::board(response.board.as_ref(), response.outcome.as_ref(), response.claimable_draws()));
+    lines.extend(response.opening.iter().map(wording::opening));
     lines.push(wording::scores(response.white_score, response.black_score));
     let moves = response.legal_moves.iter().map(|legal| format!(" {}", legal.san));
     lines.push(format!("Legal moves ({}):{}", moves.len(), moves.collect::<String>()));
@@ -52,6 +53,18 @@ fn analysis(response: &AnalyzePositionResponse, square: &str) -> String {
         lines.push(format!("Attackers of {square}: {}", attackers.as_deref().unwrap_or("none")));
     }
     lines.join("\n")
+}
+
+pub(super) async fn picture(client: &Client, picture: Picture) -> Result {
+    let Picture { position, flipped, marks, arrows, output } = picture;
+    let (ruleset, history) = (client.ruleset(), position.history());
+    let request = proto::RenderBoardRequest { ruleset, fen: position.fen, history, flipped, marks, arrows };
+    let response = client.server.rules().render_board(request).await?.into_inner();
+    match output {
+        Some(file) => std::fs::write(&file, response.svg).map_err(|error| lines::unreadable(&file, error))?,
+        None => client.out.response(&response, || response.svg.trim_end().to_owned())?,
+    }
+    Ok(Verdict::Yes)
 }
 
 pub(super) async fn can_mate(client: &Client, position: Position, winner: Option<Color>, effort: i32) -> Result {

@@ -155,3 +155,7 @@ pub(super) fn read_move(words: &[impl AsRef<str>]) -> proto::Move {
 pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+pub(super) fn opening(opening: &crate::proto::Opening) -> String {
+    format!("Opening: {} {}", opening.eco, opening.name)
+}

@@ -22,6 +22,7 @@ mod game;
 mod generate;
 mod helpmate;
 mod judge;
+mod key;
 mod material;
 mod moves;
 mod outcome;

@@ -75,11 +75,22 @@ pub struct Rejection {
     pub(crate) source: Option<Square>,
     pub(crate) target: Option<Square>,
     pub(crate) ruleset: Option<Ruleset>,
+    /// What the text's first letter stands for in another language, if that piece could make the move.
+    pub(crate) foreign_role: Option<Role>,
 }
 
 impl Rejection {
     pub(crate) const fn new(reason: Reason) -> Self {
-        Self { reason, squares: Bitboard::EMPTY, turn: None, role: None, source: None, target: None, ruleset: None }
+        Self {
+            reason,
+            squares: Bitboard::EMPTY,
+            turn: None,
+            role: None,
+            source: None,
+            target: None,
+            ruleset: None,
+            foreign_role: None,
+        }
     }
 
     pub(crate) fn at(reason: Reason, squares: impl Into<Bitboard>) -> Self {

@@ -35,6 +35,24 @@ impl<T: Display> Display for Or<T> {
 
 impl Display for Rejection {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(foreign) = self.foreign_role else { return self.explain(f) };
+        let letter = char::from(foreign.letter());
+        if let (Reason::Ambiguous, Some(pawn)) = (self.reason, self.source) {
+            let file = pawn.file_letter();
+            return write!(
+                f,
+                "The capital {} can be the pawn on {pawn} or, in another language, a {foreign}; write {file} for the \
+                 pawn or {letter} for the {foreign}.",
+                file.to_ascii_uppercase()
+            );
+        }
+        self.explain(f)?;
+        write!(f, " If a {foreign} is meant, write its English letter, {letter}.")
+    }
+}
+
+impl Rejection {
+    fn explain(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (squares, turn, role) = (Listed(self.squares), Or(self.turn, "the mover"), Or(self.role, "piece"));
         let (source, target) = (Or(self.source, "its square"), Or(self.target, "that square"));
         let castling = self.role.is_none();
@@ -50,7 +68,10 @@ impl Display for Rejection {
                 f.write_str("That square is off the board; files run from a to h and ranks from 1 to 8.")
             }
             Reason::GameOver => f.write_str("The game is over."),
-            Reason::NoMatchingPiece => write!(f, "{turn} has no such {role} that moves to {target}."),
+            Reason::NoMatchingPiece if self.source.is_some() => {
+                write!(f, "{turn}'s {role} on {source} cannot move to {target}.")
+            }
+            Reason::NoMatchingPiece => write!(f, "{turn} has no {role} that can make that move to {target}."),
             Reason::Ambiguous => write!(f, "The pieces on {squares} can each move to {target}; say which."),
             Reason::SameSquare => write!(f, "The move starts and ends on {squares}."),
             Reason::EmptySource => write!(f, "There is no piece on {squares}."),

@@ -46,21 +46,24 @@ fn read(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, Fe
 
 #[inline(never)]
 fn read_unusual(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, FenError> {
-    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'_' | b'%'));
     let (extras, plain) = if is_plain { Extras::take_from(text) } else { Extras::take_from(&tidy(text)) }?;
     let setup = read_fields(&plain, max_counter)?;
     rules.map_or(Ok(setup), |rules| extras.add_to(setup, rules))
 }
 
-/// Undoes what web pages and word processors do to a FEN.
+/// Undoes what URLs, web pages and word processors do to a FEN.
 #[cold]
 fn tidy(text: &str) -> String {
+    // In EPD, which has spaces, an underscore can be part of a name.
+    let is_from_url = !text.trim().contains(' ');
     let plain = |letter| match letter {
+        '_' if is_from_url => ' ',
         dash if is_dash(dash) => '-',
         blank if is_blank(blank) => ' ',
         other => other,
     };
-    text.chars().map(plain).collect()
+    text.replace("%20", " ").chars().map(plain).collect()
 }
 
 #[inline]

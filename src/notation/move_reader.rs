@@ -38,6 +38,9 @@ pub(crate) enum Mover {
     PawnElseBishop,
     /// `B` in a text all in capitals: whichever is legal.
     PawnOrBishop,
+    /// A file in capitals before a square that is not, as in `Cxd4`: a pawn, unless it could be this letter's piece
+    /// in another language.
+    PawnUnlessForeign(u8),
 }
 
 impl MoveText {
@@ -189,6 +192,10 @@ fn parse_any(text: &[u8]) -> Result<MoveText, Rejection> {
     });
     let captures_as_pawn = captures && mover == Mover::Piece(Role::Pawn);
     let shape = if captures_as_pawn { !Bitboard::file(target.file()) } else { Bitboard::FULL };
+    let mover = match origin {
+        [letter @ (b'A' | b'C'..=b'H')] if !target_is_capital => Mover::PawnUnlessForeign(*letter),
+        _ => mover,
+    };
     Ok(MoveText::San { mover, sources: file & rank & shape, target, promotion })
 }
 

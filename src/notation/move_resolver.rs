@@ -31,10 +31,18 @@ impl MoveText {
             Self::San { mover, sources, target, promotion } => {
                 let (role, candidates) = candidates(position, position.rules(), mover, sources, target);
                 match candidates.first() {
-                    Some(only) if !candidates.has_several() && mover != Mover::PawnOrBishop => {
+                    Some(only) if !candidates.has_several() && matches!(mover, Mover::Piece(_)) => {
                         position.judge_piece(role, only, target, promotion)
                     }
-                    _ => choose(position, role, candidates, target, promotion),
+                    _ => {
+                        let verdict = choose(position, role, sources, candidates, target, promotion);
+                        match mover {
+                            Mover::PawnUnlessForeign(letter) if !matches!(promotion, Promotion::Named(_)) => {
+                                unless_foreign(position, letter, target, verdict)
+                            }
+                            _ => verdict,
+                        }
+                    }
                 }
             }
         })
@@ -48,7 +56,9 @@ fn candidates(position: &Position, rules: &Rules, mover: Mover, sources: Bitboar
     let pieces = |role| position.board().pieces(turn, role) & sources;
     let b_pawn = || pieces(Role::Pawn) & reach(!turn, Role::Pawn, target) & Bitboard::file(1);
     let (role, others) = match mover {
-        Mover::Piece(Role::Pawn) => (Role::Pawn, pieces(Role::Pawn) & position.advance_sources(rules, target)),
+        Mover::Piece(Role::Pawn) | Mover::PawnUnlessForeign(_) => {
+            (Role::Pawn, pieces(Role::Pawn) & position.advance_sources(rules, target))
+        }
         Mover::Piece(role) => (role, Bitboard::EMPTY),
         Mover::PawnElseBishop if b_pawn().is_any() => return (Role::Pawn, b_pawn()),
         Mover::PawnElseBishop => (Role::Bishop, Bitboard::EMPTY),
@@ -61,6 +71,7 @@ fn candidates(position: &Position, rules: &Rules, mover: Mover, sources: Bitboar
 fn choose(
     position: &Position,
     named: Role,
+    sources: Bitboard,
     candidates: Bitboard,
     target: Square,
     promotion: Promotion,
@@ -70,7 +81,9 @@ fn choose(
         target: Some(target),
         ..Rejection::at(reason, squares).with_turn(position.turn())
     };
-    let mut verdict = Err(refusal(Reason::NoMatchingPiece, Bitboard::EMPTY));
+    let fitting = position.board().pieces(position.turn(), named) & sources;
+    let source = fitting.first().filter(|_| !fitting.has_several());
+    let mut verdict = Err(Rejection { source, ..refusal(Reason::NoMatchingPiece, Bitboard::EMPTY) });
     let mut legal_sources = Bitboard::EMPTY;
     for source in candidates {
         let role = position.board().role_at(source).unwrap_or(named);
@@ -84,4 +97,43 @@ fn choose(
         }
     }
     if legal_sources.has_several() { Err(refusal(Reason::Ambiguous, legal_sources)) } else { verdict }
+}
+
+/// The pieces whose letter, in some language, is also that of a file.
+const fn foreign_roles(letter: u8) -> &'static [Role] {
+    match letter {
+        // Alfil and alfiere; fou and futó; goniec.
+        b'A' | b'F' | b'G' => &[Role::Bishop],
+        // Cavalier, caballo and cavallo.
+        b'C' => &[Role::Knight],
+        // Dame and dama.
+        b'D' => &[Role::Queen],
+        // Hetman; huszár; hrókur.
+        b'H' => &[Role::Queen, Role::Knight, Role::Rook],
+        _ => &[],
+    }
+}
+
+/// Puts a refusal in place of the verdict on a pawn's move, if the `letter` could as well mean a piece's.
+#[cold]
+fn unless_foreign(
+    position: &Position,
+    letter: u8,
+    target: Square,
+    verdict: Result<Move, Rejection>,
+) -> Result<Move, Rejection> {
+    let turn = position.turn();
+    for &role in foreign_roles(letter) {
+        let can_move = |source: &Square| position.judge_piece(role, *source, target, Promotion::None).is_ok();
+        let pieces: Bitboard = position.board().pieces(turn, role).filter(can_move).collect();
+        if pieces.is_any() {
+            let both = |pawn: Move| Rejection {
+                source: Some(pawn.source()),
+                target: Some(target),
+                ..Rejection::at(Reason::Ambiguous, pieces | pawn.source()).with_turn(turn)
+            };
+            return Err(Rejection { foreign_role: Some(role), ..verdict.map_or_else(|refusal| refusal, both) });
+        }
+    }
+    verdict
 }

@@ -47,6 +47,14 @@ impl CallError {
         Self::new(Code::InvalidArgument, "INVALID_FIELD", format_args!("{field}: {cause}"))
     }
 
+    /// The same error, about a field of the message in `outer`.
+    pub(super) fn within(self, outer: impl Display) -> Self {
+        Self {
+            rejection: self.rejection,
+            ..Self::new(self.code, self.reason, format_args!("{outer}.{}", self.message))
+        }
+    }
+
     pub(super) fn over_limit(field: impl Display, cause: impl Display) -> Self {
         Self { reason: "LIMIT_EXCEEDED", ..Self::invalid(field, cause) }
     }

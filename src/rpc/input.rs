@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::{CallError, Result};
-use crate::engine::{Color, Game, Move, Position, Rejection, Role, Ruleset, Square};
+use crate::engine::{Color, Game, GameResult, Move, Position, Rejection, Role, Ruleset, Square};
 use crate::notation::{MoveText, parse_fen, parse_move};
 use crate::proto;
 use crate::text::{is_blank, quoted};
@@ -36,6 +36,16 @@ pub(super) fn color(field: &str, number: i32) -> Result<Option<Color>> {
     })
 }
 
+pub(super) fn result(field: &str, number: i32) -> Result<Option<GameResult>> {
+    Ok(match known(field, number)? {
+        proto::GameResult::Unspecified => None,
+        proto::GameResult::WhiteWins => Some(GameResult::Win(Color::White)),
+        proto::GameResult::BlackWins => Some(GameResult::Win(Color::Black)),
+        proto::GameResult::Draw => Some(GameResult::Draw),
+        proto::GameResult::NoResult => Some(GameResult::NoResult),
+    })
+}
+
 fn role(field: &str, number: i32) -> Result<Option<Role>> {
     Ok(match known(field, number)? {
         proto::PieceType::Unspecified => None,
@@ -64,9 +74,17 @@ pub(super) fn position(ruleset: Ruleset, fen: &str) -> Result<Position> {
 /// The game that a request's three position fields describe.
 #[inline]
 pub(super) fn game(ruleset_number: i32, fen: &str, history: &[String]) -> Result<Game> {
-    let mut game = Game::new(position(ruleset(ruleset_number)?, fen)?);
+    replay(position(ruleset(ruleset_number)?, fen)?, history, |_| {})
+}
+
+/// Shows `each` move of the history.
+#[inline]
+pub(super) fn replay(initial: Position, history: &[String], mut each: impl FnMut(Move)) -> Result<Game> {
+    let mut game = Game::new(initial);
     for (index, text) in history.iter().enumerate() {
-        game.play(history_move(game.position(), index, text)?);
+        let played = history_move(game.position(), index, text)?;
+        each(played);
+        game.play(played);
     }
     Ok(game)
 }

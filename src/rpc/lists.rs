@@ -1,8 +1,9 @@
 //! Lists are counted before they are decoded: 4 MiB of empty items would become 200 MiB.
 
-use bytes::Buf;
-use prost::encoding::{DecodeContext, decode_key, skip_field};
+use bytes::{Buf, Bytes};
+use prost::encoding::{DecodeContext, WireType, check_wire_type, decode_key, skip_field};
 
+use super::codec::Incoming;
 use super::{CallError, Result};
 
 /// A field's number, its name, and the most that a request may have of it.
@@ -33,4 +34,41 @@ impl List {
         }
         Ok(())
     }
+}
+
+/// A request whose only field, number 1, is a list of messages. It is decoded one item at a time, and so takes no more
+/// memory than its bytes.
+pub(crate) struct EncodedList(Bytes);
+
+impl Incoming for EncodedList {
+    fn read(message: Bytes) -> Result<Self> {
+        Ok(Self(message))
+    }
+}
+
+impl EncodedList {
+    pub(super) fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn items(&self, name: &str) -> impl Iterator<Item = Result<&[u8]>> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || next_item(name, &mut rest).transpose())
+    }
+}
+
+fn next_item<'a>(name: &str, rest: &mut &'a [u8]) -> Result<Option<&'a [u8]>> {
+    while rest.has_remaining() {
+        let (field, wire_type) = decode_key(rest)?;
+        if field == 1 {
+            check_wire_type(WireType::LengthDelimited, wire_type)?;
+            let length = prost::decode_length_delimiter(&mut *rest)?;
+            return rest
+                .split_off(..length)
+                .map(Some)
+                .ok_or_else(|| CallError::invalid(name, "the last one is cut off"));
+        }
+        skip_field(wire_type, field, rest, DecodeContext::default())?;
+    }
+    Ok(None)
 }

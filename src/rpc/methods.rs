@@ -12,7 +12,7 @@ const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const MAX_LABELS: usize = 32;
 pub(super) const HISTORY: List = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 24] = [
+static METHODS: [Method; 26] = [
     rules("chessrules.v1.RulesService/ValidateMove").lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves").lists(&[Items(1, "requests", 5000)]),
     rules("chessrules.v1.RulesService/AnalyzePosition").lists(&[HISTORY]),
@@ -21,6 +21,8 @@ static METHODS: [Method; 24] = [
     rules("chessrules.v1.RulesService/PushStone").lists(&[Items(3, "steps", 100_000)]),
     rules("chessrules.v1.RulesService/ValidatePgn"),
     rules("chessrules.v1.RulesService/StreamPgn").shape(Shape::StreamsBoth),
+    rules("chessrules.v1.RulesService/FormatPgn").lists(&[Items(1, "games", 10_000)]),
+    rules("chessrules.v1.RulesService/RenderBoard").lists(&[HISTORY, Items(5, "marks", 64), Items(6, "arrows", 64)]),
     games("chessrules.v1.GameService/Start", Scope::Write, Cost::Write).lists(&[
         Items(4, "history", MAX_PLIES),
         Items(6, "labels", MAX_LABELS),

@@ -1,16 +1,17 @@
 //! The two services: wire types in and out, and errors as status codes.
 
-pub(crate) mod batch;
+mod batch;
 mod call;
 pub(crate) mod codec;
 mod error;
 mod games;
 mod input;
-mod lists;
+pub(crate) mod lists;
 mod methods;
 mod output;
 mod refusals;
 mod rules;
+mod times;
 
 pub(crate) use call::{Call, Messages, Upload};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};

@@ -4,6 +4,7 @@ use crate::engine::{
     Bitboard, Color, Ending, GameResult, Move, Outcome, Position, Reason, Rejection, Role, Ruleset, Square,
 };
 use crate::notation::{diagram, fen, san_and_check, uci};
+use crate::openings::Opening;
 use crate::proto;
 
 pub(super) trait ToWire {
@@ -46,18 +47,30 @@ pub(super) fn number(value: Option<impl ToWire<Wire: Into<i32>>>) -> i32 {
     value.map_or(0, |value| value.to_wire().into())
 }
 
+impl ToWire for GameResult {
+    type Wire = proto::GameResult;
+
+    fn to_wire(self) -> Self::Wire {
+        match self {
+            Self::Win(Color::White) => proto::GameResult::WhiteWins,
+            Self::Win(Color::Black) => proto::GameResult::BlackWins,
+            Self::Draw => proto::GameResult::Draw,
+            Self::NoResult => proto::GameResult::NoResult,
+        }
+    }
+}
+
 impl ToWire for Outcome {
     type Wire = proto::Outcome;
 
     fn to_wire(self) -> Self::Wire {
-        let result = match self.result {
-            GameResult::Win(Color::White) => proto::GameResult::WhiteWins,
-            GameResult::Win(Color::Black) => proto::GameResult::BlackWins,
-            GameResult::Draw => proto::GameResult::Draw,
-            GameResult::NoResult => proto::GameResult::NoResult,
-        };
-        proto::Outcome { result: result.into(), ending: self.ending.to_wire().into() }
+        proto::Outcome { result: self.result.to_wire().into(), ending: self.ending.to_wire().into() }
     }
+}
+
+pub(super) fn opening(initial: &Position, moves: &[Move]) -> Option<proto::Opening> {
+    let Opening { eco, name } = Opening::of_line(initial, moves.iter().copied())?;
+    Some(proto::Opening { eco: eco.to_owned(), name: name.to_owned() })
 }
 
 impl ToWire for Rejection {
@@ -116,6 +129,7 @@ pub(super) fn board(position: &Position) -> proto::Board {
         black_pocket: pocket(position, Color::Black),
         white_checks: position.checks_given(Color::White).into(),
         black_checks: position.checks_given(Color::Black).into(),
+        position_key: format!("{:016x}", position.key()),
     }
 }
 

@@ -69,6 +69,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
     let probes = listener::bind_if_asked("--health-listen", settings.health_listen.as_deref()).await?;
     let threads = Threads::start(settings.threads)?;
+    tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
     let (postgres_connections, postgres_pooling) = (settings.postgres_connections, settings.postgres_pooling);
     let games = Games::open(

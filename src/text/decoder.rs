@@ -2,7 +2,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// Turns a file's bytes into text with LF line ends, the same however they are cut.
 ///
-/// UTF-16 is known by its first two bytes. Anything else is UTF-8, in which a byte that does not
+/// Unless an encoding is named, UTF-16 is known by its first two bytes. Anything else is UTF-8, in which a byte that does not
 /// fit is Windows-1252: archives are often joined from files of both kinds.
 #[derive(Default)]
 pub(crate) struct Decoder {
@@ -17,10 +17,16 @@ enum Detected {
     #[default]
     NotYet,
     Utf8,
-    Utf16(encoding_rs::Decoder),
+    Other(encoding_rs::Decoder),
 }
 
 impl Decoder {
+    /// For the encoding with this WHATWG label, if there is one.
+    pub(crate) fn labelled(label: &str) -> Option<Self> {
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes())?;
+        Some(Self { encoding: Detected::Other(encoding.new_decoder()), ..Self::default() })
+    }
+
     pub(crate) fn push(&mut self, bytes: &[u8], text: &mut String) {
         let start = text.len();
         self.decode(bytes, text, false);
@@ -58,7 +64,7 @@ impl Decoder {
             &joined
         };
         if matches!(self.encoding, Detected::NotYet) {
-            let utf16 = |encoding: &'static Encoding| Detected::Utf16(encoding.new_decoder_with_bom_removal());
+            let utf16 = |encoding: &'static Encoding| Detected::Other(encoding.new_decoder_with_bom_removal());
             self.encoding = match bytes {
                 [] | [_] if !is_last => return self.held.extend_from_slice(bytes),
                 [0xff, 0xfe, ..] | [1..0x80, 0, ..] => utf16(UTF_16LE),
@@ -66,7 +72,7 @@ impl Decoder {
                 _ => Detected::Utf8,
             };
         }
-        if let Detected::Utf16(decoder) = &mut self.encoding {
+        if let Detected::Other(decoder) = &mut self.encoding {
             text.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
             let _ = decoder.decode_to_string(bytes, text, is_last);
         } else {

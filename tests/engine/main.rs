@@ -3,6 +3,7 @@
 mod clock;
 mod helpmates;
 mod judging;
+mod keys;
 mod mailbox;
 mod perft;
 mod pgn;
@@ -13,6 +14,7 @@ mod round_trips;
 mod shakmaty_peer;
 #[path = "../support/shakmaty_variants.rs"]
 mod shakmaty_variants;
+mod trees;
 mod variants;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -31,7 +31,11 @@ pub fn read(bytes: &[u8]) -> Vec<Report> {
 }
 
 fn read_chunks<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Report> {
-    let (mut reader, mut reports) = (Reader::new(), Vec::new());
+    read_with(Reader::new(), chunks)
+}
+
+pub fn read_with<'a>(mut reader: Reader, chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Report> {
+    let mut reports = Vec::new();
     for chunk in chunks {
         reader.push(chunk);
         reports.extend(std::iter::from_fn(|| reader.next_game()));
@@ -142,6 +146,31 @@ fn games_are_split_and_judged_as_their_writers_meant() {
 }
 
 #[test]
+fn pasted_games_are_read_and_no_move_is_skipped_in_silence() {
+    for (text, expected) in [
+        ("[Result \"0-0\"]\n1. e4 e5 2. Nf3 Nf6 3. Be2 Be7 0-0", "6"),
+        ("[Result \"0-0\"]\n1. e4 e5 2. Nf3 Nf6 3. Be2 Be7 4. 0-0 0-0 5. d3 0-0", "9"),
+        ("1. e4 e5 2. Nf3 Nf6 3. Be2 Be7 0-0", "7"),
+        ("1. f3 e5 2. g4 Qh4# 1 - 0", "4?"),
+        ("1. f3 e5 2. g4 Qh4#0-1", "4"),
+        ("1. e4 e5 0.5-0.5 1. d4 0,5 : 0,5", "2 1"),
+        ("1. d4 d52. c4 e63. Nc3 *", "5"),
+        ("1. d4 d57. c4 *", "1!"),
+        ("[pgn]1. e4 e5[/pgn] [PGN]1. d4 *[/PGN]", "2 1"),
+        ("```pgn\n1. e4 e5<br />2. Nf3<br>Nc6 *\n```\n", "4"),
+        ("My best game\n\n1. e4 e5 1-0\n\nSent from my phone\n", "2"),
+        ("1. e4 e5\n\nThanks for looking\n", "2?"),
+        ("1. e4 e5\n\nand then Nf3\n", "2!"),
+        ("1. e4 e5 1-0\n\nbetter was Nf3 Nc6\n", "2 0!"),
+        ("[FEN 4k3/8/8/8/8/8/4P3/4K3 w - - 0 1]\n[SetUp \"1\"]\n\n1. e4 *", "0!"),
+        ("[White \u{201c}Home\u{201d}]\n[Variant \"Regular\"]\n1. e4 *", "1"),
+        ("1. e4 e5 2. Nf3 Nc6 3. c3 Nf6 4. d4 exd4 5. Cxd4 *", "8!"),
+    ] {
+        assert_eq!(shape(text), expected, "{text}");
+    }
+}
+
+#[test]
 fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
     let tags = |count| (0..count).map(|number| format!("[Tag{number} \"x\"]\n")).collect::<String>();
     let nested = |depth| format!("1. e4 {}{} *", "(1. d4 ".repeat(depth), ")".repeat(depth));
@@ -164,7 +193,7 @@ fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
     assert_eq!(read(format!("1. e4 {}*", "(1. e5) ".repeat(500)).as_bytes())[0].warnings.len(), 100);
 }
 
-const TOKENS: [&str; 24] = [
+const TOKENS: [&str; 38] = [
     "[Event \"a\"]",
     "[",
     "]",
@@ -189,6 +218,20 @@ const TOKENS: [&str; 24] = [
     "*",
     "½",
     "e.p.",
+    "[Result \"0-0\"]",
+    "0-0",
+    "0.5",
+    "-",
+    "0",
+    "1",
+    "d52.",
+    "#0-1",
+    "[pgn]",
+    "[/pgn]",
+    "```",
+    "<br />",
+    "Thanks",
+    "!?",
 ];
 
 proptest! {
@@ -203,6 +246,16 @@ proptest! {
         let bytes = &encodings(&text)[encoding];
         let mut rest = bytes.as_slice();
         let chunks = sizes.iter().cycle().map_while(|size| rest.split_off(..rest.len().min(*size)).filter(|chunk| !chunk.is_empty()));
-        prop_assert_eq!(format!("{:?}", read_chunks(chunks)), format!("{:?}", read(bytes)));
+        let chunks: Vec<&[u8]> = chunks.collect();
+        prop_assert_eq!(format!("{:?}", read_chunks(chunks.clone())), format!("{:?}", read(bytes)));
+        let with_trees = |chunks: Vec<&[u8]>| read_with(Reader::new().with_trees(), chunks);
+        let mut whole = with_trees(vec![bytes]);
+        prop_assert_eq!(format!("{:?}", with_trees(chunks)), format!("{whole:?}"));
+        // A tree has the report's moves, and asking for it changes nothing else.
+        for report in &mut whole {
+            let main_line: Vec<_> = report.tree.take().iter().flat_map(|tree| tree.main_line()).collect();
+            prop_assert_eq!(&main_line, &report.moves);
+        }
+        prop_assert_eq!(format!("{whole:?}"), format!("{:?}", read(bytes)));
     }
 }

@@ -18,6 +18,11 @@ async fn pitfalls() {
     check(include_str!("../cases/pitfalls.jsonl")).await;
 }
 
+#[tokio::test]
+async fn pasted() {
+    check(include_str!("../cases/pasted.jsonl")).await;
+}
+
 async fn check(lines: &str) {
     let server = Server::start(&[]);
     for case in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
@@ -119,7 +124,12 @@ async fn read_pgn(server: &Server, case: &Value) -> Value {
         Some(encoded) => validate_pgn_request::Pgn::Data(BASE64_STANDARD.decode(encoded).unwrap().into()),
         None => validate_pgn_request::Pgn::Text(text(&case["pgn"])),
     };
-    let reply = server.rules().validate_pgn(ValidatePgnRequest { pgn: Some(pgn) }).await.unwrap().into_inner();
+    let reply = server
+        .rules()
+        .validate_pgn(ValidatePgnRequest { pgn: Some(pgn), ..Default::default() })
+        .await
+        .unwrap()
+        .into_inner();
     let game = |game: PgnReport| {
         let error = game.error.unwrap_or_default();
         json!({

@@ -19,7 +19,7 @@ use crate::support::store::Store;
 const MIB: usize = 1 << 20;
 
 fn blank_pgn(bytes: usize) -> ValidatePgnRequest {
-    ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(bytes))) }
+    ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(bytes))), ..Default::default() }
 }
 
 /// The greedy caller has a connection for each call, so only its token tells that it is one.
@@ -101,7 +101,7 @@ async fn a_caller_who_hoards_bytes_leaves_room_for_another() {
 #[tokio::test]
 async fn idle_streams_hold_next_to_nothing() {
     let server = Server::start(&[]);
-    let chunk = StreamPgnRequest { data: (" ".repeat(4 * MIB - 20) + "1. e4 * 1. d4").into() };
+    let chunk = StreamPgnRequest { data: (" ".repeat(4 * MIB - 20) + "1. e4 * 1. d4").into(), ..Default::default() };
     let mut idle = Vec::new();
     for _ in 0..30 {
         let chunks = stream::iter([chunk.clone()]).chain(stream::pending());

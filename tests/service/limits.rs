@@ -27,7 +27,10 @@ async fn what_is_no_proper_request_gets_the_specs_code_and_a_reason() {
     assert_eq!(raw.call(VALIDATE, &[("grpc-encoding", "snappy")], request.clone()).await, "12 UNIMPLEMENTED");
     assert_eq!(raw.call("/chessrules.v1.RulesService/Nothing", &[], request).await, "12 UNIMPLEMENTED");
 
-    let largest = ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(4 * MIB - 5))) };
+    let largest = ValidatePgnRequest {
+        pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(4 * MIB - 5))),
+        ..Default::default()
+    };
     assert_eq!(largest.encoded_len(), 4 * MIB);
     assert!(server.rules().validate_pgn(largest).await.is_ok());
 }
@@ -82,7 +85,10 @@ async fn unfinished_requests_shut_out_large_calls_only_and_only_while_they_last(
     let large = async || {
         server
             .rules()
-            .validate_pgn(ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(MIB))) })
+            .validate_pgn(ValidatePgnRequest {
+                pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(MIB))),
+                ..Default::default()
+            })
             .await
     };
     let raw = Raw::connect(&server.address).await;

@@ -8,13 +8,16 @@ use crate::support::calls::{Reply, assert_fault, end_of, new_game};
 use crate::support::server::Server;
 
 async fn validate(server: &Server, text: &str) -> Reply<Vec<PgnReport>> {
-    let request = ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(text.into())) };
+    let request = ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(text.into())), ..Default::default() };
     Ok(server.rules().validate_pgn(request).await?.into_inner().games)
 }
 
 async fn stream_in_chunks(server: &Server, text: &str, bytes: usize) -> Vec<PgnReport> {
-    let chunks: Vec<_> =
-        text.as_bytes().chunks(bytes).map(|chunk| StreamPgnRequest { data: chunk.to_vec().into() }).collect();
+    let chunks: Vec<_> = text
+        .as_bytes()
+        .chunks(bytes)
+        .map(|chunk| StreamPgnRequest { data: chunk.to_vec().into(), ..Default::default() })
+        .collect();
     let replies = server.rules().stream_pgn(stream::iter(chunks)).await.unwrap().into_inner();
     replies.map_ok(|reply| reply.game.unwrap()).try_collect().await.unwrap()
 }
@@ -40,7 +43,7 @@ async fn both_calls_give_the_same_reports() {
 #[tokio::test]
 async fn a_report_is_sent_as_its_game_ends() {
     let server = Server::start(&[]);
-    let first = stream::iter([StreamPgnRequest { data: "1. e4 e5 1-0\n".into() }]);
+    let first = stream::iter([StreamPgnRequest { data: "1. e4 e5 1-0\n".into(), ..Default::default() }]);
     let mut replies =
         server.rules().stream_pgn(futures_util::StreamExt::chain(first, stream::pending())).await.unwrap().into_inner();
     let reply = tokio::time::timeout(crate::support::PATIENCE, replies.message()).await.unwrap().unwrap();

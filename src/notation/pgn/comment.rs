@@ -1,7 +1,9 @@
-//! Finds the end of a `{` comment, without letting an unclosed one swallow the games after it.
+//! Comments: where one ends, without letting an unclosed one swallow the games after it, and the clock in one.
+
+use std::time::Duration;
 
 use super::source::{LOOK_BEHIND, NeedMore, Source};
-use super::{symbol, tag_pair};
+use super::{result, tag_pair};
 
 /// How far a comment may go on after a line in it that looks like the start of a game.
 const BENEFIT_OF_THE_DOUBT: usize = 16 * 1024;
@@ -42,8 +44,24 @@ fn game_starts_after(source: &Source, line_break: usize) -> Result<bool, NeedMor
         Some(b'1') if source.byte(start + 1)? == Some(b'.') => {
             let behind =
                 source.slice(source.text.ceil_char_boundary(line_break.saturating_sub(LOOK_BEHIND)), line_break);
-            behind.split_whitespace().next_back().and_then(symbol::result).is_some()
+            behind.split_whitespace().next_back().and_then(result::read).is_some()
         }
         _ => false,
     })
+}
+
+/// The time in a comment's `[%clk h:mm:ss]`.
+pub(super) fn clock(comment: &str) -> Option<Duration> {
+    let (time, _) = comment.split_once("[%clk")?.1.split_once(']')?;
+    let (whole, fraction) = time.trim().split_once('.').unwrap_or((time.trim(), "0"));
+    let parts: Vec<u32> = whole.splitn(3, ':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let seconds = parts.iter().fold(0, |seconds, part| seconds * 60 + u64::from(*part));
+    let millis: u16 = format!("{fraction:0<3.3}").parse().ok()?;
+    Some(Duration::from_secs(seconds) + Duration::from_millis(millis.into()))
+}
+
+pub(super) fn clock_command(time: Duration) -> String {
+    let (seconds, fraction) = (time.as_secs(), format!(".{:03}", time.subsec_millis()));
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("[%clk {}:{:02}:{:02}{fraction}]", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

@@ -1,19 +1,21 @@
 //! One game while it is being read.
 
-use super::lexer::Lexer;
+use arrayvec::ArrayVec;
+
+use super::lexer::{Lexer, MAX_GAME_BYTES};
 use super::movetext::Movetext;
 use super::report::{Fault, Faults, Report};
+use super::result::{self, DOUBLE_FORFEIT};
 use super::source::Location;
-use super::symbol::{self, Symbol, result_text};
+use super::symbol::Symbol;
 use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
-use super::tags::{ROSTER, Tags, Variant};
+use super::tags::{MAX_TAGS, ROSTER, SetupFault, Tags, initial_position};
+use super::tree::append;
+use super::tree_builder::TreeBuilder;
 use crate::engine::{GameResult, Position, Ruleset};
-use crate::notation::fen_error::FenErrorKind;
-use crate::notation::parse_fen;
 use crate::text::quoted;
 
-const MAX_TAGS: usize = 128;
-const MAX_BYTES: u64 = 4 << 20;
+pub(crate) const TREE_TOO_LARGE: &str = "the game's tree passes the limit of 4 MiB; read it without the tree";
 
 /// A place in the file, and the bytes of text before it.
 #[derive(Clone, Copy)]
@@ -40,6 +42,10 @@ pub(super) struct GameBuilder {
     ruleset: Ruleset,
     /// `None` among the tags, and if they give no position.
     movetext: Option<Movetext>,
+    /// What is said before the movetext. `None` if no tree is wanted.
+    first_comment: Option<String>,
+    /// Where in that the first move numbers stood.
+    first_numbers: ArrayVec<usize, 2>,
     pub(super) past_tags: bool,
     /// Open variations, counted after an error too, to find where the game ends.
     pub(super) depth: usize,
@@ -47,7 +53,7 @@ pub(super) struct GameBuilder {
 }
 
 impl GameBuilder {
-    pub(super) fn new(start: Start) -> Self {
+    pub(super) fn new(start: Start, first_comment: Option<String>) -> Self {
         Self {
             start,
             tags: Tags::default(),
@@ -57,6 +63,8 @@ impl GameBuilder {
             result_at: start.0,
             ruleset: Ruleset::Standard,
             movetext: None,
+            first_comment,
+            first_numbers: ArrayVec::new(),
             past_tags: false,
             depth: 0,
             faults: Faults::default(),
@@ -68,7 +76,9 @@ impl GameBuilder {
     pub(super) fn held_bytes(&self) -> usize {
         let positions = self.movetext.as_ref().map_or(0, |movetext| movetext.next_ply() + 2 * self.depth);
         let tags: usize = self.tags.iter().map(|(name, value)| name.len() + value.len()).sum();
-        tags + positions * size_of::<Position>() + self.faults.warnings.len() * 2 * size_of::<Fault>()
+        let tree = self.movetext.as_ref().and_then(|movetext| movetext.tree.as_deref()).map(TreeBuilder::held_bytes);
+        let tree = tree.or(self.first_comment.as_ref().map(String::len)).unwrap_or(0);
+        tree + tags + positions * size_of::<Position>() + self.faults.warnings.len() * 2 * size_of::<Fault>()
     }
 
     pub(super) fn has_tags(&self) -> bool {
@@ -82,7 +92,7 @@ impl GameBuilder {
 
     #[inline]
     fn is_too_long(&self, lexer: &Lexer) -> bool {
-        lexer.source.consumed() - self.start.1 > MAX_BYTES
+        lexer.source.consumed() - self.start.1 > MAX_GAME_BYTES as u64
     }
 
     #[inline]
@@ -109,7 +119,7 @@ impl GameBuilder {
                 tags: self.tags.split_off(place),
                 fen_at: self.fen_at,
                 variant_at: self.variant_at,
-                ..Self::new(start)
+                ..Self::new(start, lexer.gives_annotations.then(String::new))
             };
             std::mem::replace(self, next)
         });
@@ -143,37 +153,70 @@ impl GameBuilder {
     pub(super) fn leave_tags(&mut self) {
         if !std::mem::replace(&mut self.past_tags, true) {
             match self.initial_position() {
-                Ok(initial) => (self.ruleset, self.movetext) = (initial.ruleset(), Some(Movetext::new(initial))),
+                Ok(initial) => {
+                    let tree = self
+                        .first_comment
+                        .take()
+                        .map(|comment| Box::new(TreeBuilder::new(initial, &comment, &self.first_numbers)));
+                    (self.ruleset, self.movetext) = (initial.ruleset(), Some(Movetext::new(initial, tree)));
+                }
                 Err(fault) => self.faults.fail(|| fault),
             }
         }
     }
 
     fn initial_position(&mut self) -> Result<Position, Fault> {
-        let named = self.tags.get("Variant");
-        let variant = Variant::read(named);
-        match variant {
-            Variant::Named(ruleset) => self.ruleset = ruleset,
-            Variant::Open => {}
-            Variant::Unsupported => {
-                let name = named.unwrap_or_default();
-                return Err(Fault::new(
-                    self.variant_at,
-                    0,
-                    name,
-                    format!("the variant {} is not supported", quoted(name)),
-                ));
-            }
+        let (variant, fen) = (self.tags.get("Variant"), self.tags.get("FEN"));
+        initial_position(variant, fen).map_err(|fault| {
+            let (at, value) = match fault {
+                SetupFault::Variant(_) => (self.variant_at, variant),
+                SetupFault::Fen(ruleset, _) => {
+                    self.ruleset = ruleset;
+                    (self.fen_at, fen)
+                }
+            };
+            Fault::new(at, 0, value.unwrap_or_default(), fault.to_string())
+        })
+    }
+
+    /// The tree, if one is wanted and the game is sound so far.
+    #[inline]
+    pub(super) fn tree(&mut self) -> Option<&mut TreeBuilder> {
+        self.movetext.as_mut()?.tree.as_deref_mut().filter(|_| self.faults.error.is_none())
+    }
+
+    /// A comment does not end the tags: some files have one among them.
+    pub(super) fn add_comment(&mut self, comment: &str) {
+        match &mut self.first_comment {
+            Some(first) if first.len() <= MAX_GAME_BYTES => append(first, comment),
+            _ => self.tree().into_iter().for_each(|tree| tree.add_comment(comment)),
         }
-        let Some(fen) = self.tags.get("FEN").filter(|fen| !fen.trim().is_empty()) else {
-            return Ok(Position::initial(self.ruleset));
-        };
-        parse_fen(self.ruleset, fen)
-            .or_else(|error| match (variant, error.kind) {
-                (Variant::Open, FenErrorKind::NeedsChess960) => parse_fen(Ruleset::Chess960, fen),
-                _ => Err(error),
-            })
-            .map_err(|error| Fault::new(self.fen_at, 0, fen, format!("the FEN tag is refused: {error}")))
+    }
+
+    pub(super) fn add_number(&mut self) {
+        match &self.first_comment {
+            Some(first) => _ = self.first_numbers.try_push(first.len()),
+            None => self.tree().into_iter().for_each(TreeBuilder::add_number),
+        }
+    }
+
+    pub(super) fn is_double_forfeit(&self) -> bool {
+        self.tags.get("Result").is_some_and(result::is_double_forfeit)
+    }
+
+    /// Whether this is the number of the move after the next. With no position to go by, any is.
+    pub(super) fn expects_after_next(&self, number: &str) -> bool {
+        let sound = self.movetext.as_ref().filter(|_| self.faults.error.is_none());
+        let expected = sound.and_then(Movetext::number_after_next);
+        number.parse().is_ok_and(|number: u32| expected.is_none_or(|expected| expected == number))
+    }
+
+    /// Undoes the last symbol, which stands `at` that place: its move, or else its fault.
+    pub(super) fn take_back(&mut self, at: Location) {
+        let is_its_fault = |fault: &mut Fault| (fault.line, fault.column) == (at.line, at.column);
+        if self.faults.error.take_if(is_its_fault).is_none() {
+            self.apply(|movetext, _| movetext.take_back());
+        }
     }
 
     /// Applies one token of movetext, unless the game is already invalid.
@@ -213,46 +256,50 @@ impl GameBuilder {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
         let outcome = self.movetext.as_ref().and_then(|movetext| movetext.game.outcome());
         let result = self.check_result(written, outcome.map(|outcome| outcome.result));
+        let mut tree = self.movetext.as_mut().and_then(|movetext| movetext.tree.take());
+        if tree.take_if(|tree| tree.is_too_large()).is_some() {
+            self.faults.fail(|| Fault::new(self.start.0, 0, "", TREE_TOO_LARGE.to_owned()));
+        }
         Report {
             index,
             line: self.start.0.line,
             column: self.start.0.column,
-            result: result.filter(|result| *result != GameResult::NoResult),
+            result,
             tags: self.tags,
             ruleset: self.ruleset,
             initial: self.movetext.as_ref().map(|movetext| movetext.initial),
             last: self.movetext.as_ref().map(|movetext| *movetext.game.position()),
             moves: self.movetext.map(|movetext| movetext.moves).unwrap_or_default(),
+            tree: tree.map(|tree| tree.finish()),
             outcome,
             error: self.faults.error,
             warnings: self.faults.warnings,
         }
     }
 
-    /// Gives the result that counts.
+    /// Gives the result that counts, as a [`Report`] has it.
     fn check_result(
         &mut self,
         written: Option<(GameResult, Location)>,
         on_board: Option<GameResult>,
     ) -> Option<GameResult> {
-        let tagged = self.tags.get("Result").and_then(symbol::result);
+        let is_forfeit = self.is_double_forfeit();
+        // Standard PGN has only `*` to close a double forfeit with.
+        let tagged =
+            if is_forfeit { Some(GameResult::NoResult) } else { self.tags.get("Result").and_then(result::read) };
         let (result, at) = written.or(tagged.map(|tagged| (tagged, self.result_at)))?;
         let ply = self.movetext.as_ref().filter(|_| written.is_some()).map_or(0, Movetext::next_ply);
+        let text =
+            |result| if is_forfeit && result == GameResult::NoResult { DOUBLE_FORFEIT } else { result::text(result) };
         // `*` claims nothing about the board, and an invalid game has not reached its last position.
         let on_board = on_board.filter(|_| result != GameResult::NoResult && self.faults.error.is_none());
         for (other, witness) in [(tagged, "the Result tag"), (on_board, "the board")] {
             if let Some(other) = other.filter(|other| *other != result) {
-                let (result, other) = (result_text(result), result_text(other));
-                self.faults.warn(|| {
-                    Fault::new(
-                        at,
-                        ply,
-                        result,
-                        format!("the result {result} disagrees with {witness}, which shows {other}"),
-                    )
-                });
+                let (result, other) = (text(result), text(other));
+                let message = || format!("the result {result} disagrees with {witness}, which shows {other}");
+                self.faults.warn(|| Fault::new(at, ply, result, message()));
             }
         }
-        Some(result)
+        Some(result).filter(|result| is_forfeit || *result != GameResult::NoResult)
     }
 }

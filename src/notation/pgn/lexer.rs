@@ -1,12 +1,17 @@
-//! Cuts PGN into tokens. Comments, NAGs and space go no further than here.
+//! Cuts PGN into tokens. Space and markup go no further than here, nor do comments and NAGs unless asked for.
 
-use super::comment;
+use super::markup::{self, Markup};
+use super::prose::Prose;
 use super::source::{Location, NeedMore, Source};
 use super::tag_pair::{self, TagPair};
+use super::{comment, result};
 use crate::text::is_blank;
 
 /// A longer symbol is cut in pieces, of which the first is already no move.
 const SYMBOL_BYTES: usize = 128;
+/// Past this a game is invalid, so no more of a comment is kept.
+pub(super) const MAX_GAME_BYTES: usize = 4 << 20;
+const CLOSING_COMMENT_BYTES: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub(super) enum Token {
@@ -18,6 +23,11 @@ pub(super) enum Token {
     Symbol,
     Open,
     Close,
+    /// Its text is in [`Lexer::comment`].
+    Comment,
+    Nag,
+    /// Markup that goes round whole games.
+    Wrapper,
     UnclosedComment(Location),
     EndOfFile,
 }
@@ -27,7 +37,10 @@ enum Inside {
     Nothing,
     /// With the place of its brace, once that may have left memory.
     Comment(Option<Location>),
+    LineComment,
     IgnoredLine,
+    /// A line of a title or a signature.
+    Prose,
 }
 
 pub(super) struct Lexer {
@@ -38,6 +51,9 @@ pub(super) struct Lexer {
     line_breaks: u32,
     /// Before the current token: 1 if it is first on its line, more after a blank line.
     pub(super) breaks_before: u32,
+    pub(super) gives_annotations: bool,
+    pub(super) comment: String,
+    pub(super) prose: Prose,
 }
 
 /// The bytes that may continue a symbol. Those beyond ASCII need a second look.
@@ -45,7 +61,8 @@ static IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = b'!';
     while byte < 0x80 {
-        table[byte as usize] = !matches!(byte, b'{' | b'}' | b'(' | b')' | b'[' | b';' | b'$' | b'*');
+        table[byte as usize] =
+            !matches!(byte, b'{' | b'}' | b'(' | b')' | b'[' | b';' | b'$' | b'*' | b'<' | b'`' | b'&');
         byte += 1;
     }
     table
@@ -53,7 +70,16 @@ static IN_WORD: [bool; 256] = {
 
 impl Lexer {
     pub(super) fn new() -> Self {
-        Self { source: Source::new(), inside: Inside::Nothing, token_start: 0, line_breaks: 2, breaks_before: 0 }
+        Self {
+            source: Source::new(),
+            inside: Inside::Nothing,
+            token_start: 0,
+            line_breaks: 2,
+            breaks_before: 0,
+            gives_annotations: false,
+            comment: String::new(),
+            prose: Prose::default(),
+        }
     }
 
     /// The current token as written.
@@ -75,10 +101,35 @@ impl Lexer {
         self.inside = Inside::IgnoredLine;
     }
 
+    pub(super) fn add_token_to_prose(&mut self) {
+        self.prose.add(self.source.slice(self.token_start, self.source.cursor));
+    }
+
+    /// Has the rest of the line added to [`Self::prose`], up to any tag or markup in it.
+    pub(super) fn read_line_as_prose(&mut self) {
+        self.inside = Inside::Prose;
+    }
+
+    /// Ends the current token after `length` bytes. The rest is read again.
+    pub(super) fn cut_token(&mut self, length: usize) {
+        self.source.cursor = self.token_start + length;
+    }
+
+    /// The comment that comes next, if it is all on this line. It is not moved past.
+    pub(super) fn comment_on_this_line(&self) -> Result<&str, NeedMore> {
+        let brace = self.source.skip(self.source.cursor, SYMBOL_BYTES, |byte| byte == b' ')?;
+        if self.source.byte(brace)? != Some(b'{') {
+            return Ok("");
+        }
+        let end = self.source.find(brace, CLOSING_COMMENT_BYTES, |bytes| memchr::memchr2(b'}', b'\n', bytes))?;
+        Ok(end.and_then(|end| self.source.slice(brace + 1, end + 1).strip_suffix('}')).unwrap_or_default())
+    }
+
     #[inline]
     pub(super) fn next(&mut self) -> Result<Token, NeedMore> {
         let token = self.scan()?;
-        self.breaks_before = std::mem::take(&mut self.line_breaks);
+        // What follows a wrapper is as good as first on its line.
+        self.breaks_before = std::mem::replace(&mut self.line_breaks, matches!(token, Token::Wrapper).into());
         Ok(token)
     }
 
@@ -108,21 +159,29 @@ impl Lexer {
                     (None, start + 1)
                 }
                 b'{' => (self.enter(Inside::Comment(None))?, self.source.cursor),
-                b';' => (self.enter(Inside::IgnoredLine)?, self.source.cursor),
+                b';' => (self.enter(Inside::LineComment)?, self.source.cursor),
                 b'%' if self.line_breaks > 0 => (self.enter(Inside::IgnoredLine)?, self.source.cursor),
                 b'(' => (Some(Token::Open), start + 1),
                 b')' => (Some(Token::Close), start + 1),
                 b'[' => match tag_pair::read(&self.source, start)? {
                     Some(tag) => (Some(Token::Tag(tag.clone())), tag.end),
-                    None => (Some(Token::Symbol), self.symbol_end(start + 1)?),
+                    None => self.markup_or_word(start)?,
                 },
+                b'<' | b'`' | b'&' => self.markup_or_word(start)?,
+                // Mail quotes a line so.
+                b'>' if self.line_breaks > 0 => (None, start + 1),
                 b'$' => match self.digits_end(start + 1)? {
-                    end if end > start + 1 => (None, end),
-                    end => (Some(Token::Symbol), end),
+                    end if end == start + 1 => (Some(Token::Symbol), end),
+                    end if self.gives_annotations => (Some(Token::Nag), end),
+                    end => {
+                        self.line_breaks = 0;
+                        (None, end)
+                    }
                 },
                 b'*' => (Some(Token::Symbol), self.source.skip(start, SYMBOL_BYTES, |byte| byte == b'*')?),
                 b'0'..=b'9' => self.number_or_word(start)?,
                 0x80.. if let Some(filler) = self.filler_at(start) => (None, start + filler.len_utf8()),
+                0x80.. if let Some(end) = result::end(&self.source, start)? => (Some(Token::Symbol), end),
                 0x80.. => (Some(Token::Symbol), self.symbol_end(start)?),
                 _ => (Some(Token::Symbol), self.symbol_end(start + 1)?),
             };
@@ -136,32 +195,84 @@ impl Lexer {
     #[inline]
     fn enter(&mut self, inside: Inside) -> Result<Option<Token>, NeedMore> {
         self.inside = inside;
+        self.comment.clear();
         self.source.cursor += 1;
         self.leave()
     }
 
-    /// Moves past the comment or ignored line that the cursor is in, if any.
+    /// Moves past the comment or the line that the cursor is in, if any.
     #[inline]
     fn leave(&mut self) -> Result<Option<Token>, NeedMore> {
+        let start = self.source.cursor;
         let token = match self.inside {
             Inside::Nothing => return Ok(None),
             Inside::Comment(opened) => match comment::skip(&mut self.source) {
-                Ok(true) => None,
+                Ok(true) => self.keep_comment(start, self.source.cursor - 1),
                 Ok(false) => Some(Token::UnclosedComment(opened.unwrap_or_else(|| self.location()))),
                 Err(NeedMore) => {
+                    self.keep_comment(start, self.source.cursor);
                     self.inside = Inside::Comment(Some(opened.unwrap_or_else(|| self.location())));
                     return Err(NeedMore);
                 }
             },
-            Inside::IgnoredLine => {
-                let line_break = self.source.find(self.source.cursor, usize::MAX, |bytes| memchr::memchr(b'\n', bytes));
+            Inside::LineComment | Inside::IgnoredLine => {
+                let line_break = self.source.find(start, usize::MAX, |bytes| memchr::memchr(b'\n', bytes));
                 self.source.cursor = if let Ok(Some(offset)) = line_break { offset } else { self.source.text.len() };
+                let is_comment = matches!(self.inside, Inside::LineComment);
+                let token = is_comment.then(|| self.keep_comment(start, self.source.cursor)).flatten();
                 line_break?;
-                None
+                token
             }
+            Inside::Prose => self.leave_prose().map(|()| None)?,
         };
         (self.inside, self.line_breaks, self.token_start) = (Inside::Nothing, 0, self.source.cursor);
         Ok(token)
+    }
+
+    #[inline]
+    fn keep_comment(&mut self, start: usize, end: usize) -> Option<Token> {
+        if self.gives_annotations && self.comment.len() <= MAX_GAME_BYTES {
+            self.comment.push_str(self.source.slice(start, end));
+        }
+        self.gives_annotations.then_some(Token::Comment)
+    }
+
+    #[cold]
+    fn leave_prose(&mut self) -> Result<(), NeedMore> {
+        loop {
+            let start = self.source.cursor;
+            self.source.cursor = match self.source.byte(start)? {
+                None | Some(b'\n') => return Ok(()),
+                Some(..=b' ') => start + 1,
+                Some(b'[') if tag_pair::opening(&self.source, start)?.is_some() => return Ok(()),
+                Some(_) if let Some((markup, end)) = markup::read(&self.source, start)? => match markup {
+                    Markup::Space => end,
+                    _ => return Ok(()),
+                },
+                Some(_) => {
+                    let end =
+                        self.source.skip(start + 1, SYMBOL_BYTES, |byte| byte > b' ' && !b"<[`&".contains(&byte))?;
+                    let end = self.source.text.ceil_char_boundary(end);
+                    self.prose.add(self.source.slice(start, end));
+                    end
+                }
+            };
+        }
+    }
+
+    #[cold]
+    fn markup_or_word(&mut self, start: usize) -> Result<(Option<Token>, usize), NeedMore> {
+        Ok(match markup::read(&self.source, start)? {
+            None => (Some(Token::Symbol), self.symbol_end(start + 1)?),
+            Some((Markup::Space, end)) => (None, end),
+            Some((Markup::LineBreak, end)) => {
+                // Most pages break the line itself as well.
+                let is_doubled = self.source.byte(end)? == Some(b'\n');
+                self.line_breaks = self.line_breaks.saturating_add((!is_doubled).into());
+                (None, end)
+            }
+            Some((Markup::Wrapper, end)) => (Some(Token::Wrapper), end),
+        })
     }
 
     /// The space or ellipsis beyond ASCII that starts at `offset`, if one does.
@@ -178,6 +289,11 @@ impl Lexer {
     fn number_or_word(&self, start: usize) -> Result<(Option<Token>, usize), NeedMore> {
         let digits_end = self.digits_end(start)?;
         let digits = self.source.text.as_bytes().get(start..digits_end).unwrap_or_default();
+        if matches!(digits, b"0" | b"1")
+            && let Some(end) = result::end(&self.source, start)?
+        {
+            return Ok((Some(Token::Symbol), end));
+        }
         if self.source.byte(digits_end)? == Some(b'.') {
             let end = self.source.skip(digits_end, SYMBOL_BYTES, |byte| byte == b'.')?;
             return Ok((Some(Token::Number { is_first: digits == b"1" && end == digits_end + 1 }), end));

@@ -13,21 +13,33 @@
 mod comment;
 mod game_builder;
 mod lexer;
+mod markup;
 mod movetext;
+mod prose;
 mod reader;
 mod report;
+mod result;
 mod source;
 mod symbol;
 mod tag_pair;
 mod tags;
+mod tree;
+mod tree_builder;
+mod tree_writer;
 mod writer;
 
 pub use reader::Reader;
 pub use report::{Fault, Report};
-pub use tags::Tags;
+pub use tags::{SetupFault, Tags, initial_position};
+pub use tree::{Node, Tree, TreeError};
+pub use tree_writer::write_tree;
 pub use writer::write_game;
 
 #[cfg(feature = "cli")]
 pub(crate) use writer::write_main_line;
 #[cfg(feature = "server")]
-pub(crate) use writer::{Extras, is_derived_name, is_free_name, write_game_with};
+pub(crate) use {
+    game_builder::TREE_TOO_LARGE,
+    tags::MAX_TAGS,
+    writer::{DATE_TEXT, Extras, date, is_derived_name, is_free_name, write_game_with},
+};

@@ -4,12 +4,13 @@ use super::lexer::Lexer;
 use super::report::{Fault, Faults};
 use super::source::Location;
 use super::symbol::Symbol;
-use crate::engine::{Game, Move, Position, Reason, Rejection};
+use super::tree_builder::TreeBuilder;
+use crate::engine::{Color, Game, Move, Position, Reason, Rejection};
 use crate::notation::MAX_PLIES;
 use crate::notation::move_resolver::plain_san;
 use crate::text::quoted;
 
-const MAX_DEPTH: usize = 256;
+pub(super) const MAX_DEPTH: usize = 256;
 
 pub(super) struct Movetext {
     pub(super) initial: Position,
@@ -18,6 +19,7 @@ pub(super) struct Movetext {
     /// Where a variation of the last move starts.
     before_last: Option<Position>,
     variations: Vec<Variation>,
+    pub(super) tree: Option<Box<TreeBuilder>>,
 }
 
 struct Variation {
@@ -28,13 +30,14 @@ struct Variation {
 }
 
 impl Movetext {
-    pub(super) fn new(initial: Position) -> Self {
+    pub(super) fn new(initial: Position, tree: Option<Box<TreeBuilder>>) -> Self {
         Self {
             initial,
             game: Game::new(initial),
             moves: Vec::with_capacity(128),
             before_last: None,
             variations: Vec::new(),
+            tree,
         }
     }
 
@@ -54,6 +57,23 @@ impl Movetext {
         self.before_last = Some(*self.game.position());
         self.game.play(legal);
         self.moves.push(legal);
+        if let Some(tree) = &mut self.tree {
+            tree.add_move(Some(legal), *self.game.position());
+        }
+    }
+
+    /// Takes back the last move of the main line, which has no variation after it.
+    pub(super) fn take_back(&mut self) {
+        self.moves.pop();
+        self.game = Game::new(self.initial);
+        self.moves.iter().for_each(|played| self.game.play(*played));
+        self.tree.iter_mut().for_each(|tree| tree.take_back());
+    }
+
+    /// The number of the move after the next, in the line that is being read.
+    pub(super) fn number_after_next(&self) -> Option<u32> {
+        let position = self.variations.last().map_or(Some(*self.game.position()), |variation| variation.position)?;
+        Some(position.move_number().saturating_add((position.turn() == Color::Black).into()))
     }
 
     /// Plays a symbol that stands where a move should.
@@ -76,13 +96,15 @@ impl Movetext {
         let Some(variation) = self.variations.last_mut() else { return };
         variation.before_last = variation.position;
         let Some(position) = &mut variation.position else { return };
-        match (symbol, judge(symbol, position)) {
+        let verdict = judge(symbol, position);
+        match (symbol, verdict) {
             (_, Ok(legal)) => position.play(legal),
             (Symbol::NullMove, _) if position.checkers().is_empty() => position.pass(),
             (_, Err(rejection)) => {
                 let position = *position;
                 variation.position = None;
-                faults.warn(|| {
+                self.tree.iter_mut().for_each(|tree| tree.break_line());
+                return faults.warn(|| {
                     let cause = match symbol {
                         Symbol::NullMove => "a null move is played in check".to_owned(),
                         _ => refusal(symbol, lexer.text(), &position, rejection),
@@ -91,6 +113,7 @@ impl Movetext {
                 });
             }
         }
+        self.tree.iter_mut().for_each(|tree| tree.add_move(verdict.ok(), *position));
     }
 
     pub(super) fn open_variation(&mut self, lexer: &Lexer, faults: &mut Faults) {
@@ -103,9 +126,11 @@ impl Movetext {
             None => self.before_last.or(Some(self.initial)),
         };
         self.variations.push(Variation { opened: lexer.location(), position, before_last: None });
+        self.tree.iter_mut().for_each(|tree| tree.open_variation());
     }
 
     pub(super) fn close_variation(&mut self, lexer: &Lexer, faults: &mut Faults) {
+        self.tree.iter_mut().for_each(|tree| tree.close_variation());
         if self.variations.pop().is_none() {
             faults.fail(|| self.fault(lexer, "this \")\" closes no variation".to_owned()));
         }
@@ -122,7 +147,7 @@ impl Movetext {
 }
 
 #[inline]
-fn judge(symbol: Symbol, position: &Position) -> Result<Move, Rejection> {
+pub(super) fn judge(symbol: Symbol, position: &Position) -> Result<Move, Rejection> {
     match symbol {
         Symbol::Move(text) => text.resolve(position),
         Symbol::Unknown(rejection) => Err(rejection),

@@ -1,14 +1,15 @@
 //! Decides where games begin and end.
 
 use super::game_builder::{GameBuilder, Start};
-use super::lexer::{Lexer, Token};
+use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
+use super::prose::{Likeness, Prose};
 use super::report::{Fault, Report};
 use super::source::Location;
-use super::symbol::Symbol;
+use super::symbol::{self, Symbol};
 use super::tag_pair::TagPair;
-use super::tags::ROSTER;
+use super::{result, tags, tree};
 use crate::engine::{GameResult, Reason, Rejection};
-use crate::text::quoted;
+use crate::text::{Decoder, quoted};
 
 /// Reads and checks PGN of any size, from bytes cut anywhere.
 ///
@@ -20,6 +21,10 @@ pub struct Reader {
     shape: Shape,
     games: u64,
     finished: Option<Report>,
+    /// The result just read, while a comment may still follow it on its line.
+    closing: Option<(GameResult, Location)>,
+    /// For the next game: that text before it was skipped.
+    skipped: Option<Fault>,
 }
 
 /// What the movetext since the last game has looked like.
@@ -28,9 +33,22 @@ struct Shape {
     first_number: Option<Start>,
     /// Symbols of the main line that read as moves, legal or not.
     moves: usize,
-    /// So far it is words that are no game: a title, if a tag comes next.
-    is_prose: bool,
+    /// It ends in words that are no moves. They are the game's error, unless they turn out to be outside it.
+    prose: Option<Place>,
     after_inner_result: bool,
+    is_after_number: bool,
+    /// A `0-0` that is the result of a double forfeit if nothing follows it, and `moves` with it.
+    zeros: Option<(Location, usize)>,
+    /// What is said before a game that has no tags.
+    first_comment: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    /// A title, or a signature after a result.
+    BetweenGames,
+    /// Below a game that has no result.
+    AfterMoves,
 }
 
 impl Default for Reader {
@@ -42,10 +60,40 @@ impl Default for Reader {
 impl Reader {
     /// A reader at the start of a file.
     pub fn new() -> Self {
-        Self { lexer: Lexer::new(), builder: None, shape: Shape::default(), games: 0, finished: None }
+        Self {
+            lexer: Lexer::new(),
+            builder: None,
+            shape: Shape::default(),
+            games: 0,
+            finished: None,
+            closing: None,
+            skipped: None,
+        }
     }
 
-    /// Adds the file's next bytes: UTF-8, Windows-1252 or UTF-16.
+    /// A reader of a file in the encoding with this WHATWG label, such as `windows-1251`, if there is one.
+    pub fn for_encoding(label: &str) -> Option<Self> {
+        let mut reader = Self::new();
+        reader.lexer.source.decoder = Decoder::labelled(label)?;
+        Some(reader)
+    }
+
+    /// Has each report carry its game's [`tree`](Report::tree).
+    ///
+    /// ```
+    /// # use chess_rules::notation::pgn::Reader;
+    /// let mut reader = Reader::new().with_trees();
+    /// reader.push(b"1. e4! (1. d4 {Also good.}) e5 *");
+    /// reader.finish();
+    /// let tree = reader.next_game().unwrap().tree.unwrap();
+    /// assert_eq!((tree.nodes()[0].nags[0], tree.nodes()[1].comment.as_str()), (1, "Also good."));
+    /// ```
+    pub fn with_trees(mut self) -> Self {
+        self.lexer.gives_annotations = true;
+        self
+    }
+
+    /// Adds the file's next bytes. Unless an encoding was named, they are UTF-8, Windows-1252 or UTF-16.
     pub fn push(&mut self, bytes: &[u8]) {
         self.lexer.source.push(bytes);
     }
@@ -58,10 +106,14 @@ impl Reader {
     /// The next game that is complete in the bytes so far.
     pub fn next_game(&mut self) -> Option<Report> {
         while self.finished.is_none() {
+            if self.closing.is_some() {
+                self.close_game()?;
+                break;
+            }
             match self.lexer.next().ok()? {
                 Token::Symbol if self.builder.as_mut().is_some_and(|builder| builder.play_if_plain(&self.lexer)) => {
-                    self.shape.is_prose = false;
                     self.shape.moves += 1;
+                    self.shape.is_after_number = false;
                 }
                 Token::Symbol => self.symbol(),
                 Token::Number { is_first } => self.number(is_first),
@@ -69,14 +121,21 @@ impl Reader {
                 Token::Open | Token::Close if self.builder.is_none() => {
                     self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)))
                 }
-                Token::Open => self.with_builder(GameBuilder::open_variation),
+                Token::Open => {
+                    self.shape.zeros = None;
+                    self.with_builder(GameBuilder::open_variation);
+                }
                 Token::Close => {
                     self.shape.after_inner_result = false;
                     self.with_builder(GameBuilder::close_variation);
                 }
+                Token::Comment => self.comment(),
+                Token::Nag => self.add_nags(self.lexer.text().trim_start_matches('$').parse().ok()),
+                Token::Wrapper if self.builder.as_ref().is_none_or(|builder| builder.past_tags) => self.leave_game(),
+                Token::Wrapper => {}
                 Token::UnclosedComment(opened) => self.unclosed_comment(opened),
                 Token::EndOfFile => {
-                    self.end_game(None);
+                    self.end_file();
                     break;
                 }
             }
@@ -98,23 +157,47 @@ impl Reader {
     pub(crate) fn shrink(&mut self) -> usize {
         self.lexer.source.push(&[]);
         self.lexer.source.text.shrink_to_fit();
-        self.lexer.source.text.len() + self.builder.as_ref().map_or(0, GameBuilder::held_bytes)
+        self.lexer.comment.shrink_to_fit();
+        let comments = self.lexer.comment.len() + self.shape.first_comment.len();
+        self.lexer.source.text.len() + comments + self.builder.as_ref().map_or(0, GameBuilder::held_bytes)
     }
 
     /// Runs `step` on the open game, opening one if there is none.
     #[inline]
     fn with_builder<T>(&mut self, step: impl FnOnce(&mut GameBuilder, &Lexer) -> T) -> T {
-        let start = || self.shape.first_number.unwrap_or_else(|| Start::here(&self.lexer));
-        let builder = self.builder.get_or_insert_with(|| GameBuilder::new(start()));
+        let builder = self.builder.get_or_insert_with(|| {
+            let start = self.shape.first_number.unwrap_or_else(|| Start::here(&self.lexer));
+            let first_comment = self.lexer.gives_annotations.then(|| std::mem::take(&mut self.shape.first_comment));
+            let mut builder = GameBuilder::new(start, first_comment);
+            builder.faults.warnings.extend(self.skipped.take());
+            builder
+        });
         builder.check_size(&self.lexer);
         step(builder, &self.lexer)
     }
 
-    fn end_game(&mut self, result: Option<(GameResult, Location)>) {
-        self.shape = Shape::default();
-        if let Some(builder) = self.builder.take() {
-            self.report(builder, result);
+    /// Ends the game at its result, once it is known whether a comment follows that.
+    fn close_game(&mut self) -> Option<()> {
+        if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations) {
+            builder.add_comment(self.lexer.comment_on_this_line().ok()?);
         }
+        let result = self.closing.take();
+        self.end_game(result);
+        Some(())
+    }
+
+    fn end_game(&mut self, mut result: Option<(GameResult, Location)>) {
+        let (shape, prose) = (std::mem::take(&mut self.shape), std::mem::take(&mut self.lexer.prose));
+        let Some(mut builder) = self.builder.take() else { return };
+        if shape.prose == Some(Place::AfterMoves) && prose.likeness == Likeness::Words {
+            let signature = builder.faults.error.take().map(|first| skipped("after the moves", first));
+            builder.faults.warnings.extend(signature);
+        }
+        if let Some((at, _)) = shape.zeros.filter(|(_, moves)| *moves == shape.moves && result.is_none()) {
+            builder.take_back(at);
+            result = Some((GameResult::NoResult, at));
+        }
+        self.report(builder, result);
     }
 
     fn report(&mut self, builder: GameBuilder, result: Option<(GameResult, Location)>) {
@@ -122,26 +205,66 @@ impl Reader {
         self.games += 1;
     }
 
-    #[inline(never)]
-    fn tag(&mut self, tag: &TagPair) {
-        let title = self.builder.take_if(|_| self.shape.is_prose).and_then(|prose| prose.faults.error);
+    /// Drops what has been read since the last game, if it is prose no more like chess than `most`. It is worth a warning
+    /// between games, and before the first if it is more like chess than `most_in_silence`.
+    fn skip_prose(&mut self, most: Likeness, most_in_silence: Likeness) {
+        let likeness = self.lexer.prose.likeness;
+        let is_prose = self.shape.prose == Some(Place::BetweenGames) && likeness <= most;
+        let Some(faults) = self.builder.take_if(|_| is_prose).map(|prose| prose.faults) else { return };
+        let place = if self.games > 0 { "between games" } else { "before the game" };
+        let is_notable = |first: &Fault| self.games > 0 || likeness > most_in_silence || first.token.starts_with('[');
+        let warning = faults.error.filter(is_notable).map(|first| skipped(place, first));
+        self.skipped = faults.warnings.into_iter().next().or(warning);
+        self.end_game(None);
+    }
+
+    /// Whatever comes next is another game.
+    fn leave_game(&mut self) {
+        self.skip_prose(Likeness::Doubtful, Likeness::Words);
+        self.end_game(None);
+    }
+
+    fn end_file(&mut self) {
+        // No later game can carry a warning, so only what is surely no chess is dropped.
+        if self.games > 0 {
+            self.skip_prose(Likeness::Words, Likeness::Words);
+        }
+        self.end_game(None);
+    }
+
+    /// Ends whatever came before a game's first tag.
+    fn begin_tags(&mut self) {
+        self.skip_prose(Likeness::Chess, Likeness::Doubtful);
         if self.builder.as_ref().is_none_or(|builder| builder.past_tags) {
             self.end_game(None);
         }
+    }
+
+    #[inline(never)]
+    fn tag(&mut self, tag: &TagPair) {
+        self.begin_tags();
         if let Some(without_moves) = self.with_builder(|builder, lexer| builder.add_tag(tag, lexer)) {
             self.report(without_moves, None);
-        }
-        if let Some(title) = title.filter(|_| self.games > 0) {
-            let message = format!("the text between games that starts {} is skipped", quoted(&title.token));
-            self.with_builder(|builder, _| builder.faults.warn(|| Fault { ply: 0, message, rejection: None, ..title }));
         }
     }
 
     #[inline]
     fn number(&mut self, is_first: bool) {
-        // A new line that starts again from `1.` is the next game, when this one has no result.
-        if is_first
-            && self.shape.moves >= 2
+        if is_first && self.lexer.breaks_before > 0 {
+            self.first_number_on_line();
+        }
+        self.shape.is_after_number = true;
+        match &mut self.builder {
+            Some(builder) if self.lexer.gives_annotations => builder.add_number(),
+            Some(_) => {}
+            None => _ = self.shape.first_number.get_or_insert_with(|| Start::here(&self.lexer)),
+        }
+    }
+
+    /// A new line that starts from `1.` is a game: after a title, or after a game that has no result.
+    fn first_number_on_line(&mut self) {
+        self.skip_prose(Likeness::Doubtful, Likeness::Words);
+        if (self.shape.moves >= 2 || self.shape.zeros.is_some())
             && self.builder.as_ref().is_some_and(|builder| {
                 let breaks_needed = if builder.has_tags() { 2 } else { 1 };
                 self.lexer.breaks_before >= breaks_needed && (builder.depth == 0 || self.shape.after_inner_result)
@@ -149,25 +272,67 @@ impl Reader {
         {
             self.end_game(None);
         }
-        if self.builder.is_none() && self.shape.first_number.is_none() {
-            self.shape.first_number = Some(Start::here(&self.lexer));
+    }
+
+    fn comment(&mut self) {
+        let is_after_result = self.lexer.breaks_before == 0 && self.games > 0 && self.shape.first_number.is_none();
+        match &mut self.builder {
+            Some(builder) => builder.add_comment(&self.lexer.comment),
+            None if is_after_result && self.shape.first_comment.is_empty() => {}
+            None if self.shape.first_comment.len() > MAX_GAME_BYTES => {}
+            None => tree::append(&mut self.shape.first_comment, &self.lexer.comment),
+        }
+    }
+
+    fn add_nags(&mut self, nags: impl IntoIterator<Item = u8>) {
+        if let Some(tree) = self.builder.as_mut().and_then(GameBuilder::tree) {
+            nags.into_iter().for_each(|nag| tree.add_nag(nag));
         }
     }
 
     #[inline(never)]
     fn symbol(&mut self) {
-        match Symbol::read(self.lexer.text()) {
-            symbol @ Symbol::Move(_) => {
-                self.shape.is_prose = false;
-                self.shape.moves += self.with_builder(|builder, lexer| {
-                    builder.play(symbol, lexer);
-                    usize::from(builder.depth == 0)
-                });
+        let is_after_number = std::mem::take(&mut self.shape.is_after_number);
+        let symbol = match Symbol::read(self.lexer.text()) {
+            Symbol::Unknown(rejection) => self.unglue().unwrap_or(Symbol::Unknown(rejection)),
+            symbol => symbol,
+        };
+        let may_be_forfeit = !is_after_number
+            && self.lexer.text().starts_with('0')
+            && result::is_double_forfeit(self.lexer.text())
+            && self.builder.as_ref().is_some_and(|builder| builder.depth == 0 && builder.is_double_forfeit());
+        match symbol {
+            _ if may_be_forfeit => {
+                self.play(symbol);
+                self.shape.zeros = Some((self.lexer.location(), self.shape.moves));
             }
-            symbol @ (Symbol::NullMove | Symbol::Unknown(_)) => self.stray(symbol),
-            Symbol::Result(result) => self.result(result),
+            Symbol::Move(_) => self.play(symbol),
+            Symbol::NullMove | Symbol::Unknown(_) => self.stray(symbol),
+            Symbol::Result(result) => return self.result(result),
             Symbol::Mark => {}
         }
+        if self.lexer.gives_annotations {
+            self.add_nags(symbol::nags(self.lexer.text()));
+        }
+    }
+
+    fn play(&mut self, symbol: Symbol) {
+        self.shape.prose = None;
+        self.shape.moves += self.with_builder(|builder, lexer| {
+            builder.play(symbol, lexer);
+            usize::from(builder.depth == 0)
+        });
+    }
+
+    /// Cuts a word such as `d52.` or `Qh4#0-1` short after its move.
+    #[cold]
+    fn unglue(&mut self) -> Option<Symbol> {
+        let is_next = |number: &str| match &self.builder {
+            Some(builder) => builder.expects_after_next(number),
+            None => number == "1",
+        };
+        self.lexer.cut_token(symbol::end_of_glued_move(self.lexer.text(), is_next)?);
+        Some(Symbol::read(self.lexer.text()))
     }
 
     fn result(&mut self, result: GameResult) {
@@ -178,37 +343,46 @@ impl Reader {
         if self.with_builder(|builder, _| builder.depth > 0) {
             self.shape.after_inner_result = true;
         } else {
-            self.end_game(Some((result, self.lexer.location())));
+            self.closing = Some((result, self.lexer.location()));
         }
     }
 
-    /// A symbol that is no move: a broken tag, the start of a title, or a fault in the movetext.
+    /// A symbol that is no move: a broken tag, the start of a title or a signature, or a fault in the movetext.
     #[cold]
     fn stray(&mut self, symbol: Symbol) {
         let among_tags = self.builder.as_ref().is_some_and(|builder| !builder.past_tags);
         if let Some(name) = self.lexer.text().strip_prefix('[')
-            && (among_tags || self.lexer.breaks_before > 0 && ROSTER.contains(&name))
+            && (among_tags || self.lexer.breaks_before > 0 && tags::is_common_name(name))
         {
-            return self.broken_tag(among_tags);
+            return self.broken_tag();
         }
         let is_numbered = self.shape.first_number.is_some();
-        // A title may start with a number or with a move's name ("e4 openings"), but not with both.
-        let could_be_title = self.shape.moves + usize::from(is_numbered) <= 1
-            && !self.builder.as_ref().is_some_and(GameBuilder::has_tags);
+        let has_tags = self.builder.as_ref().is_some_and(GameBuilder::has_tags);
+        let is_below_sound_game = self.lexer.breaks_before > 1
+            && self.builder.as_ref().is_some_and(|builder| builder.depth == 0 && builder.faults.error.is_none());
+        if self.shape.prose.is_none() {
+            self.lexer.prose = Prose::default();
+            // A title may start with a number or with a move's name ("e4 openings"), but not with both.
+            if self.shape.moves + usize::from(is_numbered) <= 1 && !has_tags {
+                self.shape.prose = Some(Place::BetweenGames);
+                self.lexer.prose = Prose::after(self.shape.moves > 0, is_numbered);
+            } else if is_below_sound_game && self.shape.moves > 0 {
+                self.shape.prose = Some(Place::AfterMoves);
+            } else {
+                self.shape.zeros = None;
+            }
+        }
         self.with_builder(|builder, lexer| builder.play(symbol, lexer));
-        if could_be_title {
-            self.shape.is_prose = true;
-            if !is_numbered {
-                self.lexer.ignore_rest_of_line();
+        if let Some(place) = self.shape.prose {
+            self.lexer.add_token_to_prose();
+            if place == Place::AfterMoves || !is_numbered {
+                self.lexer.read_line_as_prose();
             }
         }
     }
 
-    fn broken_tag(&mut self, among_tags: bool) {
-        if !among_tags {
-            self.builder.take_if(|_| self.shape.is_prose);
-            self.end_game(None);
-        }
+    fn broken_tag(&mut self) {
+        self.begin_tags();
         self.with_builder(|builder, lexer| {
             let message = format!("the tag {} is not of the form [Name \"value\"]", quoted(lexer.text()));
             builder.fail(lexer.location(), lexer.text(), message);
@@ -217,10 +391,18 @@ impl Reader {
     }
 
     fn unclosed_comment(&mut self, opened: Location) {
-        let start = Start::at(opened, &self.lexer);
-        let builder = self.builder.get_or_insert_with(|| GameBuilder::new(start));
-        builder.leave_tags();
-        builder.fail(opened, "{", "the comment that opens here is not closed".to_owned());
+        self.shape.first_number.get_or_insert_with(|| Start::at(opened, &self.lexer));
+        (self.shape.prose, self.shape.zeros) = (None, None);
+        self.with_builder(|builder, _| {
+            builder.leave_tags();
+            builder.fail(opened, "{", "the comment that opens here is not closed".to_owned());
+        });
         self.end_game(None);
     }
+}
+
+/// The warning for prose, from the error that its `first` word gave.
+fn skipped(place: &str, first: Fault) -> Fault {
+    let message = format!("the text {place} that starts {} is skipped", quoted(&first.token));
+    Fault { ply: 0, message, rejection: None, ..first }
 }

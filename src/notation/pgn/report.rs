@@ -1,5 +1,5 @@
-use super::Tags;
 use super::source::Location;
+use super::{Tags, Tree};
 use crate::engine::{GameResult, Move, Outcome, Position, Rejection, Ruleset};
 use crate::text::excerpt;
 
@@ -27,8 +27,12 @@ pub struct Report {
     pub last: Option<Position>,
     /// What the board itself shows there.
     pub outcome: Option<Outcome>,
-    /// The result that ends the movetext or, if none does, the `Result` tag's. `None` for `*`.
+    /// The result that ends the movetext or, if none does, the `Result` tag's. `None` for `*`, and
+    /// [`NoResult`](GameResult::NoResult) for a double forfeit.
     pub result: Option<GameResult>,
+    /// With [`Reader::with_trees`](super::Reader::with_trees): the game as far as it is legal, with its variations and
+    /// annotations. `None` if its tags give no position, or it is too large.
+    pub tree: Option<Tree>,
     /// The first fault that makes the game invalid.
     pub error: Option<Fault>,
     /// The first hundred faults that leave it valid.

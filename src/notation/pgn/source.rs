@@ -18,7 +18,7 @@ pub(super) struct Location {
 pub(super) struct NeedMore;
 
 pub(super) struct Source {
-    decoder: Decoder,
+    pub(super) decoder: Decoder,
     pub(super) text: String,
     pub(super) cursor: usize,
     pub(super) ended: bool,
@@ -65,6 +65,18 @@ impl Source {
             None if !self.ended => Err(NeedMore),
             byte => Ok(byte.copied()),
         }
+    }
+
+    /// The end of the first of `choices` that stands at `start`, in any letter case.
+    pub(super) fn end_of_any(&self, start: usize, choices: &[&str]) -> Result<Option<usize>, NeedMore> {
+        let rest = self.text.as_bytes().get(start..).unwrap_or_default();
+        for choice in choices.iter().map(|choice| choice.as_bytes()) {
+            let known = rest.len().min(choice.len());
+            if rest[..known].eq_ignore_ascii_case(&choice[..known]) && self.byte(start + choice.len() - 1)?.is_some() {
+                return Ok(Some(start + choice.len()));
+            }
+        }
+        Ok(None)
     }
 
     /// The first offset from `start` whose byte is not `wanted`, looking at no more than `most`.

@@ -1,6 +1,7 @@
 //! What a symbol is: one word of movetext, such as a move, a result or an annotation.
 
-use crate::engine::{Color, GameResult, Reason, Rejection};
+use super::result;
+use crate::engine::{GameResult, Reason, Rejection};
 use crate::notation::move_reader::MoveText;
 use crate::text::is_dash;
 
@@ -21,7 +22,7 @@ impl Symbol {
     }
 
     fn read_other(text: &str, rejection: Rejection) -> Self {
-        if let Some(result) = result(text) {
+        if let Some(result) = result::read(text) {
             return Self::Result(result);
         }
         if matches!(text.trim_end_matches(['!', '?']), "--" | "Z0" | "0000" | "@@@@") {
@@ -41,20 +42,38 @@ fn is_mark(letter: char) -> bool {
     "+-=/!?#~.±∓⩲⩱∞□■⌓∆Δ∇→↑⇄⇆⊕⨀⊙⟳○‼⁇⁈⁉†‡".contains(letter) || is_dash(letter)
 }
 
-/// The result that `text` spells, if it does.
-pub(super) fn result(text: &str) -> Option<GameResult> {
-    match text.split_once(|letter| matches!(letter, '-' | ':') || is_dash(letter)).unwrap_or((text, text)) {
-        ("1", "0") => Some(GameResult::Win(Color::White)),
-        ("0", "1") => Some(GameResult::Win(Color::Black)),
-        ("1/2" | "½", "1/2" | "½") => Some(GameResult::Draw),
-        _ => (text == "*").then_some(GameResult::NoResult),
-    }
+/// Where a move ends in a word that has run it together with what follows. That must be a result, or a move number
+/// that `is_next` expects, so that a mistyped square is not taken for one.
+#[cold]
+pub(super) fn end_of_glued_move(text: &str, is_next: impl Fn(&str) -> bool) -> Option<usize> {
+    let starts_score = |letter: char| letter.is_ascii_digit() || letter == '½';
+    text.match_indices(starts_score).map(|(place, _)| place).find(|place| {
+        let (first, rest) = text.split_at(*place);
+        let is_known = result::read(rest).is_some() || rest.split_once('.').is_some_and(|(number, _)| is_next(number));
+        is_known && matches!(Symbol::read(first), Symbol::Move(_))
+    })
 }
 
-pub(super) const fn result_text(result: GameResult) -> &'static str {
-    match result {
-        GameResult::Win(winner) => winner.pick("1-0", "0-1"),
-        GameResult::Draw => "1/2-1/2",
-        GameResult::NoResult => "*",
+/// The annotations that have a NAG. Those that start with another come first.
+#[rustfmt::skip]
+const MARKS: [(&str, u8); 39] = [
+    ("!!", 3), ("??", 4), ("!?", 5), ("?!", 6), ("!", 1), ("?", 2), ("‼", 3), ("⁇", 4), ("⁉", 5), ("⁈", 6),
+    ("+/=", 14), ("=/+", 15), ("+/-", 16), ("-/+", 17), ("=/∞", 44), ("+=", 14), ("=+", 15), ("+-", 18), ("-+", 19),
+    ("□", 7), ("=", 10), ("∞", 13), ("⩲", 14), ("⩱", 15), ("±", 16), ("∓", 17), ("⨀", 22), ("⊙", 22), ("○", 26),
+    ("⟳", 32), ("↑", 36), ("→", 40), ("⇄", 132), ("⇆", 132), ("⊕", 138), ("∆", 140), ("Δ", 140), ("∇", 141), ("⌓", 142),
+];
+const NOVELTY: u8 = 146;
+
+/// The NAGs for the marks that a symbol ends in.
+pub(super) fn nags(text: &str) -> Vec<u8> {
+    let bare = text.trim_end_matches(is_mark);
+    let mut nags: Vec<u8> = matches!(bare, "N" | "TN").then_some(NOVELTY).into_iter().collect();
+    let marks = text[bare.len()..].replace(is_dash, "-");
+    let mut rest = marks.as_str();
+    while !rest.is_empty() {
+        let found = MARKS.iter().find(|(mark, _)| rest.starts_with(mark));
+        nags.extend(found.map(|(_, nag)| *nag));
+        rest = &rest[found.map_or(rest.ceil_char_boundary(1), |(mark, _)| mark.len())..];
     }
+    nags
 }

@@ -9,6 +9,8 @@ pub(super) const MAX_VALUE_BYTES: usize = 4096;
 const LINE_BYTES: usize = 2 * MAX_VALUE_BYTES + 64;
 const NAME_BYTES: usize = 255;
 const SPACE_BYTES: usize = 64;
+/// What word processors make of `"`. Which one opens depends on the language.
+const CURLY_QUOTES: [&str; 6] = ["“", "”", "„", "«", "»", "″"];
 
 #[derive(Clone, Debug)]
 pub(super) struct TagPair {
@@ -28,11 +30,14 @@ pub(super) enum BrokenValue {
 pub(super) fn opening(source: &Source, start: usize) -> Result<Option<(Range<usize>, usize)>, NeedMore> {
     let space = |from| source.skip(from, SPACE_BYTES, |byte| byte.is_ascii_whitespace());
     let name_start = space(start + 1)?;
-    let name_end =
-        source.skip(name_start, NAME_BYTES, |byte| byte.is_ascii_alphanumeric() || b"_+#=:-.".contains(&byte))?;
+    let name_end = source.skip(name_start, NAME_BYTES, is_in_name)?;
     let quote = space(name_end)?;
-    let opens = name_end > name_start && source.byte(quote)? == Some(b'"');
-    Ok(opens.then_some((name_start..name_end, quote + 1)))
+    let value_start = match source.byte(quote)? {
+        _ if name_end == name_start => None,
+        Some(b'"') => Some(quote + 1),
+        _ => source.end_of_any(quote, &CURLY_QUOTES)?,
+    };
+    Ok(value_start.map(|value_start| (name_start..name_end, value_start)))
 }
 
 #[inline]
@@ -40,8 +45,16 @@ pub(super) fn read(source: &Source, start: usize) -> Result<Option<TagPair>, Nee
     let Some((name, value_start)) = opening(source, start)? else { return Ok(None) };
     let line_break = source.find(value_start, LINE_BYTES, |bytes| memchr::memchr(b'\n', bytes))?;
     let line_end = line_break.unwrap_or_else(|| source.text.floor_char_boundary(value_start + LINE_BYTES));
-    let line = source.slice(value_start, line_end).as_bytes();
-    let (value, end) = match closing(line) {
+    let line = source.slice(value_start, line_end);
+    let mut found = closing(line.as_bytes());
+    if !line.is_ascii() {
+        let opens_plainly = source.slice(name.end, value_start).ends_with('"');
+        // A tag that is well formed is taken as it is, whatever its value has in it.
+        let is_sound = |quote| opens_plainly && first_unescaped_quote(line.as_bytes()) == Some(quote);
+        let is_better = |(curly, _): &(usize, usize)| found.is_none_or(|(quote, _)| *curly < quote && !is_sound(quote));
+        found = curly_closing(line).filter(is_better).or(found);
+    }
+    let (value, end) = match found {
         Some((quote, end)) => (Ok(value_start..value_start + quote), value_start + end),
         None if line.len() > MAX_VALUE_BYTES => (Err(BrokenValue::TooLong), line_end),
         None => (Err(BrokenValue::NotClosed), line_end),
@@ -56,11 +69,12 @@ fn closing(line: &[u8]) -> Option<(usize, usize)> {
     let mut doubtful = None;
     for quote in memchr::memchr_iter(b'"', line) {
         let (value, rest) = (&line[..quote], &line[quote + 1..]);
-        let is_escaped = value.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+        let is_escaped = ends_in_escape(value);
         match rest.trim_ascii_start().strip_prefix(b"]") {
             Some(after) => {
                 let found = Some((quote, line.len() - after.len()));
-                let ends_cleanly = after.trim_ascii_start().first().is_none_or(|next| b"[{;*0123456789".contains(next));
+                let ends_cleanly =
+                    after.trim_ascii_start().first().is_none_or(|next| b"[{<;*0123456789".contains(next));
                 if ends_cleanly && !is_escaped {
                     return found;
                 }
@@ -71,6 +85,31 @@ fn closing(line: &[u8]) -> Option<(usize, usize)> {
         }
     }
     doubtful
+}
+
+#[inline]
+fn ends_in_escape(text: &[u8]) -> bool {
+    text.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
+}
+
+fn first_unescaped_quote(line: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b'"', line).find(|quote| !ends_in_escape(&line[..*quote]))
+}
+
+fn curly_closing(line: &str) -> Option<(usize, usize)> {
+    line.match_indices(']').find_map(|(bracket, _)| {
+        let before = line[..bracket].trim_end();
+        CURLY_QUOTES.iter().find_map(|quote| before.strip_suffix(quote)).map(|value| (value.len(), bracket + 1))
+    })
+}
+
+pub(super) fn is_name(name: &str) -> bool {
+    (1..=NAME_BYTES).contains(&name.len()) && name.bytes().all(is_in_name)
+}
+
+#[inline]
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_+#=:-.".contains(&byte)
 }
 
 /// Appends `raw` with `\"` and `\\` undone. Any other backslash is itself, as in a Windows path.

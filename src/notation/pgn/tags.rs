@@ -1,8 +1,33 @@
-use super::{symbol, tag_pair};
-use crate::engine::Ruleset;
+use super::{result, tag_pair};
+use crate::engine::{Position, Ruleset};
+use crate::notation::fen_error::FenErrorKind;
+use crate::notation::{FenError, parse_fen};
+use crate::text::quoted;
+
+pub(crate) const MAX_TAGS: usize = 128;
 
 /// The tags that every game should have, in the order that export format gives them.
 pub(super) const ROSTER: [&str; 7] = ["Event", "Site", "Date", "Round", "White", "Black", "Result"];
+
+/// Whether a word that follows a `[` is the name of a tag in common use, and so not the start of a title.
+pub(super) fn is_common_name(word: &str) -> bool {
+    const OTHERS: [&str; 12] = [
+        "FEN",
+        "SetUp",
+        "Variant",
+        "ECO",
+        "Opening",
+        "WhiteElo",
+        "BlackElo",
+        "TimeControl",
+        "Termination",
+        "Annotator",
+        "PlyCount",
+        "EventDate",
+    ];
+    let name = word.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
+    ROSTER.iter().chain(&OTHERS).any(|common| common.eq_ignore_ascii_case(name))
+}
 
 /// A game's tag pairs, unescaped, in the order of the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,8 +78,8 @@ impl Tags {
         let start = self.text.len();
         self.text.push_str(name);
         let value = self.text.len();
-        match (name == "Result").then(|| symbol::result(escaped_value.trim())).flatten() {
-            Some(result) => self.text.push_str(symbol::result_text(result)),
+        match (name == "Result").then(|| result::canonical(escaped_value.trim())).flatten() {
+            Some(result) => self.text.push_str(result),
             None => tag_pair::unescape(escaped_value, &mut self.text),
         }
         let fits = self.text.len() - value <= tag_pair::MAX_VALUE_BYTES;
@@ -74,8 +99,41 @@ impl Tags {
     }
 }
 
+/// Why a game's tags give no position.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupFault {
+    /// The `Variant` tag has this value.
+    #[error("the variant {} is not supported", quoted(.0))]
+    Variant(String),
+    /// The `FEN` tag is refused under this ruleset.
+    #[error("the FEN tag is refused: {1}")]
+    Fen(Ruleset, FenError),
+}
+
+/// Where a game with these values of the tags `Variant` and `FEN` starts.
+pub fn initial_position(variant: Option<&str>, fen: Option<&str>) -> Result<Position, SetupFault> {
+    let named = match Variant::read(variant) {
+        Variant::Named(ruleset) => Some(ruleset),
+        Variant::Open => None,
+        Variant::Unsupported => return Err(SetupFault::Variant(variant.unwrap_or_default().to_owned())),
+    };
+    let ruleset = named.unwrap_or(Ruleset::Standard);
+    let Some(fen) = fen.filter(|fen| !fen.trim().is_empty()) else { return Ok(Position::initial(ruleset)) };
+    parse_fen(ruleset, fen)
+        .or_else(|error| match (named, error.kind) {
+            (None, FenErrorKind::NeedsChess960) => parse_fen(Ruleset::Chess960, fen),
+            _ => Err(error),
+        })
+        .map_err(|error| SetupFault::Fen(ruleset, error))
+}
+
+pub(super) fn is_standard_variant(tag: &str) -> bool {
+    matches!(Variant::read(Some(tag)), Variant::Open | Variant::Named(Ruleset::Standard))
+}
+
 /// What a `Variant` tag asks for.
-pub(super) enum Variant {
+enum Variant {
     Named(Ruleset),
     /// Standard chess, or Chess960 if the FEN says so.
     Open,
@@ -83,13 +141,13 @@ pub(super) enum Variant {
 }
 
 impl Variant {
-    pub(super) fn read(tag: Option<&str>) -> Self {
+    fn read(tag: Option<&str>) -> Self {
         let letters = tag.unwrap_or_default().chars().filter(|letter| letter.is_alphanumeric());
         match letters.flat_map(char::to_lowercase).collect::<String>().as_str() {
             "" | "fromposition" => Self::Open,
-            "standard" | "standardchess" | "normal" | "chess" | "classical" | "orthodox" => {
-                Self::Named(Ruleset::Standard)
-            }
+            "chess" | "standard" | "standardchess" | "std" | "normal" | "normalchess" | "regular" | "regularchess"
+            | "classic" | "classicchess" | "classical" | "classicalchess" | "orthodox" | "orthodoxchess"
+            | "traditional" | "fide" | "none" => Self::Named(Ruleset::Standard),
             "chess960" | "960" | "fischerandom" | "fischerrandom" | "fischerandomchess" | "fischerrandomchess"
             | "frc" | "freestyle" | "freestylechess" | "wildfr" => Self::Named(Ruleset::Chess960),
             "kingcapture" => Self::Named(Ruleset::KingCapture),

@@ -2,21 +2,27 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::symbol::result_text;
+use super::comment::clock_command;
+use super::result::{self, DOUBLE_FORFEIT};
 use super::tags::ROSTER;
 use crate::engine::{Color, Ending, GameResult, Move, Outcome, Position, Ruleset};
 use crate::notation::{fen, san};
 
 const LINE_WIDTH: usize = 79;
+const UNKNOWN_DATE: &str = "????.??.??";
+/// Keeps what was given as the `Date`, when that is no date.
+pub(crate) const DATE_TEXT: &str = "DateText";
 /// The game decides these, so a caller's tag cannot, in any letter case.
 const DERIVED: [&str; 5] = ["Result", "FEN", "SetUp", "Variant", "Termination"];
 
 /// Writes one game: `moves` played from `initial`, ended by `outcome` or still going on.
 ///
 /// Of `tags`, those are written whose name matches `[A-Z][A-Za-z0-9_]*` and is not `Result`, `FEN`,
-/// `SetUp`, `Variant` or `Termination`. Of two with one name, the later counts.
+/// `SetUp`, `Variant` or `Termination`. Of two with one name, the later counts. A `Date` is written as `YYYY.MM.DD`;
+/// one that cannot be read so goes into `DateText`.
 pub fn write_game<'a>(
     tags: impl IntoIterator<Item = (&'a str, &'a str)>,
     initial: &Position,
@@ -42,25 +48,70 @@ pub(crate) fn write_game_with<'a>(
     outcome: Option<Outcome>,
     extras: &Extras<'_>,
 ) -> String {
-    let result = result_text(outcome.map_or(GameResult::NoResult, |outcome| outcome.result));
-    let (ruleset, initial_fen) = (initial.ruleset(), fen(initial));
-    let mut tags: BTreeMap<&str, &str> = tags.into_iter().filter(|(name, _)| is_free_name(name)).collect();
-    tags.insert("Result", result);
-    tags.extend(termination(outcome).map(|termination| ("Termination", termination)));
-    tags.extend(extras.tags.iter().copied());
-    tags.extend(variant(ruleset).map(|variant| ("Variant", variant)));
-    if ruleset == Ruleset::Chess960 || initial_fen != fen(&Position::initial(ruleset)) {
-        tags.extend([("SetUp", "1"), ("FEN", initial_fen.as_str())]);
-    }
+    let result = outcome.map_or(GameResult::NoResult, |outcome| outcome.result);
+    let is_forfeit = outcome == Some(Outcome { result: GameResult::NoResult, ending: Ending::Recorded });
+    let mut tags: TagSet = tags.into_iter().filter(|(name, _)| is_free_name(name)).map(owned).collect();
+    mend_date(&mut tags);
+    tags.insert("Result", if is_forfeit { DOUBLE_FORFEIT } else { result::text(result) }.to_owned());
+    tags.extend(termination(outcome).map(|termination| owned(("Termination", termination))));
+    tags.extend(extras.tags.iter().copied().map(owned));
+    add_setup(&mut tags, initial, false);
 
+    let mut pgn = write_tags(tags);
+    write_movetext(&mut pgn, *initial, moves, extras.clocks, result::text(result));
+    pgn
+}
+
+pub(super) type TagSet<'a> = BTreeMap<&'a str, String>;
+
+pub(super) fn owned<'a>((name, value): (&'a str, &str)) -> (&'a str, String) {
+    (name, value.to_owned())
+}
+
+pub(super) fn add_setup(tags: &mut TagSet<'_>, initial: &Position, needs_fen: bool) {
+    let (ruleset, initial_fen) = (initial.ruleset(), fen(initial));
+    tags.extend(variant(ruleset).map(|variant| owned(("Variant", variant))));
+    if needs_fen || ruleset == Ruleset::Chess960 || initial_fen != fen(&Position::initial(ruleset)) {
+        tags.extend([owned(("SetUp", "1")), ("FEN", initial_fen)]);
+    }
+}
+
+pub(super) fn mend_date(tags: &mut TagSet<'_>) {
+    let Some(given) = tags.remove("Date") else { return };
+    match date(&given) {
+        Some(date) => _ = tags.insert("Date", date),
+        None => _ = tags.entry(DATE_TEXT).or_insert(given),
+    }
+}
+
+/// A date that starts with its year, as PGN writes it. In any other order, the day and the month could be confused.
+pub(crate) fn date(text: &str) -> Option<String> {
+    let mut parts = text.trim().splitn(3, ['.', '-', '/']);
+    let mut next = |width: usize, range: RangeInclusive<u16>| match parts.next().unwrap_or_default() {
+        unknown if unknown.bytes().all(|byte| byte == b'?') => Some("?".repeat(width)),
+        // As in `19??`.
+        part if part.len() == width && part.contains('?') && part.trim_end_matches('?').parse::<u16>().is_ok() => {
+            Some(part.to_owned())
+        }
+        part => {
+            part.parse().ok().filter(|number| range.contains(number)).map(|number: u16| format!("{number:0width$}"))
+        }
+    };
+    Some(format!("{}.{}.{}", next(4, 1000..=9999)?, next(2, 1..=12)?, next(2, 1..=31)?))
+}
+
+/// The seven of the roster, the rest by name, and a blank line.
+pub(super) fn write_tags(mut tags: TagSet<'_>) -> String {
     let mut pgn = String::new();
     for name in ROSTER {
-        write_tag(&mut pgn, name, tags.remove(name).unwrap_or(if name == "Date" { "????.??.??" } else { "?" }));
+        write_tag(
+            &mut pgn,
+            name,
+            tags.remove(name).as_deref().unwrap_or(if name == "Date" { UNKNOWN_DATE } else { "?" }),
+        );
     }
-    tags.into_iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
-    pgn.push('\n');
-    write_movetext(&mut pgn, *initial, moves, extras.clocks, result);
-    pgn
+    tags.iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
+    pgn + "\n"
 }
 
 /// A game as it was read, but with its main line alone. `None` if its tags give no position.
@@ -69,7 +120,13 @@ pub(crate) fn write_main_line(game: &super::Report) -> Option<String> {
     let mut pgn = String::new();
     game.tags.iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
     pgn.push('\n');
-    write_movetext(&mut pgn, game.initial?, &game.moves, &[], result_text(game.result.unwrap_or(GameResult::NoResult)));
+    write_movetext(
+        &mut pgn,
+        game.initial?,
+        &game.moves,
+        &[],
+        result::text(game.result.unwrap_or(GameResult::NoResult)),
+    );
     Some(pgn)
 }
 
@@ -116,30 +173,55 @@ fn write_tag(pgn: &mut String, name: &str, value: &str) {
     let _ = writeln!(pgn, "[{name} \"{escaped}\"]");
 }
 
+/// Fills lines with tokens.
+pub(super) struct Lines<'a> {
+    pgn: &'a mut String,
+    line_start: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) const fn new(pgn: &'a mut String) -> Self {
+        Self { line_start: pgn.len(), pgn }
+    }
+
+    pub(super) fn write(&mut self, token: &str) {
+        let width = self.pgn.len() - self.line_start;
+        if width > 0 && width + 1 + token.len() > LINE_WIDTH {
+            self.pgn.push('\n');
+            self.line_start = self.pgn.len();
+        } else if width > 0 {
+            self.pgn.push(' ');
+        }
+        self.pgn.push_str(token);
+    }
+
+    /// Black's move has its number only after an interruption.
+    pub(super) fn write_move(&mut self, position: &Position, san: &str, is_interrupted: bool) {
+        match position.turn() {
+            Color::Black if !is_interrupted => self.write(san),
+            _ => self.write(&format!("{} {san}", move_number(position))),
+        }
+    }
+
+    pub(super) fn close(mut self, result: &str) {
+        self.write(result);
+        self.pgn.push_str("\n\n");
+    }
+}
+
+pub(super) fn move_number(position: &Position) -> String {
+    format!("{}{}", position.move_number(), position.turn().pick(".", "..."))
+}
+
 fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], clocks: &[Option<Duration>], result: &str) {
     let clock_after = |ply: usize| clocks.get(ply).copied().flatten();
-    let mut line_start = pgn.len();
-    let mut write = |token: &str| {
-        if pgn.len() - line_start + 1 + token.len() > LINE_WIDTH {
-            pgn.push('\n');
-            line_start = pgn.len();
-        } else if pgn.len() > line_start {
-            pgn.push(' ');
-        }
-        pgn.push_str(token);
-    };
+    let mut lines = Lines::new(pgn);
     for (ply, &played) in moves.iter().enumerate() {
-        let (number, san) = (position.move_number(), san(&position, played));
-        match position.turn() {
-            Color::White => write(&format!("{number}. {san}")),
-            Color::Black if ply == 0 || clock_after(ply - 1).is_some() => write(&format!("{number}... {san}")),
-            Color::Black => write(&san),
-        }
-        if let Some(seconds) = clock_after(ply).map(|clock| clock.as_secs()) {
-            write(&format!("{{ [%clk {}:{:02}:{:02}] }}", seconds / 3600, seconds / 60 % 60, seconds % 60));
+        lines.write_move(&position, &san(&position, played), ply == 0 || clock_after(ply - 1).is_some());
+        if let Some(clock) = clock_after(ply) {
+            lines.write(&format!("{{ {} }}", clock_command(Duration::from_secs(clock.as_secs()))));
         }
         position.play(played);
     }
-    write(result);
-    pgn.push_str("\n\n");
+    lines.close(result);
 }

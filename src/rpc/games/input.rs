@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use super::times;
-use crate::engine::{Color, GameResult};
+use crate::engine::Color;
 use crate::games::{Adjustment, Conditions, EndRequest, Key, Labels, OfferKind, Request, State};
 use crate::proto::{self, ClockAction, EndReason, GameState};
+use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
 use crate::text::quoted;
 
@@ -57,7 +57,7 @@ pub(super) fn check_label(field: impl Display, key: &str, value: &str) -> Result
 pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
     let player = input::color("player", request.player)?;
     let needed = |reason: &str| player.ok_or_else(|| CallError::invalid("player", format_args!("{reason} needs it")));
-    let (reason, result) = (input::known("reason", request.reason)?, game_result(request.result)?);
+    let (reason, result) = (input::known("reason", request.reason)?, input::result("result", request.result)?);
     Ok(match reason {
         EndReason::Adjudication => {
             EndRequest::Adjudication(result.ok_or_else(|| CallError::invalid("result", "ADJUDICATION needs it"))?)
@@ -77,16 +77,6 @@ pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
         EndReason::Resignation => EndRequest::Resignation(needed("RESIGNATION")?),
         EndReason::DrawClaim => EndRequest::DrawClaim(needed("DRAW_CLAIM")?),
         EndReason::Timeout => EndRequest::Timeout(needed("TIMEOUT")?),
-    })
-}
-
-fn game_result(number: i32) -> Result<Option<GameResult>> {
-    Ok(match input::known("result", number)? {
-        proto::GameResult::Unspecified => None,
-        proto::GameResult::WhiteWins => Some(GameResult::Win(Color::White)),
-        proto::GameResult::BlackWins => Some(GameResult::Win(Color::Black)),
-        proto::GameResult::Draw => Some(GameResult::Draw),
-        proto::GameResult::NoResult => Some(GameResult::NoResult),
     })
 }
 

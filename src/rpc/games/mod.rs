@@ -6,7 +6,6 @@ mod new_game;
 mod output;
 mod pgn;
 mod reads;
-mod times;
 mod turns;
 mod writes;
 

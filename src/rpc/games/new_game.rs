@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::input::{game_id, labels};
-use super::{pgn, times};
+use super::pgn;
 use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
 use crate::games::{Beginning, NewGame, Setup};
 use crate::proto;
+use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
 
 pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<NewGame> {

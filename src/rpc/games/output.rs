@@ -1,8 +1,8 @@
-use super::times::{self, timestamp};
 use crate::games::{Adjustment, Cause, ChangeKind, OfferKind, Snapshot};
 use crate::notation::uci;
 use crate::proto::{self, ClockAction};
 use crate::rpc::output::{self, ToWire, same_variants};
+use crate::rpc::times::{self, timestamp};
 
 same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock);
 same_variants!(OfferKind => OfferKind: Draw Takeback);

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::input::check_label;
-use super::times::timestamp;
 use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
 use crate::games::{Beginning, Import, Labels, MainLine, Snapshot};
-use crate::notation::pgn::{Extras, Reader, Report, is_derived_name, is_free_name, write_game_with};
+use crate::notation::pgn::{self, DATE_TEXT, Extras, Reader, Report, is_derived_name, is_free_name, write_game_with};
 use crate::rpc::methods::MAX_LABELS;
+use crate::rpc::times::timestamp;
 use crate::rpc::{CallError, PGN_SLICE_BYTES, Result};
 use crate::text::quoted;
 
@@ -26,7 +26,9 @@ pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Re
         let value = value.replace(char::is_control, " ");
         check_label(format_args!("pgn: the tag {}", quoted(name)), name, &value)
             .map_err(|error| CallError { reason: "LIMIT_EXCEEDED", ..error })?;
-        import.odd_tags.extend((!is_free_name(name)).then(|| name.to_owned()));
+        // An import comes back as it was, even with a `Date` that is no date.
+        let is_odd = !is_free_name(name) || name == "Date" && pgn::date(&value).as_ref() != Some(&value);
+        import.odd_tags.extend(is_odd.then(|| name.to_owned()));
         labels.insert(name.to_owned(), value);
     }
     if labels.len() > MAX_LABELS {
@@ -76,7 +78,12 @@ pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
     }
     // The day of an import says nothing of when the game was played.
     let date = setup.import.is_none().then_some(("Date", date.as_str()));
-    write_game_with(date.into_iter().chain(labels()), &line.initial, &line.moves, game.outcome, &extras)
+    let mended = labels().map(|(key, value)| match key {
+        "Date" if date.is_some() && pgn::date(value).is_none() => (DATE_TEXT, value),
+        _ => (key, value),
+    });
+    let usual = mended.filter(|(key, _)| !extras.tags.iter().any(|(odd, _)| odd == key));
+    write_game_with(date.into_iter().chain(usual), &line.initial, &line.moves, game.outcome, &extras)
 }
 
 /// White's stages, in seconds. PGN has no way to write a delay.

@@ -5,7 +5,6 @@ use futures_util::{StreamExt, stream};
 use prost::Message;
 use prost::encoding::message;
 
-use super::times::{duration, timestamp};
 use super::{CallLog, Shared, input, output, pgn};
 use crate::engine::{Color, Move};
 use crate::games::{MainLine, Page, Snapshot};
@@ -14,7 +13,8 @@ use crate::notation::fen;
 use crate::proto;
 use crate::rpc::codec::Encoded;
 use crate::rpc::input::not_negative;
-use crate::rpc::output::{number, played, score};
+use crate::rpc::output::{number, opening, played, score};
+use crate::rpc::times::{duration, timestamp};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
 use crate::text::printable;
 
@@ -50,9 +50,13 @@ pub(super) async fn status(
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let with_positions = request.include_positions;
-        let (game, moves) = match request.include_moves || with_positions {
-            true => shared.replay(log.caller(), id, move |_, line| played_moves(line, with_positions)).await?,
-            false => (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Vec::new()),
+        let describe =
+            move |_: &_, line: &MainLine| (played_moves(line, with_positions), opening(&line.initial, &line.moves));
+        let (game, (moves, opening)) = match request.include_moves || with_positions {
+            true => shared.replay(log.caller(), id, describe).await?,
+            false => {
+                (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Default::default())
+            }
         };
         log.stands_at(game.revision);
         Ok(proto::StatusReply {
@@ -61,6 +65,7 @@ pub(super) async fn status(
             black_score: score(game.position(), Color::Black),
             leader: number(game.leader()),
             moves,
+            opening,
             server_time: Some(timestamp(shared.games.now().await.map_err(|error| CallError::of_game(id, error))?)),
         })
     };

@@ -1,13 +1,14 @@
 use std::sync::Arc;
 
 use super::new_game::new_game;
-use super::{CallLog, Shared, input, output, times};
+use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
 use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
 use crate::notation::MoveText;
 use crate::proto;
 use crate::rpc::input::{color, move_text, not_negative};
 use crate::rpc::output::score;
+use crate::rpc::times;
 use crate::rpc::{CallError, Result};
 use crate::text::excerpt;
 

@@ -1,16 +1,19 @@
 //! `RulesService`. The server has already moved a call with a long request to the pool.
 
+mod formatting;
 mod helpmates;
 mod pgn;
+mod pictures;
 mod positions;
 mod puzzles;
+mod reports;
 
 use tonic::{Request, Response, Streaming};
 
-use super::batch::EncodedRequests;
 use super::codec::Encoded;
+use super::lists::EncodedList;
 use super::stubs::rules_service_server;
-use super::{CallError, Replies, Reply, Upload};
+use super::{CallError, Replies, Reply, Upload, batch};
 use crate::limits::{Caller, Pool};
 use crate::proto;
 use helpmates::Searches;
@@ -28,14 +31,14 @@ impl RulesService {
 
 #[tonic::async_trait]
 impl rules_service_server::RulesService for RulesService {
-    type StreamPgnStream = Replies<proto::StreamPgnResponse>;
+    type StreamPgnStream = Replies<Encoded>;
 
     async fn validate_move(&self, request: Request<proto::ValidateMoveRequest>) -> Reply<proto::ValidateMoveResponse> {
         Ok(Response::new(positions::validate_move(request.get_ref())?))
     }
 
-    async fn batch_validate_moves(&self, request: Request<EncodedRequests>) -> Reply<Encoded> {
-        Ok(Response::new(request.get_ref().answer(positions::validate_move).await?))
+    async fn batch_validate_moves(&self, request: Request<EncodedList>) -> Reply<Encoded> {
+        Ok(Response::new(batch::answer(request.get_ref(), positions::validate_move).await?))
     }
 
     async fn analyze_position(
@@ -74,5 +77,13 @@ impl rules_service_server::RulesService for RulesService {
     ) -> Reply<Self::StreamPgnStream> {
         let (caller, messages) = Upload::of(&mut request)?;
         Ok(Response::new(pgn::stream(messages, caller, self.pool.clone())))
+    }
+
+    async fn format_pgn(&self, request: Request<EncodedList>) -> Reply<proto::FormatPgnResponse> {
+        Ok(Response::new(formatting::format(request.get_ref()).await?))
+    }
+
+    async fn render_board(&self, request: Request<proto::RenderBoardRequest>) -> Reply<proto::RenderBoardResponse> {
+        Ok(Response::new(pictures::render(request.get_ref())?))
     }
 }

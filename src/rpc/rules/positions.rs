@@ -24,7 +24,8 @@ pub(super) fn validate_move(request: &ValidateMoveRequest) -> Result<ValidateMov
 }
 
 pub(super) fn analyze(request: &AnalyzePositionRequest) -> Result<AnalyzePositionResponse> {
-    let game = input::game(request.ruleset, &request.fen, &request.history)?;
+    let (initial, mut moves) = (input::position(input::ruleset(request.ruleset)?, &request.fen)?, Vec::new());
+    let game = input::replay(initial, &request.history, |played| moves.push(played))?;
     let (position, board) = (game.position(), game.position().board());
     let attackers = match request.square.as_str() {
         "" => Bitboard::EMPTY,
@@ -40,5 +41,6 @@ pub(super) fn analyze(request: &AnalyzePositionRequest) -> Result<AnalyzePositio
         claimable_draws: output::endings(game.claimable_draws()),
         white_score: output::score(position, Color::White),
         black_score: output::score(position, Color::Black),
+        opening: output::opening(&initial, &moves),
     })
 }

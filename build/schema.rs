@@ -1,18 +1,10 @@
 //! Compiles the schema with protox, so that no `protoc` is needed.
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=proto");
-    #[cfg(feature = "proto")]
-    compile_schema()?;
-    Ok(())
-}
-
 /// RPCs that the first release did not have. Whoever implements a service's trait must not have to add them.
-#[cfg(feature = "proto")]
-const ADDED_RPCS: &[&str] = &["offer", "answer_offer", "take_back", "adjust_clock", "find_helpmate"];
+const ADDED_RPCS: &[&str] =
+    &["offer", "answer_offer", "take_back", "adjust_clock", "find_helpmate", "format_pgn", "render_board"];
 
 /// tonic's own default bodies are for every RPC or none, and take the streams' associated types away.
-#[cfg(feature = "proto")]
 fn with_default_body(mut code: String, rpc: &&str) -> Result<String, String> {
     let missing = || format!("the generated trait has no method {rpc}");
     let start = code.find(&format!("  async fn {rpc}(")).ok_or_else(missing)?;
@@ -21,9 +13,7 @@ fn with_default_body(mut code: String, rpc: &&str) -> Result<String, String> {
     Ok(code)
 }
 
-#[cfg(feature = "proto")]
-fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
-    let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
+pub fn compile(out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).include_source_info(true);
     compiler.open_files(["chessrules/v1/rules_service.proto", "chessrules/v1/game_service.proto"])?;
@@ -50,9 +40,11 @@ fn compile_schema() -> Result<(), Box<dyn std::error::Error>> {
             .build_client(false)
             .codec_path("crate::rpc::codec::Codec")
             .extern_path(".chessrules.v1", "crate::proto")
-            .extern_path(".chessrules.v1.BatchValidateMovesRequest", "crate::rpc::batch::EncodedRequests")
+            .extern_path(".chessrules.v1.BatchValidateMovesRequest", "crate::rpc::lists::EncodedList")
             .extern_path(".chessrules.v1.BatchValidateMovesResponse", "crate::rpc::codec::Encoded")
             .extern_path(".chessrules.v1.ValidatePgnResponse", "crate::rpc::codec::Encoded")
+            .extern_path(".chessrules.v1.StreamPgnResponse", "crate::rpc::codec::Encoded")
+            .extern_path(".chessrules.v1.FormatPgnRequest", "crate::rpc::lists::EncodedList")
             .extern_path(".chessrules.v1.ListGamesResponse", "crate::rpc::codec::Encoded")
             .compile_fds(compiler.file_descriptor_set())?;
     }

@@ -1,0 +1,54 @@
+//! Tells titles and signatures, which are skipped, from text that might be chess, which never is in silence.
+
+use crate::engine::Square;
+use crate::notation::move_reader::MoveText;
+
+/// The longest move in any language, such as `Dh4xe1`.
+const MOVE_LETTERS: usize = 7;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Likeness {
+    #[default]
+    Words,
+    /// One of them reads as a move, as in "my e4 games", or starts with a bracket, as a tag does.
+    Doubtful,
+    /// A numbered move, two moves in a row, a FEN, or the end of a tag.
+    Chess,
+}
+
+/// The text since the last game, as far as it has been read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Prose {
+    pub(super) likeness: Likeness,
+    is_after_move_or_number: bool,
+}
+
+impl Prose {
+    pub(super) const fn after(a_move: bool, a_number: bool) -> Self {
+        let likeness = if a_move { Likeness::Doubtful } else { Likeness::Words };
+        Self { likeness, is_after_move_or_number: a_move || a_number }
+    }
+
+    pub(super) fn add(&mut self, word: &str) {
+        let (number, rest) =
+            word.split_at(word.len() - word.trim_start_matches(|digit: char| digit.is_ascii_digit()).len());
+        let is_numbered = !number.is_empty() && rest.starts_with('.');
+        let bare = if is_numbered { rest } else { word }.trim_matches(|letter: char| !letter.is_alphanumeric());
+        let is_move = might_be_move(bare);
+        let is_chess = is_move && (is_numbered || self.is_after_move_or_number)
+            || word.matches('/').count() >= 7
+            || word.ends_with("\"]");
+        self.likeness = self.likeness.max(match is_chess {
+            true => Likeness::Chess,
+            false if is_move || word.starts_with('[') => Likeness::Doubtful,
+            false => Likeness::Words,
+        });
+        self.is_after_move_or_number = is_move || is_numbered && bare.is_empty();
+    }
+}
+
+/// With any language's letter for the piece.
+fn might_be_move(word: &str) -> bool {
+    let last_two = word.get(word.len().saturating_sub(2)..).unwrap_or_default();
+    word.chars().count() <= MOVE_LETTERS && Square::from_name(last_two).is_some() || MoveText::parse(word).is_ok()
+}

@@ -1,0 +1,142 @@
+//! Writes a [`Tree`] in export format.
+
+use super::result::{self, DOUBLE_FORFEIT};
+use super::tag_pair::{MAX_VALUE_BYTES, is_name};
+use super::tags::{MAX_TAGS, ROSTER, is_standard_variant};
+use super::tree::{Tree, TreeError};
+use super::writer::{Lines, TagSet, add_setup, mend_date, move_number, owned, write_tags};
+use crate::engine::GameResult;
+
+/// Writes one game with its variations and annotations. Reading that gives the same tree, but for the order of the
+/// nodes, for white space in comments, and for `}` in them, which becomes `)`.
+///
+/// The tree decides the tags `FEN`, `SetUp` and, outside standard chess, `Variant`. `result` wins over the tag, and
+/// [`NoResult`](GameResult::NoResult) is a double forfeit. Of two tags with one name, the later counts.
+pub fn write_tree<'a>(
+    tags: impl IntoIterator<Item = (&'a str, &'a str)>,
+    tree: &Tree,
+    result: Option<GameResult>,
+) -> Result<String, TreeError> {
+    let mut tags: TagSet = tags.into_iter().map(with_usual_name).map(owned).collect();
+    let tagged = tags.get("Result").and_then(|value| result::canonical(value.trim()));
+    let written = match result {
+        Some(GameResult::NoResult) => DOUBLE_FORFEIT,
+        _ => result.map(result::text).or(tagged).unwrap_or("*"),
+    };
+    tags.insert("Result", written.to_owned());
+    let had_fen = tags.remove("FEN").is_some_and(|fen| !fen.trim().is_empty());
+    tags.remove("SetUp");
+    tags.retain(|name, value| *name != "Variant" || is_standard_variant(value));
+    add_setup(&mut tags, tree.initial(), had_fen);
+    mend_date(&mut tags);
+    check(&tags)?;
+
+    let mut pgn = write_tags(tags);
+    let mut lines = Lines::new(&mut pgn);
+    write_comment(&mut lines, &tree.comment);
+    write_nodes(&mut lines, tree);
+    // Other readers would take a closing 0-0 for castling.
+    lines.close(if written == DOUBLE_FORFEIT { "*" } else { written });
+    Ok(pgn)
+}
+
+/// The reader takes these in any letter case, so no second spelling of one may be written.
+fn with_usual_name<'a>((name, value): (&'a str, &'a str)) -> (&'a str, &'a str) {
+    (
+        ["Result", "FEN", "SetUp", "Variant"]
+            .into_iter()
+            .find(|usual| usual.eq_ignore_ascii_case(name))
+            .unwrap_or(name),
+        value,
+    )
+}
+
+fn check(tags: &TagSet<'_>) -> Result<(), TreeError> {
+    if let Some(name) = tags.keys().find(|name| !is_name(name)) {
+        Err(TreeError::TagName((*name).to_owned()))
+    } else if tags.values().any(|value| value.len() > MAX_VALUE_BYTES) {
+        Err(TreeError::Limit(MAX_VALUE_BYTES, "bytes in a tag"))
+    } else if tags.keys().filter(|name| !ROSTER.contains(name)).count() + ROSTER.len() > MAX_TAGS {
+        Err(TreeError::Limit(MAX_TAGS, "tags"))
+    } else {
+        Ok(())
+    }
+}
+
+/// What remains to be written, on a stack and not by recursion. The numbers are nodes', and 0 is none.
+enum Step {
+    /// A first child, then the variations on it, then its line.
+    Line(usize),
+    /// A later child and its line, in brackets, then the children after it.
+    Variation(usize),
+    Close,
+}
+
+fn write_nodes(lines: &mut Lines<'_>, tree: &Tree) {
+    let (mut first_child, mut next_sibling) = (vec![0; tree.nodes().len() + 1], vec![0; tree.nodes().len() + 1]);
+    for (index, node) in tree.nodes().iter().enumerate().rev() {
+        next_sibling[index + 1] = std::mem::replace(&mut first_child[node.parent()], index + 1);
+    }
+    let (mut steps, mut is_interrupted) = (vec![Step::Line(first_child[0])], true);
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Line(0) | Step::Variation(0) => {}
+            Step::Line(number) => {
+                is_interrupted = write_node(lines, tree, number, is_interrupted, false);
+                steps.extend([Step::Line(first_child[number]), Step::Variation(next_sibling[number])]);
+            }
+            Step::Variation(number) => {
+                lines.write("(");
+                is_interrupted = write_node(lines, tree, number, true, true);
+                steps.extend([Step::Variation(next_sibling[number]), Step::Close, Step::Line(first_child[number])]);
+            }
+            Step::Close => {
+                lines.write(")");
+                is_interrupted = true;
+            }
+        }
+    }
+}
+
+/// Says whether it ends in a comment.
+fn write_node(lines: &mut Lines<'_>, tree: &Tree, number: usize, is_interrupted: bool, opens_variation: bool) -> bool {
+    let Some(node) = tree.node(number) else { return is_interrupted };
+    let position = tree.position_before(node);
+    // Within a line, a comment is about the move before it, unless it has the next move's number on both sides.
+    if !opens_variation && words(&node.comment_before).next().is_some() {
+        lines.write(&move_number(position));
+    }
+    let has_comment_before = write_comment(lines, &node.comment_before);
+    lines.write_move(position, &tree.san(node), is_interrupted || has_comment_before);
+    node.nags.iter().for_each(|nag| lines.write(&format!("${nag}")));
+    write_comment(lines, &node.comment)
+}
+
+fn words(comment: &str) -> impl Iterator<Item = &str> {
+    let is_space = |letter: char| letter.is_whitespace() || letter.is_control() || letter == '\u{feff}';
+    comment.split(is_space).filter(|word| !word.is_empty())
+}
+
+/// Says whether there was anything to write.
+fn write_comment(lines: &mut Lines<'_>, comment: &str) -> bool {
+    let (mut token, mut is_in_command) = (String::new(), false);
+    for word in words(comment) {
+        // At the start of a line, these could be taken for an escape or for the next game.
+        let cannot_lead =
+            word.starts_with('%') || word.starts_with("1.") || word.starts_with('[') && !word.starts_with("[%");
+        if token.is_empty() {
+            token.push_str("{ ");
+        } else if cannot_lead || is_in_command {
+            token.push(' ');
+        } else {
+            lines.write(&token);
+            token.clear();
+        }
+        token.extend(word.chars().map(|letter| if letter == '}' { ')' } else { letter }));
+        is_in_command = (is_in_command || word.starts_with("[%")) && !word.contains(']');
+    }
+    if !token.is_empty() {
+        lines.write(&(token.clone() + " }"));
+    }
+    !token.is_empty()
+}
