@@ -1,5 +1,7 @@
 //! Generates code: from the schema, and the numbers of position keys.
 
+#[cfg(feature = "server")]
+mod json;
 mod polyglot;
 #[cfg(feature = "proto")]
 mod schema;
@@ -10,5 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out.join("polyglot.rs"), polyglot::constants())?;
     #[cfg(feature = "proto")]
     schema::compile(&out)?;
+    #[cfg(feature = "server")]
+    json::compile(&out)?;
     Ok(())
 }

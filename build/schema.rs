@@ -13,10 +13,15 @@ fn with_default_body(mut code: String, rpc: &&str) -> Result<String, String> {
     Ok(code)
 }
 
-pub fn compile(out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
+pub fn read() -> Result<protox::Compiler, protox::Error> {
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).include_source_info(true);
     compiler.open_files(["chessrules/v1/rules_service.proto", "chessrules/v1/game_service.proto"])?;
+    Ok(compiler)
+}
+
+pub fn compile(out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
+    let compiler = read()?;
     std::fs::write(out.join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
 
     let mut messages = tonic_prost_build::Config::new();

@@ -7,6 +7,7 @@ use prost::{Message, Name};
 use prost_reflect::{DescriptorPool, DynamicMessage};
 
 use super::{Failure, Result};
+use crate::rpc::json::SCHEMA;
 use crate::text::{is_printable, printable};
 
 pub(super) struct Output {
@@ -16,14 +17,7 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn new(is_json: bool) -> Self {
-        let schema = || {
-            let mut pool = DescriptorPool::new();
-            // A schema that is missing here is reported with the first response.
-            let _ = pool.decode_file_descriptor_set(crate::proto::FILE_DESCRIPTOR_SET);
-            let _ = pool.decode_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
-            pool
-        };
-        Self { json: is_json.then(schema) }
+        Self { json: is_json.then(|| SCHEMA.clone()) }
     }
 
     pub(super) fn is_json(&self) -> bool {

@@ -89,6 +89,11 @@ impl Claim {
         }
     }
 
+    /// Another claim, for the same call.
+    pub(crate) fn beside(&self) -> Self {
+        self.account.claim(self.caller.clone(), self.purpose)
+    }
+
     /// Raises the claim to a call that holds `bytes`, unless it is that high already.
     pub(crate) fn hold(&mut self, bytes: usize) -> Result<(), Limit> {
         let wanted = charge_for(bytes);

@@ -1,9 +1,9 @@
 //! What the server hands to a service beside the request, among its extensions.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll};
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use tracing::Span;
 
 use super::{CallError, Cost, Method, Result};
@@ -24,7 +24,7 @@ pub(crate) struct Call {
 /// The requests of a stream, still encoded.
 pub(crate) trait Messages: Send {
     /// `kept` is the number of bytes that the service still holds of the earlier ones.
-    fn poll_next(&mut self, cx: &mut Context<'_>, kept: usize) -> Poll<Result<Option<Bytes>>>;
+    fn next(&mut self, kept: usize) -> BoxFuture<'_, Result<Option<Bytes>>>;
 }
 
 /// For `StreamPgn`. Its requests go round tonic, which would keep a buffer as large as the largest until the stream ends.

@@ -14,6 +14,7 @@ use crate::engine::{Reason, Rejection};
 use crate::games::{self, MAX_QUIET_RUN, MAX_REVISIONS, Refusal};
 use crate::notation::{FenError, FenErrorKind, MAX_PLIES};
 use crate::telemetry::Limit;
+use crate::text::quoted;
 
 pub(crate) const REASON_TRAILER: &str = "chess-reason";
 const DOMAIN: &str = "chessrules";
@@ -154,12 +155,24 @@ impl CallError {
         Self::new(Code::PermissionDenied, "ORIGIN_NOT_ALLOWED", "origin: it is not among the server's --cors-origin")
     }
 
-    pub(crate) fn too_large(length: usize, most: usize) -> Self {
+    pub(crate) fn foreign_host() -> Self {
+        let message = "host: a server with no tokens answers a GET only at a loopback name; see --allow-anonymous";
+        Self { message: message.to_owned(), ..Self::foreign_origin() }
+    }
+
+    pub(crate) fn too_large(length: impl Display, most: usize) -> Self {
         let message = format_args!(
             "the request is {length} bytes long; the limit is {most} ({} MiB). Split it, or send PGN in chunks to StreamPgn",
             most as f64 / f64::from(1 << 20)
         );
         Self::new(Code::ResourceExhausted, "MESSAGE_TOO_LARGE", message)
+    }
+
+    pub(crate) fn unknown_encoding(field: impl Display, name: &str) -> Self {
+        Self::of_protocol(
+            Code::Unimplemented,
+            format_args!("{field}: {} is not known; use gzip or identity", quoted(name)),
+        )
     }
 
     pub(crate) fn shutting_down() -> Self {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use prometheus::{Histogram, IntCounter};
 
+use super::json::Mapping;
 use super::lists::List::{self, Bytes, Items};
 use super::{MAX_MESSAGE_BYTES, Result};
 use crate::notation::MAX_PLIES;
@@ -114,10 +115,20 @@ pub(crate) struct Method {
     lists: &'static [List],
     /// Its metrics for calls that succeed, looked up once.
     pub(crate) successes: OnceLock<(IntCounter, Histogram)>,
+    pub(super) mapping: OnceLock<Option<Mapping>>,
 }
 
 const fn method(name: &'static str, service: Service, scope: Option<Scope>) -> Method {
-    Method { name, service, shape: Shape::Unary, scope, cost: Cost::BySize, lists: &[], successes: OnceLock::new() }
+    Method {
+        name,
+        service,
+        shape: Shape::Unary,
+        scope,
+        cost: Cost::BySize,
+        lists: &[],
+        successes: OnceLock::new(),
+        mapping: OnceLock::new(),
+    }
 }
 
 const fn open(name: &'static str, service: Service) -> Method {
@@ -153,6 +164,10 @@ impl Method {
         METHODS.iter().find(|method| method.name == name)
     }
 
+    pub(crate) fn all() -> &'static [Self] {
+        &METHODS
+    }
+
     /// Without its service.
     pub(crate) fn short_name(&self) -> &'static str {
         self.name.split_once('/').unwrap_or_default().1
@@ -164,6 +179,20 @@ impl Method {
 
     pub(crate) fn changes_games(&self) -> bool {
         self.cost == Cost::Write
+    }
+
+    /// Whether a GET may call it.
+    pub(crate) fn only_reads(&self) -> bool {
+        self.shape == Shape::Unary && !self.changes_games()
+    }
+
+    /// The limit on one of the request's lists, in either spelling of its name.
+    pub(super) fn most_items(&self, field: &str) -> Option<usize> {
+        let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
+        self.lists.iter().find_map(|list| match list {
+            Items(_, name, most) if letters(name) == letters(field) => Some(*most),
+            _ => None,
+        })
     }
 
     pub(crate) fn max_message_bytes(&self) -> usize {

@@ -6,6 +6,7 @@ pub(crate) mod codec;
 mod error;
 mod games;
 mod input;
+pub(crate) mod json;
 pub(crate) mod lists;
 mod methods;
 mod output;

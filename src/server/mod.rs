@@ -4,6 +4,7 @@ mod access;
 mod call;
 mod health;
 mod in_process;
+mod openapi;
 mod reflection;
 mod services;
 mod settings;
@@ -64,8 +65,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let address = StoreAddress::parse(&settings.store).map_err(|cause| format!("--store: {cause}"))?;
     let tokens = settings.tokens_file.clone().map(tokens::load).transpose()?;
     let tls = tls::load(settings)?;
-    let is_guarded = tokens.is_some() || settings.tls_client_ca.is_some();
-    let listener = listener::bind_calls(&settings.listen, is_guarded || settings.allow_anonymous).await?;
+    let listener = listener::bind_calls(&settings.listen, settings.may_leave_loopback()).await?;
     let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
     let probes = listener::bind_if_asked("--health-listen", settings.health_listen.as_deref()).await?;
     let threads = Threads::start(settings.threads)?;

@@ -14,22 +14,16 @@ use tonic_reflection::pb::v1::server_reflection_server::{ServerReflection, Serve
 use tonic_reflection::pb::v1::{ErrorResponse, ServerReflectionRequest, ServerReflectionResponse};
 
 use super::call::{Route, route};
+use crate::rpc::json::SCHEMAS;
 
 const PATH: &str = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
 
 struct Reflection<S>(ServerReflectionServer<S>);
 
 pub(super) fn service() -> Result<Route, String> {
-    let schemas = [
-        crate::proto::FILE_DESCRIPTOR_SET,
-        tonic_health::pb::FILE_DESCRIPTOR_SET,
-        tonic_types::pb::FILE_DESCRIPTOR_SET,
-        tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
-        tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
-    ];
     let builder = tonic_reflection::server::Builder::configure().include_reflection_service(false);
     let builder =
-        schemas.into_iter().fold(builder, |builder, schema| builder.register_encoded_file_descriptor_set(schema));
+        SCHEMAS.into_iter().fold(builder, |builder, schema| builder.register_encoded_file_descriptor_set(schema));
     let library = builder.build_v1().map_err(|error| format!("cannot read the built-in schema: {error}"))?;
     let v1 = route(ServerReflectionServer::new(Reflection(library)));
     Ok(Box::new(move |mut request: http::Request<Body>| {

@@ -78,7 +78,7 @@ pub struct Settings {
     #[arg(long, env = "CHESS_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new(), help_heading = "Access")]
     pub(super) allow_anonymous: bool,
 
-    /// A browser origin that may use gRPC-Web, such as https://app.example; repeatable
+    /// A browser origin that may call, such as https://app.example; repeatable
     #[arg(long, env = "CHESS_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin, help_heading = "Access")]
     #[allow(rustdoc::bare_urls)]
     pub(super) cors_origin: Vec<String>,
@@ -164,5 +164,11 @@ fn origin(text: &str) -> Result<String, &'static str> {
             Ok(origin.strip_suffix(default_port).unwrap_or(&origin).to_owned())
         }
         _ => Err("an origin is a scheme and a host with no path, such as https://app.example; or * for any"),
+    }
+}
+
+impl Settings {
+    pub(super) fn may_leave_loopback(&self) -> bool {
+        self.tokens_file.is_some() || self.tls_client_ca.is_some() || self.allow_anonymous
     }
 }

@@ -4,6 +4,7 @@ use chess_rules::proto::*;
 use tempfile::NamedTempFile;
 use tonic::{Code, Request};
 
+use crate::curl::curl;
 use crate::raw::{Raw, VALIDATE, every_rpc, framed};
 use crate::support::calls::{assert_fault, move_in, new_game, next_of};
 use crate::support::eventually;
@@ -75,6 +76,45 @@ async fn every_rpc_of_the_schema_needs_its_own_scope() {
         raw.call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", &[], framed(&[0x3a, 0])).await,
         "0"
     );
+    assert!(!server.log_text().contains("secret-"));
+}
+
+#[test]
+fn connect_and_the_pages_need_the_same_scopes() {
+    let tokens = file_of(SCOPES.map(|scope| format!("{scope}-only {scope} secret-{scope}\n")).concat());
+    let server = Server::spawn(Server::command(&["--tokens-file", path(&tokens)]).env("RUST_LOG", "trace"));
+    let mut forms = vec![
+        ("/events".to_owned(), "read", "x: y".to_owned(), None),
+        ("/board.svg".to_owned(), "rules", "x: y".to_owned(), None),
+    ];
+    for rpc in every_rpc() {
+        let (scope, is_stream) = (scope_of(&rpc), rpc.ends_with("/Watch") || rpc.ends_with("/StreamPgn"));
+        for (format, message) in [("json", &b"{}"[..]), ("proto", b"")] {
+            let (kind, body) = if is_stream { ("connect+", framed(message)) } else { ("", message.to_vec()) };
+            forms.push((rpc.clone(), scope, format!("content-type: application/{kind}{format}"), Some(body)));
+        }
+        if !is_stream && ["rules", "read"].contains(&scope) {
+            forms.push((format!("{rpc}?encoding=json&message=%7B%7D"), scope, "x: y".to_owned(), None));
+        }
+    }
+    for (place, (path, needed, content_type, body)) in forms.into_iter().enumerate() {
+        let version =
+            if place % 2 == 0 || path.ends_with("StreamPgn") { "--http2-prior-knowledge" } else { "--http1.1" };
+        for scope in SCOPES.into_iter().chain(["of-nobody"]) {
+            let options = [&content_type, &format!("authorization: Bearer secret-{scope}"), version];
+            let verdict = curl(&server, &path, &options, body.as_deref()).verdict();
+            let allowed: &[&str] = match scope {
+                "of-nobody" => &["401 BAD_TOKEN", "200 BAD_TOKEN"],
+                _ if scope == needed => &["200", "400 INVALID_FIELD", "200 INVALID_FIELD"],
+                _ => &["403 MISSING_SCOPE", "200 MISSING_SCOPE"],
+            };
+            assert!(allowed.contains(&verdict.as_str()), "{path} {content_type} {scope}: {verdict}");
+        }
+    }
+    assert_eq!(curl(&server, "/board.svg?access_token=secret-rules", &[], None).verdict(), "401 BAD_TOKEN");
+    for path in ["/healthz", "/readyz", "/openapi.json"] {
+        assert_eq!(curl(&server, path, &["host: chess.example"], None).status, 200);
+    }
     assert!(!server.log_text().contains("secret-"));
 }
 

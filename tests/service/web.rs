@@ -48,7 +48,7 @@ async fn only_the_listed_origins_get_in() {
 }
 
 #[tokio::test]
-async fn only_a_post_of_protobuf_is_a_call() {
+async fn grpc_is_only_a_post_of_protobuf() {
     let server = Server::start(&[]);
     let (raw, start) = (Raw::connect(&server.address).await, "/chessrules.v1.GameService/Start");
     for (method, content_type, status) in [

@@ -1,7 +1,5 @@
 //! The two PGN calls, on one reader.
 
-use std::future::poll_fn;
-
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
@@ -74,7 +72,7 @@ impl File {
         // An emptied slice would still keep its whole message in memory.
         self.unread = Bytes::new();
         let kept = self.reader.shrink();
-        match poll_fn(|cx| self.chunks.poll_next(cx, kept)).await? {
+        match self.chunks.next(kept).await? {
             Some(message) => {
                 let request = StreamPgnRequest::decode(message)?;
                 if !std::mem::replace(&mut self.has_begun, true) {

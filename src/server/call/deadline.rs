@@ -6,12 +6,19 @@ use http::HeaderMap;
 use tokio::time::Instant;
 use tonic::Code;
 
+use super::wire::{Protocol, Wire};
 use crate::rpc::CallError;
 
 const MAX_DIGITS: usize = 8;
+const MAX_CONNECT_DIGITS: usize = 10;
 
-/// A `grpc-timeout` that cannot be read is no deadline.
-pub(in crate::server) fn read(headers: &HeaderMap, started: Instant) -> Option<Instant> {
+/// A timeout that cannot be read is no deadline.
+pub(in crate::server) fn read(wire: Wire, headers: &HeaderMap, started: Instant) -> Option<Instant> {
+    if wire.protocol != Protocol::Grpc {
+        let digits =
+            headers.get("connect-timeout-ms")?.to_str().ok().filter(|digits| digits.len() <= MAX_CONNECT_DIGITS)?;
+        return started.checked_add(Duration::from_millis(digits.parse().ok()?));
+    }
     let text = headers.get("grpc-timeout")?.to_str().ok()?;
     let (digits, unit) =
         text.split_at_checked(text.len().checked_sub(1)?).filter(|(digits, _)| digits.len() <= MAX_DIGITS)?;
@@ -28,5 +35,5 @@ pub(in crate::server) fn read(headers: &HeaderMap, started: Instant) -> Option<I
 }
 
 pub(in crate::server) fn passed() -> CallError {
-    CallError::of_protocol(Code::DeadlineExceeded, "grpc-timeout: the call's deadline has passed")
+    CallError::of_protocol(Code::DeadlineExceeded, "the call's deadline has passed")
 }

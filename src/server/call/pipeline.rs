@@ -7,27 +7,26 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, poll_immediate};
 use http::request::Parts;
-use http::{HeaderMap, Request, Response};
+use http::{HeaderMap, Request, Response, Uri};
 use http_body_util::Full;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 use tonic::body::Body;
 
-use super::deadline;
 use super::meter::Meter;
-use super::request::{PREFIX_BYTES, RequestBody};
-use super::response::{self, ResponseBody, StreamLimits};
+use super::request::{RequestBody, Requests};
+use super::response::{self, ResponseBody, StreamLimits, Whole};
 use super::routes::{Answering, Routes};
+use super::translator::{SHORT_REQUEST_BYTES, Translator};
+use super::wire::Wire;
+use super::{deadline, dress, frames, query};
 use crate::limits::{Account, Caller, Claim, Pool, Purpose};
 use crate::rpc::{CallError, Cost, Method, Service, Shape, Upload};
 use crate::server::access::Reloaded;
 use crate::server::access::tokens::{Pass, Tokens};
 use crate::telemetry::{Limit, Tracer};
 use crate::text::printable;
-
-/// A longer request is answered on the pool. One of this size can already be a batch of a thousand items.
-const SHORT_REQUEST_BYTES: usize = 2 << 10;
 
 pub(in crate::server) struct Pipeline {
     pub(in crate::server) routes: Routes,
@@ -56,37 +55,43 @@ pub(in crate::server) struct Peer {
 }
 
 enum Answer {
-    Whole(Response<ResponseBody>),
+    Whole(Whole),
     Stream(Response<Body>, Claim, Option<Pass>),
 }
 
 impl Peer {
-    pub(in crate::server) async fn call(self: Arc<Self>, request: Request<Body>) -> Response<ResponseBody> {
+    pub(in crate::server) async fn call(self: Arc<Self>, request: Request<Body>, wire: Wire) -> Response<ResponseBody> {
         let is_served = |method: &&Method| self.admission != Admission::HealthOnly || method.service == Service::Health;
-        let Some(method) = Method::at(request.uri().path()).filter(is_served) else {
+        let Some(method) = wire.method(request.uri().path()).filter(is_served) else {
             let message = format!("there is no method {}", printable(request.uri().path()));
-            return Meter::of_unknown_method()
-                .finish(response::refusal(CallError::of_protocol(Code::Unimplemented, message)));
+            let refusal = response::refusal(CallError::of_protocol(Code::Unimplemented, message));
+            return dress::not_found(wire, Meter::of_unknown_method().finish(refusal));
         };
         let mut meter = Meter::begin(method, request.headers(), &self.pipeline.tracer);
-        let deadline = deadline::read(request.headers(), meter.started());
-        let answering = AssertUnwindSafe(self.answer(method, request, &mut meter, deadline)).catch_unwind();
+        let deadline = deadline::read(wire, request.headers(), meter.started());
+        let answering = AssertUnwindSafe(self.answer(method, wire, request, &mut meter, deadline)).catch_unwind();
         let answered = match deadline {
             None => answering.await,
             Some(deadline) => timeout_at(deadline, answering).await.unwrap_or_else(|_| Ok(Err(deadline::passed()))),
         };
-        match answered.unwrap_or_else(|_| Err(CallError::panicked())) {
-            Ok(Answer::Whole(response)) => meter.finish(response),
-            Ok(Answer::Stream(response, claim, pass)) => {
-                response::stream(response, claim, meter, StreamLimits::new(&self.pipeline.stopping, deadline, pass))
-            }
+        let response = match answered.unwrap_or_else(|_| Err(CallError::panicked())) {
+            Ok(Answer::Whole(whole)) => meter.finish(whole.into()),
+            Ok(Answer::Stream(response, claim, pass)) => response::stream(
+                response,
+                wire,
+                claim,
+                meter,
+                StreamLimits::new(&self.pipeline.stopping, deadline, pass),
+            ),
             Err(error) => meter.finish(response::refusal(error)),
-        }
+        };
+        dress::for_wire(wire, response)
     }
 
     async fn answer(
         &self,
         method: &'static Method,
+        wire: Wire,
         request: Request<Body>,
         meter: &mut Meter,
         deadline: Option<Instant>,
@@ -99,12 +104,25 @@ impl Peer {
         let caller = meter.caller().unwrap_or(&self.caller).clone();
         let mut claim = self.account.claim(caller.clone(), purpose_of(method));
         claim.hold(0)?;
+        let (translator, pool) = (Translator::negotiate(method, wire, &mut head.headers)?, &self.pipeline.pool);
         if method.shape == Shape::StreamsBoth {
-            let response = self.pipeline.route_stream(method, head, body, claim, caller.clone()).await;
+            let requests = Requests::new(body, claim, translator, pool.clone(), caller.clone());
+            let response = Box::pin(self.pipeline.route_stream(method, head, requests, caller.clone())).await;
+            let response = translator.write_stream(response, pool, &caller);
             return Ok(Answer::Stream(response, self.account.claim(caller, Purpose::Reply), pass));
         }
 
-        let (message, mut claim) = RequestBody::single(body, claim, method.max_message_bytes()).await?;
+        let (mut message, mut claim) = match wire.is_get() {
+            true => (query::request(wire, method, &head)?, claim),
+            false => RequestBody::single(body, claim, translator).await?,
+        };
+        claim.hold(message.len())?;
+        if let Some(path) = wire.page_path() {
+            head.uri = Uri::from_static(path);
+        }
+        if !translator.reads_as_it_is(&message) {
+            (message, claim) = Box::pin(translator.read(message, claim, pool, &caller)).await?;
+        }
         if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(deadline::passed());
         }
@@ -118,7 +136,7 @@ impl Peer {
             let answering = Box::pin(self.pipeline.route_long(method, head, message));
             if method.cost == Cost::BySize && method.shape == Shape::Unary {
                 let work = Box::pin(async move { whole(method, answering.await?, claim).await });
-                return self.pipeline.pool.run(&caller, work).await?;
+                return translated(pool.run(&caller, work).await??, translator, pool, &caller).await;
             }
             self.pipeline.decode_on_pool(&caller, answering).await??
         } else {
@@ -127,18 +145,18 @@ impl Peer {
             response
         };
         if method.shape == Shape::Unary {
-            return whole(method, response, claim).await;
+            return translated(whole(method, response, claim).await?, translator, pool, &caller).await;
         }
         // Watchers have a limit of their own.
         if method.service == Service::Games {
             claim.release();
         }
-        Ok(Answer::Stream(response, claim, pass))
+        Ok(Answer::Stream(translator.write_stream(response, pool, &caller), claim, pass))
     }
 }
 
 fn check_lists(method: &Method, message: &[u8]) -> Result<(), CallError> {
-    method.check_lists(message.get(PREFIX_BYTES..).unwrap_or_default())
+    method.check_lists(frames::message(message))
 }
 
 fn purpose_of(method: &Method) -> Purpose {
@@ -181,15 +199,13 @@ impl Pipeline {
         &self,
         method: &Method,
         mut head: Parts,
-        body: Body,
-        claim: Claim,
+        requests: Requests,
         caller: Caller,
     ) -> Response<Body> {
-        let messages = RequestBody::stream(body, claim, method.max_message_bytes());
         let body = if method.is_open() {
-            Body::new(messages)
+            requests.into_body()
         } else {
-            head.extensions.insert(Upload::new(caller, messages));
+            head.extensions.insert(Upload::new(caller, requests));
             Body::empty()
         };
         let Ok(response) = self.routes.call(method.service, Request::from_parts(head, body)).await;
@@ -212,12 +228,32 @@ impl Pipeline {
 }
 
 /// Also encodes the reply, which tonic would leave to the connection's thread.
-async fn whole(method: &Method, response: Response<Body>, mut claim: Claim) -> Result<Answer, CallError> {
+async fn whole(method: &Method, response: Response<Body>, claim: Claim) -> Result<Whole, CallError> {
     let (head, body) = response.into_parts();
     let (message, trailers) = response::drain(body).await;
+    charged(method, Whole { head, message, trailers, claim })
+}
+
+fn charged(method: &Method, mut whole: Whole) -> Result<Whole, CallError> {
     // A change that is made must be acknowledged, and its reply is small.
     if !method.changes_games() {
-        claim.hold_reply(message.len())?;
+        whole.claim.hold_reply(whole.message.len())?;
     }
-    Ok(Answer::Whole(Response::from_parts(head, ResponseBody::whole(message, trailers, claim))))
+    Ok(whole)
+}
+
+async fn translated(
+    mut whole: Whole,
+    translator: Translator,
+    pool: &Pool,
+    caller: &Caller,
+) -> Result<Answer, CallError> {
+    if translator.writes_as_it_is() {
+        return Ok(Answer::Whole(whole));
+    }
+    let (message, is_compressed) = Box::pin(translator.write(std::mem::take(&mut whole.message), pool, caller)).await?;
+    if is_compressed {
+        translator.announce_gzip(&mut whole.head.headers);
+    }
+    charged(translator.method, Whole { message, ..whole }).map(Answer::Whole)
 }

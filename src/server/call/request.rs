@@ -1,26 +1,30 @@
 //! Gathers a call's messages within the limits of size, memory and time, before tonic sees them.
 
 use std::future::poll_fn;
+use std::mem::take;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, stream};
 use http_body::{Body as _, Frame};
+use http_body_util::StreamBody;
 use tokio::time::{Sleep, sleep};
 use tonic::body::Body;
 use tonic::{Code, Status};
 
-use crate::limits::Claim;
+use super::frames::{self, PREFIX_BYTES};
+use super::translator::Translator;
+use crate::limits::{Caller, Claim, Pool};
 use crate::rpc::{CallError, Messages};
 
-/// A flag, then the length.
-pub(super) const PREFIX_BYTES: usize = 5;
 const MESSAGE_TIME: Duration = Duration::from_secs(30);
 /// What the transport may take in for a stream while its service is busy.
 pub(in crate::server) const STREAM_WINDOW_BYTES: usize = 512 << 10;
 
-pub(in crate::server) struct RequestBody {
+pub(super) struct RequestBody {
     body: Body,
     claim: Claim,
     most: usize,
@@ -30,18 +34,27 @@ pub(in crate::server) struct RequestBody {
     kept: usize,
     /// A stream may rest between messages for as long as it likes.
     may_rest: bool,
+    /// The whole body is one message, and `partial` starts with the prefix that it lacks.
+    is_bare: bool,
     timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl RequestBody {
-    /// As a `Body`, it gives one whole message a frame.
-    pub(in crate::server) fn stream(body: Body, claim: Claim, most: usize) -> Self {
-        Self { body, claim, most, unread: Bytes::new(), partial: Vec::new(), kept: 0, may_rest: true, timer: None }
+    fn new(body: Body, claim: Claim, most: usize) -> Self {
+        let (unread, partial) = Default::default();
+        Self { body, claim, most, unread, partial, kept: 0, may_rest: false, is_bare: false, timer: None }
     }
 
-    /// The only message of a call, with its prefix.
-    pub(in crate::server) async fn single(body: Body, claim: Claim, most: usize) -> Result<(Bytes, Claim), CallError> {
-        let mut request = Self { may_rest: false, ..Self::stream(body, claim, most) };
+    /// The only message of a call, in its frame.
+    pub(super) async fn single(body: Body, claim: Claim, translator: Translator) -> Result<(Bytes, Claim), CallError> {
+        let mut request = Self::new(body, claim, translator.method.max_message_bytes());
+        if !translator.wire.has_frames() {
+            let promised = usize::try_from(request.body.size_hint().lower()).unwrap_or(usize::MAX);
+            request.check_length(promised)?;
+            (request.is_bare, request.partial) =
+                (true, frames::open(translator.reads_gzip.into(), promised.min(1 << 10)));
+            return Ok((poll_fn(|cx| request.poll_message(cx)).await?.unwrap_or_default(), request.claim));
+        }
         let message = poll_fn(|cx| request.poll_message(cx)).await?;
         match (message, poll_fn(|cx| request.poll_message(cx)).await?) {
             (Some(message), None) => Ok((message, request.claim)),
@@ -60,6 +73,9 @@ impl RequestBody {
                 Poll::Ready(Some(Err(status))) if status.code() == Code::Cancelled => {
                     return Poll::Ready(Err(CallError::of_protocol(Code::Cancelled, "the caller gave up")));
                 }
+                Poll::Ready(None) if self.is_bare => {
+                    return Poll::Ready(Ok(Some(frames::close(take(&mut self.partial)))));
+                }
                 Poll::Ready(None) if self.partial.is_empty() => return Poll::Ready(Ok(None)),
                 Poll::Ready(_) => {
                     return Poll::Ready(Err(CallError::invalid("request", "it breaks off within a message")));
@@ -75,7 +91,15 @@ impl RequestBody {
     }
 
     fn take_message(&mut self) -> Result<Option<Bytes>, CallError> {
-        if self.partial.is_empty()
+        if self.is_bare {
+            let length = self.partial.len() - PREFIX_BYTES + self.unread.len();
+            if length > self.most {
+                return Err(CallError::too_large(format_args!("more than {}", self.most), self.most));
+            }
+            self.hold(length)?;
+            self.partial.extend_from_slice(&take(&mut self.unread));
+            return Ok(None);
+        } else if self.partial.is_empty()
             && let Some(length) = self.length_of(&self.unread)?.filter(|length| *length <= self.unread.len())
         {
             self.hold(length)?;
@@ -87,7 +111,7 @@ impl RequestBody {
             self.hold(self.partial.len() + more.len())?;
             self.partial.extend_from_slice(&more);
             if self.length_of(&self.partial)? == Some(self.partial.len()) {
-                return Ok(Some(std::mem::take(&mut self.partial).into()));
+                return Ok(Some(take(&mut self.partial).into()));
             }
         }
         Ok(None)
@@ -99,38 +123,65 @@ impl RequestBody {
 
     /// Of the message that `bytes` start with, prefix included, once they show it.
     fn length_of(&self, bytes: &[u8]) -> Result<Option<usize>, CallError> {
-        let Some([_, length @ ..]) = bytes.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
-        match u32::from_be_bytes(*length) as usize {
-            length if length > self.most => Err(CallError::too_large(length, self.most)),
-            length => Ok(Some(PREFIX_BYTES + length)),
-        }
+        frames::length(bytes).map(|length| self.check_length(length).map(|()| PREFIX_BYTES + length)).transpose()
+    }
+
+    fn check_length(&self, length: usize) -> Result<(), CallError> {
+        if length > self.most { Err(CallError::too_large(length, self.most)) } else { Ok(()) }
     }
 }
 
-impl Messages for RequestBody {
-    fn poll_next(&mut self, cx: &mut Context<'_>, kept: usize) -> Poll<Result<Option<Bytes>, CallError>> {
-        self.kept = kept + STREAM_WINDOW_BYTES;
-        let Poll::Ready(message) = self.poll_message(cx) else {
+/// The requests of a stream.
+pub(super) struct Requests {
+    body: RequestBody,
+    translator: Translator,
+    pool: Pool,
+    caller: Caller,
+    /// For what the last message was inflated to.
+    inflated: Option<Claim>,
+}
+
+impl Requests {
+    pub(super) fn new(body: Body, claim: Claim, translator: Translator, pool: Pool, caller: Caller) -> Self {
+        let body =
+            RequestBody { may_rest: true, ..RequestBody::new(body, claim, translator.method.max_message_bytes()) };
+        Self { body, translator, pool, caller, inflated: None }
+    }
+
+    /// `kept` is what the service still holds, and `window` what may come in while it is busy.
+    async fn next_frame(&mut self, kept: usize, window: usize) -> Result<Option<Bytes>, CallError> {
+        let body = &mut self.body;
+        (body.kept, self.inflated) = (kept + window, None);
+        let next = poll_fn(|cx| {
+            let polled = body.poll_message(cx);
             // The window is empty, and the last message is done with.
-            if self.partial.is_empty() {
-                self.claim.shrink(kept);
+            if polled.is_pending() && body.partial.is_empty() {
+                body.claim.shrink(kept);
             }
-            return Poll::Pending;
-        };
-        let Some(message) = message? else { return Poll::Ready(Ok(None)) };
-        self.claim.shrink(message.len() + self.kept);
-        Poll::Ready(match message.first() {
-            Some(0) => Ok(Some(message.slice(PREFIX_BYTES..))),
-            _ => Err(CallError::of_protocol(Code::Internal, "the message is compressed, and names no grpc-encoding")),
-        })
+            polled
+        });
+        let Some(frame) = next.await? else { return Ok(None) };
+        body.claim.shrink(frame.len() + body.kept);
+        if self.translator.reads_as_it_is(&frame) {
+            return Ok(Some(frame));
+        }
+        let (frame, claim) = self.translator.read(frame, body.claim.beside(), &self.pool, &self.caller).await?;
+        self.inflated = Some(claim);
+        Ok(Some(frame))
+    }
+
+    /// For tonic to decode.
+    pub(super) fn into_body(self) -> Body {
+        Body::new(StreamBody::new(stream::try_unfold(self, |mut requests| async move {
+            Ok::<_, Status>(requests.next_frame(0, 0).await?.map(|frame| (Frame::data(frame), requests)))
+        })))
     }
 }
 
-impl http_body::Body for RequestBody {
-    type Data = Bytes;
-    type Error = Status;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
-        self.poll_message(cx).map(|message| Some(message.transpose()?.map(Frame::data).map_err(Status::from)))
+impl Messages for Requests {
+    fn next(&mut self, kept: usize) -> BoxFuture<'_, Result<Option<Bytes>, CallError>> {
+        self.next_frame(kept, STREAM_WINDOW_BYTES)
+            .map(|frame| Ok(frame?.map(|frame| frame.slice(PREFIX_BYTES..))))
+            .boxed()
     }
 }

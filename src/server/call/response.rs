@@ -2,19 +2,22 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Response};
-use http_body::{Body as _, Frame};
+use http::response::Parts;
+use http::{HeaderMap, Response, StatusCode};
+use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::BodyExt;
-use tokio::time::{Instant, Sleep, sleep_until};
+use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tonic::body::Body;
 use tonic::{Code, Status};
 
-use super::deadline;
 use super::meter::Meter;
+use super::wire::{Protocol, Wire};
+use super::{connect, deadline};
 use crate::limits::Claim;
 use crate::rpc::{CallError, REASON_TRAILER};
 use crate::server::access::tokens::Pass;
@@ -22,22 +25,37 @@ use crate::server::access::tokens::Pass;
 /// hyper drops a body, and with it the claim on the budget, once it has taken the last frame. So a long reply is
 /// handed over in pieces, and stays charged for as long as its caller does not read.
 const PIECE_BYTES: usize = 64 << 10;
+/// Proxies close a connection that is silent for a minute or so.
+const HEARTBEAT: Duration = Duration::from_secs(15);
+const HEARTBEAT_COMMENT: &[u8] = b": keep-alive\n\n";
 
 #[derive(Default)]
 pub(in crate::server) struct ResponseBody {
-    message: Bytes,
+    pub(super) message: Bytes,
     stream: Option<Box<Stream>>,
-    trailers: Option<HeaderMap>,
-    _claim: Option<Claim>,
+    pub(super) trailers: Option<HeaderMap>,
+    claim: Option<Claim>,
+    /// Whether the claim is for a long `message` of the stream.
+    is_charged: bool,
 }
 
-impl ResponseBody {
-    pub(in crate::server) fn whole(message: Bytes, trailers: Option<HeaderMap>, claim: Claim) -> Self {
-        Self { message, stream: None, trailers, _claim: Some(claim) }
+impl<T: Into<Bytes>> From<T> for ResponseBody {
+    fn from(bytes: T) -> Self {
+        Self { message: bytes.into(), ..Self::default() }
     }
+}
 
-    pub(in crate::server) fn text(text: &'static str) -> Self {
-        Self { message: Bytes::from_static(text.as_bytes()), ..Self::default() }
+/// A unary call's reply.
+pub(super) struct Whole {
+    pub(super) head: Parts,
+    pub(super) message: Bytes,
+    pub(super) trailers: Option<HeaderMap>,
+    pub(super) claim: Claim,
+}
+
+impl From<Whole> for Response<ResponseBody> {
+    fn from(Whole { head, message, trailers, claim }: Whole) -> Self {
+        Self::from_parts(head, ResponseBody { message, stream: None, trailers, claim: Some(claim), is_charged: false })
     }
 }
 
@@ -102,10 +120,13 @@ struct Stream {
     body: Body,
     limits: StreamLimits,
     meter: Meter,
+    wire: Wire,
+    heartbeat: Option<Pin<Box<Sleep>>>,
 }
 
-pub(in crate::server) fn stream(
+pub(super) fn stream(
     response: Response<Body>,
+    wire: Wire,
     claim: Claim,
     meter: Meter,
     limits: StreamLimits,
@@ -113,11 +134,23 @@ pub(in crate::server) fn stream(
     if response.headers().contains_key(Status::GRPC_STATUS) {
         return meter.finish(response.map(|_| ResponseBody::default()));
     }
-    response.map(|body| ResponseBody {
-        stream: Some(Box::new(Stream { body, limits, meter })),
-        _claim: Some(claim),
+    let heartbeat = (wire.protocol == Protocol::Events).then(|| Box::pin(sleep(HEARTBEAT)));
+    let mut response = response.map(|body| ResponseBody {
+        stream: Some(Box::new(Stream { body, limits, meter, wire, heartbeat })),
+        claim: Some(claim),
         ..ResponseBody::default()
-    })
+    });
+    if wire.protocol == Protocol::Events {
+        // A watch with nothing left to send ends at once. Only this status keeps a browser from asking again.
+        let reply = response.body_mut();
+        if reply.poll_stream(&mut Context::from_waker(Waker::noop())).is_pending() {
+            // Some proxies hold the headers back until there is a body.
+            reply.message = Bytes::from_static(HEARTBEAT_COMMENT);
+        } else if reply.is_end_stream() {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+    }
+    response
 }
 
 impl Stream {
@@ -132,7 +165,12 @@ impl Stream {
         let is_stopping = self.limits.stopping.as_mut().poll(cx).is_ready();
         let messages = match catch_unwind(AssertUnwindSafe(|| Pin::new(&mut self.body).poll_frame(cx))) {
             Ok(Poll::Pending) if is_stopping => Bytes::new(),
-            Ok(Poll::Pending) => return Poll::Pending,
+            Ok(Poll::Pending) => {
+                let Some(heartbeat) = &mut self.heartbeat else { return Poll::Pending };
+                ready!(heartbeat.as_mut().poll(cx));
+                heartbeat.as_mut().reset(Instant::now() + HEARTBEAT);
+                Bytes::from_static(HEARTBEAT_COMMENT)
+            }
             Ok(Poll::Ready(Some(Ok(frame)))) => match frame.into_data() {
                 Ok(messages) => messages,
                 Err(trailers) => {
@@ -150,6 +188,33 @@ impl Stream {
     }
 }
 
+impl ResponseBody {
+    /// Fetches the stream's next messages, or its end.
+    fn poll_stream(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let Some((stream, claim)) = self.stream.as_mut().zip(self.claim.as_mut()) else { return Poll::Ready(()) };
+        if self.is_charged {
+            claim.release();
+        }
+        (self.message, self.trailers) = ready!(stream.poll_next(cx));
+        self.is_charged = self.message.len() > PIECE_BYTES;
+        if self.is_charged
+            && let Err(limit) = claim.hold(self.message.len())
+        {
+            (self.message, self.trailers) = (Bytes::new(), Some(trailers_of(CallError::from(limit).into())));
+        }
+        if let Some(trailers) = &mut self.trailers
+            && let Some(ended) = self.stream.take()
+        {
+            ended.meter.close(settle(trailers), trailers);
+            if ended.wire.protocol != Protocol::Grpc {
+                let end = connect::stream_end(ended.wire, connect::failure(trailers).as_ref());
+                (self.message, self.trailers) = ([&self.message[..], &end].concat().into(), None);
+            }
+        }
+        Poll::Ready(())
+    }
+}
+
 impl http_body::Body for ResponseBody {
     type Data = Bytes;
     type Error = std::convert::Infallible;
@@ -157,20 +222,22 @@ impl http_body::Body for ResponseBody {
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let reply = self.get_mut();
         while reply.message.is_empty() {
-            let Some(stream) = &mut reply.stream else {
+            if reply.stream.is_none() {
                 return Poll::Ready(reply.trailers.take().map(Frame::trailers).map(Ok));
-            };
-            (reply.message, reply.trailers) = ready!(stream.poll_next(cx));
-            if let Some(trailers) = &mut reply.trailers
-                && let Some(ended) = reply.stream.take()
-            {
-                ended.meter.close(settle(trailers), trailers);
             }
+            ready!(reply.poll_stream(cx));
         }
         Poll::Ready(Some(Ok(Frame::data(reply.message.split_to(reply.message.len().min(PIECE_BYTES))))))
     }
 
     fn is_end_stream(&self) -> bool {
         self.message.is_empty() && self.stream.is_none() && self.trailers.is_none()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match (&self.stream, &self.trailers) {
+            (None, None) => SizeHint::with_exact(self.message.len() as u64),
+            _ => SizeHint::default(),
+        }
     }
 }

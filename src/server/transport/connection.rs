@@ -52,7 +52,7 @@ impl Connections {
     ) -> Self {
         Self {
             tls,
-            protocols: Protocols::new(&settings.cors_origin),
+            protocols: Protocols::new(&settings.cors_origin, !settings.may_leave_loopback()),
             ..Self::plain(pipeline, settings.max_request_bytes, settings.max_streams)
         }
     }
@@ -73,7 +73,7 @@ impl Connections {
         Self {
             pipeline: Arc::new(pipeline),
             budgets: Arc::new(Budgets::new(max_request_bytes)),
-            protocols: Protocols::new(&[]),
+            protocols: Protocols::new(&[], false),
             tls: None,
             http,
         }

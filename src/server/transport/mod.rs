@@ -1,10 +1,12 @@
 //! From a socket to a call: the listener, its threads, each connection, and the protocols on it.
 
 mod connection;
+mod lingering;
 pub(super) mod listener;
 mod pacing;
 mod protocol;
 mod scrapes;
+mod sorting;
 pub(super) mod threads;
 
 pub(super) use connection::Connections;

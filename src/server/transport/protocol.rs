@@ -1,6 +1,7 @@
-//! Sorts requests: gRPC goes straight to the pipeline, and browsers' through CORS and gRPC-Web.
+//! Takes a request of any protocol to the pipeline, past the checks that keep other sites' pages out.
 
 use std::convert::Infallible;
+use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -17,32 +18,44 @@ use tonic_web::GrpcWebLayer;
 use tower::{Layer, ServiceExt};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-use crate::rpc::{CallError, REASON_TRAILER};
-use crate::server::call::Peer;
+use super::lingering::Lingering;
+use super::sorting::{Kind, names_loopback};
+use crate::rpc::{CallError, REASON_TRAILER, Service::Health};
 use crate::server::call::response::{self, ResponseBody};
+use crate::server::call::{Admission, Peer, Protocol, Wire, dress};
+use crate::server::openapi;
 
-const EXPOSED_HEADERS: [&str; 4] = ["grpc-status", "grpc-message", "grpc-status-details-bin", REASON_TRAILER];
+const EXPOSED_HEADERS: [&str; 6] = [
+    "grpc-status",
+    "grpc-message",
+    "grpc-status-details-bin",
+    REASON_TRAILER,
+    "grpc-encoding",
+    "connect-content-encoding",
+];
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(3600);
-const NOT_GRPC: &str = "This is chess-server. It speaks gRPC and gRPC-Web, in protobuf; try chess-client or grpcurl.\n";
 
 type HttpResponse = Result<Response<Either<ResponseBody, Body>>, Infallible>;
+type Responding = BoxFuture<'static, HttpResponse>;
 
 #[derive(Clone)]
 pub(in crate::server) struct Protocols {
     origins: Arc<[String]>,
     cors: Arc<CorsLayer>,
+    /// Whether being on loopback is all that guards the server.
+    checks_host: bool,
 }
 
 impl Protocols {
-    pub(in crate::server) fn new(origins: &[String]) -> Self {
+    pub(in crate::server) fn new(origins: &[String], checks_host: bool) -> Self {
         // Only requests from an allowed origin get this far.
         let cors = CorsLayer::new()
             .allow_origin(AllowOrigin::mirror_request())
-            .allow_methods([Method::POST])
+            .allow_methods([Method::GET, Method::POST])
             .allow_headers(AllowHeaders::mirror_request())
             .expose_headers(EXPOSED_HEADERS.map(HeaderName::from_static))
             .max_age(PREFLIGHT_LIFE);
-        Self { origins: origins.into(), cors: Arc::new(cors) }
+        Self { origins: origins.into(), cors: Arc::new(cors), checks_host }
     }
 
     /// It counts each request in `begun`.
@@ -59,83 +72,80 @@ impl Protocols {
         let protocols = self.clone();
         hyper::service::service_fn(move |request: Request<Incoming>| {
             begun.fetch_add(1, Relaxed);
-            if !is_plain_grpc(&request) {
-                return protocols.call(peer.clone(), request);
-            }
-            // Boxed at once, because hyper would copy this large future several times.
-            peer.clone().call(request.map(Body::new)).map(|response| Ok(response.map(Either::Left))).boxed()
+            let request = match request.version() {
+                Version::HTTP_2 => request.map(Body::new),
+                _ => request.map(|body| Body::new(Lingering(Some(body)))),
+            };
+            protocols.admit(peer.clone(), request)
         })
     }
 
-    fn call(&self, peer: Arc<Peer>, mut request: Request<Incoming>) -> BoxFuture<'static, HttpResponse> {
-        let refuse = |status, mut response: Response<ResponseBody>| {
-            *response.status_mut() = status;
-            std::future::ready(Ok(response.map(Either::Left))).boxed()
-        };
+    fn admit(&self, peer: Arc<Peer>, request: Request<Body>) -> Responding {
+        let kind = Kind::of(&request);
+        if request.method() == Method::POST && !request.headers().contains_key(ORIGIN) {
+            return answer(peer, kind, request);
+        }
         let is_allowed = |origin: &HeaderValue| self.origins.iter().any(|allowed| allowed == "*" || origin == allowed);
+        let is_probe = matches!(kind, Kind::Call(wire) if wire.method(request.uri().path()).is_some_and(|method| method.service == Health));
+        let is_head = request.method() == Method::HEAD;
         if !request.headers().get_all(ORIGIN).iter().all(is_allowed) {
-            return refuse(StatusCode::FORBIDDEN, response::refusal(CallError::foreign_origin()));
+            return forbidden(kind, CallError::foreign_origin());
+        } else if self.checks_host
+            && (is_head || request.method() == Method::GET)
+            && !is_probe
+            && !names_loopback(&request)
+        {
+            return forbidden(kind, CallError::foreign_host());
         }
-        match (request.method(), Protocol::of(&request)) {
-            // The CORS layer answers it.
-            (&Method::OPTIONS, _) | (&Method::POST, Some(Protocol::Grpc)) => {}
-            (&Method::POST, Some(Protocol::GrpcWeb(exact))) => {
-                // tonic-web knows a type only in its exact spelling.
-                request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(exact));
-                if let Some(Protocol::GrpcWeb(accepted)) = request.headers().get(ACCEPT).and_then(Protocol::named) {
-                    request.headers_mut().insert(ACCEPT, HeaderValue::from_static(accepted));
-                }
-            }
-            (_, Some(_)) => {
-                let mut response = Response::new(ResponseBody::text("A call must be a POST.\n"));
-                response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST, OPTIONS"));
-                return refuse(StatusCode::METHOD_NOT_ALLOWED, response);
-            }
-            (_, None) => {
-                return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, Response::new(ResponseBody::text(NOT_GRPC)));
-            }
-        }
-        let pipeline = tower::service_fn(move |request| peer.clone().call(request).map(Ok::<_, Infallible>));
-        self.cors
-            .layer(GrpcWebLayer::new().layer(pipeline))
-            .oneshot(request)
-            .map_ok(|response| response.map(Either::Right))
-            .boxed()
+        let boxed = move |body| if is_head { Body::empty() } else { Body::new(body) };
+        let inner = tower::service_fn(move |request| {
+            answer(peer.clone(), kind, request).map_ok(move |response| response.map(boxed))
+        });
+        self.cors.layer(inner).oneshot(request).map_ok(|response| response.map(Either::Right)).boxed()
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Protocol {
-    Grpc,
-    /// With its media type, which says whether the messages are in base64.
-    GrpcWeb(&'static str),
-}
-
-impl Protocol {
-    fn of<B>(request: &Request<B>) -> Option<Self> {
-        let named = Self::named(request.headers().get(CONTENT_TYPE)?);
-        named.filter(|protocol| *protocol != Self::Grpc || request.version() == Version::HTTP_2)
-    }
-
-    /// In any letter case, and with any parameters. Messages in another format than protobuf's are not ours.
-    fn named(media_type: &HeaderValue) -> Option<Self> {
-        const TYPES: [(&str, Protocol); 3] = [
-            ("application/grpc", Protocol::Grpc),
-            ("application/grpc-web", Protocol::GrpcWeb("application/grpc-web")),
-            ("application/grpc-web-text", Protocol::GrpcWeb("application/grpc-web-text")),
-        ];
-        if media_type == "application/grpc" {
-            return Some(Self::Grpc);
+/// Boxed at once, because hyper would copy a call's large future several times.
+fn answer(peer: Arc<Peer>, kind: Kind, mut request: Request<Body>) -> Responding {
+    let ours = |response: Response<ResponseBody>| Ok(response.map(Either::Left));
+    match kind {
+        Kind::Call(wire) => peer.call(request, wire).map(ours).boxed(),
+        Kind::GrpcWeb(exact) => {
+            // tonic-web knows a type only in its exact spelling.
+            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(exact));
+            if let Some(Kind::GrpcWeb(accepted)) = request.headers().get(ACCEPT).and_then(Kind::named) {
+                request.headers_mut().insert(ACCEPT, HeaderValue::from_static(accepted));
+            }
+            let pipeline =
+                tower::service_fn(move |request| peer.clone().call(request, Wire::GRPC).map(Ok::<_, Infallible>));
+            GrpcWebLayer::new().layer(pipeline).oneshot(request).map_ok(|response| response.map(Either::Right)).boxed()
         }
-        let essence = media_type.to_str().ok()?.split(';').next()?.trim();
-        let (name, format) = essence.split_once('+').unwrap_or((essence, "proto"));
-        let found = TYPES.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        found.filter(|_| format.eq_ignore_ascii_case("proto")).map(|(_, protocol)| protocol)
+        Kind::OpenApi if peer.admission == Admission::HealthOnly => {
+            peer.call(request, Wire::json(Protocol::ConnectGet)).map(ours).boxed()
+        }
+        Kind::OpenApi => openapi::page(request.into_parts().0.headers).map(ours).boxed(),
+        Kind::WrongMethod(allowed) => {
+            let mut response =
+                text(StatusCode::METHOD_NOT_ALLOWED, format!("The methods allowed here are {allowed}.\n"));
+            response.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
+            ready(ours(response)).boxed()
+        }
+        Kind::Refused(status, why) => ready(ours(text(status, why.to_owned()))).boxed(),
     }
 }
 
-fn is_plain_grpc<B>(request: &Request<B>) -> bool {
-    request.method() == Method::POST
-        && Protocol::of(request) == Some(Protocol::Grpc)
-        && !request.headers().contains_key(ORIGIN)
+fn text(status: StatusCode, text: String) -> Response<ResponseBody> {
+    let mut response = Response::new(text.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    dress::add_get_headers(response.headers_mut());
+    response
+}
+
+fn forbidden(kind: Kind, error: CallError) -> Responding {
+    let is_grpc = matches!(kind, Kind::Call(Wire::GRPC) | Kind::GrpcWeb(_));
+    let wire = if is_grpc { Wire::GRPC } else { Wire::json(Protocol::ConnectGet) };
+    let mut response = dress::for_wire(wire, response::refusal(error));
+    *response.status_mut() = StatusCode::FORBIDDEN;
+    ready(Ok(response.map(Either::Left))).boxed()
 }

@@ -1,0 +1,120 @@
+//! An operation for each RPC and page.
+
+use prost_reflect::{FieldDescriptor, Kind, MethodDescriptor};
+use serde_json::{Map, Value, json};
+use tonic::Code;
+
+use super::schemas::{PACKAGE, comment, of_field, reference};
+use crate::rpc::{Method, REASON_TRAILER, Shape};
+use crate::server::call::{Protocol, Wire, http_status};
+
+const USUAL_ERRORS: [Code; 3] = [Code::InvalidArgument, Code::Unauthenticated, Code::ResourceExhausted];
+
+pub(super) fn all() -> Map<String, Value> {
+    let ours = Method::all().iter().filter(|method| method.name.starts_with(PACKAGE));
+    let rpcs = ours.filter_map(|method| Some((format!("/{}", method.name), rpc(method, &method.descriptor()?))));
+    let pages = [
+        ("/events", events()),
+        ("/board.svg", picture()),
+        ("/healthz", Some(probe("healthz", "Whether the server is serving."))),
+        ("/readyz", Some(probe("readyz", "Whether its store can be written too."))),
+    ];
+    rpcs.chain(pages.into_iter().filter_map(|(path, page)| Some((path.to_owned(), json!({ "get": page? }))))).collect()
+}
+
+fn json_of(name: &str) -> Value {
+    json!({ "application/json": { "schema": reference(name) } })
+}
+
+fn responses(description: &str, content: Value) -> Value {
+    let error = |description: &str| {
+        let reason = json!({ "description": "The reason, such as INVALID_FEN.", "schema": { "type": "string" } });
+        json!({ "description": description, "headers": { REASON_TRAILER: reason }, "content": json_of("Error") })
+    };
+    let mut all =
+        json!({ "200": { "description": description, "content": content }, "default": error("Any other error.") });
+    for code in USUAL_ERRORS {
+        all[http_status(code).as_str()] = error(code.description());
+    }
+    all["415"] =
+        json!({ "description": "The content type or the encoding is not known.", "content": { "text/plain": {} } });
+    all
+}
+
+fn rpc(method: &Method, rpc: &MethodDescriptor) -> Value {
+    let (request, reply) = (rpc.input(), rpc.output());
+    let mut post = json!({
+        "operationId": rpc.name(),
+        "summary": rpc.name(),
+        "tags": [rpc.parent_service().name()],
+        "description": comment(&rpc.parent_file(), rpc.path()),
+        "requestBody": { "required": true, "content": json_of(request.name()) },
+        "responses": responses(&comment(&reply.parent_file(), reply.path()), json_of(reply.name())),
+    });
+    if method.shape != Shape::Unary {
+        // OpenAPI 3.1 has no schema for a stream.
+        let framed = |name| format!("{name}, as JSON in Connect's five-byte envelopes.");
+        let stream = json!({ "application/connect+json": {} });
+        post["requestBody"] = json!({ "required": true, "description": framed(request.name()), "content": stream });
+        post["responses"] = responses(&framed(reply.name()), stream);
+    }
+    if !method.only_reads() {
+        return json!({ "post": post });
+    }
+    let get = json!({
+        "operationId": format!("{}ByGet", rpc.name()),
+        "summary": format!("{}, in a URL", rpc.name()),
+        "tags": post["tags"],
+        "description": post["description"],
+        "parameters": [
+            { "name": "encoding", "in": "query", "required": true, "schema": { "type": "string", "enum": ["json"] } },
+            { "name": "message", "in": "query", "required": true, "content": json_of(request.name()) },
+        ],
+        "responses": post["responses"],
+    });
+    json!({ "post": post, "get": get })
+}
+
+fn parameter(field: FieldDescriptor) -> Value {
+    let schema = match field.kind() {
+        Kind::Enum(choices) => {
+            let spelt = |name: &str| name.split_once('_').unwrap_or_default().1.to_ascii_lowercase().replace('_', "-");
+            json!({ "type": "string", "enum": Value::from_iter(choices.values().skip(1).map(|choice| spelt(choice.name()))) })
+        }
+        _ => of_field(&field),
+    };
+    let description = comment(&field.parent_file(), field.path());
+    json!({ "name": field.name(), "in": "query", "explode": false, "description": description, "schema": schema })
+}
+
+fn page(protocol: Protocol, name: &str, summary: &str, content_type: &str) -> Option<Value> {
+    let rpc = Wire::json(protocol).method("")?.descriptor()?;
+    Some(json!({
+        "operationId": name,
+        "summary": format!("{}, as {summary}", rpc.name()),
+        "tags": ["Pages"],
+        "description": comment(&rpc.parent_file(), rpc.path()),
+        "parameters": Value::from_iter(rpc.input().fields().map(parameter)),
+        "responses": responses(summary, json!({ content_type: {} })),
+    }))
+}
+
+fn picture() -> Option<Value> {
+    page(Protocol::Picture, "board", "an image", "image/svg+xml")
+}
+
+fn events() -> Option<Value> {
+    let mut events = page(Protocol::Events, "events", "server-sent events", "text/event-stream")?;
+    let last = json!({ "name": "Last-Event-ID", "in": "header", "description": "Wins over after_revision.", "schema": { "type": "integer" } });
+    events["parameters"].as_array_mut()?.push(last);
+    events["responses"]["200"]["description"] = "Each event's id is a revision, and its data a WatchResponse. The \
+                                                 event `failure` has an Error, and is the last."
+        .into();
+    events["responses"]["204"] = json!({ "description": "The game is over, and the caller has its last revision." });
+    Some(events)
+}
+
+fn probe(name: &str, summary: &str) -> Value {
+    let responses = json!({ "200": { "description": "It is." }, "503": { "description": "It is not." } });
+    json!({ "operationId": name, "summary": summary, "tags": ["Pages"], "security": [], "responses": responses })
+}

@@ -1,0 +1,101 @@
+//! A JSON schema for each message and enum.
+
+use prost_reflect::{EnumDescriptor, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
+use serde_json::{Map, Value, json};
+use tonic::Code;
+
+use crate::rpc::json::SCHEMA;
+use crate::server::call::wire_name;
+
+pub(super) const PACKAGE: &str = "chessrules.v1";
+
+/// The comment above what is at `path`, in one line.
+pub(super) fn comment(file: &FileDescriptor, path: &[i32]) -> String {
+    let mut places = file.file_descriptor_proto().source_code_info.iter().flat_map(|source| &source.location);
+    let text = places.find(|place| place.path == path).map_or("", |place| place.leading_comments());
+    text.lines().map(str::trim).filter(|line| !line.starts_with("buf:")).collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn reference(name: &str) -> Value {
+    json!({ "$ref": format!("#/components/schemas/{name}") })
+}
+
+pub(super) fn all() -> Map<String, Value> {
+    let messages = SCHEMA.all_messages().filter(|message| message.package_name() == PACKAGE && !message.is_map_entry());
+    let enums = SCHEMA.all_enums().filter(|choices| choices.package_name() == PACKAGE);
+    let messages = messages.map(|message| (message.name().to_owned(), of_message(&message)));
+    let enums = enums.map(|choices| (choices.name().to_owned(), of_enum(&choices)));
+    messages.chain(enums).chain([("Error".to_owned(), of_error())]).collect()
+}
+
+fn of_message(message: &MessageDescriptor) -> Value {
+    let described = |field: FieldDescriptor| {
+        let mut schema = of_field(&field);
+        schema["description"] = comment(&field.parent_file(), field.path()).into();
+        (field.json_name().to_owned(), schema)
+    };
+    let properties: Map<_, _> = message.fields().map(described).collect();
+    json!({ "type": "object", "description": comment(&message.parent_file(), message.path()), "properties": properties })
+}
+
+fn of_enum(choices: &EnumDescriptor) -> Value {
+    let file = choices.parent_file();
+    let meanings = choices.values().map(|choice| format!("\n- `{}`: {}", choice.name(), comment(&file, choice.path())));
+    let names: Value = choices.values().map(|choice| choice.name().to_owned()).collect();
+    let description = comment(&file, choices.path()) + "\n" + &meanings.collect::<String>();
+    json!({ "type": "string", "enum": names, "description": description })
+}
+
+pub(super) fn of_field(field: &FieldDescriptor) -> Value {
+    match field.kind() {
+        Kind::Message(entry) if field.is_map() => {
+            json!({ "type": "object", "additionalProperties": of_field(&entry.map_entry_value_field()) })
+        }
+        kind if field.is_list() => json!({ "type": "array", "items": of_kind(&kind) }),
+        kind => of_kind(&kind),
+    }
+}
+
+fn of_kind(kind: &Kind) -> Value {
+    match kind {
+        Kind::Bool => json!({ "type": "boolean" }),
+        Kind::String => json!({ "type": "string" }),
+        Kind::Bytes => json!({ "type": "string", "format": "byte", "contentEncoding": "base64" }),
+        Kind::Double | Kind::Float => json!({ "type": "number" }),
+        Kind::Int32 | Kind::Sint32 | Kind::Sfixed32 => json!({ "type": "integer", "format": "int32" }),
+        Kind::Uint32 | Kind::Fixed32 => json!({ "type": "integer", "minimum": 0 }),
+        Kind::Int64 | Kind::Sint64 | Kind::Sfixed64 | Kind::Uint64 | Kind::Fixed64 => {
+            json!({ "type": "string", "pattern": "^-?[0-9]+$" })
+        }
+        Kind::Enum(choices) => reference(choices.name()),
+        Kind::Message(message) => match message.full_name() {
+            "google.protobuf.Timestamp" => json!({ "type": "string", "format": "date-time" }),
+            "google.protobuf.Duration" => {
+                json!({ "type": "string", "pattern": "^-?[0-9]+(\\.[0-9]{1,9})?s$", "examples": ["180s"] })
+            }
+            _ => reference(message.name()),
+        },
+    }
+}
+
+fn of_error() -> Value {
+    let codes: Value = (1..=Code::Unauthenticated as i32).map(|code| wire_name(code.into())).collect();
+    let detail = json!({
+        "type": "object",
+        "properties": {
+            "type": { "type": "string", "description": "google.rpc.ErrorInfo, which has the reason, or chessrules.v1.Rejection." },
+            "value": { "type": "string", "description": "The message in binary, as base64 with no padding." },
+            "debug": { "type": "object", "description": "The same in JSON." },
+        },
+    });
+    json!({
+        "type": "object",
+        "description": "Why a call failed. Programs go by the reason, which is also in the header chess-reason.",
+        "required": ["code", "message", "details"],
+        "properties": {
+            "code": { "type": "string", "enum": codes },
+            "message": { "type": "string", "description": "The field, the cause and the fix." },
+            "details": { "type": "array", "items": detail },
+        },
+    })
+}

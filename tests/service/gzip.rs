@@ -1,0 +1,108 @@
+//! Compression, in gRPC and in Connect.
+
+use std::io::{Read, Write};
+
+use chess_rules::proto::*;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use prost::Message;
+
+use crate::curl::{JSON, STREAM, curl, path_of};
+use crate::raw::{Raw, VALIDATE, ending, framed};
+use crate::support::calls::{new_game, validation};
+use crate::support::server::Server;
+
+const MIB: usize = 1 << 20;
+const GZIP: [(&str, &str); 1] = [("grpc-encoding", "gzip")];
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn compressed(message: &[u8]) -> Vec<u8> {
+    [&[1], &framed(&gzip(message))[1..]].concat()
+}
+
+fn blank_pgn(bytes: usize) -> Vec<u8> {
+    ValidatePgnRequest { pgn: Some(validate_pgn_request::Pgn::Text(" ".repeat(bytes - 5))), ..Default::default() }
+        .encode_to_vec()
+}
+
+#[tokio::test]
+async fn only_long_replies_are_compressed_and_only_for_who_asks() {
+    let server = Server::start(&[]);
+    let (analyze, request) = (path_of("AnalyzePosition"), gzip(br#"{"history": ["e4"]}"#));
+    for (accepted, expected) in
+        [("gzip, br", "gzip"), ("br;q=1, GZIP;q=0.5", "gzip"), ("gzip;q=0", ""), ("identity", "")]
+    {
+        let options = [JSON, "content-encoding: gzip", &format!("accept-encoding: {accepted}"), "--compressed"];
+        let reply = curl(&server, &analyze, &options, Some(&request));
+        assert_eq!(
+            (reply.header("content-encoding").as_str(), &reply.json()["opening"]["eco"]),
+            (expected, &"B00".into())
+        );
+    }
+    let short = curl(&server, VALIDATE, &[JSON, "--compressed"], Some(br#"{"move": {"text": "e4"}}"#));
+    assert_eq!((short.status, short.header("content-encoding")), (200, String::new()));
+    server.games().start(new_game("g")).await.unwrap();
+    let options = [STREAM, "connect-content-encoding: gzip"];
+    let events =
+        curl(&server, &path_of("Watch"), &options, Some(&compressed(br#"{"gameId": "g", "untilCurrent": true}"#)));
+    assert_eq!(events.frames().iter().map(|(flag, _)| *flag).collect::<Vec<_>>(), [0, 2]);
+
+    let raw = Raw::connect(&server.address).await;
+    let accept = ("grpc-accept-encoding", "gzip");
+    for (headers, body, flag) in [(&[GZIP[0], accept][..], compressed(&[]), 1), (&[accept], framed(&[]), 0)] {
+        let (response, mut request) = raw.open(&path_of("RenderBoard"), headers).await;
+        request.send_data(body.into(), true).unwrap();
+        let (head, mut body) = response.await.unwrap().into_parts();
+        let (frame, mut message) = (body.data().await.unwrap().unwrap(), Vec::new());
+        assert_eq!((frame[0], head.headers.contains_key("grpc-encoding")), (flag, flag == 1));
+        if flag == 1 {
+            GzDecoder::new(&frame[5..]).read_to_end(&mut message).unwrap();
+            assert!(RenderBoardResponse::decode(&message[..]).unwrap().svg.ends_with("</svg>\n"));
+        }
+    }
+}
+
+#[tokio::test]
+async fn limits_count_the_inflated_bytes() {
+    let server = Server::start(&[]);
+    let (raw, whole) = (Raw::connect(&server.address).await, compressed(&validation("", "e4").encode_to_vec()));
+    let history = ValidateMoveRequest { history: vec![String::new(); 20_001], ..Default::default() };
+    let cut = [&[1], &framed(&whole[5..whole.len() - 3])[1..]].concat();
+    for (rpc, body, expected) in [
+        ("ValidatePgn", compressed(&blank_pgn(4 * MIB)), "0"),
+        ("ValidatePgn", compressed(&blank_pgn(4 * MIB + 1)), "8 MESSAGE_TOO_LARGE"),
+        ("StreamPgn", compressed(&blank_pgn(3 * MIB)).repeat(2), "0"),
+        ("StreamPgn", compressed(&blank_pgn(5 * MIB)), "8 MESSAGE_TOO_LARGE"),
+        ("ValidateMove", compressed(&history.encode_to_vec()), "3 LIMIT_EXCEEDED"),
+        ("ValidateMove", cut, "3 INVALID_FIELD"),
+        ("ValidateMove", framed(&validation("", "e4").encode_to_vec()), "0"),
+    ] {
+        assert_eq!(raw.call(&path_of(rpc), &GZIP, body).await, expected, "{rpc}");
+    }
+    assert_eq!(raw.call(VALIDATE, &[], whole).await, "13 INTERNAL");
+    let bomb = gzip(&vec![b' '; MIB]).repeat(500);
+    assert_eq!(
+        curl(&server, VALIDATE, &[JSON, "content-encoding: gzip"], Some(&bomb)).verdict(),
+        "429 MESSAGE_TOO_LARGE"
+    );
+    let unknown = curl(&server, VALIDATE, &[JSON, "content-encoding: br"], Some(b"{}"));
+    assert_eq!((unknown.verdict(), unknown.header("accept-encoding")), ("501 UNIMPLEMENTED".into(), "gzip".into()));
+}
+
+#[tokio::test]
+async fn inflating_is_charged_to_the_budget() {
+    let server = Server::start(&["--max-request-bytes", &(4 * MIB).to_string()]);
+    let raw = Raw::connect(&server.address).await;
+    let (response, mut unfinished) = raw.open(VALIDATE, &[]).await;
+    unfinished.send_data(framed(&vec![0; 4 * MIB])[..2 * MIB].to_vec().into(), false).unwrap();
+    let (path, body) = (path_of("ValidatePgn"), compressed(&blank_pgn(3 * MIB)));
+    crate::support::eventually(async || raw.call(&path, &GZIP, body.clone()).await == "8 OVERLOADED").await;
+    unfinished.send_data(Vec::new().into(), true).unwrap();
+    ending(response).await;
+    assert_eq!(raw.call(&path, &GZIP, body).await, "0");
+}
