@@ -64,11 +64,7 @@ pub(super) struct Connection {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Play a game in the console
-    Play {
-        /// Resume this game
-        #[arg(long, value_name = "ID")]
-        game: Option<String>,
-    },
+    Play(Box<Play>),
     /// Start a game, and print its id on the first line
     Start(Box<Start>),
     /// Play a move in a game
@@ -218,6 +214,19 @@ pub(super) enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub(super) struct Play {
+    /// Resume or join this game
+    #[arg(long, value_name = "ID")]
+    pub(super) game: Option<String>,
+    /// Play one side, against someone at another terminal
+    #[arg(long = "as", value_name = "SIDE", ignore_case = true)]
+    pub(super) side: Option<Color>,
+    /// The time control of a new game, such as 5+3
+    #[arg(long, value_name = "CONTROL", value_parser = read_control, conflicts_with = "game")]
+    pub(super) clock: Option<proto::TimeControl>,
 }
 
 #[derive(Args)]

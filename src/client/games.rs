@@ -68,6 +68,7 @@ pub(super) async fn status(client: &Client, game_id: String, include_moves: bool
         if include_moves {
             lines.push(status.moves.iter().fold("Moves:".to_owned(), |line, played| line + " " + &played.san));
         }
+        lines.extend(status.opening.iter().map(wording::opening));
         if include_positions {
             lines.extend(status.moves.iter().map(|played| format!("{:<7} {}", played.san, played.fen)));
         }

@@ -79,7 +79,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         ruleset: arguments.ruleset.map(Into::into),
     };
     let done = match arguments.command {
-        Command::Play { game } => console::play(&client, game).await,
+        Command::Play(options) => console::play(&client, *options).await,
         Command::Start(start) => games::start(&client, *start).await,
         Command::Move(change) => games::play(&client, change).await,
         Command::Status { id, moves, positions } => games::status(&client, id, moves, positions).await,

@@ -42,7 +42,7 @@ fn line(game: &Game) -> String {
     format!("{:>3}  {}  {what:<20}  {caller}  {}", game.revision, wording::time(game.update_time), change.trace_id)
 }
 
-fn action(game: &Game, change: &Change) -> String {
+pub(super) fn action(game: &Game, change: &Change) -> String {
     let (side, is_answer) = (wording::side(change.player()), change.offer_kind() != OfferKind::Unspecified);
     let offer = if change.offer_kind() == OfferKind::Draw { "a draw" } else { "a takeback" };
     match (change.kind(), &game.last_move) {

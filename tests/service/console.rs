@@ -79,3 +79,32 @@ fn the_end_of_input_leaves_a_game_to_resume() {
         [0, 0, 2]
     );
 }
+
+#[test]
+fn bare_moves_offers_and_claims() {
+    let play = |input: &str| run(&["--local", "play", "--ruleset", "standard"], input.replace(", ", "\n")).out;
+    for (input, parts) in [
+        (
+            "undo, start, undo, e4, e7 e5, UNDO, help",
+            &["not started", "NOTHING_TO", "White to", "Black to", "quit "][..],
+        ),
+        ("start, e4, resign, e5, hello, draw", &["White wins: resignation", "is over", "not a command", "is over"]),
+        ("start, draw, e4, e5, draw, decline, decline", &["TOO_EARLY", "White offers", "Black declines", "no offer"]),
+        ("start, e4, e5, draw, Nf3, draw", &["White offers a draw", "Draw: agreement"]),
+        (
+            "start, claim, Nf3, Nf6, Ng1, Ng8, Nf3, Nf6, Ng1, Ng8, claim",
+            &["NO_DRAW_TO_CLAIM", "can be claimed", "Draw: threefold repetition"],
+        ),
+    ] {
+        assert_in_order(&play(input), parts);
+    }
+    assert!(!play("").contains("--ruleset standard") && self::play("").contains("play --ruleset standard"));
+}
+
+#[tokio::test]
+async fn quit_keeps_the_game() {
+    let server = Server::start(&[]);
+    let ran = run(&["--server", &server.address, "play"], "start\ne4\nquit\ne5\n");
+    let game = server.games().status(ran.out.split_whitespace().last().unwrap()).await.unwrap().game.unwrap();
+    assert_eq!((ran.status, game.ply, game.outcome), (0, 1, None));
+}

@@ -44,6 +44,7 @@ mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod telemetry;
+mod terminal;
 mod tls;
 mod trees;
 mod variants;
