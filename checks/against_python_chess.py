@@ -76,7 +76,8 @@ def read_games(path: Path) -> Iterator[chess.pgn.Game]:
 def play(channel: grpc.Channel, record: chess.pgn.Game, counts: Counter[str]) -> None:
     games, board = game_service_pb2_grpc.GameServiceStub(channel), record.board()
     ruleset = VARIANTS.get(board.uci_variant, ("CHESS960" if board.chess960 else "STANDARD", ""))[0]
-    game = games.Start(game_service_pb2.StartRequest(ruleset=f"RULESET_{ruleset}", fen=board.fen())).game
+    start = game_service_pb2.StartRequest(ruleset=types_pb2.Ruleset.Value(f"RULESET_{ruleset}"), fen=board.fen())
+    game = games.Start(start).game
     for move in record.mainline_moves():
         if game.HasField("outcome"):
             counts["games stopped by an ending before their last move"] += 1

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chess_rules::proto::game_service_client::GameServiceClient;
 use chess_rules::proto::rules_service_client::RulesServiceClient;
-use chess_rules::proto::{Move, MoveRequest, StartRequest, ValidateMoveRequest, WatchRequest};
+use chess_rules::proto::{Move, MoveRequest, StartRequest, TimeControl, TimeStage, ValidateMoveRequest, WatchRequest};
 use tonic::transport::Endpoint;
 use tonic::{Code, Response, Status};
 
@@ -67,5 +67,16 @@ async fn main() -> Result<(), Box<dyn Error>> {
     while let Some(game) = revisions.message().await?.and_then(|response| response.game) {
         println!("revision {}: {}", game.revision, game.last_move.unwrap_or_default().san);
     }
+
+    // Each side has one second, and the server ends the game by itself.
+    let stage = TimeStage { time: Some(Duration::from_secs(1).try_into()?), ..Default::default() };
+    let time_control = Some(TimeControl { stages: vec![stage], ..Default::default() });
+    let game_id = format!("{}-timed", start.game_id);
+    let timed = StartRequest { game_id: game_id.clone(), time_control, ..Default::default() };
+    retrying(async || games().start(timed.clone()).await).await?;
+    let mut revisions =
+        games().watch(WatchRequest { game_id, after_revision: 1, ..Default::default() }).await?.into_inner();
+    let outcome = revisions.message().await?.and_then(|response| response.game?.outcome).unwrap_or_default();
+    println!("timed game: {:?} by {:?}", outcome.result(), outcome.ending());
     Ok(())
 }

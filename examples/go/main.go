@@ -1,4 +1,4 @@
-// Validates a move, plays a game with safe retries, reads a refusal and resumes a watch.
+// Validates a move, plays a game with safe retries, reads a refusal, resumes a watch and lets a flag fall.
 package main
 
 //go:generate protoc -I ../../proto --go_out=module=chessrules:. --go-grpc_out=module=chessrules:. chessrules/v1/types.proto chessrules/v1/rules_service.proto chessrules/v1/game_service.proto
@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "chessrules/v1"
 )
@@ -87,7 +88,11 @@ func watch(ctx context.Context, games pb.GameServiceClient, gameID string, seen 
 			var response *pb.WatchResponse
 			if response, err = stream.Recv(); err == nil {
 				seen, failures = response.Game.Revision, 1
-				fmt.Printf("watched revision %d: %s\n", seen, response.Game.LastMove.GetSan())
+				ending := ""
+				if outcome := response.Game.Outcome; outcome != nil {
+					ending = ", " + outcome.Ending.String()
+				}
+				fmt.Printf("watched revision %d: %s%s\n", seen, response.Game.LastMove.GetSan(), ending)
 			}
 		}
 		if errors.Is(err, io.EOF) {
@@ -130,7 +135,21 @@ func run(ctx context.Context, address string) error {
 	}
 
 	// A spectator who had seen revision 2 gets the rest.
-	return watch(ctx, games, game.GameId, 2)
+	if err := watch(ctx, games, game.GameId, 2); err != nil {
+		return err
+	}
+
+	// White has 5+3, and Black one second. The server ends the game by itself.
+	control := &pb.TimeControl{
+		Stages:      []*pb.TimeStage{{Time: durationpb.New(5 * time.Minute), Increment: durationpb.New(3 * time.Second)}},
+		BlackStages: []*pb.TimeStage{{Time: durationpb.New(time.Second)}},
+	}
+	timed := &pb.StartRequest{GameId: cryptorand.Text(), History: []string{"e4"}, TimeControl: control}
+	if started, err = retry(ctx, games.Start, timed); err != nil {
+		return err
+	}
+	fmt.Printf("timed game: White has %d s\n", started.Game.Clock.White.Seconds)
+	return watch(ctx, games, timed.GameId, 1)
 }
 
 func main() {

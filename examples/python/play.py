@@ -1,4 +1,4 @@
-"""Validates a move, plays a game with safe retries, reads a refusal and resumes a watch."""
+"""Validates a move, plays a game with safe retries, reads a refusal, resumes a watch and lets a flag fall."""
 
 import os
 import random
@@ -10,13 +10,14 @@ from functools import partial
 from typing import TypeVar
 
 import grpc
+from google.protobuf.duration_pb2 import Duration
 from grpc_status import rpc_status
 
 from chessrules.v1.game_service_pb2 import Game, MoveRequest, StartRequest, WatchRequest
 from chessrules.v1.game_service_pb2_grpc import GameServiceStub
 from chessrules.v1.rules_service_pb2 import ValidateMoveRequest
 from chessrules.v1.rules_service_pb2_grpc import RulesServiceStub
-from chessrules.v1.types_pb2 import Move, Rejection
+from chessrules.v1.types_pb2 import Ending, Move, Rejection, TimeControl, TimeStage
 
 DEADLINE_SECONDS = 10
 ATTEMPTS = 6
@@ -72,7 +73,8 @@ def watch(games: GameServiceStub, game_id: str, seen: int) -> None:
         try:
             for response in games.Watch(WatchRequest(game_id=game_id, after_revision=seen)):
                 seen, failures = response.game.revision, 0
-                print(f"watched revision {seen}: {response.game.last_move.san}")
+                ending = f", {Ending.Name(response.game.outcome.ending)}" if response.game.HasField("outcome") else ""
+                print(f"watched revision {seen}: {response.game.last_move.san}{ending}")
             return
         except grpc.RpcError as error:
             failures += 1
@@ -94,6 +96,16 @@ def main() -> None:
 
         # A spectator who had seen revision 2 gets the rest.
         watch(games, game.game_id, seen=2)
+
+        # White has 5+3, and Black one second. The server ends the game by itself.
+        control = TimeControl(
+            stages=[TimeStage(time=Duration(seconds=300), increment=Duration(seconds=3))],
+            black_stages=[TimeStage(time=Duration(seconds=1))],
+        )
+        timed = StartRequest(game_id=str(uuid.uuid4()), history=["e4"], time_control=control)
+        game = retry(partial(games.Start, timed)).game
+        print(f"timed game: White has {game.clock.white.seconds} s")
+        watch(games, game.game_id, seen=1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Validates a move, plays a game with safe retries, reads a refusal and resumes a watch.
+// Validates a move, plays a game with safe retries, reads a refusal, resumes a watch and lets a flag fall.
 
 import assert from "node:assert";
 import { randomUUID } from "node:crypto";
@@ -7,7 +7,7 @@ import { type CallOptions, Code, ConnectError, createClient } from "@connectrpc/
 import { createGrpcTransport } from "@connectrpc/connect-node";
 import { type Game, GameService } from "./gen/chessrules/v1/game_service_pb.js";
 import { RulesService } from "./gen/chessrules/v1/rules_service_pb.js";
-import { RejectionSchema } from "./gen/chessrules/v1/types_pb.js";
+import { Ending, RejectionSchema } from "./gen/chessrules/v1/types_pb.js";
 
 const DEADLINE_MS = 10_000;
 const ATTEMPTS = 6;
@@ -64,7 +64,8 @@ async function watch(gameId: string, seen: number): Promise<void> {
         assert(game);
         seen = game.revision;
         failures = 0;
-        console.log(`watched revision ${seen}: ${game.lastMove?.san}`);
+        const ending = game.outcome ? `, ENDING_${Ending[game.outcome.ending]}` : "";
+        console.log(`watched revision ${seen}: ${game.lastMove?.san}${ending}`);
       }
       return;
     } catch (error) {
@@ -86,3 +87,13 @@ for (const text of ["f1c4", "f3", "e5", "g4", "Qh4"]) {
 
 // A spectator who had seen revision 2 gets the rest.
 await watch(gameId, 2);
+
+// White has 5+3, and Black one second. The server ends the game by itself.
+const timeControl = {
+  stages: [{ time: { seconds: 300n }, increment: { seconds: 3n } }],
+  blackStages: [{ time: { seconds: 1n } }],
+};
+const timed = { gameId: randomUUID(), history: ["e4"], timeControl };
+const started = await retry((options) => games.start(timed, options));
+console.log(`timed game: White has ${started.game?.clock?.white?.seconds} s`);
+await watch(timed.gameId, 1);

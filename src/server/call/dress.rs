@@ -75,7 +75,9 @@ fn failed(wire: Wire, status: &Status) -> Response<ResponseBody> {
     *response.status_mut() = code;
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    if let Some(reason) = status.metadata().as_ref().get(REASON_TRAILER) {
+    // Connect's clients would join it to the one in the last message.
+    let reason = status.metadata().as_ref().get(REASON_TRAILER).filter(|_| wire.protocol != Protocol::ConnectStream);
+    if let Some(reason) = reason {
         headers.insert(REASON_TRAILER, reason.clone());
     }
     match status.code() {

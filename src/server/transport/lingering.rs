@@ -1,6 +1,6 @@
-//! Lets an HTTP/1 caller finish sending a request that is already refused.
+//! Lets a caller finish sending a request that is already refused.
 //!
-//! Closing a socket with unread bytes resets it, and most clients then report that, and not the refusal.
+//! A socket or a stream that is closed with unread bytes is reset, and most clients then report that, and not the refusal.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use http::header::{ACCEPT, ALLOW, CONTENT_TYPE, ORIGIN};
-use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Version};
+use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::Either;
 use hyper::body::Incoming;
 use hyper::service::Service;
@@ -72,16 +72,17 @@ impl Protocols {
         let protocols = self.clone();
         hyper::service::service_fn(move |request: Request<Incoming>| {
             begun.fetch_add(1, Relaxed);
-            let request = match request.version() {
-                Version::HTTP_2 => request.map(Body::new),
+            let kind = Kind::of(&request);
+            // gRPC's clients know that a stream which is reset may still have been answered.
+            let request = match kind {
+                Kind::Call(Wire::GRPC) => request.map(Body::new),
                 _ => request.map(|body| Body::new(Lingering(Some(body)))),
             };
-            protocols.admit(peer.clone(), request)
+            protocols.admit(peer.clone(), kind, request)
         })
     }
 
-    fn admit(&self, peer: Arc<Peer>, request: Request<Body>) -> Responding {
-        let kind = Kind::of(&request);
+    fn admit(&self, peer: Arc<Peer>, kind: Kind, request: Request<Body>) -> Responding {
         if request.method() == Method::POST && !request.headers().contains_key(ORIGIN) {
             return answer(peer, kind, request);
         }
