@@ -27,12 +27,21 @@ fn with_cozy_chess(board: &cozy_chess::Board, depth: u32) -> u64 {
     nodes
 }
 
+fn with_laura_core(board: &laura_core::Board, depth: u32) -> u64 {
+    let mut nodes = 0;
+    laura_core::enumerate_legal_moves::<laura_core::AllMoves, _>(board, |legal| {
+        nodes += if depth == 1 { 1 } else { with_laura_core(&board.make_move(legal), depth - 1) };
+        true
+    });
+    nodes
+}
+
 pub fn races() -> [Race; 2] {
     [("initial", INITIAL, 5), ("kiwipete", KIWIPETE, 4)].map(|(name, fen, depth)| {
         let ours = parse_fen(Ruleset::Standard, fen).unwrap();
         let shakmaty: shakmaty::Chess =
             fen.parse::<shakmaty::fen::Fen>().unwrap().into_position(shakmaty::CastlingMode::Standard).unwrap();
-        let (cozy, chess) = (fen.parse().unwrap(), fen.parse().unwrap());
+        let (cozy, chess, laura) = (fen.parse().unwrap(), fen.parse().unwrap(), fen.parse().unwrap());
         Race {
             name: format!("perft {name}"),
             items: perft(&ours, depth),
@@ -40,6 +49,7 @@ pub fn races() -> [Race; 2] {
                 ("chess-rules", Box::new(move || perft(black_box(&ours), depth))),
                 ("shakmaty", Box::new(move || shakmaty::perft(black_box(&shakmaty), depth))),
                 ("cozy-chess", Box::new(move || with_cozy_chess(black_box(&cozy), depth))),
+                ("laura_core", Box::new(move || with_laura_core(black_box(&laura), depth))),
                 (
                     "chess",
                     Box::new(move || chess::MoveGen::movegen_perft_test(black_box(&chess), depth as usize) as u64),

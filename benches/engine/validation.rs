@@ -41,14 +41,28 @@ fn with_cozy_chess(_: Ruleset, position: &str, text: &str) -> Verdict {
 fn race_of(ruleset: Ruleset, contenders: &[(&'static str, Validate)]) -> Race {
     let case = |(position, played)| (fen(&position), uci(ruleset, played));
     let cases: &[(String, String)] = played_positions(ruleset, 1).map(case).take(10_000).collect::<Vec<_>>().leak();
-    // cozy-chess writes an en passant square after every double step, so the checksum leaves that field out. shakmaty
-    // writes a pawn's drop without its P.
-    let checksum = |(san, after, is_over): (String, String, bool)| {
-        san.trim_start_matches('P').len() as u64 + u64::from(after.as_bytes()[9]) + u64::from(is_over)
+    // cozy-chess writes an en passant square after every double step. shakmaty writes a pawn's drop without its P, and
+    // has its own order in a pocket.
+    let comparable = |(san, after, is_over): (String, String, bool)| {
+        let mut fields: Vec<String> = after.split([' ', '[', ']']).map(String::from).collect();
+        if ruleset == Ruleset::Standard {
+            fields.remove(3);
+        } else if ruleset == Ruleset::Crazyhouse {
+            let mut pocket: Vec<char> = fields[1].chars().collect();
+            pocket.sort_unstable();
+            fields[1] = pocket.into_iter().collect();
+        }
+        (san.trim_start_matches('P').to_owned(), fields, is_over)
     };
+    for ((name, validate), (position, text)) in
+        contenders.iter().flat_map(|each| cases.iter().map(move |case| (each, case)))
+    {
+        let [theirs, ours] = [*validate, ours].map(|validate| validate(ruleset, position, text).map(comparable));
+        assert_eq!(theirs, ours, "{name}: {text} in {position}");
+    }
     let over_cases = |validate: Validate| -> Box<dyn Fn() -> u64> {
         Box::new(move || {
-            cases.iter().map(|(position, text)| black_box(validate(ruleset, position, text)).map_or(0, checksum)).sum()
+            cases.iter().map(|(position, text)| u64::from(black_box(validate(ruleset, position, text)).is_some())).sum()
         })
     };
     Race {

@@ -1,11 +1,12 @@
 //! The server under hostile calls, too many calls, and telemetry that is not being taken.
 
+use std::io::Write;
 use std::time::Instant;
 
 use bytes::Bytes;
 use chess_rules::proto::*;
 
-use crate::load::{Caller, Load, Measure, framed};
+use crate::load::{Caller, Content, Load, Measure, framed};
 use crate::machine::{LOAD_CORE, SERVER_CORE, peak_mib, pin, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{validation, words};
@@ -59,13 +60,66 @@ fn hostile_calls() -> [(&'static str, &'static str, Bytes); 7] {
     ]
 }
 
+fn hostile_trees() -> [(&'static str, &'static str, Bytes); 2] {
+    let data = format!("1. e4 {}*\n", "(d4)".repeat(50_000)).repeat(20).into();
+    let nodes = vec![PgnNode { san: "e4".to_owned(), ..Default::default() }; 100_000];
+    let games = vec![PgnGame { nodes, ..Default::default() }; 6];
+    [
+        (
+            "large trees",
+            "RulesService/StreamPgn",
+            framed(&StreamPgnRequest { data, include_tree: true, ..Default::default() }),
+        ),
+        ("trees to write", "RulesService/FormatPgn", framed(&FormatPgnRequest { games })),
+    ]
+}
+
+fn hostile_json() -> [(&'static str, &'static str, Bytes); 5] {
+    let list = |item: &str, count| vec![item; count].join(",");
+    let history = format!(r#"{{"history":[{}]}}"#, list(r#""""#, 19_000));
+    let trees = format!("1. e4 {}*", "(d4)".repeat(45_000));
+    [
+        ("JSON lists", "RulesService/ValidateMove", format!(r#"{{"history":[{}]}}"#, list(r#""""#, NEARLY_4_MIB / 3))),
+        ("JSON values", "RulesService/BatchValidateMoves", format!(r#"{{"requests":[{}]}}"#, list(&history, 26))),
+        (
+            "JSON objects",
+            "RulesService/FormatPgn",
+            format!(r#"{{"games":[{{"nodes":[{}]}}]}}"#, list(r#"{"san":"e4"}"#, 100_000)),
+        ),
+        ("JSON nesting", "RulesService/ValidateMove", format!(r#"{{"move":{}"#, "[".repeat(NEARLY_4_MIB))),
+        ("trees in JSON", "RulesService/ValidatePgn", format!(r#"{{"text":"{trees}","includeTree":true}}"#)),
+    ]
+    .map(|(name, method, json)| (name, method, json.into()))
+}
+
+fn hostile_gzip() -> [(&'static str, &'static str, Bytes); 2] {
+    let gzip = |bytes: &[u8]| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+        encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
+    };
+    let compressed = |gzip: Vec<u8>| [&[1][..], &(gzip.len() as u32).to_be_bytes(), &gzip].concat().into();
+    let [_, (_, method, long_histories), ..] = hostile_calls();
+    [
+        ("gzip of 4 GB", "RulesService/ValidatePgn", compressed(gzip(&[0; 1 << 20]).repeat(3900))),
+        ("gzip of 4 MiB", method, compressed(gzip(&long_histories[5..]))),
+    ]
+}
+
 pub fn hostile() {
     let asked = questions(1);
-    for (name, method, request) in hostile_calls() {
+    let kinds = [
+        (Content::Grpc, &hostile_calls()[..]),
+        (Content::Grpc, &hostile_trees()),
+        (Content::Json, &hostile_json()),
+        (Content::GzippedGrpc, &hostile_gzip()),
+    ];
+    for (content, (name, method, request)) in
+        kinds.iter().flat_map(|(content, calls)| calls.iter().map(|call| (*content, call)))
+    {
         let server = start_server(&mut Server::command(&[]));
         let (flood, small) = std::thread::scope(|scope| {
             let flood = scope.spawn(|| {
-                Load { method, connections: 16, streams: 4, seconds: 3.0, ..UNARY }
+                Load { method, connections: 16, streams: 4, seconds: 3.0, content, ..UNARY }
                     .run(&server.address, |_| Flood(request.clone()))
             });
             let small = Load { connections: 2, streams: 1, seconds: 3.0, ..UNARY }

@@ -10,17 +10,24 @@ use chess_rules::notation::uci;
 use chess_rules::proto::StartRequest;
 use prost::Message;
 
-use crate::load::{Caller, Load, Measure, framed};
-use crate::machine::{sqlite_on_disk, start_server};
+use crate::load::{Caller, Content, Load, Measure, framed};
+use crate::machine::{BOTH_CORES, LOAD_CORE, SERVER_CORE, STORES, pin, sqlite_on_disk, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{move_in, new_game};
+use crate::support::free_port;
 use crate::support::positions::{random_game, seeded};
-use crate::support::server::Server;
-use crate::validation::print;
+use crate::support::server::{Server, metric};
+use crate::validation::{Asker, UNARY, print, questions};
 
 const GAMES_AT_ONCE: usize = 64;
-const START: Load =
-    Load { method: "GameService/Start", connections: 4, streams: 16, seconds: 2.0, pace: f64::INFINITY };
+const START: Load = Load {
+    method: "GameService/Start",
+    connections: 4,
+    streams: 16,
+    seconds: 2.0,
+    pace: f64::INFINITY,
+    content: Content::Grpc,
+};
 pub const MOVE: Load = Load { method: "GameService/Move", ..START };
 /// More than a caller gets through in a round.
 const GAMES_A_CALLER: usize = 40;
@@ -84,11 +91,15 @@ pub fn moves(server: &Server) -> Measure {
 }
 
 pub fn moves_in(server: &Server, like: &StartRequest) -> Measure {
+    play_games(server, like, MOVE.seconds)
+}
+
+fn play_games(server: &Server, like: &StartRequest, seconds: f64) -> Measure {
     thread_local!(static ROUND: Cell<usize> = const { Cell::new(0) });
     let (round, games) = (ROUND.replace(ROUND.get() + 1), games());
     let ids = |caller| (0..GAMES_A_CALLER).map(move |game| format!("{round}-{caller}-{game}"));
     start_all(server, like, ids);
-    MOVE.serve(&server.address, |caller| {
+    Load { seconds, ..MOVE }.serve(&server.address, |caller| {
         let plies = ids(caller).zip(&games[caller..]).flat_map(|(id, moves)| {
             (1..).zip(moves).map(move |(revision, text)| (framed(&move_in(&id, text, revision)), revision + 1))
         });
@@ -107,16 +118,32 @@ fn bare_syncs(path: &str) -> Measure {
 }
 
 pub fn sqlite() {
-    let store = sqlite_on_disk();
+    let (store, asked) = (sqlite_on_disk(), questions(1));
     let server = start_server(&mut Server::command(&["--store", &store.location()]));
+    pin(SERVER_CORE);
+    let on_one_core = start_server(&mut Server::command(&[]));
     for (name, ours) in [("Start", starts as fn(&Server) -> Measure), ("Move", moves)] {
-        let rounds =
-            Rounds::run(
-                5,
-                2,
-                |contender| if contender == 0 { ours(&server) } else { bare_syncs(&(store.location() + ".bare")) },
-            );
-        print(&rounds, &[name, "append and fdatasync"], 1);
+        let rounds = Rounds::run(5, 3, |contender| {
+            pin(if contender == 2 { LOAD_CORE } else { BOTH_CORES });
+            match contender {
+                0 => ours(&server),
+                1 => bare_syncs(&(store.location() + ".bare")),
+                _ => UNARY.serve(&on_one_core.address, |number| Asker(&asked, number)),
+            }
+        });
+        print(&rounds, &[name, "append and fdatasync", "ValidateMove, one core"], 1);
+    }
+}
+
+/// Whole games, tables and indexes together.
+pub fn disk() {
+    for (kind, new_store) in STORES {
+        let (store, metrics) = (new_store(), format!("127.0.0.1:{}", free_port()));
+        let server = start_server(&mut Server::command(&["--store", &store.location(), "--metrics-listen", &metrics]));
+        play_games(&server, &new_game(""), 600.0);
+        let [bytes, plies] =
+            ["chess_store_size_bytes", "chess_changes_total{kind=\"MOVE\"}"].map(|name| metric(&metrics, name));
+        println!("  {kind}: {:.1} KB for 80 plies", bytes / plies * 80.0 / 1e3);
     }
 }
 

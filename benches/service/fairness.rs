@@ -6,13 +6,14 @@ use bytes::Bytes;
 use chess_rules::proto::*;
 
 use crate::abuse::Flood;
-use crate::load::{Load, Measure, framed};
+use crate::load::{Content, Load, Measure, framed};
 use crate::machine::{STORES, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{new_game, validation};
 use crate::support::server::Server;
 
-const POLITE: Load = Load { method: "", connections: 1, streams: 1, seconds: 1.0, pace: f64::INFINITY };
+const POLITE: Load =
+    Load { method: "", connections: 1, streams: 1, seconds: 1.0, pace: f64::INFINITY, content: Content::Grpc };
 /// The neighbour has this long to get going, and goes on for as long afterwards.
 const LEAD: f64 = 0.3;
 

@@ -1,18 +1,15 @@
 //! How cost grows with the input, the game and the store.
 
-use std::io::Write;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use chess_rules::proto::*;
 use rand::RngExt;
-use rustix::process::Pid;
 
 use crate::block_on;
 use crate::machine::{peak_mib, start_server};
 use crate::rounds::{Rounds, median};
 use crate::support::calls::{Games, move_in, new_game, validation, words};
-use crate::support::positions::{random_pgn, seeded};
+use crate::support::positions::seeded;
 use crate::support::server::Server;
 use crate::support::store::Store;
 
@@ -51,35 +48,8 @@ fn compare(what: &str, sizes: [&str; 2], mut call: impl FnMut(usize)) {
     );
 }
 
-fn stream_file(server: &Server, megabytes: usize) {
-    let (piece, mut file) = (random_pgn(1000), tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-    let pieces = (megabytes * 1_000_000).div_ceil(piece.len());
-    (0..pieces).for_each(|_| file.write_all(piece.as_bytes()).unwrap());
-    let (started, mut command) = (Instant::now(), crate::support::command(env!("CARGO_BIN_EXE_chess-client")));
-    let mut client =
-        command.args(["--server", &server.address, "pgn"]).arg(file.path()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut client_mib = 0.0;
-    while client.try_wait().unwrap().is_none() {
-        client_mib = peak_mib(Pid::from_child(&client)).unwrap_or(client_mib);
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    let (seconds, server_mib) = (started.elapsed().as_secs_f64(), peak_mib(server.pid()).unwrap());
-    assert!(
-        client
-            .wait_with_output()
-            .unwrap()
-            .stdout
-            .starts_with(format!("{0} games: {0} valid", pieces * 1000).as_bytes())
-    );
-    println!(
-        "  chess-client pgn, {megabytes} MB: {seconds:.1} s; client {client_mib:.0} MiB, server {server_mib:.0} MiB"
-    );
-}
-
 pub fn long_input() {
     let server = start_server(&mut Server::command(&[]));
-    stream_file(&server, 100);
-    stream_file(&server, 1000);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let mut rules = runtime.block_on(async { server.rules() });
     let requests = [20_000, 2000].map(|plies| ValidateMoveRequest {

@@ -67,6 +67,15 @@ pub struct Load<'a> {
     pub seconds: f64,
     /// Calls begun a second, while there are idle callers. Infinite for as many as the server answers.
     pub pace: f64,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Grpc,
+    GzippedGrpc,
+    /// Connect's unary form, with no frames.
+    Json,
 }
 
 impl Load<'_> {
@@ -74,7 +83,7 @@ impl Load<'_> {
     pub fn run<C: Caller>(&self, address: &str, caller: impl Fn(usize) -> C) -> Measure {
         let callers = |connection| (0..self.streams).map(|stream| caller(connection * self.streams + stream)).collect();
         let mut connections: Vec<_> =
-            (0..self.connections).map(|number| Connection::new(self.method, callers(number))).collect();
+            (0..self.connections).map(|number| Connection::new(self.method, self.content, callers(number))).collect();
         let started = Instant::now();
         let until = started + Duration::from_secs_f64(self.seconds);
         crate::block_on(futures_util::future::join_all(
@@ -103,6 +112,7 @@ struct Call<C> {
 }
 
 struct Connection<C> {
+    content: Content,
     header_block: Vec<u8>,
     idle: Vec<(C, Vec<u8>)>,
     calls: HashMap<u32, Call<C>>,
@@ -124,15 +134,15 @@ fn put_frame(out: &mut BytesMut, kind: u8, flags: u8, stream: u32, payload: &[u8
 }
 
 impl<C: Caller> Connection<C> {
-    fn new(method: &str, callers: Vec<C>) -> Self {
+    fn new(method: &str, content: Content, callers: Vec<C>) -> Self {
         // HPACK: POST and http from the static table, then four fields that enter the dynamic one.
         let mut header_block = vec![0x83, 0x86];
         let path = format!("/chessrules.v1.{method}");
         for (name, value) in [
             (":path", path.as_str()),
             (":authority", "localhost"),
-            ("content-type", "application/grpc"),
-            ("te", "trailers"),
+            ("content-type", if content == Content::Json { "application/json" } else { "application/grpc" }),
+            if content == Content::GzippedGrpc { ("grpc-encoding", "gzip") } else { ("te", "trailers") },
         ] {
             header_block
                 .extend([&[0x40, name.len() as u8], name.as_bytes(), &[value.len() as u8], value.as_bytes()].concat());
@@ -147,6 +157,7 @@ impl<C: Caller> Connection<C> {
         );
         put_frame(&mut out, WINDOW_UPDATE, 0, 0, &OUR_WINDOW.to_be_bytes());
         Self {
+            content,
             header_block,
             idle: callers.into_iter().map(|caller| (caller, Vec::new())).collect(),
             calls: HashMap::new(),
@@ -231,6 +242,9 @@ impl<C: Caller> Connection<C> {
                 if self.received > OUR_WINDOW / 2 {
                     put_frame(&mut self.out, WINDOW_UPDATE, 0, 0, &std::mem::take(&mut self.received).to_be_bytes());
                 }
+                if flags & END_STREAM != 0 {
+                    self.finish(stream);
+                }
             }
             (HEADERS, Some(_)) if flags & END_STREAM != 0 => self.finish(stream),
             (RST_STREAM, Some(_)) => self.finish(stream),
@@ -251,7 +265,11 @@ impl<C: Caller> Connection<C> {
 
     fn finish(&mut self, stream: u32) {
         let Call { mut caller, started, mut reply, .. } = self.calls.remove(&stream).unwrap();
-        match reply.get(5..) {
+        let message = match self.content {
+            Content::Json => Some(&reply[..]).filter(|json| !json.is_empty() && !json.starts_with(br#"{"code""#)),
+            _ => reply.get(5..),
+        };
+        match message {
             Some(message) => {
                 self.latencies.push(started.elapsed());
                 caller.check(message);

@@ -8,8 +8,11 @@ mod growth;
 mod load;
 mod machine;
 mod peers;
+mod pgn;
 #[path = "../rounds/mod.rs"]
 mod rounds;
+#[path = "../peers/rust.rs"]
+mod rust_peers;
 mod searches;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -17,13 +20,17 @@ mod upgrade;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 19] = [
+const BENCHMARKS: [(&str, fn()); 23] = [
     ("idle", growth::idle),
     ("unary", validation::unary),
+    ("json", validation::json),
     ("batch", validation::batch),
     ("cores", validation::cores),
     ("sqlite", durable::sqlite),
     ("postgres", durable::postgres),
+    ("disk", durable::disk),
+    ("pgn-file", pgn::large_file),
+    ("trees", pgn::trees),
     ("timed", clocks::timed_moves),
     ("flags", clocks::flags),
     ("migration", upgrade::migration),
@@ -44,7 +51,7 @@ fn main() {
     if let [role, kind, address] = words.as_slice()
         && role == "peer"
     {
-        return peers::serve(kind, address);
+        return rust_peers::serve(kind, address);
     }
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     for (name, run) in BENCHMARKS.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name)) {

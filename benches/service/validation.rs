@@ -7,18 +7,26 @@ use chess_rules::engine::Ruleset;
 use chess_rules::notation::{fen, parse_move, uci};
 use chess_rules::proto::*;
 use prost::Message;
+use serde_json::{Value, json};
 
-use crate::load::{Caller, Load, Measure, framed};
+use crate::load::{Caller, Content, Load, Measure, framed};
 use crate::machine::{BOTH_CORES, LOAD_CORE, SERVER_CORE, pin, start_server};
-use crate::peers::{self, Peer};
+use crate::peers::Peer;
 use crate::rounds::Rounds;
+use crate::rust_peers;
 use crate::support::calls::validation;
 use crate::support::positions::played_positions;
 use crate::support::server::Server;
 
 const POSITIONS: usize = 10_000;
-pub const UNARY: Load =
-    Load { method: "RulesService/ValidateMove", connections: 4, streams: 32, seconds: 1.0, pace: f64::INFINITY };
+pub const UNARY: Load = Load {
+    method: "RulesService/ValidateMove",
+    connections: 4,
+    streams: 32,
+    seconds: 1.0,
+    pace: f64::INFINITY,
+    content: Content::Grpc,
+};
 pub const BATCH: Load = Load { method: "RulesService/BatchValidateMoves", streams: 2, ..UNARY };
 
 /// Positions of seeded games. One move in ten is taken from elsewhere, and illegal.
@@ -33,10 +41,6 @@ fn requests() -> Vec<ValidateMoveRequest> {
         validation(&fen(position), &text)
     };
     plies.iter().enumerate().map(request).collect()
-}
-
-pub fn constant_request() -> ValidateMoveRequest {
-    validation(crate::support::positions::KIWIPETE, "e5f7")
 }
 
 /// One call, and what shakmaty says of its moves.
@@ -55,10 +59,28 @@ pub fn questions(batch_size: usize) -> Vec<Question> {
         } else {
             framed(&BatchValidateMovesRequest { requests: requests.to_vec() })
         },
-        expected: requests.iter().map(|request| peers::validate(request).unwrap()).collect(),
+        expected: requests.iter().map(|request| rust_peers::validate(request).unwrap()).collect(),
         known_good: OnceLock::new(),
     };
     requests().chunks(batch_size).map(question).collect()
+}
+
+fn json_questions() -> Vec<Question> {
+    let in_json = |(question, request): (Question, ValidateMoveRequest)| Question {
+        request: json!({ "fen": request.fen, "move": { "text": request.r#move.unwrap().text } }).to_string().into(),
+        ..question
+    };
+    questions(1).into_iter().zip(requests()).map(in_json).collect()
+}
+
+fn from_json(reply: &[u8]) -> ValidateMoveResponse {
+    let reply: Value = serde_json::from_slice(reply).unwrap();
+    ValidateMoveResponse {
+        legal: reply["legal"].as_bool().unwrap(),
+        played: reply["played"]["san"].as_str().map(|san| PlayedMove { san: san.to_owned(), ..Default::default() }),
+        fen: reply["fen"].as_str().unwrap().to_owned(),
+        ..Default::default()
+    }
 }
 
 pub struct Asker<'a>(pub &'a [Question], pub usize);
@@ -79,6 +101,7 @@ impl Caller for Asker<'_> {
             other => panic!("{other:?}"),
         };
         let actual = match expected.len() {
+            1 if reply.starts_with(b"{") => vec![from_json(reply)],
             1 => vec![Message::decode(reply).unwrap()],
             _ => BatchValidateMovesResponse::decode(reply).unwrap().results.into_iter().map(response).collect(),
         };
@@ -112,7 +135,7 @@ fn race(load: &Load, batch_size: usize, peers: &[&str]) {
     let addresses: Vec<_> = [&ours.address].into_iter().chain(theirs.iter().map(|peer| &peer.address)).collect();
     let mut asked: Vec<_> = names.iter().map(|_| questions(batch_size)).collect();
     if let Some(constant) = names.iter().position(|name| *name == "constant") {
-        let reply = peers::validate(&constant_request()).unwrap();
+        let reply = rust_peers::constant_reply();
         asked[constant].iter_mut().for_each(|question| question.expected = vec![reply.clone()]);
     }
     let rounds = Rounds::run(7, names.len(), |contender| {
@@ -122,11 +145,27 @@ fn race(load: &Load, batch_size: usize, peers: &[&str]) {
 }
 
 pub fn unary() {
-    race(&UNARY, 1, &["stock", "constant", "python", "node"]);
+    race(&UNARY, 1, &["stock", "tuned", "constant", "python", "node"]);
 }
 
 pub fn batch() {
-    race(&BATCH, 1000, &["stock"]);
+    race(&BATCH, 1000, &["stock", "tuned"]);
+}
+
+pub fn json() {
+    pin(SERVER_CORE);
+    let (ours, axum) = (start_server(&mut Server::command(&[])), Peer::start("axum"));
+    pin(LOAD_CORE);
+    let contenders = [
+        (Content::Json, &ours.address, json_questions()),
+        (Content::Grpc, &ours.address, questions(1)),
+        (Content::Json, &axum.address, json_questions()),
+    ];
+    let rounds = Rounds::run(7, contenders.len(), |contender| {
+        let (content, address, asked) = &contenders[contender];
+        Load { content: *content, ..UNARY }.serve(address, |number| Asker(asked, number * 77))
+    });
+    print(&rounds, &["JSON", "our gRPC", "axum"], 1);
 }
 
 /// With two cores in all, the second server shares one with the load.

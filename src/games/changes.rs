@@ -20,6 +20,42 @@ impl Games {
         expected: Option<i32>,
         request: Request,
         author: &Author,
+        arrival: Arrival,
+    ) -> Result<(Applied, Option<Box<Snapshot>>)> {
+        if matches!(request, Request::Move(_))
+            && let Some((key, game)) = self.move_in_recent(id, expected, request, author, &arrival)
+            && let Some(game) = self.conclude(key, game).await?
+        {
+            return Ok((Applied { game, replayed: false }, None));
+        }
+        Box::pin(self.change_stored(id, expected, request, author, arrival)).await
+    }
+
+    /// Makes the next revision from memory, in the usual case only. Any refusal must be based on the store.
+    fn move_in_recent(
+        &self,
+        id: &str,
+        expected: Option<i32>,
+        request: Request,
+        author: &Author,
+        arrival: &Arrival,
+    ) -> Option<(Key, Snapshot)> {
+        let (key, mut game) = *self.recent.take(id)?;
+        let (revision, time) = (game.revision, game.time_for(self.store.known_time_at(arrival.instant)?));
+        let is_usual = expected.is_none_or(|expected| expected == revision)
+            && !request.is_malformed_in(&game)
+            && self.is_plainly_in_time(&game, time)
+            && matches!(request.apply(&mut game, author, time), Ok(Step::Made))
+            && check_length(&game, revision).is_ok();
+        is_usual.then_some((key, game))
+    }
+
+    async fn change_stored(
+        &self,
+        id: &str,
+        expected: Option<i32>,
+        request: Request,
+        author: &Author,
         mut arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let mut first_key = None;
@@ -59,17 +95,22 @@ impl Games {
                 Step::Needless => return Ok((self.replay(game).await?, None)),
                 Step::Undo(plies) => Box::pin(self.undo(key, &mut game, plies)).await?,
             }
-            if let Some(outcome) = game.outcome {
-                game.outcome = Some(self.referee.review(game.position(), outcome).await?);
-            } else if game.header.setup.ends_when_dead && !game.change.kind.is_quiet() {
-                game.finish(self.referee.dead_position(game.position()).await?);
-            }
-            let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
-            let added = moves_text(game.position().ruleset(), &added);
-            if let Some(game) = self.commit(Some(key), game, added).await? {
+            if let Some(game) = self.conclude(key, game).await? {
                 return Ok((Applied { game, replayed: false }, None));
             }
         }
+    }
+
+    /// Has the referee look at a new revision, and stores it. `None` if another came first.
+    async fn conclude(&self, key: Key, mut game: Snapshot) -> Result<Option<Snapshot>> {
+        if let Some(outcome) = game.outcome {
+            game.outcome = Some(Box::pin(self.referee.review(game.position(), outcome)).await?);
+        } else if game.header.setup.ends_when_dead && !game.change.kind.is_quiet() {
+            game.finish(Box::pin(self.referee.dead_position(game.position())).await?);
+        }
+        let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
+        let added = moves_text(game.position().ruleset(), &added);
+        self.commit(Some(key), game, added).await
     }
 
     /// Looks at the revisions after `expected`, up to the first that is not quiet. `None` if all are quiet and others'.

@@ -20,11 +20,11 @@ impl Games {
     /// Stores `game` as a new game, or with `key` as that game's next revision. `None` if another came first.
     pub(super) async fn commit(&self, key: Option<Key>, game: Snapshot, moves: String) -> Result<Option<Snapshot>> {
         let store = self.store.clone();
-        self.wait_for(async move {
+        let committing = async move {
             let new = NewRevision { row: game.row(), moves, due: game.due() };
             let stored = match key {
                 None => store.create(game.header.row.clone(), new).await,
-                Some(key) => store.append(key, new).await,
+                Some(key) => store.append(key, game.made_from, new).await,
             };
             if let Err(StoreError::Unsure(_)) = stored {
                 let game = Arc::new(game);
@@ -32,9 +32,10 @@ impl Games {
                 settle_doubt(move || is_stored(store.clone(), game.clone()), move || report(&reported));
                 return stored.map(|_| None);
             }
-            Ok(stored?.then_some(game).inspect(report))
-        })
-        .await
+            Ok(stored?.inspect(|_| report(&game)).map(|key| (key, game)))
+        };
+        let committed = self.wait_for(committing).await?;
+        Ok(committed.inspect(|(key, game)| self.recent.keep(*key, game)).map(|(_, game)| game))
     }
 
     /// The answer to a call whose change an earlier call has made.
@@ -45,6 +46,7 @@ impl Games {
 
     /// Gives the revision that the game was last seen at, or 0 if it was damaged.
     pub(crate) async fn delete(&self, id: &str, author: Author) -> Result<i32> {
+        self.recent.take(id);
         if let Some(found) = self.store.latest(id).await? {
             let (store, key, game_id) = (self.store.clone(), found.key, found.id);
             let revision = found.rows.map_or(0, |(_, last)| last.number);

@@ -14,6 +14,7 @@ mod listing;
 mod main_line;
 mod names;
 mod pulse;
+mod recent;
 mod referee;
 mod repetition_window;
 mod report;
@@ -38,6 +39,7 @@ pub(crate) use listing::{Conditions, Page, State};
 pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;
 use pulse::Pulse;
+use recent::RecentGames;
 use referee::Referee;
 pub(crate) use request::{EndRequest, MoveRequest, Request};
 pub(crate) use snapshot::{Snapshot, micros};
@@ -111,6 +113,7 @@ pub(crate) struct Games {
     store: Arc<Store>,
     watchers: Arc<Watchers>,
     held_moves: Arc<HeldMoves>,
+    recent: RecentGames,
     pulse: Pulse,
     referee: Referee,
     /// Flags do not queue behind callers' changes.
@@ -131,6 +134,7 @@ impl Games {
             store: Arc::new(store),
             watchers,
             held_moves: Arc::new(HeldMoves::new()),
+            recent: RecentGames::default(),
             pulse: Pulse::default(),
             referee: Referee::new(pool.clone()),
             flag_referee: Referee::new(pool),

@@ -37,7 +37,7 @@ impl Pulse {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn vouched_for(&self, time: i64) -> Option<Outages> {
+    pub(super) fn vouched_for(&self, time: i64) -> Option<Outages> {
         let (beaten, outages) = &*self.known();
         (time <= beaten + FRESH).then(|| outages.clone())
     }

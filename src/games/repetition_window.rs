@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Error, Result};
 use crate::engine::{Game, Move, Position, Repetition, Ruleset};
-use crate::notation::{fen, parse_move, parse_own_fen, uci};
+use crate::notation::{append_uci, fen, parse_move, parse_own_fen};
 
 /// More quiet moves than these have ended a stored game, so older ones cannot matter. Crazyhouse has no such
 /// limit, and there a full window is [partial](RepetitionWindow::is_partial).
@@ -67,6 +67,10 @@ impl RepetitionWindow {
         self.moves.len() == MOST_MOVES && self.base.rules().repetition == Repetition::SinceStart
     }
 
+    pub(super) fn held_bytes(&self) -> usize {
+        self.moves.len() * (size_of::<Move>() + size_of::<Position>())
+    }
+
     pub(super) fn know_times_stood(&mut self, times: usize) {
         self.game.know_times_stood(times);
     }
@@ -83,5 +87,10 @@ impl RepetitionWindow {
 
 /// UCI, separated by spaces.
 pub(super) fn moves_text<'a>(ruleset: Ruleset, moves: impl IntoIterator<Item = &'a Move>) -> String {
-    moves.into_iter().map(|played| uci(ruleset, *played)).collect::<Vec<_>>().join(" ")
+    let mut text = String::new();
+    for played in moves {
+        text.extend((!text.is_empty()).then_some(' '));
+        append_uci(&mut text, ruleset, *played);
+    }
+    text
 }

@@ -20,6 +20,8 @@ pub(crate) struct Snapshot {
     pub(crate) revision: i32,
     pub(crate) ply: i32,
     pub(crate) change: Change,
+    /// The time of the revision that it was made from, while it is on its way into the store.
+    pub(super) made_from: i64,
     /// Stored, not worked out again: a game's ending must not change with the engine.
     pub(crate) outcome: Option<Outcome>,
     pub(crate) clock: Option<Clock>,
@@ -81,6 +83,7 @@ impl Snapshot {
                 author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
                 time: row.time,
             },
+            made_from: 0,
             outcome: None,
             clock,
             last_move_clock: details.last_move_clock,
@@ -133,7 +136,7 @@ impl Snapshot {
         author: &Author,
         time: i64,
     ) {
-        self.revision += 1;
+        (self.revision, self.made_from) = (self.revision + 1, self.change.time);
         self.quiet_run = if kind.is_quiet() { self.quiet_run.saturating_add(1) } else { 0 };
         self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
         if let Some(clock) = &mut self.clock {

@@ -60,6 +60,7 @@ impl NewGame {
             revision: 1,
             ply: self.ply,
             change: Change { kind: ChangeKind::Start, player: None, cause: Cause::Plain, author: author.clone(), time },
+            made_from: 0,
             outcome: None,
             clock,
             last_move_clock: None,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::arrivals::Arrival;
+use super::pulse::Outages;
 use super::snapshot::moment;
 use super::{Author, Cause, ChangeKind, Games, Key, Named, Result, Snapshot};
 use crate::clock::Clock;
@@ -38,6 +39,14 @@ impl Games {
             sleep(WAIT).await;
         }
         Ok(false)
+    }
+
+    /// Whether it is in time with no lag, and no outage is to be given back. It changes nothing, and asks the store nothing.
+    pub(super) fn is_plainly_in_time(&self, game: &Snapshot, time: i64) -> bool {
+        game.clock.as_ref().is_none_or(|clock| {
+            let is_owed_nothing = |outages: Outages| owed(game, &outages, time).is_none();
+            !clock.is_late(moment(time), Duration::ZERO) && self.pulse.vouched_for(time).is_some_and(is_owed_nothing)
+        })
     }
 
     /// For a game whose deadline has passed: tries to store its credit or its flag. False if it is too soon for that.

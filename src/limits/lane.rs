@@ -10,6 +10,8 @@ use super::Caller;
 
 /// How long after a modest caller's last call the others stay within their shares.
 const COMPANY_TIME: Duration = Duration::from_secs(5);
+/// A caller with no more than this waiting is never told that the wait is too long.
+const FEW_WAITING: usize = 16;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -69,6 +71,19 @@ struct Queue {
     /// Running, waiting, or stepped aside.
     held: usize,
     waiting: BTreeMap<u64, oneshot::Sender<()>>,
+    /// When the head of `waiting` got there.
+    last_moved: Option<Instant>,
+    /// How long its recent work has stayed at the head.
+    pace: Option<Duration>,
+}
+
+impl Queue {
+    fn call_first(&mut self) -> Option<oneshot::Sender<()>> {
+        let ((_, call), now) = (self.waiting.pop_first()?, Instant::now());
+        let stay = self.last_moved.replace(now).map(|since| now - since).unwrap_or_default();
+        self.pace = Some(self.pace.map_or(stay, |pace| (pace * 7 + stay) / 8));
+        Some(call)
+    }
 }
 
 /// Leave to work, until it is dropped.
@@ -101,6 +116,13 @@ impl Lane {
         matches!(turn.stage, Stage::Running).then_some(turn)
     }
 
+    /// Whether new work of this caller's would wait longer than `time`, at the pace at which its queue moves.
+    pub(crate) fn is_slower_than(&self, caller: &Caller, time: Duration) -> bool {
+        let state = locked(&self.state);
+        let queue = state.queues.get(&caller.number()).filter(|queue| queue.waiting.len() > FEW_WAITING);
+        queue.is_some_and(|queue| queue.pace.is_some_and(|pace| pace.saturating_mul(queue.waiting.len() as u32) > time))
+    }
+
     fn arrive(&self, caller: u64) -> Option<Stage> {
         let state = &mut *locked(&self.state);
         let held = state.queues.get(&caller).map_or(0, |queue| queue.held);
@@ -119,6 +141,7 @@ impl Lane {
         }
         if queue.waiting.is_empty() {
             state.order.push_back(caller);
+            queue.last_moved = Some(Instant::now());
         }
         let (call, called) = oneshot::channel();
         state.tickets += 1;
@@ -143,7 +166,7 @@ impl Lane {
             let Some(queue) = state.queues.get_mut(&caller) else { continue };
             passed_over += 1;
             if self.has_share_left(caller, queue)
-                && let Some((_, call)) = queue.waiting.pop_first()
+                && let Some(call) = queue.call_first()
             {
                 (state.running, queue.running, passed_over) = (state.running + 1, queue.running + 1, 0);
                 let _ = call.send(());

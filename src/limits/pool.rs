@@ -1,10 +1,12 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Caller, Lane, LaneSize};
+use crate::telemetry::Limit;
 
 /// So many callers can each have every thread's worth of work under way.
 const CALLERS_AT_ONCE: usize = 8;
@@ -18,14 +20,20 @@ const SLICES_A_TURN: usize = 16;
 pub(crate) struct Pool {
     runtime: Handle,
     lane: Arc<Lane>,
+    longest_wait: Duration,
 }
 
 impl Pool {
-    pub(crate) fn new(runtime: Handle) -> Self {
+    pub(crate) fn new(runtime: Handle, longest_wait: Duration) -> Self {
         let threads = runtime.metrics().num_workers();
-        // Nothing is shed here: what waits is bounded by the bytes that it holds.
+        // Work that has begun comes back for more turns, so calls are shed earlier, in `admit`.
         let size = LaneSize { at_once: CALLERS_AT_ONCE * threads, share: threads, most: usize::MAX };
-        Self { runtime, lane: Lane::new(size, None) }
+        Self { runtime, lane: Lane::new(size, None), longest_wait }
+    }
+
+    /// Asked as soon as a request shows itself to be long, so that one which is shed need not be received.
+    pub(crate) fn admit(&self, caller: &Caller) -> Result<(), Limit> {
+        if self.lane.is_slower_than(caller, self.longest_wait) { Err(Limit::QueueTime) } else { Ok(()) }
     }
 
     pub(crate) fn threads(&self) -> usize {

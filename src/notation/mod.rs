@@ -36,7 +36,10 @@ pub use move_writer::{san, uci};
 
 #[cfg(feature = "server")]
 pub(crate) use {
-    fen_error::FenErrorKind, fen_reader::parse_own_fen, move_reader::MoveText, move_writer::san_and_check,
+    fen_error::FenErrorKind,
+    fen_reader::parse_own_fen,
+    move_reader::MoveText,
+    move_writer::{append_uci, san_and_check},
 };
 
 /// The most plies in a game. The longest legal standard game has 17,697.

@@ -3,14 +3,19 @@ use crate::engine::{Bitboard, Move, Position, Promotion, Role, Ruleset, Square, 
 /// Writes a move in UCI. Castling is `e1g1`, but in Chess960 the king onto its rook. A drop is `N@f3`.
 pub fn uci(ruleset: Ruleset, played: Move) -> String {
     let mut text = String::with_capacity(5);
+    append_uci(&mut text, ruleset, played);
+    text
+}
+
+#[inline]
+pub(crate) fn append_uci(text: &mut String, ruleset: Ruleset, played: Move) {
     if played.is_drop() {
         text.extend([char::from(played.role().letter()), '@']);
     } else {
-        played.source().append_to(&mut text);
+        played.source().append_to(text);
     }
-    played.target(ruleset).append_to(&mut text);
+    played.target(ruleset).append_to(text);
     text.extend(played.promotion().map(|role| char::from(role.letter().to_ascii_lowercase())));
-    text
 }
 
 /// Writes in SAN a move that is legal in `position`. It ends in `#` whenever it leaves a winner, except in king capture.

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use prometheus::{Histogram, IntCounter};
 
-use super::json::Mapping;
 use super::lists::List::{self, Bytes, Items};
 use super::{MAX_MESSAGE_BYTES, Result};
 use crate::notation::MAX_PLIES;
@@ -115,20 +114,10 @@ pub(crate) struct Method {
     lists: &'static [List],
     /// Its metrics for calls that succeed, looked up once.
     pub(crate) successes: OnceLock<(IntCounter, Histogram)>,
-    pub(super) mapping: OnceLock<Option<Mapping>>,
 }
 
 const fn method(name: &'static str, service: Service, scope: Option<Scope>) -> Method {
-    Method {
-        name,
-        service,
-        shape: Shape::Unary,
-        scope,
-        cost: Cost::BySize,
-        lists: &[],
-        successes: OnceLock::new(),
-        mapping: OnceLock::new(),
-    }
+    Method { name, service, shape: Shape::Unary, scope, cost: Cost::BySize, lists: &[], successes: OnceLock::new() }
 }
 
 const fn open(name: &'static str, service: Service) -> Method {

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::io::DuplexStream;
 use tokio::runtime::Handle;
@@ -35,7 +36,7 @@ impl Local {
     async fn pipeline() -> Result<(Pipeline, Arc<Games>), String> {
         let store =
             StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
-        let pool = Pool::new(Handle::current());
+        let pool = Pool::new(Handle::current(), Duration::MAX);
         let games =
             Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);
         let health = Health::start(games.clone()).await;

@@ -68,7 +68,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let listener = listener::bind_calls(&settings.listen, settings.may_leave_loopback()).await?;
     let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
     let probes = listener::bind_if_asked("--health-listen", settings.health_listen.as_deref()).await?;
-    let threads = Threads::start(settings.threads)?;
+    let threads = Threads::start(settings.threads, settings.max_queue_time)?;
     tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
     let (postgres_connections, postgres_pooling) = (settings.postgres_connections, settings.postgres_pooling);

@@ -103,6 +103,10 @@ pub struct Settings {
     #[arg(long, env = "CHESS_MAX_LARGE_READS", value_name = "N", default_value_t = DEFAULT_STORE_LIMITS.large_reads, value_parser = count(1 << 16), help_heading = "Limits")]
     pub(super) max_large_reads: usize,
 
+    /// The wait that a caller's long requests, such as batches, may expect once more than 16 are queued
+    #[arg(long, env = "CHESS_MAX_QUEUE_TIME", value_name = "DURATION", default_value = "100ms", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    pub(super) max_queue_time: Duration,
+
     /// Calls at once on one connection; a client queues the rest
     #[arg(long, env = "CHESS_MAX_STREAMS", value_name = "N", default_value_t = DEFAULT_MAX_STREAMS, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
     pub(super) max_streams: u32,

@@ -51,7 +51,11 @@ impl Changed {
 
 pub(super) enum Write {
     Create(Box<(GameRow, NewRevision)>),
-    Append(Key, Box<NewRevision>),
+    Append {
+        key: Key,
+        follows: i64,
+        next: Box<NewRevision>,
+    },
     Delete(String),
     Expire {
         ended_before: i64,
@@ -69,7 +73,7 @@ impl Write {
     /// The revision that watchers of the changed games should hear of.
     pub(super) fn hint(&self) -> Option<i32> {
         match self {
-            Self::Append(_, added) => Some(added.row.number),
+            Self::Append { next, .. } => Some(next.row.number),
             Self::Delete(_) | Self::Expire { .. } => Some(DELETED),
             Self::Create(_) | Self::Postpone(_) | Self::Beat { .. } | Self::Probe => None,
         }

@@ -1,7 +1,7 @@
 //! Keeps games as rows, in SQLite or PostgreSQL. It knows nothing of what is legal.
 //!
 //! A revision is written only if the one before it is there and it is not, so the database decides
-//! every race and a server keeps no game state.
+//! every race, whatever a server remembers.
 
 mod address;
 mod database;
@@ -131,14 +131,15 @@ impl Store {
         self.database.read(query, values).await?.into_iter().map(|values| decode(&mut Row::new(values))).collect()
     }
 
-    /// Stores a game with its first revision. False if its id is taken.
-    pub(crate) async fn create(&self, game: GameRow, first: NewRevision) -> Result<bool> {
-        Ok(!self.write(Write::Create(Box::new((game, first)))).await?.is_empty())
+    /// Stores a game with its first revision, and gives its key. `None` if its id is taken.
+    pub(crate) async fn create(&self, game: GameRow, first: NewRevision) -> Result<Option<Key>> {
+        Ok(self.write(Write::Create(Box::new((game, first)))).await?.pop().map(|game| game.key))
     }
 
-    /// Stores the next revision. False if the game has moved on or is gone.
-    pub(crate) async fn append(&self, key: Key, next: NewRevision) -> Result<bool> {
-        Ok(!self.write(Write::Append(key, Box::new(next))).await?.is_empty())
+    /// Stores the revision after the one that has the time `follows`. `None` if the game has moved on, is gone, or has
+    /// another revision of that number since the database went back in time.
+    pub(crate) async fn append(&self, key: Key, follows: i64, next: NewRevision) -> Result<Option<Key>> {
+        Ok(self.write(Write::Append { key, follows, next: Box::new(next) }).await?.pop().map(|game| game.key))
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<bool> {

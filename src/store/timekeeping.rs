@@ -17,6 +17,11 @@ impl Store {
         self.database.time_at(instant).ok_or_else(|| checked.err().unwrap_or_else(StoreError::timed_out))
     }
 
+    /// The same, if the database need not be asked.
+    pub(crate) fn known_time_at(&self, instant: Instant) -> Option<i64> {
+        self.database.time_at(instant)
+    }
+
     pub(crate) async fn now(&self) -> Result<i64> {
         self.time_at(Instant::now()).await
     }

@@ -100,17 +100,19 @@ pub(crate) enum Limit {
     RequestBytes,
     WaitingWrites,
     LargeReads,
+    QueueTime,
     /// The bytes that health and reflection hold. It has no flag.
     ProbeBytes,
 }
 
 impl Limit {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Connections,
         Self::Watchers,
         Self::RequestBytes,
         Self::WaitingWrites,
         Self::LargeReads,
+        Self::QueueTime,
         Self::ProbeBytes,
     ];
 
@@ -122,6 +124,7 @@ impl Limit {
             Self::RequestBytes => "request-bytes",
             Self::WaitingWrites => "waiting-writes",
             Self::LargeReads => "large-reads",
+            Self::QueueTime => "queue-time",
             Self::ProbeBytes => "probe-bytes",
         }
     }

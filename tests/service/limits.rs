@@ -1,6 +1,7 @@
 //! Sizes, deadlines and shedding.
 
 use chess_rules::proto::*;
+use futures_util::StreamExt;
 use prost::Message;
 use tonic::Code;
 
@@ -120,4 +121,18 @@ async fn waiting_writes_are_shed_and_a_cancelled_one_is_made_whole() {
     lock.execute_batch("ROLLBACK").unwrap();
     eventually(async || server.log_text().contains("move played")).await;
     assert_eq!(games.moves("g").await, ["e2e4"]);
+}
+
+#[tokio::test]
+async fn a_caller_whose_long_requests_would_wait_too_long_is_shed_and_nobody_else() {
+    let server = Server::start(&["--max-queue-time", "1ns", "--threads", "1"]);
+    let (flooding, history) = (server.rules(), crate::support::calls::words(&"Nf3 Nf6 Ng1 Ng8 ".repeat(5000)));
+    let request = ValidateMoveRequest { history, ..validation("", "e4") };
+    let call =
+        async |mut rules: rules_service_client::RulesServiceClient<_>| rules.validate_move(request.clone()).await;
+    let flood = |at_once| futures_util::stream::iter(0..60).map(|_| call(flooding.clone())).buffer_unordered(at_once);
+    assert!(flood(17).all(async |reply| reply.is_ok()).await);
+    let mut replies = flood(40).filter_map(|reply| std::future::ready(reply.err()));
+    assert!(replies.next().await.unwrap().message().contains("--max-queue-time"));
+    assert!(flooding.clone().validate_move(validation("", "e4")).await.is_ok() && call(server.rules()).await.is_ok());
 }

@@ -41,6 +41,39 @@ async fn both_calls_give_the_same_reports() {
 }
 
 #[tokio::test]
+async fn a_stream_that_is_read_on_two_threads_gives_the_same_reports() {
+    use rand::seq::IndexedRandom;
+    let (server, mut rng) = (Server::start(&["--threads", "2"]), crate::support::positions::seeded(1));
+    // Each makes the start of the next game look like something else, or something else like a start.
+    let movetexts = [
+        "1. e4 e5 1-0",
+        "1. e4 e5",
+        "1. e4 * {on the line}",
+        "1. e4 *\n\nI won 1-0",
+        "1. e4 {quoting\n\n[Event \"inner\"]\n\n1. d4 *\n\n[Event \"too\"]} e5 *",
+        "1. e4 {never closed *",
+        "1. e4 (1. d4 *",
+        "1. e4 Ké2 * ; é",
+        "",
+    ];
+    for _ in 0..20 {
+        let game = |round| {
+            format!(
+                "[Event \"{round}\"]\n[Site \"{}\"]\n\n{}\n\n",
+                "é".repeat(200),
+                movetexts.choose(&mut rng).unwrap()
+            )
+        };
+        let file: String = (0..700).map(game).collect::<String>().replace('\n', "\r\n");
+        let alone = validate(&server, &file).await.unwrap();
+        assert!(
+            stream_in_chunks(&server, &file, 33_333).await == alone
+                && stream_in_chunks(&server, &file, 1 << 20).await == alone
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_report_is_sent_as_its_game_ends() {
     let server = Server::start(&[]);
     let first = stream::iter([StreamPgnRequest { data: "1. e4 e5 1-0\n".into(), ..Default::default() }]);

@@ -9,7 +9,11 @@ use crate::support::calls::{assert_fault, move_in, new_game, next_of};
 use crate::support::eventually;
 use crate::support::store::Store;
 
-crate::on_both_stores!(a_watcher_who_is_ahead_of_the_store_is_aborted, a_damaged_game_is_named_and_spoils_no_list);
+crate::on_both_stores!(
+    a_watcher_who_is_ahead_of_the_store_is_aborted,
+    a_damaged_game_is_named_and_spoils_no_list,
+    a_server_never_plays_on_from_a_revision_that_was_lost
+);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_documented_backup_finishes_under_load_and_restores() {
@@ -87,4 +91,26 @@ async fn a_damaged_game_is_named_and_spoils_no_list(store: Store) {
         games.delete(id).await.unwrap();
     }
     assert!(games.list(ListGamesRequest::default()).await.unwrap().damaged_game_ids.is_empty());
+}
+
+async fn a_server_never_plays_on_from_a_revision_that_was_lost(store: Store) {
+    let (remembering, other) = (store.serve(&[]), store.serve(&[]));
+    // The first is legal only after the move that was lost, and the second whatever Black played.
+    for (id, text, is_legal) in [("a", "exd5", false), ("b", "Qg4", true)] {
+        remembering.games().play_out(new_game(id), "e4 d5").await;
+        store.execute(&format!(
+            "DELETE FROM chess_revisions WHERE revision = 3 AND game = (SELECT key FROM chess_games WHERE id = '{id}')"
+        ));
+        other.games().play(move_in(id, "c5", 2)).await.unwrap();
+        let played = remembering.games().play(move_in(id, text, 3)).await;
+        assert_eq!(played.is_ok(), is_legal, "{text}");
+        played.into_iter().for_each(|played| assert!(played.game.unwrap().board.unwrap().fen.contains("/pp1ppppp/")));
+    }
+    // This is legal only after the move that took its place.
+    remembering.games().play_out(new_game("d"), "e4 e5").await;
+    store.execute(
+        "DELETE FROM chess_revisions WHERE revision = 3 AND game = (SELECT key FROM chess_games WHERE id = 'd')",
+    );
+    other.games().play(move_in("d", "d5", 2)).await.unwrap();
+    remembering.games().play(move_in("d", "exd5", 0)).await.unwrap();
 }

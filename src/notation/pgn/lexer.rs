@@ -97,6 +97,12 @@ impl Lexer {
         self.source.locate(self.token_start)
     }
 
+    /// Whether it is in no comment, and in no line that is being skipped.
+    #[cfg(feature = "server")]
+    pub(super) const fn is_outside_text(&self) -> bool {
+        matches!(self.inside, Inside::Nothing)
+    }
+
     pub(super) fn ignore_rest_of_line(&mut self) {
         self.inside = Inside::IgnoredLine;
     }

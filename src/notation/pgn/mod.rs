@@ -40,6 +40,7 @@ pub(crate) use writer::write_main_line;
 #[cfg(feature = "server")]
 pub(crate) use {
     game_builder::TREE_TOO_LARGE,
+    reader::fork::Fork,
     tags::MAX_TAGS,
     writer::{DATE_TEXT, Extras, date, is_derived_name, is_free_name, write_game_with},
 };

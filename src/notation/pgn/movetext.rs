@@ -3,14 +3,13 @@
 use super::lexer::Lexer;
 use super::report::{Fault, Faults};
 use super::source::Location;
-use super::symbol::Symbol;
+use super::symbol::{Symbol, judge};
+use super::tree::MAX_DEPTH;
 use super::tree_builder::TreeBuilder;
 use crate::engine::{Color, Game, Move, Position, Reason, Rejection};
 use crate::notation::MAX_PLIES;
 use crate::notation::move_resolver::plain_san;
 use crate::text::quoted;
-
-pub(super) const MAX_DEPTH: usize = 256;
 
 pub(super) struct Movetext {
     pub(super) initial: Position,
@@ -143,15 +142,6 @@ impl Movetext {
 
     fn fault(&self, lexer: &Lexer, message: String) -> Fault {
         Fault::new(lexer.location(), self.next_ply(), lexer.text(), message)
-    }
-}
-
-#[inline]
-pub(super) fn judge(symbol: Symbol, position: &Position) -> Result<Move, Rejection> {
-    match symbol {
-        Symbol::Move(text) => text.resolve(position),
-        Symbol::Unknown(rejection) => Err(rejection),
-        _ => Err(Rejection::new(Reason::Malformed)),
     }
 }
 

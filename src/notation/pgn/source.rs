@@ -43,6 +43,21 @@ impl Source {
         self.decoder.push(bytes, &mut self.text);
     }
 
+    /// A copy of the text from `offset` on, which knows its place in the file.
+    #[cfg(feature = "server")]
+    pub(super) fn rest_from(&self, offset: usize) -> Self {
+        let (mark, location) = (self.mark.get(), self.locate(offset));
+        self.mark.set(mark);
+        let text = self.slice(offset, self.text.len()).to_owned();
+        Self {
+            text,
+            ended: self.ended,
+            dropped: self.dropped + offset as u64,
+            mark: Cell::new((0, location)),
+            ..Self::new()
+        }
+    }
+
     pub(super) fn finish(&mut self) {
         self.decoder.finish(&mut self.text);
         self.ended = true;

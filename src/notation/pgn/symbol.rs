@@ -1,7 +1,7 @@
 //! What a symbol is: one word of movetext, such as a move, a result or an annotation.
 
 use super::result;
-use crate::engine::{GameResult, Reason, Rejection};
+use crate::engine::{GameResult, Move, Position, Reason, Rejection};
 use crate::notation::move_reader::MoveText;
 use crate::text::is_dash;
 
@@ -35,6 +35,15 @@ impl Symbol {
             }
             _ => Self::Unknown(rejection),
         }
+    }
+}
+
+#[inline]
+pub(super) fn judge(symbol: Symbol, position: &Position) -> Result<Move, Rejection> {
+    match symbol {
+        Symbol::Move(text) => text.resolve(position),
+        Symbol::Unknown(rejection) => Err(rejection),
+        _ => Err(Rejection::new(Reason::Malformed)),
     }
 }
 

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::comment;
-use super::movetext::{MAX_DEPTH, judge};
-use super::symbol::Symbol;
+use super::symbol::{Symbol, judge};
 use crate::engine::{Move, Position, Rejection};
 use crate::notation::{MAX_PLIES, san, uci};
+
+pub(super) const MAX_DEPTH: usize = 256;
 
 /// The moves of a game and of its variations, in one list. They are numbered from 1, and 0 is the starting position.
 /// A node comes after its parent, and a parent's first child continues its line.

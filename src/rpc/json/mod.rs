@@ -60,16 +60,22 @@ impl Method {
         SCHEMA.get_service_by_name(service)?.methods().find(|method| method.name() == name)
     }
 
-    pub(crate) fn json(&'static self) -> Result<&'static Mapping> {
-        let look_up = || {
-            let (request, reply) = self.descriptor().map(|method| (method.input(), method.output()))?;
-            Some(Mapping { method: self, request, writer: replies::writer_of(reply.full_name()), reply })
-        };
-        self.mapping.get_or_init(look_up).as_ref().ok_or_else(CallError::panicked)
+    pub(crate) fn json(&self) -> Result<&'static Mapping> {
+        static MAPPINGS: LazyLock<Vec<Option<Mapping>>> =
+            LazyLock::new(|| Method::all().iter().map(Mapping::of).collect());
+        Method::all()
+            .element_offset(self)
+            .and_then(|place| MAPPINGS.get(place)?.as_ref())
+            .ok_or_else(CallError::panicked)
     }
 }
 
 impl Mapping {
+    fn of(method: &'static Method) -> Option<Self> {
+        let (request, reply) = method.descriptor().map(|rpc| (rpc.input(), rpc.output()))?;
+        Some(Self { method, request, writer: replies::writer_of(reply.full_name()), reply })
+    }
+
     pub(crate) fn read_request(&self, json: &[u8], binary: &mut Vec<u8>) -> Result<()> {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         counting::check(self.method, json)?;

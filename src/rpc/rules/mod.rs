@@ -3,6 +3,7 @@
 mod formatting;
 mod helpmates;
 mod pgn;
+mod pgn_stream;
 mod pictures;
 mod positions;
 mod puzzles;
@@ -76,7 +77,7 @@ impl rules_service_server::RulesService for RulesService {
         mut request: Request<Streaming<proto::StreamPgnRequest>>,
     ) -> Reply<Self::StreamPgnStream> {
         let (caller, messages) = Upload::of(&mut request)?;
-        Ok(Response::new(pgn::stream(messages, caller, self.pool.clone())))
+        Ok(Response::new(pgn_stream::stream(messages, caller, self.pool.clone())))
     }
 
     async fn format_pgn(&self, request: Request<EncodedList>) -> Reply<proto::FormatPgnResponse> {

@@ -1,53 +1,106 @@
 //! What the PGN reader found in a game, on the wire.
 
 use prost::Message;
-use prost::encoding::message;
+use prost::encoding::{WireType, encode_varint, encoded_len_varint, uint64};
 
 use crate::notation::pgn::{Fault, Node, Report, TREE_TOO_LARGE, Tree};
-use crate::notation::{fen, uci};
+use crate::notation::{append_uci, fen};
 use crate::proto::{PgnError, PgnGame, PgnNode, PgnReport, PgnTag};
 use crate::rpc::output::{ToWire, number, opening};
 use crate::rpc::{MAX_MESSAGE_BYTES, times};
 
 /// The number of `ValidatePgnResponse.games`, and of `StreamPgnResponse.game`.
-const GAME: u32 = 1;
-/// Leaves room for the field's number and length.
-const MAX_REPORT_BYTES: usize = MAX_MESSAGE_BYTES - 8;
+const GAME: u8 = 1;
+/// Numbers of `PgnReport`'s fields.
+const INDEX: u32 = 1;
+const TAGS: u8 = 3;
+const MOVES: u8 = 7;
+/// For the index, and the report's own number and length.
+const ENVELOPE_BYTES: usize = 16;
+const MAX_REPORT_BYTES: usize = MAX_MESSAGE_BYTES - ENVELOPE_BYTES;
 
-/// Adds it to the reply of either call.
-pub(super) fn encode(game: Report, reply: &mut Vec<u8>) {
-    let mut report = report(game);
-    if report.tree.is_some() && report.encoded_len() > MAX_REPORT_BYTES {
-        (report.tree, report.valid) = (None, false);
-        let message = TREE_TOO_LARGE.to_owned();
-        report.error.get_or_insert(PgnError { line: report.line, column: 1, message, ..PgnError::default() });
+/// A `PgnReport`, but for its `index`.
+pub(super) struct EncodedReport(Vec<u8>);
+
+impl EncodedReport {
+    pub(super) fn of(game: &Report) -> Self {
+        let (mut report, mut bytes) = (report(game), Vec::with_capacity(1024));
+        // The two lists are written one by one, since making them would take as long as reading the game.
+        let mut text = String::new();
+        for played in &game.moves {
+            text.clear();
+            append_uci(&mut text, game.ruleset, *played);
+            put_text(MOVES, &text, &mut bytes);
+        }
+        // Of a map's two entries with one key, the later counts.
+        for (name, value) in game.tags.iter() {
+            let entry_bytes = [name, value].map(|text| 1 + encoded_len_varint(text.len() as u64) + text.len());
+            put_length(TAGS, entry_bytes.iter().sum(), &mut bytes);
+            put_text(1, name, &mut bytes);
+            put_text(2, value, &mut bytes);
+        }
+        if report.tree.is_some() && bytes.len() + report.encoded_len() > MAX_REPORT_BYTES {
+            (report.tree, report.valid) = (None, false);
+            let message = TREE_TOO_LARGE.to_owned();
+            report.error.get_or_insert(PgnError { line: report.line, column: 1, message, ..PgnError::default() });
+        }
+        report.encode_raw(&mut bytes);
+        Self(bytes)
     }
-    message::encode(GAME, &report, reply);
+
+    pub(super) const fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Adds it to the reply of either call.
+    pub(super) fn put(&self, index: u64, reply: &mut Vec<u8>) {
+        reply.reserve(self.0.len() + ENVELOPE_BYTES);
+        put_length(GAME, uint64::encoded_len(INDEX, &index) + self.0.len(), reply);
+        uint64::encode(INDEX, &index, reply);
+        reply.extend_from_slice(&self.0);
+    }
 }
 
-fn report(game: Report) -> PgnReport {
+/// `field` is below 16.
+#[inline]
+fn put_length(field: u8, length: usize, out: &mut Vec<u8>) {
+    let key = field << 3 | WireType::LengthDelimited as u8;
+    match u8::try_from(length) {
+        Ok(length @ ..0x80) => out.extend_from_slice(&[key, length]),
+        _ => {
+            out.push(key);
+            encode_varint(length as u64, out);
+        }
+    }
+}
+
+#[inline]
+fn put_text(field: u8, text: &str, out: &mut Vec<u8>) {
+    put_length(field, text.len(), out);
+    out.extend_from_slice(text.as_bytes());
+}
+
+fn report(game: &Report) -> PgnReport {
     let warning = |fault: &Fault| format!("line {}, column {}: {}", fault.line, fault.column, fault.message);
     PgnReport {
-        index: game.index as i64,
         line: game.line as i64,
-        tags: game.tags.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
         ruleset: game.ruleset.to_wire().into(),
         valid: game.error.is_none(),
         initial_fen: game.initial.as_ref().map(fen).unwrap_or_default(),
-        moves: game.moves.iter().map(|played| uci(game.ruleset, *played)).collect(),
         fen: game.last.as_ref().map(fen).unwrap_or_default(),
         outcome: game.outcome.map(ToWire::to_wire),
         warnings: game.warnings.iter().map(warning).collect(),
         result: number(game.result),
-        tree: game.tree.as_ref().map(|tree| whole_game(&game, tree)),
-        error: game.error.map(|fault| PgnError {
+        tree: game.tree.as_ref().map(|tree| whole_game(game, tree)),
+        error: game.error.as_ref().map(|fault| PgnError {
             line: fault.line as i64,
             column: fault.column.try_into().unwrap_or(i32::MAX),
             ply: fault.ply as i32,
-            token: fault.token,
-            message: fault.message,
+            token: fault.token.clone(),
+            message: fault.message.clone(),
             rejection: fault.rejection.map(ToWire::to_wire),
         }),
+        ..PgnReport::default()
     }
 }
 

@@ -114,7 +114,7 @@ impl Peer {
 
         let (mut message, mut claim) = match wire.is_get() {
             true => (query::request(wire, method, &head)?, claim),
-            false => RequestBody::single(body, claim, translator).await?,
+            false => RequestBody::single(body, claim, translator, pool, &caller).await?,
         };
         claim.hold(message.len())?;
         if let Some(path) = wire.page_path() {

@@ -16,7 +16,7 @@ use tonic::body::Body;
 use tonic::{Code, Status};
 
 use super::frames::{self, PREFIX_BYTES};
-use super::translator::Translator;
+use super::translator::{SHORT_REQUEST_BYTES, Translator};
 use crate::limits::{Caller, Claim, Pool};
 use crate::rpc::{CallError, Messages};
 
@@ -24,7 +24,7 @@ const MESSAGE_TIME: Duration = Duration::from_secs(30);
 /// What the transport may take in for a stream while its service is busy.
 pub(in crate::server) const STREAM_WINDOW_BYTES: usize = 512 << 10;
 
-pub(super) struct RequestBody {
+pub(super) struct RequestBody<'a> {
     body: Body,
     claim: Claim,
     most: usize,
@@ -36,18 +36,27 @@ pub(super) struct RequestBody {
     may_rest: bool,
     /// The whole body is one message, and `partial` starts with the prefix that it lacks.
     is_bare: bool,
+    /// Who is asked, once, whether there is time for a long message.
+    gate: Option<(&'a Pool, &'a Caller)>,
     timer: Option<Pin<Box<Sleep>>>,
 }
 
-impl RequestBody {
+impl<'a> RequestBody<'a> {
     fn new(body: Body, claim: Claim, most: usize) -> Self {
         let (unread, partial) = Default::default();
-        Self { body, claim, most, unread, partial, kept: 0, may_rest: false, is_bare: false, timer: None }
+        Self { body, claim, most, unread, partial, kept: 0, may_rest: false, is_bare: false, gate: None, timer: None }
     }
 
     /// The only message of a call, in its frame.
-    pub(super) async fn single(body: Body, claim: Claim, translator: Translator) -> Result<(Bytes, Claim), CallError> {
-        let mut request = Self::new(body, claim, translator.method.max_message_bytes());
+    pub(super) async fn single(
+        body: Body,
+        claim: Claim,
+        translator: Translator,
+        pool: &'a Pool,
+        caller: &'a Caller,
+    ) -> Result<(Bytes, Claim), CallError> {
+        let mut request =
+            Self { gate: Some((pool, caller)), ..Self::new(body, claim, translator.method.max_message_bytes()) };
         if !translator.wire.has_frames() {
             let promised = usize::try_from(request.body.size_hint().lower()).unwrap_or(usize::MAX);
             request.check_length(promised)?;
@@ -96,21 +105,24 @@ impl RequestBody {
             if length > self.most {
                 return Err(CallError::too_large(format_args!("more than {}", self.most), self.most));
             }
+            self.check_length(length)?;
             self.hold(length)?;
             self.partial.extend_from_slice(&take(&mut self.unread));
             return Ok(None);
         } else if self.partial.is_empty()
-            && let Some(length) = self.length_of(&self.unread)?.filter(|length| *length <= self.unread.len())
+            && let Some(length) =
+                self.whole_length(frames::length(&self.unread))?.filter(|length| *length <= self.unread.len())
         {
             self.hold(length)?;
             return Ok(Some(self.unread.split_to(length)));
         }
         while !self.unread.is_empty() {
-            let missing = self.length_of(&self.partial)?.unwrap_or(PREFIX_BYTES) - self.partial.len();
+            let missing =
+                self.whole_length(frames::length(&self.partial))?.unwrap_or(PREFIX_BYTES) - self.partial.len();
             let more = self.unread.split_to(missing.min(self.unread.len()));
             self.hold(self.partial.len() + more.len())?;
             self.partial.extend_from_slice(&more);
-            if self.length_of(&self.partial)? == Some(self.partial.len()) {
+            if self.whole_length(frames::length(&self.partial))? == Some(self.partial.len()) {
                 return Ok(Some(take(&mut self.partial).into()));
             }
         }
@@ -121,19 +133,23 @@ impl RequestBody {
         Ok(self.claim.hold(message_bytes + self.kept)?)
     }
 
-    /// Of the message that `bytes` start with, prefix included, once they show it.
-    fn length_of(&self, bytes: &[u8]) -> Result<Option<usize>, CallError> {
-        frames::length(bytes).map(|length| self.check_length(length).map(|()| PREFIX_BYTES + length)).transpose()
+    /// With its prefix.
+    fn whole_length(&mut self, length: Option<usize>) -> Result<Option<usize>, CallError> {
+        length.map(|length| self.check_length(length).map(|()| PREFIX_BYTES + length)).transpose()
     }
 
-    fn check_length(&self, length: usize) -> Result<(), CallError> {
-        if length > self.most { Err(CallError::too_large(length, self.most)) } else { Ok(()) }
+    fn check_length(&mut self, length: usize) -> Result<(), CallError> {
+        if length > self.most {
+            return Err(CallError::too_large(length, self.most));
+        }
+        let gate = self.gate.take_if(|_| length > SHORT_REQUEST_BYTES);
+        Ok(gate.map_or(Ok(()), |(pool, caller)| pool.admit(caller))?)
     }
 }
 
 /// The requests of a stream.
 pub(super) struct Requests {
-    body: RequestBody,
+    body: RequestBody<'static>,
     translator: Translator,
     pool: Pool,
     caller: Caller,

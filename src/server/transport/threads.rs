@@ -5,6 +5,7 @@
 use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -53,7 +54,7 @@ fn lower_priority() {
 }
 
 impl Threads {
-    pub(in crate::server) fn start(count: Option<usize>) -> Result<Self, String> {
+    pub(in crate::server) fn start(count: Option<usize>, max_queue_time: Duration) -> Result<Self, String> {
         let count = count.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         let stop = CancellationToken::new();
         let keep = |name: &str, runtime: Runtime| {
@@ -72,7 +73,7 @@ impl Threads {
             .on_thread_start(lower_priority)
             .enable_time()
             .build();
-        let pool = Pool::new(keep("pool-owner", pool.map_err(cannot_start)?)?);
+        let pool = Pool::new(keep("pool-owner", pool.map_err(cannot_start)?)?, max_queue_time);
         Ok(Self { workers, pool, _stop: stop.drop_guard() })
     }
 

@@ -175,8 +175,8 @@ impl Database for Postgres {
                 let row = game.into_values().into_iter().chain(statements::revision_values(first));
                 self.write_grouped(&self.creates, row.collect()).await
             }
-            Write::Append(key, next) => {
-                let row = std::iter::once(key.into()).chain(statements::revision_values(*next));
+            Write::Append { key, follows, next } => {
+                let row = std::iter::once(key.into()).chain(statements::revision_values(*next)).chain([follows.into()]);
                 self.write_grouped(&self.appends, row.collect()).await
             }
             Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,

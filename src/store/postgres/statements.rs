@@ -42,7 +42,8 @@ pub(super) const APPEND: &str = concat!(
     "WITH free AS (SELECT key FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
      next (game, ",
     revision_columns!(),
-    ", moves, due) AS (SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)),
+    ", moves, due, follows) AS (SELECT * FROM unnest(
+         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)),
      added AS (INSERT INTO chess_revisions (game, ",
     revision_columns!(),
     ", moves)
@@ -50,7 +51,7 @@ pub(super) const APPEND: &str = concat!(
     revision_columns!(),
     ", moves FROM next
          WHERE game IN (SELECT key FROM free)
-             AND (SELECT true FROM chess_revisions WHERE game = next.game AND revision = next.revision - 1)
+             AND follows = (SELECT time FROM chess_revisions WHERE game = next.game AND revision = next.revision - 1)
          ON CONFLICT DO NOTHING RETURNING game, time, ending),
      ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> ''),
      timed AS (INSERT INTO chess_deadlines AS old (game, revision, due)

@@ -13,7 +13,7 @@ use crate::store::{Due, GameRow, Key, NewRevision};
 const INSERT_GAME: &str =
     concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
 const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
-const HAS_REVISION: &str = "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ?";
+const HAS_REVISION: &str = "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ?";
 const INSERT_REVISION: &str = concat!(
     "INSERT INTO chess_revisions (game, ",
     revision_columns!(),
@@ -77,8 +77,9 @@ pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Changed
             let Some(key) = insert_game(connection, game)? else { return Ok(Vec::new()) };
             insert_revision(connection, key, first)
         }
-        Write::Append(key, next) => {
-            let follows = connection.prepare_cached(HAS_REVISION)?.exists(params![key, next.row.number - 1])?;
+        Write::Append { key, follows, next } => {
+            let follows =
+                connection.prepare_cached(HAS_REVISION)?.exists(params![key, next.row.number - 1, follows])?;
             if follows { insert_revision(connection, key, *next) } else { Ok(Vec::new()) }
         }
         Write::Delete(id) => deleted(DELETE, params![id]),

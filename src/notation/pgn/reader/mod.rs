@@ -1,5 +1,8 @@
 //! Decides where games begin and end.
 
+#[cfg(feature = "server")]
+pub(super) mod fork;
+
 use super::game_builder::{GameBuilder, Start};
 use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
 use super::prose::{Likeness, Prose};

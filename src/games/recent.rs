@@ -1,0 +1,66 @@
+//! The games that this server has changed last, so that their next move need not read the store.
+//!
+//! An entry may be stale. It is only ever used to make a revision, and the store takes that only if it follows the very
+//! revision that it was made from.
+
+use std::collections::HashMap;
+use std::mem::{replace, take};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::{Key, Snapshot};
+
+/// There are two generations. When the young one is full, the old one is dropped.
+const GENERATION_BYTES: usize = 16 << 20;
+/// For a game's texts and its place in the table.
+const OVERHEAD_BYTES: usize = 512;
+
+type Entry = Box<(Key, Snapshot)>;
+
+#[derive(Default)]
+pub(super) struct RecentGames(Mutex<Generations>);
+
+#[derive(Default)]
+struct Generations {
+    young: HashMap<String, Entry>,
+    young_bytes: usize,
+    old: HashMap<String, Entry>,
+}
+
+fn bytes_of(game: &Snapshot) -> usize {
+    let row = &game.header.row;
+    let labels: usize = row.labels.iter().map(|(key, value)| key.len() + value.len() + 2 * size_of::<String>()).sum();
+    OVERHEAD_BYTES + size_of::<Snapshot>() + labels + row.setup.len() + game.window.held_bytes()
+}
+
+impl RecentGames {
+    fn generations(&self) -> MutexGuard<'_, Generations> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn take(&self, id: &str) -> Option<Entry> {
+        let games = &mut *self.generations();
+        let Some(entry) = games.young.remove(id) else { return games.old.remove(id) };
+        games.young_bytes -= bytes_of(&entry.1);
+        Some(entry)
+    }
+
+    pub(super) fn keep(&self, key: Key, game: &Snapshot) {
+        // A partial window is read from the store for each move.
+        if game.outcome.is_some() || game.window.is_partial() {
+            return drop(self.take(&game.header.row.id));
+        }
+        let (id, entry) = (game.header.row.id.clone(), Box::new((key, game.clone())));
+        let mut guard = self.generations();
+        let games = &mut *guard;
+        games.young_bytes += bytes_of(game);
+        games.old.remove(&id);
+        games.young_bytes -= games.young.insert(id, entry).map_or(0, |earlier| bytes_of(&earlier.1));
+        if games.young_bytes > GENERATION_BYTES {
+            games.young_bytes = 0;
+            let oldest = replace(&mut games.old, take(&mut games.young));
+            // Freeing them takes milliseconds.
+            drop(guard);
+            drop(oldest);
+        }
+    }
+}
