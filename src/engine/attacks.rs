@@ -177,7 +177,7 @@ pub(super) fn straight(square: Square) -> Bitboard {
 
 /// The squares strictly between two that share a line; otherwise none.
 #[inline]
-pub(super) fn between(one: Square, other: Square) -> Bitboard {
+pub(crate) fn between(one: Square, other: Square) -> Bitboard {
     BETWEEN[one.index()][other.index()]
 }
 

@@ -88,6 +88,24 @@ impl Board {
         by(Color::White) | by(Color::Black)
     }
 
+    /// Those of `squares` that `color` would attack if `occupied` were what blocks.
+    #[inline(always)]
+    pub(super) fn attacked_among(&self, squares: Bitboard, color: Color, occupied: Bitboard) -> Bitboard {
+        let (side, pawns) = (self.side(color), self.pieces(color, Role::Pawn) & !Bitboard::rank(color.rank(7)));
+        let mut attacked = (pawns & !Bitboard::file(0)).shift(color.forward() - 1)
+            | (pawns & !Bitboard::file(7)).shift(color.forward() + 1);
+        (side & self.all(Role::King)).for_each(|king| attacked |= attacks::king(king));
+        (side & self.all(Role::Knight)).for_each(|knight| attacked |= attacks::knight(knight));
+        // Most sliders are on no line through any of the squares.
+        let lines =
+            |of: fn(Square) -> Bitboard| squares.fold(Bitboard::EMPTY, |lines, square| lines | of(square)) & side;
+        (lines(attacks::diagonal) & self.diagonal_sliders())
+            .for_each(|slider| attacked |= attacks::bishop(slider, occupied));
+        (lines(attacks::straight) & self.straight_sliders())
+            .for_each(|slider| attacked |= attacks::rook(slider, occupied));
+        attacked & squares
+    }
+
     /// The pieces of `color` that would attack `square` if `occupied` were what blocks.
     #[inline(always)]
     pub(super) fn attackers_through(&self, square: Square, color: Color, occupied: Bitboard) -> Bitboard {

@@ -1,4 +1,3 @@
-use super::moves::Kind;
 use super::{Bitboard, Castling, Color, Move, Position, Reason, Rejection, Role, Square, Wing, attacks};
 
 impl Position {
@@ -69,6 +68,6 @@ impl Position {
         if uncovered.is_any() && !sanctuary.contains(castling.king_target) {
             return Err(Rejection::at(Reason::KingInCheck, uncovered));
         }
-        Ok(Move { kind: Kind::Castling, ..Move::plain(Role::King, king, rook, None) })
+        Ok(Move::castle(king, rook))
     }
 }

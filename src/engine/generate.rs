@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::position::Threats;
 use super::rules::Rules;
 use super::sink::{Count, Each, First, Sink};
-use super::{Bitboard, GameResult, Move, Outcome, Position, Role, Square, attacks};
+use super::{Bitboard, Castling, GameResult, Move, Outcome, Position, Role, Square, Wing, attacks};
 
 impl Position {
     /// Every legal move. There are none once a variant's own ending has come; a draw by rule leaves them legal.
@@ -36,15 +36,14 @@ impl Position {
 
     /// How many legal moves there are.
     pub fn count_legal_moves(&self) -> usize {
-        let count = |rules: &Rules| Count { moves: 0, more_promotions: rules.promotions.len().saturating_sub(1) };
         if self.ruleset.is_fide() {
-            let mut count = count(&Rules::STANDARD);
+            let mut count = Count::new(Rules::STANDARD.promotions);
             let _ = self.generate_usual(&Rules::STANDARD, &mut count);
-            return count.moves;
+            return count.total();
         }
-        let mut count = count(self.rules());
+        let mut count = Count::new(self.rules().promotions);
         let _ = self.generate_variant(&mut count);
-        count.moves
+        count.total()
     }
 
     pub(crate) fn has_legal_move(&self) -> bool {
@@ -177,14 +176,25 @@ impl Position {
     ) -> ControlFlow<()> {
         let (ours, without_king) = (self.board.side(self.turn), self.board.occupied() ^ king);
         let (steps, sanctuary) = (attacks::king(king) & !ours & within, (rules.sanctuary)(self, self.turn));
-        let safe = (steps & !sanctuary)
-            .filter(|target| self.board.attackers_through(*target, !self.turn, without_king).is_empty());
-        sink.piece(Role::King, king, safe.collect::<Bitboard>() | steps & sanctuary)?;
+        let (mut rooks, mut asked) = (Bitboard::EMPTY, steps);
         for rook in self.castling_rooks & ours {
-            if self.castling_blockers(king, rook).is_empty()
-                && let Ok(castling) = self.castle(king, rook, sanctuary)
-            {
-                sink.special(castling)?;
+            let castling = Castling::new(Wing::of(king, rook), rook);
+            if (castling.path(king) & self.board.occupied()).is_empty() {
+                (rooks, asked) = (rooks | rook, asked | castling.king_path(king) | king);
+            }
+        }
+        if asked.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        let attacked = self.board.attacked_among(asked, !self.turn, without_king) & !sanctuary;
+        sink.piece(Role::King, king, steps & !attacked)?;
+        // Only a slider on the king's own rank makes it matter what king and rook shield.
+        let has_shields = (self.board.straight_sliders() & !ours & Bitboard::rank(king.rank())).is_any();
+        for rook in rooks {
+            let is_safe = || ((Castling::new(Wing::of(king, rook), rook).king_path(king) | king) & attacked).is_empty();
+            let may_castle = if has_shields { self.castle(king, rook, sanctuary).is_ok() } else { is_safe() };
+            if may_castle {
+                sink.special(Move::castle(king, rook))?;
             }
         }
         ControlFlow::Continue(())

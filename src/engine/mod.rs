@@ -53,14 +53,12 @@ pub use ruleset::Ruleset;
 pub use square::Square;
 pub use wing::{Castling, Wing};
 
-pub(crate) use attacks::reach;
+pub(crate) use attacks::{between, reach};
 #[cfg(feature = "server")]
 pub(crate) use chess960::CHESS960_SETUPS;
 #[cfg(feature = "server")]
 pub(crate) use helpmate::{Glance, glance};
 pub(crate) use judge::Promotion;
-#[cfg(feature = "server")]
-pub(crate) use rules::Repetition;
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Repetition, Rules};
 pub(crate) use setup::{CastlingClaim, Setup, SetupError};
 pub(crate) use variants::CHECKS_TO_WIN;

@@ -31,6 +31,10 @@ impl Move {
         Self { kind: Kind::EnPassant, ..Self::plain(Role::Pawn, from, to, Some(Role::Pawn)) }
     }
 
+    pub(super) const fn castle(king: Square, rook: Square) -> Self {
+        Self { kind: Kind::Castling, ..Self::plain(Role::King, king, rook, None) }
+    }
+
     pub(super) const fn drop(role: Role, to: Square) -> Self {
         Self { kind: Kind::Drop, ..Self::plain(role, to, to, None) }
     }

@@ -53,36 +53,68 @@ impl<F: FnMut(Move) -> ControlFlow<()>> Sink for Each<'_, F> {
     }
 }
 
+/// Adds the sets up square by square, in two binary digits. Without a CPU-specific instruction, that is several times as
+/// quick as counting each.
 pub(super) struct Count {
-    pub(super) moves: usize,
+    ones: Bitboard,
+    twos: Bitboard,
+    rest: usize,
     /// The moves that a step to the last rank counts for, beyond one.
-    pub(super) more_promotions: usize,
+    more_promotions: usize,
+}
+
+impl Count {
+    #[inline(always)]
+    pub(super) const fn new(promotions: &[Role]) -> Self {
+        Self {
+            ones: Bitboard::EMPTY,
+            twos: Bitboard::EMPTY,
+            rest: 0,
+            more_promotions: promotions.len().saturating_sub(1),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) const fn total(&self) -> usize {
+        self.ones.len() + 2 * self.twos.len() + self.rest
+    }
+
+    #[inline(always)]
+    fn add(&mut self, targets: Bitboard) -> ControlFlow<()> {
+        let carry = self.ones & targets;
+        let mut fours = self.twos & carry;
+        self.ones ^= targets;
+        self.twos ^= carry;
+        // Seldom more than one, and a loop keeps the compiler from counting an empty set.
+        while fours.next().is_some() {
+            self.rest += 4;
+        }
+        ControlFlow::Continue(())
+    }
 }
 
 impl Sink for Count {
     #[inline(always)]
     fn piece(&mut self, _: Role, _: Square, targets: Bitboard) -> ControlFlow<()> {
-        self.moves += targets.len();
-        ControlFlow::Continue(())
+        self.add(targets)
     }
 
     #[inline(always)]
     fn pawns(&mut self, _: i8, targets: Bitboard) -> ControlFlow<()> {
-        self.moves += targets.len();
         let promoting = targets & Bitboard::BACK_RANKS;
         if promoting.is_any() {
-            self.moves += promoting.len() * self.more_promotions;
+            self.rest += promoting.len() * self.more_promotions;
         }
-        ControlFlow::Continue(())
+        self.add(targets)
     }
 
     fn special(&mut self, _: Move) -> ControlFlow<()> {
-        self.moves += 1;
+        self.rest += 1;
         ControlFlow::Continue(())
     }
 
     fn drops(&mut self, _: Role, targets: Bitboard) -> ControlFlow<()> {
-        self.moves += targets.len();
+        self.rest += targets.len();
         ControlFlow::Continue(())
     }
 }

@@ -1,7 +1,9 @@
 //! Finds the move that a text means in a position.
 
 use super::move_reader::{MoveText, Mover, parse_plain};
-use crate::engine::{Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Rules, Square, reach};
+use crate::engine::{
+    Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Rules, Square, Wing, between, reach,
+};
 
 /// Reads a move in UCI, SAN or long algebraic, and judges it in `position`.
 pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
@@ -13,8 +15,13 @@ pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
 /// With no refusal to carry along, all of it stays in registers, which is what makes PGN fast.
 #[inline(always)]
 pub(super) fn plain_san(position: &Position, text: &[u8]) -> Option<Move> {
-    let MoveText::San { mover, sources, target, promotion } = parse_plain(text)? else { return None };
+    let Some(MoveText::San { mover, sources, target, promotion }) = parse_plain(text) else {
+        return (text == b"O-O" && position.ruleset().is_fide()).then(|| position.judge_castling(Wing::King).ok())?;
+    };
     let (role, candidates) = candidates(position, &Rules::STANDARD, mover, sources, target);
+    // A slider that is blocked is not one of those that SAN tells apart.
+    let is_free = |source: &Square| (between(*source, target) & position.board().occupied()).is_empty();
+    let candidates = if candidates.has_several() { candidates.filter(is_free).collect() } else { candidates };
     let only = candidates.first().filter(|_| !candidates.has_several() && position.ruleset().is_fide())?;
     position.judge_by(&Rules::STANDARD, role, only, target, promotion).ok()
 }

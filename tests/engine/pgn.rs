@@ -2,7 +2,10 @@ use chess_rules::engine::Reason;
 use chess_rules::notation::fen;
 use chess_rules::notation::pgn::{Reader, Report};
 use proptest::prelude::*;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
 
+use crate::positions::{random_pgn, seeded};
 use crate::seeded_cases;
 
 const FILE: &str = r#"[Event "Café "Central" Open"]
@@ -191,6 +194,29 @@ fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
         assert_eq!((reports.len(), &reports[1].error, reports[1].moves.len()), (2, &None, 1), "{limit}");
     }
     assert_eq!(read(format!("1. e4 {}*", "(1. e5) ".repeat(500)).as_bytes())[0].warnings.len(), 100);
+}
+
+/// Without a tree, the reader takes a short cut through plain moves.
+#[test]
+fn a_damaged_game_reads_the_same_with_a_tree_and_without() {
+    let (mut rng, games) = (seeded(1), random_pgn(40).replace(" 1", " {c} 1").replace("7. ", "7."));
+    let games: Vec<&str> = games.split_inclusive("*\n").collect();
+    for _ in 0..4000 {
+        let mut text = games.choose(&mut rng).unwrap().repeat(2);
+        let place = rng.random_range(0..text.len() - 2);
+        text.replace_range(place..place + rng.random_range(0..3), TOKENS.choose(&mut rng).unwrap());
+        let mut with_trees = read_with(Reader::new().with_trees(), [text.as_bytes()]);
+        with_trees.iter_mut().for_each(|report| report.tree = None);
+        assert_eq!(format!("{with_trees:?}"), format!("{:?}", read(text.as_bytes())), "{text}");
+    }
+}
+
+#[test]
+fn a_repetition_is_seen_at_the_end_of_a_game() {
+    for (variant, times, is_over) in [("Standard", 4, true), ("Standard", 3, false), ("Crazyhouse", 4, true)] {
+        let text = format!("[Variant \"{variant}\"]\ne3 e6 {}*", "Nf3 Nf6 Ng1 Ng8 ".repeat(times));
+        assert_eq!(read(text.as_bytes())[0].outcome.is_some(), is_over, "{text}");
+    }
 }
 
 const TOKENS: [&str; 38] = [

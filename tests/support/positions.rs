@@ -139,7 +139,6 @@ pub fn perft(position: &Position, depth: u32) -> u64 {
 }
 
 /// Standard games of up to 80 plies, in export format.
-#[allow(dead_code, reason = "only the benchmarks use it")]
 pub fn random_pgn(games: usize) -> String {
     let mut rng = seeded(1);
     let tags = [("Event", "Rated blitz game"), ("White", "Home"), ("Black", "Away"), ("TimeControl", "300+0")];

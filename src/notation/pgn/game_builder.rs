@@ -71,14 +71,16 @@ impl GameBuilder {
         }
     }
 
-    /// An upper estimate: any ply may be kept as a position, for the repetition rules.
     #[cfg(feature = "server")]
     pub(super) fn held_bytes(&self) -> usize {
-        let positions = self.movetext.as_ref().map_or(0, |movetext| movetext.next_ply() + 2 * self.depth);
+        let moves = self.movetext.as_ref().map_or(0, |movetext| size_of_val(&movetext.moves[..]));
         let tags: usize = self.tags.iter().map(|(name, value)| name.len() + value.len()).sum();
         let tree = self.movetext.as_ref().and_then(|movetext| movetext.tree.as_deref()).map(TreeBuilder::held_bytes);
         let tree = tree.or(self.first_comment.as_ref().map(String::len)).unwrap_or(0);
-        tree + tags + positions * size_of::<Position>() + self.faults.warnings.len() * 2 * size_of::<Fault>()
+        tree + tags
+            + moves
+            + 2 * self.depth * size_of::<Position>()
+            + self.faults.warnings.len() * 2 * size_of::<Fault>()
     }
 
     pub(super) fn has_tags(&self) -> bool {
@@ -228,6 +230,14 @@ impl GameBuilder {
         }
     }
 
+    /// The main line, if that is being read and no tree is made, and the bytes that the game may still have.
+    #[inline(always)]
+    pub(super) fn plain_main_line(&mut self, lexer: &Lexer) -> Option<(&mut Movetext, usize)> {
+        let room = (self.start.1 + MAX_GAME_BYTES as u64).checked_sub(lexer.source.consumed())?;
+        let is_plain = self.faults.error.is_none() && self.depth == 0 && !lexer.gives_annotations;
+        self.movetext.as_mut().filter(|_| is_plain).map(|movetext| (movetext, room as usize))
+    }
+
     #[inline(always)]
     pub(super) fn play_if_plain(&mut self, lexer: &Lexer) -> bool {
         let is_sound = self.faults.error.is_none() && !self.is_too_long(lexer);
@@ -254,7 +264,7 @@ impl GameBuilder {
     /// `written` is the result that ends the movetext, if one does.
     pub(super) fn into_report(mut self, index: u64, written: Option<(GameResult, Location)>) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
-        let outcome = self.movetext.as_ref().and_then(|movetext| movetext.game.outcome());
+        let outcome = self.movetext.as_ref().and_then(Movetext::outcome);
         let result = self.check_result(written, outcome.map(|outcome| outcome.result));
         let mut tree = self.movetext.as_mut().and_then(|movetext| movetext.tree.take());
         if tree.take_if(|tree| tree.is_too_large()).is_some() {
@@ -268,7 +278,7 @@ impl GameBuilder {
             tags: self.tags,
             ruleset: self.ruleset,
             initial: self.movetext.as_ref().map(|movetext| movetext.initial),
-            last: self.movetext.as_ref().map(|movetext| *movetext.game.position()),
+            last: self.movetext.as_ref().map(|movetext| movetext.position),
             moves: self.movetext.map(|movetext| movetext.moves).unwrap_or_default(),
             tree: tree.map(|tree| tree.finish()),
             outcome,

@@ -20,6 +20,7 @@ mod reader;
 mod report;
 mod result;
 mod source;
+mod stride;
 mod symbol;
 mod tag_pair;
 mod tags;

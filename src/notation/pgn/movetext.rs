@@ -6,17 +6,19 @@ use super::source::Location;
 use super::symbol::{Symbol, judge};
 use super::tree::MAX_DEPTH;
 use super::tree_builder::TreeBuilder;
-use crate::engine::{Color, Game, Move, Position, Reason, Rejection};
+use crate::engine::{Color, Game, Move, Outcome, Position, Reason, Rejection, Repetition};
 use crate::notation::MAX_PLIES;
 use crate::notation::move_resolver::plain_san;
 use crate::text::quoted;
 
+const FEWEST_PLIES_FOR_FIVEFOLD: u32 = 16;
+
 pub(super) struct Movetext {
     pub(super) initial: Position,
-    pub(super) game: Game,
+    pub(super) position: Position,
     pub(super) moves: Vec<Move>,
-    /// Where a variation of the last move starts.
-    before_last: Option<Position>,
+    /// Follows the main line only as far as a variation needs: a number of plies, and the position after them.
+    behind: (usize, Position),
     variations: Vec<Variation>,
     pub(super) tree: Option<Box<TreeBuilder>>,
 }
@@ -32,9 +34,9 @@ impl Movetext {
     pub(super) fn new(initial: Position, tree: Option<Box<TreeBuilder>>) -> Self {
         Self {
             initial,
-            game: Game::new(initial),
+            position: initial,
             moves: Vec::with_capacity(128),
-            before_last: None,
+            behind: (0, initial),
             variations: Vec::new(),
             tree,
         }
@@ -48,30 +50,49 @@ impl Movetext {
     #[inline(always)]
     pub(super) fn play_if_plain(&mut self, text: &[u8]) -> bool {
         let has_room = self.variations.is_empty() && self.moves.len() < MAX_PLIES;
-        has_room && plain_san(self.game.position(), text).map(|legal| self.extend(legal)).is_some()
+        has_room && plain_san(&self.position, text).map(|legal| self.extend(legal)).is_some()
     }
 
     #[inline(always)]
     fn extend(&mut self, legal: Move) {
-        self.before_last = Some(*self.game.position());
-        self.game.play(legal);
+        self.position.play(legal);
         self.moves.push(legal);
         if let Some(tree) = &mut self.tree {
-            tree.add_move(Some(legal), *self.game.position());
+            tree.add_move(Some(legal), self.position);
         }
     }
 
     /// Takes back the last move of the main line, which has no variation after it.
     pub(super) fn take_back(&mut self) {
         self.moves.pop();
-        self.game = Game::new(self.initial);
-        self.moves.iter().for_each(|played| self.game.play(*played));
+        (self.position, self.behind) = (*self.replay().position(), (0, self.initial));
         self.tree.iter_mut().for_each(|tree| tree.take_back());
+    }
+
+    fn replay(&self) -> Game {
+        let mut game = Game::new(self.initial);
+        self.moves.iter().for_each(|played| game.play(*played));
+        game
+    }
+
+    /// What the board shows. Only a game that may end in a fivefold repetition is played again, to have its past.
+    pub(super) fn outcome(&self) -> Option<Outcome> {
+        let needs_past = self.position.halfmove_clock() >= FEWEST_PLIES_FOR_FIVEFOLD
+            || self.position.rules().repetition == Repetition::SinceStart;
+        if needs_past { self.replay() } else { Game::new(self.position) }.outcome()
+    }
+
+    /// Where a variation of the main line's last move starts.
+    fn before_last(&mut self) -> Position {
+        let ((plies, position), wanted) = (&mut self.behind, self.moves.len().saturating_sub(1));
+        self.moves.get(*plies..wanted).unwrap_or_default().iter().for_each(|played| position.play(*played));
+        *plies = wanted;
+        *position
     }
 
     /// The number of the move after the next, in the line that is being read.
     pub(super) fn number_after_next(&self) -> Option<u32> {
-        let position = self.variations.last().map_or(Some(*self.game.position()), |variation| variation.position)?;
+        let position = self.variations.last().map_or(Some(self.position), |variation| variation.position)?;
         Some(position.move_number().saturating_add((position.turn() == Color::Black).into()))
     }
 
@@ -80,7 +101,7 @@ impl Movetext {
         if !self.variations.is_empty() {
             return self.play_in_variation(symbol, lexer, faults);
         }
-        let position = self.game.position();
+        let position = &self.position;
         match judge(symbol, position) {
             Ok(legal) if self.moves.len() < MAX_PLIES => self.extend(legal),
             Ok(_) => faults.fail(|| self.fault(lexer, format!("the game passes the limit of {MAX_PLIES} plies"))),
@@ -122,7 +143,7 @@ impl Movetext {
         // A variation with no move before it is taken to start where its parent does.
         let position = match self.variations.last() {
             Some(parent) => parent.before_last.or(parent.position),
-            None => self.before_last.or(Some(self.initial)),
+            None => Some(self.before_last()),
         };
         self.variations.push(Variation { opened: lexer.location(), position, before_last: None });
         self.tree.iter_mut().for_each(|tree| tree.open_variation());

@@ -8,6 +8,7 @@ use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
 use super::prose::{Likeness, Prose};
 use super::report::{Fault, Report};
 use super::source::Location;
+use super::stride::{Stride, stride};
 use super::symbol::{self, Symbol};
 use super::tag_pair::TagPair;
 use super::{result, tags, tree};
@@ -115,7 +116,7 @@ impl Reader {
             }
             match self.lexer.next().ok()? {
                 Token::Symbol if self.builder.as_mut().is_some_and(|builder| builder.play_if_plain(&self.lexer)) => {
-                    self.shape.moves += 1;
+                    self.shape.moves += 1 + self.stride();
                     self.shape.is_after_number = false;
                 }
                 Token::Symbol => self.symbol(),
@@ -163,6 +164,20 @@ impl Reader {
         self.lexer.comment.shrink_to_fit();
         let comments = self.lexer.comment.len() + self.shape.first_comment.len();
         self.lexer.source.text.len() + comments + self.builder.as_ref().map_or(0, GameBuilder::held_bytes)
+    }
+
+    /// Gives the number of moves that it has played.
+    #[inline]
+    fn stride(&mut self) -> usize {
+        let Some((movetext, room)) = self.builder.as_mut().and_then(|builder| builder.plain_main_line(&self.lexer))
+        else {
+            return 0;
+        };
+        let source = &mut self.lexer.source;
+        let text = source.text.as_bytes().get(source.cursor..).unwrap_or_default();
+        let Stride { bytes, moves } = stride(movetext, text.get(..room).unwrap_or(text));
+        source.cursor += bytes;
+        moves
     }
 
     /// Runs `step` on the open game, opening one if there is none.
@@ -309,7 +324,10 @@ impl Reader {
                 self.play(symbol);
                 self.shape.zeros = Some((self.lexer.location(), self.shape.moves));
             }
-            Symbol::Move(_) => self.play(symbol),
+            Symbol::Move(_) => {
+                self.play(symbol);
+                self.shape.moves += self.stride();
+            }
             Symbol::NullMove | Symbol::Unknown(_) => self.stray(symbol),
             Symbol::Result(result) => return self.result(result),
             Symbol::Mark => {}
