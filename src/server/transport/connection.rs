@@ -13,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_rustls::TlsAcceptor;
 
+use super::cork::Corked;
 use super::pacing::Paced;
 use super::protocol::Protocols;
 use crate::limits::{Account, Budgets, Caller};
@@ -113,14 +114,15 @@ impl Connections {
         let opening = self.in_time(deadline, read_opening(&mut stream)).await?;
         let ((reader, writer), begun) = (tokio::io::split(stream), Arc::new(AtomicUsize::new(0)));
         let reader = Paced::new(io::Cursor::new(opening).chain(reader), begun.clone());
-        let stream = TokioIo::new(tokio::io::join(reader, writer));
+        let writer = Corked::new(writer);
+        let stream = TokioIo::new(tokio::io::join(reader, writer.clone()));
 
         let (account, caller) = (Arc::new(Account::new(self.budgets.clone())), Caller::anonymous());
         let peer = Arc::new(Peer { pipeline: self.pipeline.clone(), account: account.clone(), admission, caller });
         let mut connection = pin!(self.http.serve_connection(stream, self.protocols.service(peer, begun)));
         tokio::select! {
             biased;
-            served = &mut connection => return served.map_err(io::Error::other),
+            served = writer.around(connection.as_mut()) => return served?.map_err(io::Error::other),
             () = self.pipeline.stopping.cancelled() => {}
             () = sleep(OVER_LIMIT_TIME), if admission == Admission::OverLimit => {}
         }
@@ -136,7 +138,7 @@ impl Connections {
             }
         };
         tokio::select! {
-            served = connection => served.map_err(io::Error::other),
+            served = writer.around(connection) => served?.map_err(io::Error::other),
             () = is_quiet => Ok(()),
         }
     }

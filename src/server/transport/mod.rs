@@ -1,6 +1,7 @@
 //! From a socket to a call: the listener, its threads, each connection, and the protocols on it.
 
 mod connection;
+mod cork;
 mod lingering;
 pub(super) mod listener;
 mod pacing;

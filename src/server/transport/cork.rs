@@ -1,0 +1,97 @@
+//! Gathers what a connection writes in one turn, and sends it in one system call.
+//!
+//! The HTTP/2 library flushes after every reply of 256 bytes or more, which a busy connection pays for call by call.
+
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, ready};
+
+use bytes::{Buf, BytesMut};
+use tokio::io::AsyncWrite;
+
+const MOST_BYTES: usize = 64 << 10;
+
+/// Its own flush does nothing. Whoever writes to it must be polled through [`Self::around`].
+pub(super) struct Corked<W>(Arc<Mutex<State<W>>>);
+
+struct State<W> {
+    writer: W,
+    unsent: BytesMut,
+}
+
+impl<W> Clone for Corked<W> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<W: AsyncWrite + Unpin> State<W> {
+    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while !self.unsent.is_empty() {
+            match ready!(Pin::new(&mut self.writer).poll_write(cx, &self.unsent))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                sent => self.unsent.advance(sent),
+            }
+        }
+        // An idle connection keeps no buffer.
+        self.unsent = BytesMut::new();
+        Pin::new(&mut self.writer).poll_flush(cx)
+    }
+}
+
+impl<W: AsyncWrite + Unpin> Corked<W> {
+    pub(super) fn new(writer: W) -> Self {
+        Self(Arc::new(Mutex::new(State { writer, unsent: BytesMut::new() })))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<W>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sends after each poll of `connection`.
+    pub(super) async fn around<T>(&self, mut connection: Pin<&mut impl Future<Output = T>>) -> io::Result<T> {
+        poll_fn(|cx| match (connection.as_mut().poll(cx), self.state().poll_send(cx)) {
+            (Poll::Pending, Poll::Ready(Err(error))) => Poll::Ready(Err(error)),
+            (polled, _) => polled.map(Ok),
+        })
+        .await
+    }
+}
+
+impl<W: AsyncWrite + Unpin> AsyncWrite for Corked<W> {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let state = &mut *self.state();
+        if state.unsent.len() >= MOST_BYTES {
+            ready!(state.poll_send(cx))?;
+        }
+        let before = state.unsent.len();
+        for part in parts {
+            state.unsent.extend_from_slice(&part[..part.len().min(MOST_BYTES - state.unsent.len())]);
+        }
+        Poll::Ready(Ok(state.unsent.len() - before))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let state = &mut *self.state();
+        ready!(state.poll_send(cx))?;
+        Pin::new(&mut state.writer).poll_shutdown(cx)
+    }
+}
