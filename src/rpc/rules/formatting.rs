@@ -1,6 +1,7 @@
 //! `FormatPgn`.
 
 use prost::Message;
+use tokio::sync::Semaphore;
 
 use crate::notation::pgn::{MAX_TAGS, SetupFault, Tree, TreeError, initial_position, write_tree};
 use crate::proto::{FormatPgnResponse, PgnGame, PgnNode};
@@ -13,14 +14,18 @@ const LISTS: [List; 2] = [List::Items(1, "tags", MAX_TAGS), List::Items(3, "node
 /// Leaves room for the field's number and length.
 const MAX_PGN_BYTES: usize = MAX_MESSAGE_BYTES - 8;
 const NODES_A_TURN: usize = 512;
+/// A game can take a hundred times its bytes while it is written, so longer ones wait for room.
+const SHORT_GAME_BYTES: usize = 16 << 10;
 
-pub(super) async fn format(games: &EncodedList) -> Result<FormatPgnResponse> {
+pub(super) async fn format(games: &EncodedList, room_for_long_games: &Semaphore) -> Result<FormatPgnResponse> {
     let mut pgn = String::new();
     for (index, game) in games.items("games").enumerate() {
         if index > 0 {
             tokio::task::yield_now().await;
         }
-        pgn += &write(game?).await.map_err(|error| error.within(format_args!("games[{index}]")))?;
+        let game = game?;
+        let _room = if game.len() > SHORT_GAME_BYTES { room_for_long_games.acquire().await.ok() } else { None };
+        pgn += &write(game).await.map_err(|error| error.within(format_args!("games[{index}]")))?;
         if pgn.len() > MAX_PGN_BYTES {
             let cause = format_args!("with games[{index}], the PGN passes the limit of 4 MiB on a reply; send fewer");
             return Err(CallError::over_limit("games", cause));

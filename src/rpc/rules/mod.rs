@@ -9,6 +9,7 @@ mod positions;
 mod puzzles;
 mod reports;
 
+use tokio::sync::Semaphore;
 use tonic::{Request, Response, Streaming};
 
 use super::codec::Encoded;
@@ -22,11 +23,12 @@ use helpmates::Searches;
 pub(crate) struct RulesService {
     pool: Pool,
     searches: Searches,
+    room_for_long_games: Semaphore,
 }
 
 impl RulesService {
     pub(crate) fn new(pool: Pool) -> Self {
-        Self { searches: Searches::new(pool.clone()), pool }
+        Self { searches: Searches::new(pool.clone()), room_for_long_games: Semaphore::new(pool.threads()), pool }
     }
 }
 
@@ -81,7 +83,7 @@ impl rules_service_server::RulesService for RulesService {
     }
 
     async fn format_pgn(&self, request: Request<EncodedList>) -> Reply<proto::FormatPgnResponse> {
-        Ok(Response::new(formatting::format(request.get_ref()).await?))
+        Ok(Response::new(formatting::format(request.get_ref(), &self.room_for_long_games).await?))
     }
 
     async fn render_board(&self, request: Request<proto::RenderBoardRequest>) -> Reply<proto::RenderBoardResponse> {
