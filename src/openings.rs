@@ -11,12 +11,15 @@
 //! # Ok::<(), chess_rules::engine::Rejection>(())
 //! ```
 
-use crate::engine::{Color, Move, Position, Role, Ruleset};
+use std::sync::LazyLock;
+
+use crate::engine::{Bitboard, Board, Color, Move, Position, Role, Ruleset, Square};
 use crate::notation::fen;
 
-/// Bounds that every named position is well within. They spare the rest of a game the look-up.
+/// Bounds that every named position is within. They spare the rest of a game the look-up.
 const FEWEST_UNITS: usize = 20;
 const FEWEST_AT_HOME: usize = 6;
+const MOST_PAWN_STEPS: u32 = 19;
 
 /// An opening's code and its English name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +45,7 @@ impl Opening {
             Some(*position)
         });
         let early = std::iter::once(*initial).chain(later).take_while(is_early);
-        early.filter(may_be_named).collect::<Vec<_>>().iter().rev().find_map(Self::of)
+        early.collect::<Vec<_>>().iter().rev().find_map(Self::of)
     }
 
     /// Reads the list, which the first look-up would otherwise wait for.
@@ -58,7 +61,12 @@ fn is_early(position: &Position) -> bool {
 }
 
 fn may_be_named(position: &Position) -> bool {
-    let (board, initial) = (position.board(), Position::initial(Ruleset::Standard));
-    let at_home = |color| Role::ALL.map(|role| (board.pieces(color, role) & initial.board().pieces(color, role)).len());
-    is_early(position) && Color::BOTH.map(at_home).as_flattened().iter().sum::<usize>() >= FEWEST_AT_HOME
+    static INITIAL: LazyLock<Board> = LazyLock::new(|| *Position::initial(Ruleset::Standard).board());
+    let (board, mut at_home, mut pawn_steps) = (position.board(), Bitboard::EMPTY, 0);
+    for color in Color::BOTH {
+        Role::ALL.into_iter().for_each(|role| at_home |= board.pieces(color, role) & INITIAL.pieces(color, role));
+        let steps = |pawn: Square| u32::from(pawn.rank().abs_diff(color.rank(1)));
+        pawn_steps += board.pieces(color, Role::Pawn).map(steps).sum::<u32>();
+    }
+    is_early(position) && at_home.len() >= FEWEST_AT_HOME && pawn_steps <= MOST_PAWN_STEPS
 }

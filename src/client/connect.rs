@@ -3,27 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::Stream;
-use http::uri::PathAndQuery;
-use tonic::client::Grpc;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Status, Streaming};
+use tonic::{Request, Status};
 use tonic_health::pb::health_client::HealthClient;
-use tonic_prost::ProstCodec;
 
 use super::arguments::Connection;
 use super::{Failure, Result};
 use crate::pem;
-use crate::proto::StreamPgnRequest;
 use crate::proto::game_service_client::GameServiceClient;
 use crate::proto::rules_service_client::RulesServiceClient;
 use crate::text::{is_blank, printable};
 use crate::trust::{Check, Trust};
 
-const STREAM_PGN: &str = "/chessrules.v1.RulesService/StreamPgn";
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// Until a reply begins. The store gives up after 5 s, and a change reads and then writes.
 const CALL_TIME: Duration = Duration::from_secs(20);
@@ -70,16 +64,6 @@ impl Server {
 
     pub(super) fn rules(&self) -> RulesServiceClient<Authorized> {
         RulesServiceClient::new(self.channel.clone())
-    }
-
-    /// `StreamPgn`, with each response decoded as `R`.
-    pub(super) async fn stream_pgn<R: prost::Message + Default + 'static>(
-        &self,
-        requests: impl Stream<Item = StreamPgnRequest> + Send + 'static,
-    ) -> Result<Streaming<R>> {
-        let (mut grpc, path) = (Grpc::new(self.channel.clone()), PathAndQuery::from_static(STREAM_PGN));
-        grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
-        Ok(grpc.streaming(Request::new(requests), path, ProstCodec::default()).await?.into_inner())
     }
 
     pub(super) fn games(&self) -> GameServiceClient<Authorized> {

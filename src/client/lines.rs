@@ -10,7 +10,7 @@ use super::{Failure, Result};
 use crate::text::Decoder;
 
 /// How much of a large file is read at a time.
-pub(super) const CHUNK_BYTES: usize = 256 << 10;
+pub(super) const CHUNK_BYTES: usize = 500 << 10;
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 pub(super) fn is_standard_input(path: &Path) -> bool {

@@ -4,48 +4,15 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
 use super::arguments::Pgn;
 use super::cleaning::Cleaner;
 use super::wording::counted;
 use super::{Client, Failure, Result, Verdict, lines};
-use crate::proto::{PgnError, PgnReport, StreamPgnRequest, StreamPgnResponse};
+use crate::proto::{PgnReport, StreamPgnRequest};
 
-const CHUNKS_AHEAD: usize = 4;
-
-/// A `StreamPgnResponse` with its faults alone. Decoding the moves would take longer than the server takes to check them.
-#[derive(prost::Message)]
-struct Brief {
-    #[prost(message, tag = 1)]
-    game: Option<BriefReport>,
-}
-
-#[derive(prost::Message)]
-struct BriefReport {
-    #[prost(int64, tag = 2)]
-    line: i64,
-    #[prost(bool, tag = 5)]
-    valid: bool,
-    #[prost(message, tag = 10)]
-    error: Option<PgnError>,
-    #[prost(string, repeated, tag = 11)]
-    warnings: Vec<String>,
-}
-
-impl From<Brief> for StreamPgnResponse {
-    fn from(Brief { game }: Brief) -> Self {
-        let whole = |BriefReport { line, valid, error, warnings }| PgnReport {
-            line,
-            valid,
-            error,
-            warnings,
-            ..Default::default()
-        };
-        Self { game: game.map(whole) }
-    }
-}
+const CHUNKS_AHEAD: usize = 2;
 
 struct Check<'a> {
     client: &'a Client,
@@ -87,18 +54,14 @@ impl Check<'_> {
         let progress = lines::progress_bar(file).with_message(name.clone());
         let ((chunks, mut outgoing), tracked) = (mpsc::channel(CHUNKS_AHEAD), progress.wrap_read(source));
         let encoding = self.options.encoding.clone().unwrap_or_default();
-        let first = StreamPgnRequest { include_tree: self.cleaner.is_some(), encoding, data: Bytes::new() };
+        let (include_tree, faults_only) = (self.cleaner.is_some(), self.cleaner.is_none() && !out.is_json());
+        let first = StreamPgnRequest { include_tree, faults_only, encoding, data: Bytes::new() };
         let reading = tokio::task::spawn_blocking(move || send(tracked, first, &chunks));
 
         let requests = futures_util::stream::poll_fn(move |cx| outgoing.poll_recv(cx));
-        let mut reports = match out.is_json() || self.cleaner.is_some() {
-            true => self.client.server.stream_pgn(requests).await?.left_stream(),
-            false => {
-                self.client.server.stream_pgn::<Brief>(requests).await?.map_ok(StreamPgnResponse::from).right_stream()
-            }
-        };
+        let mut reports = self.client.server.rules().stream_pgn(requests).await?.into_inner();
         let games_before = self.valid + self.invalid;
-        while let Some(response) = reports.try_next().await? {
+        while let Some(response) = reports.message().await? {
             let Some(game) = &response.game else { continue };
             *if game.valid { &mut self.valid } else { &mut self.invalid } += 1;
             self.warnings += game.warnings.len();

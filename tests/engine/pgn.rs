@@ -200,7 +200,7 @@ fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
 #[test]
 fn a_damaged_game_reads_the_same_with_a_tree_and_without() {
     let (mut rng, games) = (seeded(1), random_pgn(40).replace(" 1", " {c} 1").replace("7. ", "7."));
-    let games: Vec<&str> = games.split_inclusive("*\n").collect();
+    let games: Vec<&str> = games.split_inclusive("*\n\n").collect();
     for _ in 0..4000 {
         let mut text = games.choose(&mut rng).unwrap().repeat(2);
         let place = rng.random_range(0..text.len() - 2);

@@ -126,10 +126,10 @@ async fn waiting_writes_are_shed_and_a_cancelled_one_is_made_whole() {
 #[tokio::test]
 async fn a_caller_whose_long_requests_would_wait_too_long_is_shed_and_nobody_else() {
     let server = Server::start(&["--max-queue-time", "1ns", "--threads", "1"]);
-    let (flooding, history) = (server.rules(), crate::support::calls::words(&"Nf3 Nf6 Ng1 Ng8 ".repeat(5000)));
-    let request = ValidateMoveRequest { history, ..validation("", "e4") };
-    let call =
-        async |mut rules: rules_service_client::RulesServiceClient<_>| rules.validate_move(request.clone()).await;
+    // Long work with a short answer, so that the caller outruns the server.
+    let pgn = validate_pgn_request::Pgn::Text(format!("1. e4 {}*", "(d4)".repeat(50_000)));
+    let (flooding, request) = (server.rules(), ValidatePgnRequest { pgn: Some(pgn), ..Default::default() });
+    let call = async |mut rules: rules_service_client::RulesServiceClient<_>| rules.validate_pgn(request.clone()).await;
     let flood = |at_once| futures_util::stream::iter(0..60).map(|_| call(flooding.clone())).buffer_unordered(at_once);
     assert!(flood(17).all(async |reply| reply.is_ok()).await);
     let mut replies = flood(40).filter_map(|reply| std::future::ready(reply.err()));

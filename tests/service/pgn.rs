@@ -38,6 +38,18 @@ async fn both_calls_give_the_same_reports() {
     for bytes in [1, 7, 1000] {
         assert_eq!(stream_in_chunks(&server, file, bytes).await, reports);
     }
+    let request = StreamPgnRequest { data: file.into(), faults_only: true, ..Default::default() };
+    let replies = server.rules().stream_pgn(stream::iter([request])).await.unwrap().into_inner();
+    let brief: Vec<_> = replies.map_ok(|reply| reply.game.unwrap()).try_collect().await.unwrap();
+    let faults = |PgnReport { index, line, valid, error, warnings, .. }| PgnReport {
+        index,
+        line,
+        valid,
+        error,
+        warnings,
+        ..Default::default()
+    };
+    assert_eq!(brief, reports.into_iter().map(faults).collect::<Vec<_>>());
 }
 
 #[tokio::test]

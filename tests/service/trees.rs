@@ -12,7 +12,8 @@ const GAME: &str =
 
 async fn read(server: &Server, data: impl Into<bytes::Bytes>, encoding: &str) -> Reply<Vec<PgnReport>> {
     let (data, encoding): (bytes::Bytes, _) = (data.into(), encoding.to_owned());
-    let first = StreamPgnRequest { data: data.slice(..1), include_tree: true, encoding: encoding.clone() };
+    let first =
+        StreamPgnRequest { data: data.slice(..1), include_tree: true, encoding: encoding.clone(), faults_only: false };
     let chunks = [first, StreamPgnRequest { data: data.slice(1..), ..Default::default() }];
     let replies = server.rules().stream_pgn(stream::iter(chunks)).await?.into_inner();
     let streamed: Reply<Vec<_>> = replies.map_ok(|reply| reply.game.unwrap()).try_collect().await;

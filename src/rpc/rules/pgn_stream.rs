@@ -11,16 +11,19 @@ use tonic::Status;
 use super::pgn::reader;
 use super::reports::EncodedReport;
 use crate::limits::{Caller, Pool};
-use crate::notation::pgn::{Fork, Reader};
+use crate::notation::pgn::{Fork, Reader, Report};
 use crate::proto::StreamPgnRequest;
 use crate::rpc::codec::Encoded;
 use crate::rpc::{Messages, PGN_SLICE_BYTES, Replies, Result};
 
-const BYTES_A_TURN: usize = 256 << 10;
+const BYTES_A_TURN: usize = 512 << 10;
+/// A tree is some fifteen times as long as its text.
+const BYTES_A_TURN_WITH_TREES: usize = 32 << 10;
 /// Less is not worth a second thread.
-const LEAST_BYTES_TO_FORK: usize = 32 << 10;
+const LEAST_BYTES_TO_FORK: usize = 16 << 10;
+const GAMES_BETWEEN_YIELDS: usize = 32;
 /// Bounds the reports that a stream holds for a slow caller.
-const REPORT_BYTES_A_TURN: usize = 384 << 10;
+const REPORT_BYTES_A_TURN: usize = 512 << 10;
 
 /// A file that is being streamed.
 struct File {
@@ -31,9 +34,15 @@ struct File {
     unread: Bytes,
     /// Whether the reader may hold more games without more input.
     has_more_games: bool,
-    /// `None` before the first message. Trees fill a turn long before the second half is reached.
-    may_fork: Option<bool>,
+    /// `None` before the first message.
+    options: Option<Options>,
     has_ended: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Options {
+    encode: fn(&Report) -> EncodedReport,
+    bytes_a_turn: usize,
 }
 
 /// What one reader did in one turn.
@@ -44,19 +53,19 @@ struct Stretch {
     has_reached_fork: bool,
 }
 
-async fn read(reader: Box<Reader>, mut fork: Option<Fork>) -> Stretch {
+async fn read(reader: Box<Reader>, mut fork: Option<Fork>, encode: fn(&Report) -> EncodedReport) -> Stretch {
     let mut stretch = Stretch { reader, reports: Vec::new(), has_more_games: false, has_reached_fork: false };
     let mut bytes = 0;
     while !stretch.has_more_games && !stretch.has_reached_fork {
         let Some(game) = stretch.reader.next_game() else { break };
-        let (report, slices) = (EncodedReport::of(&game), bytes / PGN_SLICE_BYTES);
+        let (report, slices) = (encode(&game), bytes / PGN_SLICE_BYTES);
         bytes += report.bytes();
         stretch.reports.push((game.index, report));
         stretch.has_more_games = bytes > REPORT_BYTES_A_TURN;
         if let Some(is_exact) = fork.and_then(|fork| stretch.reader.has_reached(fork)) {
             (stretch.has_reached_fork, fork) = (is_exact, None);
         }
-        if bytes / PGN_SLICE_BYTES > slices {
+        if bytes / PGN_SLICE_BYTES > slices || stretch.reports.len().is_multiple_of(GAMES_BETWEEN_YIELDS) {
             tokio::task::yield_now().await;
         }
     }
@@ -73,9 +82,13 @@ impl File {
             return Ok(());
         };
         let request = StreamPgnRequest::decode(message)?;
-        if self.may_fork.is_none() {
-            *self.reader = reader(&request.encoding, request.include_tree)?;
-            self.may_fork = Some(!request.include_tree && self.pool.threads() > 1);
+        if self.options.is_none() {
+            let has_trees = request.include_tree && !request.faults_only;
+            *self.reader = reader(&request.encoding, has_trees)?;
+            self.options = Some(Options {
+                encode: if request.faults_only { EncodedReport::of_faults } else { EncodedReport::of },
+                bytes_a_turn: if has_trees { BYTES_A_TURN_WITH_TREES } else { BYTES_A_TURN },
+            });
         }
         self.unread = request.data;
         Ok(())
@@ -89,8 +102,9 @@ impl File {
             }
             self.receive().await?;
         }
-        let more = self.unread.split_to(if self.has_more_games { 0 } else { self.unread.len().min(BYTES_A_TURN) });
-        let may_fork = self.may_fork == Some(true) && more.len() >= LEAST_BYTES_TO_FORK;
+        let Some(Options { encode, bytes_a_turn }) = self.options else { return Ok(None) };
+        let more = self.unread.split_to(if self.has_more_games { 0 } else { self.unread.len().min(bytes_a_turn) });
+        let may_fork = self.pool.threads() > 1 && more.len() >= LEAST_BYTES_TO_FORK;
         let (mut reader, (send_fork, forked)) = (take(&mut self.reader), tokio::sync::oneshot::channel());
         let first = self.pool.run(&self.caller, async move {
             if !more.is_empty() {
@@ -98,12 +112,12 @@ impl File {
             }
             let (fork, second) = may_fork.then(|| reader.fork()).flatten().unzip();
             let _ = send_fork.send(second.map(Box::new));
-            read(reader, fork).await
+            read(reader, fork, encode).await
         });
         let (pool, caller) = (&self.pool, &self.caller);
         let second = async {
             let reader = forked.await.ok().flatten();
-            OptionFuture::from(reader.map(|reader| pool.run(caller, read(reader, None)))).await
+            OptionFuture::from(reader.map(|reader| pool.run(caller, read(reader, None, encode)))).await
         };
         let (first, second) = tokio::join!(first, second);
         let Stretch { reader, mut reports, has_more_games, has_reached_fork } = first?;
@@ -119,7 +133,7 @@ impl File {
 
 pub(super) fn stream(chunks: Box<dyn Messages>, caller: Caller, pool: Pool) -> Replies<Encoded> {
     let (reader, unread) = Default::default();
-    let file = File { chunks, caller, pool, reader, unread, has_more_games: false, may_fork: None, has_ended: false };
+    let file = File { chunks, caller, pool, reader, unread, has_more_games: false, options: None, has_ended: false };
     let turns = stream::try_unfold(Box::new(file), |mut file| async move {
         let reply = |(index, report): (u64, EncodedReport)| {
             let mut reply = Vec::new();

@@ -23,8 +23,12 @@ const MAX_REPORT_BYTES: usize = MAX_MESSAGE_BYTES - ENVELOPE_BYTES;
 pub(super) struct EncodedReport(Vec<u8>);
 
 impl EncodedReport {
+    pub(super) fn of_faults(game: &Report) -> Self {
+        Self(faults(game).encode_to_vec())
+    }
+
     pub(super) fn of(game: &Report) -> Self {
-        let (mut report, mut bytes) = (report(game), Vec::with_capacity(1024));
+        let (mut report, mut bytes) = (report(game), Vec::with_capacity(256 + 8 * game.moves.len()));
         // The two lists are written one by one, since making them would take as long as reading the game.
         let mut text = String::new();
         for played in &game.moves {
@@ -48,8 +52,9 @@ impl EncodedReport {
         Self(bytes)
     }
 
+    /// That it takes while it is held.
     pub(super) const fn bytes(&self) -> usize {
-        self.0.len()
+        size_of::<Self>() + ENVELOPE_BYTES + self.0.len()
     }
 
     /// Adds it to the reply of either call.
@@ -81,17 +86,23 @@ fn put_text(field: u8, text: &str, out: &mut Vec<u8>) {
 }
 
 fn report(game: &Report) -> PgnReport {
-    let warning = |fault: &Fault| format!("line {}, column {}: {}", fault.line, fault.column, fault.message);
     PgnReport {
-        line: game.line as i64,
         ruleset: game.ruleset.to_wire().into(),
-        valid: game.error.is_none(),
         initial_fen: game.initial.as_ref().map(fen).unwrap_or_default(),
         fen: game.last.as_ref().map(fen).unwrap_or_default(),
         outcome: game.outcome.map(ToWire::to_wire),
-        warnings: game.warnings.iter().map(warning).collect(),
         result: number(game.result),
         tree: game.tree.as_ref().map(|tree| whole_game(game, tree)),
+        ..faults(game)
+    }
+}
+
+fn faults(game: &Report) -> PgnReport {
+    let warning = |fault: &Fault| format!("line {}, column {}: {}", fault.line, fault.column, fault.message);
+    PgnReport {
+        line: game.line as i64,
+        valid: game.error.is_none(),
+        warnings: game.warnings.iter().map(warning).collect(),
         error: game.error.as_ref().map(|fault| PgnError {
             line: fault.line as i64,
             column: fault.column.try_into().unwrap_or(i32::MAX),
