@@ -51,6 +51,8 @@ pub fn compile(out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> 
             .extern_path(".chessrules.v1.StreamPgnResponse", "crate::rpc::codec::Encoded")
             .extern_path(".chessrules.v1.FormatPgnRequest", "crate::rpc::lists::EncodedList")
             .extern_path(".chessrules.v1.ListGamesResponse", "crate::rpc::codec::Encoded")
+            .extern_path(".chessrules.v1.StartResponse", "crate::rpc::codec::Encoded")
+            .extern_path(".chessrules.v1.MoveResponse", "crate::rpc::codec::Encoded")
             .compile_fds(compiler.file_descriptor_set())?;
     }
     Ok(())

@@ -94,18 +94,19 @@ pub(super) fn endings(endings: &[Ending]) -> Vec<i32> {
 }
 
 pub(super) fn pieces(position: &Position, squares: Bitboard) -> Vec<proto::Piece> {
-    let piece = |square: Square| {
-        let piece = position.board().piece_at(square)?;
-        Some(proto::Piece {
-            square: square.name(),
-            color: piece.color.to_wire().into(),
-            r#type: piece.role.to_wire().into(),
-            promoted: position.promoted().contains(square),
-        })
-    };
-    let mut pieces = Vec::with_capacity(squares.len());
-    pieces.extend(squares.filter_map(piece));
+    let mut pieces = vec![proto::Piece::default(); squares.len()];
+    pieces.iter_mut().zip(squares).for_each(|(wire, square)| describe_piece(wire, position, square));
     pieces
+}
+
+/// Keeps the room that `wire` has for a square's name.
+pub(super) fn describe_piece(wire: &mut proto::Piece, position: &Position, square: Square) {
+    let piece = position.board().piece_at(square);
+    wire.square.clear();
+    square.append_to(&mut wire.square);
+    wire.color = number(piece.map(|piece| piece.color));
+    wire.r#type = number(piece.map(|piece| piece.role));
+    wire.promoted = position.promoted().contains(square);
 }
 
 pub(super) fn score(position: &Position, color: Color) -> Option<proto::Score> {
@@ -118,11 +119,14 @@ fn pocket(position: &Position, color: Color) -> Vec<i32> {
 }
 
 pub(super) fn board(position: &Position) -> proto::Board {
-    let board = position.board();
+    proto::Board { pieces: pieces(position, position.board().occupied()), ..board_without_pieces(position) }
+}
+
+pub(super) fn board_without_pieces(position: &Position) -> proto::Board {
     proto::Board {
         fen: fen(position),
-        rows: diagram(board).into(),
-        pieces: pieces(position, board.occupied()),
+        rows: diagram(position.board()).into(),
+        pieces: Vec::new(),
         turn: position.turn().to_wire().into(),
         in_check: position.checkers().is_any(),
         white_pocket: pocket(position, Color::White),

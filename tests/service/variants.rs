@@ -70,10 +70,11 @@ async fn random_games_are_kept_and_exported(store: Store) {
     for (number, ruleset) in (1..).zip(RULESETS).skip(3) {
         let (initial, moves) = random_game(ruleset, 180, &mut rng);
         let mut game = games.play_out(StartRequest { ruleset: number, ..timed("", white_has(600_000)) }, "").await;
-        let mut model = engine::Game::new(initial);
+        let (mut model, mut replies) = (engine::Game::new(initial), vec![game.clone()]);
         for played in moves {
             game =
                 games.play(move_in(&game.game_id, &uci(ruleset, played), game.revision)).await.unwrap().game.unwrap();
+            replies.push(game.clone());
             model.play(played);
             assert_eq!(
                 (&game.board.as_ref().unwrap().fen, game.outcome.is_some()),
@@ -83,7 +84,7 @@ async fn random_games_are_kept_and_exported(store: Store) {
                 break;
             }
         }
-        assert_eq!(games.timeline(&game.game_id).await.last(), Some(&game));
+        assert_eq!(games.timeline(&game.game_id).await, replies);
         let pgn = games.export(&game.game_id).await.unwrap();
         let imported = games.play_out(StartRequest { pgn, ..new_game("") }, "").await;
         assert_eq!((imported.ruleset, imported.board, imported.outcome), (number, game.board, game.outcome));

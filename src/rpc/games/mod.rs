@@ -6,6 +6,7 @@ mod new_game;
 mod output;
 mod pgn;
 mod reads;
+mod replies;
 mod turns;
 mod writes;
 
@@ -80,11 +81,11 @@ fn split<T>(mut request: Request<T>) -> super::Result<(Call, T)> {
 impl game_service_server::GameService for GameService {
     type WatchStream = Replies<proto::WatchResponse>;
 
-    async fn start(&self, request: Request<proto::StartRequest>) -> Reply<proto::StartResponse> {
+    async fn start(&self, request: Request<proto::StartRequest>) -> Reply<Encoded> {
         self.serve(request, writes::start).await
     }
 
-    async fn r#move(&self, request: Request<proto::MoveRequest>) -> Reply<proto::MoveResponse> {
+    async fn r#move(&self, request: Request<proto::MoveRequest>) -> Reply<Encoded> {
         let arrival = self.shared.games.move_arrives(&request.get_ref().game_id);
         self.serve(request, |shared, log, message| writes::play(shared, log, message, arrival)).await
     }

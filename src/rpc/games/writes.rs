@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
 use super::new_game::new_game;
-use super::{CallLog, Shared, input, output};
+use super::{CallLog, Shared, input, output, replies};
 use crate::engine::Color;
 use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
 use crate::notation::MoveText;
 use crate::proto;
+use crate::rpc::codec::Encoded;
 use crate::rpc::input::{color, move_text, not_negative};
 use crate::rpc::output::score;
 use crate::rpc::times;
@@ -16,11 +17,7 @@ use crate::text::excerpt;
 const SHORT_HISTORY: usize = 500;
 const SHORT_PGN_BYTES: usize = 2 << 10;
 
-pub(super) async fn start(
-    shared: Arc<Shared>,
-    log: CallLog,
-    mut request: proto::StartRequest,
-) -> Result<proto::StartResponse> {
+pub(super) async fn start(shared: Arc<Shared>, log: CallLog, mut request: proto::StartRequest) -> Result<Encoded> {
     if request.game_id.is_empty() {
         // Ordered by time, so that a group of new games touches one page of the index.
         request.game_id = uuid::Uuid::now_v7().to_string();
@@ -35,7 +32,7 @@ pub(super) async fn start(
         };
         let applied = shared.games.start(new, &log.author()).await.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
-        Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })
+        Ok(replies::started(&applied))
     };
     log.follow(&id, work).await
 }
@@ -59,7 +56,7 @@ pub(super) async fn play(
     log: CallLog,
     request: proto::MoveRequest,
     arrival: Arrival,
-) -> Result<proto::MoveResponse> {
+) -> Result<Encoded> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         (log.expected_revision, log.player) =
@@ -78,11 +75,11 @@ pub(super) async fn play(
         let (text, proto::MoveRequest { claim_draw, offer_draw, .. }) = (text.map_err(CallError::refused)?, &request);
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
         let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;
-        let game = output::game(&applied.game);
         // After a replay, the move may no longer be the last.
-        let played = made.map_or_else(|| game.last_move.clone(), |made| output::last_move(&made));
-        log.uci = played.as_ref().map(|played| played.uci.clone());
-        Ok(proto::MoveResponse { game: Some(game), played, replayed: applied.replayed })
+        let (last_move, earlier) = (output::last_move(&applied.game), made.map(|made| output::last_move(&made)));
+        let played = earlier.as_ref().unwrap_or(&last_move).as_ref();
+        log.uci = played.map(|played| played.uci.clone());
+        Ok(replies::moved(&applied, last_move.as_ref(), played))
     };
     log.follow(&request.game_id, work).await
 }
