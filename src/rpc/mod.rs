@@ -18,7 +18,7 @@ pub(crate) use call::{Call, Messages, Upload};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub(crate) use games::{GameService, StoreLimits};
 pub(crate) use methods::{Cost, Method, Scope, Service, Shape};
-pub(crate) use rules::RulesService;
+pub(crate) use rules::{RulesService, direct_handler};
 pub(crate) use stubs::{game_service_server::GameServiceServer, rules_service_server::RulesServiceServer};
 
 /// The most bytes in a request, and in a reply: clients refuse more by default.

@@ -73,7 +73,7 @@ mod tests {
 
     use super::*;
     use crate::proto::rules_service_client::RulesServiceClient;
-    use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidateMoveRequest};
+    use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidatePgnRequest};
 
     /// No input is known to cause a panic, so one is planted behind the pipeline.
     #[tokio::test]
@@ -81,7 +81,7 @@ mod tests {
         let (mut pipeline, games) = Local::pipeline().await.unwrap();
         let rules = pipeline.routes.rules;
         pipeline.routes.rules = Box::new(move |request| match request.uri().path().rsplit('/').next() {
-            Some("ValidateMove") => Box::pin(async { panic!("planted in a call") }),
+            Some("ValidatePgn") => Box::pin(async { panic!("planted in a call") }),
             Some("StreamPgn") => {
                 let frames = stream::poll_fn(
                     |_| -> std::task::Poll<Option<Result<http_body::Frame<bytes::Bytes>, tonic::Status>>> {
@@ -100,8 +100,8 @@ mod tests {
             Endpoint::from_static("http://local").connect_with_connector(connector).await.unwrap(),
         );
 
-        for fen in [String::new(), " ".repeat(100_000)] {
-            let error = client.validate_move(ValidateMoveRequest { fen, ..Default::default() }).await.unwrap_err();
+        for encoding in [String::new(), " ".repeat(100_000)] {
+            let error = client.validate_pgn(ValidatePgnRequest { encoding, ..Default::default() }).await.unwrap_err();
             assert_eq!(error.code(), Code::Internal);
         }
         let mut reports = client.stream_pgn(stream::empty::<StreamPgnRequest>()).await.unwrap().into_inner();

@@ -1,5 +1,6 @@
 //! `RulesService`. The server has already moved a call with a long request to the pool.
 
+mod direct;
 mod formatting;
 mod helpmates;
 mod pgn;
@@ -18,6 +19,7 @@ use super::stubs::rules_service_server;
 use super::{CallError, Replies, Reply, Upload, batch};
 use crate::limits::{Caller, Pool};
 use crate::proto;
+pub(crate) use direct::direct_handler;
 use helpmates::Searches;
 
 pub(crate) struct RulesService {

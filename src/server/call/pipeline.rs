@@ -1,6 +1,7 @@
 //! What every call goes through: its token, the limits, its deadline, its meter, and a net for panics.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -22,11 +23,13 @@ use super::translator::{SHORT_REQUEST_BYTES, Translator};
 use super::wire::Wire;
 use super::{deadline, dress, frames, query};
 use crate::limits::{Account, Caller, Claim, Pool, Purpose};
-use crate::rpc::{CallError, Cost, Method, Service, Shape, Upload};
+use crate::rpc::{CallError, Cost, Method, Service, Shape, Upload, direct_handler};
 use crate::server::access::Reloaded;
 use crate::server::access::tokens::{Pass, Tokens};
 use crate::telemetry::{Limit, Tracer};
 use crate::text::printable;
+
+const SMALL_REPLY_BYTES: usize = 240;
 
 pub(in crate::server) struct Pipeline {
     pub(in crate::server) routes: Routes,
@@ -69,10 +72,14 @@ impl Peer {
         };
         let mut meter = Meter::begin(method, request.headers(), &self.pipeline.tracer);
         let deadline = deadline::read(wire, request.headers(), meter.started());
-        let answering = AssertUnwindSafe(self.answer(method, wire, request, &mut meter, deadline)).catch_unwind();
-        let answered = match deadline {
-            None => answering.await,
-            Some(deadline) => timeout_at(deadline, answering).await.unwrap_or_else(|_| Ok(Err(deadline::passed()))),
+        let answered = {
+            // Pinned at once, because each wrapper would copy this large future.
+            let answering = pin!(self.answer(method, wire, request, &mut meter, deadline));
+            let answering = AssertUnwindSafe(answering).catch_unwind();
+            match deadline {
+                None => answering.await,
+                Some(deadline) => timeout_at(deadline, answering).await.unwrap_or_else(|_| Ok(Err(deadline::passed()))),
+            }
         };
         let response = match answered.unwrap_or_else(|_| Err(CallError::panicked())) {
             Ok(Answer::Whole(whole)) => meter.finish(whole.into()),
@@ -127,6 +134,13 @@ impl Peer {
             return Err(deadline::passed());
         }
         let is_long = message.len() > SHORT_REQUEST_BYTES;
+        if let Some(handle) = direct_handler(method).filter(|_| !is_long) {
+            check_lists(method, &message)?;
+            let mut reply = frames::open(frames::PLAIN, SMALL_REPLY_BYTES);
+            handle(frames::message(&message), &mut reply)?;
+            let whole = charged(method, Whole::success(frames::close(reply), claim))?;
+            return translated(whole, translator, pool, &caller).await;
+        }
         if method.service == Service::Games {
             head.extensions.insert(meter.hand_over(method, caller.clone(), is_long));
         } else if method.cost == Cost::Search {

@@ -6,13 +6,15 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::header::CONTENT_TYPE;
 use http::response::Parts;
-use http::{HeaderMap, Response, StatusCode};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::BodyExt;
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tonic::body::Body;
+use tonic::metadata::GRPC_CONTENT_TYPE;
 use tonic::{Code, Status};
 
 use super::meter::Meter;
@@ -51,6 +53,16 @@ pub(super) struct Whole {
     pub(super) message: Bytes,
     pub(super) trailers: Option<HeaderMap>,
     pub(super) claim: Claim,
+}
+
+impl Whole {
+    /// As tonic would have sent `message`.
+    pub(super) fn success(message: Bytes, claim: Claim) -> Self {
+        let ((mut head, ()), mut trailers) = (Response::new(()).into_parts(), HeaderMap::new());
+        head.headers.insert(CONTENT_TYPE, GRPC_CONTENT_TYPE);
+        trailers.insert(Status::GRPC_STATUS, const { HeaderValue::from_static("0") });
+        Self { head, message, trailers: Some(trailers), claim }
+    }
 }
 
 impl From<Whole> for Response<ResponseBody> {
