@@ -1,6 +1,7 @@
 //! Compression, in gRPC and in Connect.
 
 use std::io::{Read, Write};
+use std::time::Duration;
 
 use chess_rules::proto::*;
 use flate2::read::GzDecoder;
@@ -98,11 +99,17 @@ async fn limits_count_the_inflated_bytes() {
 async fn inflating_is_charged_to_the_budget() {
     let server = Server::start(&["--max-request-bytes", &(4 * MIB).to_string()]);
     let raw = Raw::connect(&server.address).await;
-    let (response, mut unfinished) = raw.open(VALIDATE, &[]).await;
-    unfinished.send_data(framed(&vec![0; 4 * MIB])[..2 * MIB].to_vec().into(), false).unwrap();
     let (path, body) = (path_of("ValidatePgn"), compressed(&blank_pgn(3 * MIB)));
-    crate::support::eventually(async || raw.call(&path, &GZIP, body.clone()).await == "8 OVERLOADED").await;
-    unfinished.send_data(Vec::new().into(), true).unwrap();
-    ending(response).await;
+    // All of it is tried again, since a call that is inflated first gets the unfinished one shed instead.
+    let is_shed_beside_another = async || {
+        let (response, mut unfinished) = raw.open(VALIDATE, &[]).await;
+        unfinished.send_data(framed(&vec![0; 4 * MIB])[..2 * MIB].to_vec().into(), false).unwrap();
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        let answer = raw.call(&path, &GZIP, body.clone()).await;
+        let _ = unfinished.send_data(Vec::new().into(), true);
+        ending(response).await;
+        answer == "8 OVERLOADED"
+    };
+    crate::support::eventually(is_shed_beside_another).await;
     assert_eq!(raw.call(&path, &GZIP, body).await, "0");
 }
