@@ -27,7 +27,17 @@ pub(super) struct Explorer {
 
 impl Explorer {
     pub(super) fn new(root: &Position, winner: Color, guide: Guide) -> Self {
-        let (visited, queues) = (Visited::new(), vec![(NONE, NONE); PRIORITIES]);
+        Self::within(Visited::new(), root, winner, guide)
+    }
+
+    /// Begins again in the same memory. An allocator would be slow to give it back, and so hold more than the limit.
+    pub(super) fn again(mut self, guide: Guide) -> Self {
+        self.visited.clear();
+        Self::within(self.visited, &self.root, self.winner, guide)
+    }
+
+    fn within(visited: Visited, root: &Position, winner: Color, guide: Guide) -> Self {
+        let queues = vec![(NONE, NONE); PRIORITIES];
         let mut explorer = Self { root: *root, winner, guide, visited, queues, lowest: 0, moves: Vec::new() };
         explorer.visited.insert(Packed::of(root), 0);
         explorer.enqueue(0, 0);

@@ -122,7 +122,11 @@ impl HelpmateSearch {
         } else if let Some(main) = self.main.as_mut().filter(|main| !main.is_full()) {
             return main.step(&mut self.work);
         } else {
-            self.main = Some(Explorer::new(&self.root, self.winner, Guide::new(self.winner, self.attempts, None)));
+            let guide = Guide::new(self.winner, self.attempts, None);
+            self.main = Some(match self.main.take() {
+                Some(full) => full.again(guide),
+                None => Explorer::new(&self.root, self.winner, guide),
+            });
             self.attempts += 1;
         }
         None

@@ -2,8 +2,9 @@
 
 use crate::engine::{Bitboard, Color, Position};
 
-/// With their index, these take 48 MiB.
-pub(super) const MOST_POSITIONS: usize = 1 << 20;
+/// With their index, these take 46 MiB.
+pub(super) const MOST_POSITIONS: usize = 1_000_000;
+const MOST_SLOTS: usize = (2 * MOST_POSITIONS).next_power_of_two();
 /// Growing by blocks never holds two copies.
 const BLOCK: usize = 1 << 11;
 
@@ -81,6 +82,12 @@ impl Visited {
         Self { blocks: Vec::new(), len: 0, slots: vec![0; 256] }
     }
 
+    pub(super) fn clear(&mut self) {
+        self.blocks.iter_mut().for_each(Vec::clear);
+        self.slots.fill(0);
+        self.len = 0;
+    }
+
     pub(super) const fn len(&self) -> usize {
         self.len
     }
@@ -101,10 +108,10 @@ impl Visited {
         let (slot, tag) = self.vacancy(position)?;
         let number = self.len as u32;
         self.slots[slot] = tag | (number + 1);
-        if self.len.is_multiple_of(BLOCK) {
+        if self.len == self.blocks.len() * BLOCK {
             self.blocks.push(Vec::with_capacity(BLOCK));
         }
-        self.blocks.last_mut()?.push(Node { position, parent, next: 0 });
+        self.blocks.get_mut(self.len / BLOCK)?.push(Node { position, parent, next: 0 });
         self.len += 1;
         if self.len * 2 > self.slots.len() && self.len < MOST_POSITIONS {
             self.widen();
@@ -128,7 +135,7 @@ impl Visited {
     }
 
     fn widen(&mut self) {
-        self.slots = vec![0; (self.slots.len() * 4).min(2 * MOST_POSITIONS)];
+        self.slots = vec![0; (self.slots.len() * 4).min(MOST_SLOTS)];
         for number in 0..self.len as u32 {
             if let Some((slot, tag)) = self.vacancy(self.node(number).position) {
                 self.slots[slot] = tag | (number + 1);
