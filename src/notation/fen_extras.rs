@@ -1,5 +1,7 @@
 //! What variants add to a FEN: pockets, promoted marks and check counts, each in both dialects.
 
+use std::borrow::Cow;
+
 use super::fen_error::FenError;
 use super::fen_error::FenErrorKind::Invalid;
 use crate::engine::{Bitboard, CHECKS_TO_WIN, Color, Position, Role, Rules, Setup, Square};
@@ -18,17 +20,9 @@ pub(super) struct Extras {
 impl Extras {
     /// Also gives the FEN that is left without them, with no space round its slashes.
     pub(super) fn take_from(text: &str) -> Result<(Self, String), FenError> {
-        let (mut extras, mut plain) = (Self::default(), String::with_capacity(text.len()));
-        let mut rest = text.trim_ascii_start();
-        for rank in (0..8).rev() {
-            let end = rest.bytes().position(|byte| matches!(byte, b'/' | b'[') || byte.is_ascii_whitespace());
-            let row;
-            (row, rest) = rest.split_at(end.unwrap_or(rest.len()));
-            extras.copy_rank(row, rank, &mut plain)?;
-            let Some(next) = rest.trim_ascii_start().strip_prefix('/').filter(|_| rank > 0) else { break };
-            plain.push('/');
-            rest = next.trim_ascii_start();
-        }
+        let (mut extras, mut plain) = (Self::default(), String::with_capacity(text.len() + 1));
+        let (placement, mut rest) = split_placement(text.trim_ascii_start());
+        extras.copy_placement(&placement, &mut plain)?;
         let pockets = match rest.trim_ascii_start().strip_prefix('[') {
             Some(inside) => {
                 Some(inside.split_once(']').ok_or_else(|| Invalid.error("the pockets' [ is not closed".to_owned()))?)
@@ -40,31 +34,33 @@ impl Extras {
         if let Some((letters, after)) = pockets {
             (extras.pockets, rest) = (Some(read_pockets(letters)?), after);
         }
-        for (place, field) in rest.split_ascii_whitespace().enumerate() {
-            if place < FIELDS && extras.checks.is_none() && is_checks(field) {
-                extras.checks = Some(read_checks(field)?);
-            } else {
-                plain.push(' ');
-                plain.push_str(field);
-            }
+        plain.push(' ');
+        if rest.contains('+')
+            && let Some(field) = rest.split_ascii_whitespace().take(FIELDS).find(|field| is_checks(field))
+        {
+            extras.checks = Some(read_checks(field)?);
+            let start = field.as_ptr().addr() - rest.as_ptr().addr();
+            plain.push_str(&rest[..start]);
+            rest = &rest[start + field.len()..];
         }
+        plain.push_str(rest);
         Ok((extras, plain))
     }
 
-    fn copy_rank(&mut self, row: &str, rank: u8, plain: &mut String) -> Result<(), FenError> {
-        let mut rest = row;
-        let mut files = 0_u8;
-        while let Some(mark) = rest.bytes().position(|byte| byte == b'~') {
-            let before = &rest[..mark];
+    fn copy_placement(&mut self, placement: &str, plain: &mut String) -> Result<(), FenError> {
+        let mut copied = 0;
+        for mark in memchr::memchr_iter(b'~', placement.as_bytes()) {
+            plain.push_str(&placement[copied..mark]);
+            let rank = 7_u8.saturating_sub(count_slashes(plain) as u8);
             let width = |byte: u8| if byte.is_ascii_digit() { byte - b'0' } else { 1 };
-            files = before.bytes().map(width).fold(files, u8::saturating_add);
-            let square = Square::new(files.wrapping_sub(1), rank).filter(|_| before.ends_with(char::is_alphabetic));
-            *self.promoted.get_or_insert_default() |= square
+            let files = plain.bytes().rev().take_while(|byte| *byte != b'/').map(width).fold(0, u8::saturating_add);
+            let follows_piece = placement[..mark].ends_with(char::is_alphabetic);
+            *self.promoted.get_or_insert_default() |= Square::new(files.wrapping_sub(1), rank)
+                .filter(|_| follows_piece)
                 .ok_or_else(|| Invalid.error(format!("rank {} has a ~ that follows no piece on it", rank + 1)))?;
-            plain.push_str(before);
-            rest = &rest[mark + 1..];
+            copied = mark + 1;
         }
-        plain.push_str(rest);
+        plain.push_str(&placement[copied..]);
         Ok(())
     }
 
@@ -81,6 +77,29 @@ impl Extras {
         };
         Err(Invalid.error(format!("it has {foreign}")))
     }
+}
+
+fn count_slashes(text: &str) -> usize {
+    memchr::memchr_iter(b'/', text.as_bytes()).count()
+}
+
+/// Up to eight ranks, with no space round their slashes, and what follows them.
+fn split_placement(text: &str) -> (Cow<'_, str>, &str) {
+    let (usual, rest) = text.split_at(memchr::memchr2(b' ', b'[', text.as_bytes()).unwrap_or(text.len()));
+    if count_slashes(usual) == 7 && !usual.ends_with('/') {
+        return (usual.into(), rest);
+    }
+    let (mut placement, mut rest) = (String::new(), text);
+    for rank in (0..8).rev() {
+        let end = rest.bytes().position(|byte| matches!(byte, b'/' | b'[') || byte.is_ascii_whitespace());
+        let row;
+        (row, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        placement.push_str(row);
+        let Some(next) = rest.trim_ascii_start().strip_prefix('/').filter(|_| rank > 0) else { break };
+        placement.push('/');
+        rest = next.trim_ascii_start();
+    }
+    (placement.into(), rest)
 }
 
 fn read_pockets(letters: &str) -> Result<[[u8; 5]; 2], FenError> {
@@ -114,36 +133,42 @@ fn read_checks(field: &str) -> Result<[u8; 2], FenError> {
     }
 }
 
-/// Adds the position's extras to its plain FEN.
-pub(super) fn write(position: &Position, mut fen: String) -> String {
-    if position.rules().counts_checks {
-        let left = Color::BOTH.map(|color| b'0' + CHECKS_TO_WIN.saturating_sub(position.checks_given(color)));
-        let counters =
-            fen.bytes().enumerate().filter(|(_, byte)| *byte == b' ').nth_back(1).map_or(0, |(place, _)| place);
-        fen.insert_str(counters, str::from_utf8(&[b' ', left[0], b'+', left[1]]).unwrap_or_default());
+/// The field of the checks that remain, with the space before it.
+pub(super) fn checks_field(position: &Position) -> [u8; 4] {
+    let [white, black] = Color::BOTH.map(|color| b'0' + CHECKS_TO_WIN.saturating_sub(position.checks_given(color)));
+    [b' ', white, b'+', black]
+}
+
+/// Joins the two parts of a plain FEN, with the marks of promoted pieces and the pockets.
+pub(super) fn with_pockets(position: &Position, placement: &[u8], fields: &[u8]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(placement.len() + fields.len() + 48);
+    let mut copied = 0;
+    if position.promoted().is_any() {
+        // FEN starts at rank 8.
+        let [pieces, promoted] =
+            [position.board().occupied(), position.promoted()].map(|squares| Bitboard(squares.0.swap_bytes()));
+        // A bit for each byte that is a piece.
+        let mut letters =
+            placement.iter().rev().fold(0, |letters, byte| letters << 1 | u128::from(byte.is_ascii_alphabetic()));
+        for square in pieces {
+            if promoted.contains(square) {
+                let end = letters.trailing_zeros() as usize + 1;
+                text.extend_from_slice(placement.get(copied..end).unwrap_or_default());
+                text.push(b'~');
+                copied = end;
+            }
+            letters &= letters.wrapping_sub(1);
+        }
     }
-    if !position.rules().has_pockets {
-        return fen;
-    }
-    let (mut placement, rest) = fen.split_at(fen.find(' ').unwrap_or(0));
-    let mut text = String::with_capacity(fen.len() + 32);
-    // FEN starts at rank 8.
-    let [mut pieces, promoted] =
-        [position.board().occupied(), position.promoted()].map(|squares| Bitboard(squares.0.swap_bytes()));
-    while (pieces & promoted).is_any()
-        && let Some((letter, square)) = placement.find(char::is_alphabetic).zip(pieces.next())
-    {
-        text.push_str(&placement[..=letter]);
-        text.extend(promoted.contains(square).then_some('~'));
-        placement = &placement[letter + 1..];
-    }
-    text.push_str(placement);
-    text.push('[');
+    text.extend_from_slice(placement.get(copied..).unwrap_or_default());
+    text.push(b'[');
     for color in Color::BOTH {
         for role in Role::ALL {
             let letter = color.pick(role.letter(), role.letter().to_ascii_lowercase());
-            (0..position.in_pocket(color, role)).for_each(|_| text.push(char::from(letter)));
+            text.extend(std::iter::repeat_n(letter, position.in_pocket(color, role)));
         }
     }
-    text + "]" + rest
+    text.push(b']');
+    text.extend_from_slice(fields);
+    text
 }

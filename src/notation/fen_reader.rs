@@ -46,7 +46,9 @@ fn read(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, Fe
 
 #[inline(never)]
 fn read_unusual(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, FenError> {
-    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'_' | b'%'));
+    // With no early exit, many bytes are looked at at once.
+    let is_plain =
+        text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~') & (byte != b'_') & (byte != b'%'));
     let (extras, plain) = if is_plain { Extras::take_from(text) } else { Extras::take_from(&tidy(text)) }?;
     let setup = read_fields(&plain, max_counter)?;
     rules.map_or(Ok(setup), |rules| extras.add_to(setup, rules))
@@ -226,19 +228,29 @@ fn read_en_passant(field: &str, turn: Color) -> Result<Option<Square>, FenError>
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_counter(name: &str, field: &str, max: u32) -> Result<u32, FenError> {
-    if field.is_empty() || !field.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Err(Invalid.error(format!("the {name} is {}; it must be a whole number, 0 or more", quoted(field))));
-    }
-    let counter = field.parse().ok().filter(|counter| *counter <= max);
-    counter.ok_or_else(|| OverLimit.error(format!("the {name} is {}; the limit is {max}", quoted(field))))
+    let append = |counter: u32, byte: u8| counter.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?);
+    let counter = field.bytes().try_fold(0, append).filter(|counter| !field.is_empty() && *counter <= max);
+    counter.ok_or_else(|| counter_fault(name, field, max))
 }
 
-#[inline]
+#[cold]
+fn counter_fault(name: &str, field: &str, max: u32) -> FenError {
+    if field.is_empty() || !field.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Invalid.error(format!("the {name} is {}; it must be a whole number, 0 or more", quoted(field)));
+    }
+    OverLimit.error(format!("the {name} is {}; the limit is {max}", quoted(field)))
+}
+
+#[inline(always)]
 fn is_epd(rest: &str) -> bool {
-    let names_an_operation = || rest.contains(';') || EPD_OPCODES.contains(&Fields(rest).next());
-    rest.starts_with(';') || rest.starts_with(|first: char| first.is_ascii_alphabetic()) && names_an_operation()
+    rest.bytes().next().is_some_and(|first| first == b';' || first.is_ascii_alphabetic() && names_an_operation(rest))
+}
+
+#[cold]
+fn names_an_operation(rest: &str) -> bool {
+    rest.contains(';') || EPD_OPCODES.contains(&Fields(rest).next())
 }
 
 /// Skips EPD operations, but for the two that hold the counters.

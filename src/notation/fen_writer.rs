@@ -1,9 +1,9 @@
 use super::fen_extras;
 use crate::engine::{Bitboard, Board, Color, Position, Wing};
 
-/// What variants add has no bound that fits, so it goes in afterwards.
+/// What Crazyhouse adds has no bound that fits, so it goes in afterwards.
 const CAPACITY: usize = 128;
-const LONGEST_FIELDS: &str = " w KQkq e3 4294967295 4294967295";
+const LONGEST_FIELDS: &str = " w KQkq e3 3+3 4294967295 4294967295";
 // 64 pieces, and a slash at each end of each rank.
 const _: () = assert!(64 + 9 + LONGEST_FIELDS.len() <= CAPACITY);
 /// The longest gap: an empty board, with a slash at each end.
@@ -84,11 +84,20 @@ impl Writer {
         }
     }
 
+    /// The usual one or two digits take no branch.
+    #[inline]
     fn number(&mut self, number: u32) {
-        if number >= 10 {
-            self.number(number / 10);
+        if number >= 100 {
+            self.hundreds(number / 100);
         }
+        self.push(b'0' + (number / 10 % 10) as u8);
+        self.length -= usize::from(number < 10);
         self.push(b'0' + (number % 10) as u8);
+    }
+
+    #[cold]
+    fn hundreds(&mut self, hundreds: u32) {
+        self.number(hundreds);
     }
 }
 
@@ -98,6 +107,7 @@ pub fn fen(position: &Position) -> String {
     let mut out = Writer { bytes: [0; CAPACITY + GAP_BYTES], length: 0 };
     out.placement(position.board());
     out.length -= 1;
+    let placement_end = out.length;
     for byte in [b' ', position.turn().pick(b'w', b'b'), b' '] {
         out.push(byte);
     }
@@ -114,10 +124,17 @@ pub fn fen(position: &Position) -> String {
         }
         None => out.push(b'-'),
     }
+    if position.rules().counts_checks {
+        fen_extras::checks_field(position).into_iter().for_each(|byte| out.push(byte));
+    }
     for counter in [position.halfmove_clock(), position.move_number()] {
         out.push(b' ');
         out.number(counter);
     }
-    let plain = String::from_utf8(out.bytes.get(1..out.length).unwrap_or_default().to_vec()).unwrap_or_default();
-    if position.ruleset().is_fide() { plain } else { fen_extras::write(position, plain) }
+    let part = |start, end| out.bytes.get(start..end).unwrap_or_default();
+    let text = match position.rules().has_pockets {
+        true => fen_extras::with_pockets(position, part(1, placement_end), part(placement_end, out.length)),
+        false => part(1, out.length).to_vec(),
+    };
+    String::from_utf8(text).unwrap_or_default()
 }
