@@ -6,7 +6,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use chess_rules::proto::*;
 
-use crate::load::{Caller, Content, Load, Measure, framed};
+use crate::load::{Caller, Content, Load, framed};
 use crate::machine::{LOAD_CORE, SERVER_CORE, peak_mib, pin, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{validation, words};
@@ -138,13 +138,19 @@ pub fn overload() {
     pin(LOAD_CORE);
     let asked = questions(1000);
     let capacity = || BATCH.serve(&server.address, |number| Asker(&asked, number)).rate;
-    let before = capacity();
-    let flood = Load { streams: 4000, seconds: 5.0, pace: 5.0 * before, ..BATCH };
-    let Measure { rate, p99_ms, refused, .. } = flood.run(&server.address, |number| Asker(&asked, number));
+    let rounds = Rounds::run(5, 1, |_| {
+        let before = capacity();
+        let flood = Load { streams: 4000, seconds: 5.0, pace: 5.0 * before, ..BATCH };
+        let flooded = flood.run(&server.address, |number| Asker(&asked, number));
+        ((before + capacity()) / 2.0, flooded)
+    });
+    let usual = rounds.median(0, |(usual, _)| *usual);
+    let share = 100.0 * rounds.median(0, |(usual, flooded)| flooded.rate / usual);
+    let p99_ms = rounds.median(0, |(_, flooded)| flooded.p99_ms);
     println!(
-        "  serves {before:.0} batches/s; offered five times that for 5 s, answers {rate:.0}/s (p99 {p99_ms:.0} ms) and sheds {refused}"
+        "  serves {usual:.0} batches/s; offered five times that, answers {share:.0}% as many (p99 {p99_ms:.0} ms)"
     );
-    println!("  afterwards serves {:.0}/s; {:.0} MiB", capacity(), peak_mib(server.pid()).unwrap());
+    println!("  the server's peak: {:.0} MiB", peak_mib(server.pid()).unwrap());
 }
 
 /// Beside a server with no collector whose log is being read.
