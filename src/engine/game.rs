@@ -19,6 +19,8 @@ pub struct Game {
     position: Position,
     /// The positions that can still be repeated. Whole positions, not hashes: nothing can collide.
     earlier: Vec<Position>,
+    /// The last of them, kept apart so that judging one move allocates nothing.
+    previous: Option<Position>,
     /// How often the position has stood, if that is known from more of the past than `earlier` holds.
     known_times: Option<usize>,
 }
@@ -30,7 +32,7 @@ impl Game {
 
     /// A game that starts at `position`.
     pub const fn new(position: Position) -> Self {
-        Self { position, earlier: Vec::new(), known_times: None }
+        Self { position, earlier: Vec::new(), previous: None, known_times: None }
     }
 
     /// The position now.
@@ -45,9 +47,15 @@ impl Game {
         match self.position.rules().repetition {
             Repetition::Ignored => {}
             Repetition::SinceCaptureOrPawnMove if played.role == Role::Pawn || played.captured.is_some() => {
-                self.earlier.clear()
+                self.earlier.clear();
+                self.previous = None;
             }
-            _ => self.earlier.push(self.position),
+            _ => {
+                if let Some(previous) = &self.previous {
+                    self.earlier.push(*previous);
+                }
+                self.previous = Some(self.position);
+            }
         }
         self.known_times = None;
         self.position.play(played);
@@ -55,7 +63,7 @@ impl Game {
 
     /// How often the position has stood, now included.
     pub(crate) fn times_stood(&self) -> usize {
-        let same_turn = self.earlier.iter().rev().skip(1).step_by(2);
+        let same_turn = self.earlier.iter().rev().step_by(2);
         self.known_times.unwrap_or_else(|| 1 + same_turn.filter(|earlier| earlier.repeats(&self.position)).count())
     }
 
@@ -66,7 +74,7 @@ impl Game {
 
     #[inline]
     fn has_stood(&self, times: usize) -> bool {
-        (self.known_times.is_some() || self.earlier.len() >= 4 * (times - 1)) && self.times_stood() >= times
+        (self.known_times.is_some() || self.earlier.len() + 1 >= 4 * (times - 1)) && self.times_stood() >= times
     }
 
     /// The ending that the current position brings about by itself, if any.
