@@ -6,7 +6,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 pub fn compile(out: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let (schema, out) = (crate::schema::read()?, out.join("json"));
+    let schema = crate::schema::read()?;
+    let out = out.join("json");
     std::fs::create_dir_all(&out)?;
     let mut messages = tonic_prost_build::Config::new();
     messages.out_dir(&out).btree_map(["."]).disable_comments(["."]);

@@ -62,7 +62,9 @@ fn is_early(position: &Position) -> bool {
 
 fn may_be_named(position: &Position) -> bool {
     static INITIAL: LazyLock<Board> = LazyLock::new(|| *Position::initial(Ruleset::Standard).board());
-    let (board, mut at_home, mut pawn_steps) = (position.board(), Bitboard::EMPTY, 0);
+    let board = position.board();
+    let mut at_home = Bitboard::EMPTY;
+    let mut pawn_steps = 0;
     for color in Color::BOTH {
         Role::ALL.into_iter().for_each(|role| at_home |= board.pieces(color, role) & INITIAL.pieces(color, role));
         let steps = |pawn: Square| u32::from(pawn.rank().abs_diff(color.rank(1)));

@@ -84,7 +84,8 @@ impl Identity {
             (Some(certificate), Some(key)) => (certificate, key),
             _ => return Err(format!("{} and {} must be given together", certificate.0, key.0)),
         };
-        let (certificate_text, key_text) = (read_text(certificate.0, certificate_file)?, read_text(key.0, key_file)?);
+        let certificate_text = read_text(certificate.0, certificate_file)?;
+        let key_text = read_text(key.0, key_file)?;
         Ok(Some(Self {
             chain: certificates_in(&certificate_text, certificate.0, certificate_file)?,
             key: key_in(&key_text, key.0, key_file)?,

@@ -5,7 +5,8 @@
 use chess_rules::notation::pgn::{Reader, Report, write_tree};
 
 fn reports(file: &[u8], chunk_bytes: usize) -> Vec<Report> {
-    let (mut reader, mut reports) = (Reader::new().with_trees(), Vec::new());
+    let mut reader = Reader::new().with_trees();
+    let mut reports = Vec::new();
     for chunk in file.chunks(chunk_bytes) {
         reader.push(chunk);
         reports.extend(std::iter::from_fn(|| reader.next_game()));

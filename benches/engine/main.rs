@@ -37,7 +37,8 @@ fn main() {
     // Criterion takes the same word as its filter.
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     races.retain(|race| race.name.contains(&wanted));
-    let (warm_up, measuring) = (Duration::from_millis(200), Duration::from_millis(1500));
+    let warm_up = Duration::from_millis(200);
+    let measuring = Duration::from_millis(1500);
     let mut criterion =
         Criterion::default().sample_size(10).warm_up_time(warm_up).measurement_time(measuring).configure_from_args();
     for race in &races {
@@ -56,7 +57,8 @@ fn main() {
         });
         println!("{}", race.name);
         for (contender, (name, _)) in race.contenders.iter().enumerate() {
-            let (each, ratio) = (1e9 / rounds.median(contender, |rate| *rate), rounds.ratio(contender, |rate| *rate));
+            let each = 1e9 / rounds.median(contender, |rate| *rate);
+            let ratio = rounds.ratio(contender, |rate| *rate);
             println!("  {name:<12} {each:>9.2} ns each; we are {ratio:.2}x as fast");
         }
     }

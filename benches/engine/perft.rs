@@ -41,7 +41,9 @@ pub fn races() -> [Race; 2] {
         let ours = parse_fen(Ruleset::Standard, fen).unwrap();
         let shakmaty: shakmaty::Chess =
             fen.parse::<shakmaty::fen::Fen>().unwrap().into_position(shakmaty::CastlingMode::Standard).unwrap();
-        let (cozy, chess, laura) = (fen.parse().unwrap(), fen.parse().unwrap(), fen.parse().unwrap());
+        let cozy = fen.parse().unwrap();
+        let chess = fen.parse().unwrap();
+        let laura = fen.parse().unwrap();
         Race {
             name: format!("perft {name}"),
             items: perft(&ours, depth),

@@ -24,7 +24,8 @@ fn with_shakmaty<P: FromSetup + shakmaty::Position>(_: Ruleset, position: &str, 
     let mut position: P =
         position.parse::<shakmaty::fen::Fen>().ok()?.into_position(shakmaty::CastlingMode::Standard).ok()?;
     let legal = text.parse::<shakmaty::uci::UciMove>().ok()?.to_move(&position).ok()?;
-    let (mut san, mut after) = (String::with_capacity(8), String::with_capacity(96));
+    let mut san = String::with_capacity(8);
+    let mut after = String::with_capacity(96);
     shakmaty::san::SanPlus::from_move_and_play_unchecked(&mut position, legal).append_to_string(&mut san);
     shakmaty::fen::Fen::from_position(&position, shakmaty::EnPassantMode::Legal).append_to_string(&mut after);
     Some((san, after, position.is_game_over()))

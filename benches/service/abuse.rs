@@ -126,7 +126,8 @@ pub fn hostile() {
                 .serve(&server.address, |number| Asker(&asked, number));
             (flood.join().unwrap(), small)
         });
-        let (peak, refused) = (peak_mib(server.pid()).unwrap(), flood.refused);
+        let peak = peak_mib(server.pid()).unwrap();
+        let refused = flood.refused;
         println!("  64 calls of {name:<20} {peak:>4.0} MiB; small calls p99 {:.1} ms; {refused} refused", small.p99_ms);
     }
 }
@@ -155,12 +156,14 @@ pub fn overload() {
 
 /// Beside a server with no collector whose log is being read.
 pub fn blocked_telemetry() {
-    let (hung, stores) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), [Store::sqlite(), Store::sqlite()]);
+    let hung = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let stores = [Store::sqlite(), Store::sqlite()];
     let [mut blocked, mut plain] = stores.each_ref().map(|store| Server::command(&["--store", &store.location()]));
     let (blocked, _unread) = Server::spawn_unread(
         blocked.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{}", hung.local_addr().unwrap())),
     );
-    let (mut servers, asked) = ([blocked, start_server(&mut plain)], questions(1));
+    let mut servers = [blocked, start_server(&mut plain)];
+    let asked = questions(1);
     let rounds = Rounds::run(5, 2, |contender| crate::durable::moves(&servers[contender]));
     print(&rounds, &["blocked Move", "plain Move"], 1);
     let rounds =

@@ -32,7 +32,8 @@ pub fn flags() {
             (caller..RUNNING).step_by(64).map(|game| format!("long-{game}"))
         });
         let lateness = block_on(async {
-            let (games, first) = (server.games(), now() + LEAD_MILLIS);
+            let games = server.games();
+            let first = now() + LEAD_MILLIS;
             let watchers = RefCell::new(JoinSet::new());
             let open = async |number: i64| {
                 let id = number.to_string();
@@ -47,8 +48,8 @@ pub fn flags() {
             assert!(now() < first, "the flags began before all their watchers were there");
             watchers.take().join_all().await
         });
-        let (Measure { p50_ms, p99_ms, .. }, peak) =
-            (Measure::of(lateness, Duration::from_secs(1), 0), peak_mib(server.pid()).unwrap());
+        let Measure { p50_ms, p99_ms, .. } = Measure::of(lateness, Duration::from_secs(1), 0);
+        let peak = peak_mib(server.pid()).unwrap();
         println!("  {kind}: watchers hear {p50_ms:.0} ms late at p50, {p99_ms:.0} ms at p99; {peak:.0} MiB");
     }
 }

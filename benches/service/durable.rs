@@ -96,7 +96,8 @@ pub fn moves_in(server: &Server, like: &StartRequest) -> Measure {
 
 fn play_games(server: &Server, like: &StartRequest, seconds: f64) -> Measure {
     thread_local!(static ROUND: Cell<usize> = const { Cell::new(0) });
-    let (round, games) = (ROUND.replace(ROUND.get() + 1), games());
+    let round = ROUND.replace(ROUND.get() + 1);
+    let games = games();
     let ids = |caller| (0..GAMES_A_CALLER).map(move |game| format!("{round}-{caller}-{game}"));
     start_all(server, like, ids);
     Load { seconds, ..MOVE }.serve(&server.address, |caller| {
@@ -108,7 +109,9 @@ fn play_games(server: &Server, like: &StartRequest, seconds: f64) -> Measure {
 }
 
 fn bare_syncs(path: &str) -> Measure {
-    let (mut file, started, mut latencies) = (std::fs::File::create(path).unwrap(), Instant::now(), Vec::new());
+    let mut file = std::fs::File::create(path).unwrap();
+    let started = Instant::now();
+    let mut latencies = Vec::new();
     while started.elapsed() < Duration::from_secs(1) {
         let began = Instant::now();
         file.write_all(&[b'x'; 256]).and_then(|()| file.sync_data()).unwrap();
@@ -118,7 +121,8 @@ fn bare_syncs(path: &str) -> Measure {
 }
 
 pub fn sqlite() {
-    let (store, asked) = (sqlite_on_disk(), questions(1));
+    let store = sqlite_on_disk();
+    let asked = questions(1);
     let server = start_server(&mut Server::command(&["--store", &store.location()]));
     pin(SERVER_CORE);
     let on_one_core = start_server(&mut Server::command(&[]));
@@ -138,7 +142,8 @@ pub fn sqlite() {
 /// Whole games, tables and indexes together.
 pub fn disk() {
     for (kind, new_store) in STORES {
-        let (store, metrics) = (new_store(), format!("127.0.0.1:{}", free_port()));
+        let store = new_store();
+        let metrics = format!("127.0.0.1:{}", free_port());
         let server = start_server(&mut Server::command(&["--store", &store.location(), "--metrics-listen", &metrics]));
         play_games(&server, &new_game(""), 600.0);
         let [bytes, plies] =

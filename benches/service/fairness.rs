@@ -39,7 +39,8 @@ pub fn fairness() {
     let start = ("GameService/Start", framed(&new_game("")));
     let list = ("GameService/ListGames", framed(&ListGamesRequest::default()));
     let status = ("GameService/Status", framed(&StatusRequest { game_id: "g".into(), ..Default::default() }));
-    let (small_batch, large_batch) = (batch(100), batch(5000));
+    let small_batch = batch(100);
+    let large_batch = batch(5000);
     for (kind, new_store) in STORES {
         let store = new_store();
         let server = start_server(&mut Server::command(&["--store", &store.location()]));

@@ -17,7 +17,8 @@ const SHUFFLE: [&str; 4] = ["Nf3", "Nf6", "Ng1", "Ng8"];
 
 pub fn idle() {
     let measure = |_| {
-        let (store, started) = (Store::sqlite(), Instant::now());
+        let store = Store::sqlite();
+        let started = Instant::now();
         let server = store.serve(&[]);
         assert!(block_on(server.is_serving(crate::support::server::GAME_SERVICE)));
         let ready = started.elapsed().as_secs_f64() * 1e3;
@@ -78,7 +79,9 @@ fn fill(store: &Store, games: usize) {
 fn long_game(plies: usize) -> Vec<String> {
     use chess_rules::engine::{Game, Position, Role, Ruleset};
     use rand::seq::IndexedRandom;
-    let (mut rng, mut game, mut moves) = (seeded(1), Game::new(Position::initial(Ruleset::Standard)), Vec::new());
+    let mut rng = seeded(1);
+    let mut game = Game::new(Position::initial(Ruleset::Standard));
+    let mut moves = Vec::new();
     while moves.len() < plies {
         let chosen = *game.position().legal_moves().choose(&mut rng).unwrap();
         let mut after = game.clone();
@@ -97,7 +100,8 @@ fn long_game(plies: usize) -> Vec<String> {
 pub fn full_store() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     for (kind, new_store) in [("SQLite", Store::sqlite as fn() -> Store), ("PostgreSQL", Store::postgres)] {
-        let (sizes, stores) = ([1_000_000, 10_000], [new_store(), new_store()]);
+        let sizes = [1_000_000, 10_000];
+        let stores = [new_store(), new_store()];
         let servers =
             stores.each_ref().map(|store| start_server(&mut Server::command(&["--store", &store.location()])));
         let games: [Games; 2] = runtime.block_on(async { servers.each_ref().map(Server::games) });
@@ -105,7 +109,8 @@ pub fn full_store() {
             runtime.block_on(games[size].start(new_game("1"))).unwrap();
             fill(&stores[size], sizes[size]);
         }
-        let (names, mut rng) = (["1,000,000 games", "10,000"], seeded(1));
+        let names = ["1,000,000 games", "10,000"];
+        let mut rng = seeded(1);
         compare(&format!("{kind} Status"), names, |size| {
             let request = StatusRequest { game_id: rng.random_range(1..sizes[size]).to_string(), ..Default::default() };
             runtime.block_on(games[size].stub().status(request)).unwrap();

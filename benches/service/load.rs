@@ -91,7 +91,8 @@ impl Load<'_> {
                 .iter_mut()
                 .map(|connection| connection.run(address, started, until, self.pace / self.connections as f64)),
         ));
-        let (took, refused) = (started.elapsed(), connections.iter().map(|connection| connection.refused).sum());
+        let took = started.elapsed();
+        let refused = connections.iter().map(|connection| connection.refused).sum();
         Measure::of(connections.into_iter().flat_map(|connection| connection.latencies).collect(), took, refused)
     }
 
@@ -173,7 +174,8 @@ impl<C: Caller> Connection<C> {
     }
 
     async fn run(&mut self, address: &str, started: Instant, until: Instant, pace: f64) {
-        let (socket, mut unread) = (TcpStream::connect(address).await.unwrap(), BytesMut::new());
+        let socket = TcpStream::connect(address).await.unwrap();
+        let mut unread = BytesMut::new();
         socket.set_nodelay(true).unwrap();
         loop {
             self.begin_calls(until, (started.elapsed().as_secs_f64() * pace) as u32);
@@ -194,7 +196,8 @@ impl<C: Caller> Connection<C> {
             unread.reserve(256 << 10);
             assert!(!matches!(socket.try_read_buf(&mut unread), Ok(0)), "the server hung up");
             while let Some(&[a, b, c, kind, flags, ref stream @ ..]) = unread.first_chunk::<9>() {
-                let (end, stream) = (9 + u32::from_be_bytes([0, a, b, c]) as usize, u32::from_be_bytes(*stream));
+                let end = 9 + u32::from_be_bytes([0, a, b, c]) as usize;
+                let stream = u32::from_be_bytes(*stream);
                 let Some(payload) = unread.get(9..end) else { break };
                 self.receive(kind, flags, stream, payload);
                 unread.advance(end);
@@ -230,7 +233,8 @@ impl<C: Caller> Connection<C> {
             }
             let data = call.unsent.split_to(room as usize);
             put_frame(&mut self.out, DATA, if call.unsent.is_empty() { END_STREAM } else { 0 }, stream, &data);
-            (self.window, call.window_used) = (self.window - room, call.window_used + room);
+            self.window = self.window - room;
+            call.window_used = call.window_used + room;
         }
     }
 

@@ -34,7 +34,8 @@ fn chunks(file: &NamedTempFile) -> impl Iterator<Item = Vec<u8>> + use<> {
 }
 
 fn valid_in_process(file: &NamedTempFile) -> usize {
-    let (mut reader, mut valid) = (Reader::new(), 0);
+    let mut reader = Reader::new();
+    let mut valid = 0;
     for chunk in chunks(file).map(Some).chain([None]) {
         match chunk {
             Some(chunk) => reader.push(&chunk),
@@ -72,13 +73,16 @@ fn race(names: [&str; 2], rounds: usize, mut count: impl FnMut(usize) -> usize) 
 }
 
 pub fn large_file() {
-    let (server, file) = (start_server(&mut Server::command(&[])), file_of(|| random_pgn(1000), 100));
+    let server = start_server(&mut Server::command(&[]));
+    let file = file_of(|| random_pgn(1000), 100);
     race(["100 MB by chess-client pgn", "in process"], 5, |contender| match contender {
         0 => valid_by_client(&server, &file).0,
         _ => valid_in_process(&file),
     });
-    let (file, started) = (file_of(|| random_pgn(1000), 1000), Instant::now());
-    let (client, seconds) = (valid_by_client(&server, &file).1, started.elapsed().as_secs_f64());
+    let file = file_of(|| random_pgn(1000), 1000);
+    let started = Instant::now();
+    let client = valid_by_client(&server, &file).1;
+    let seconds = started.elapsed().as_secs_f64();
     println!("  1 GB: {seconds:.1} s; client {client:.0} MiB, server {:.0} MiB", peak_mib(server.pid()).unwrap());
 }
 
@@ -118,14 +122,17 @@ fn nodes_by_python_chess(file: &NamedTempFile) -> usize {
 }
 
 pub fn trees() {
-    let (server, file) = (start_server(&mut Server::command(&[])), file_of(commented_games, 5));
+    let server = start_server(&mut Server::command(&[]));
+    let file = file_of(commented_games, 5);
     race(["5 MB of trees by StreamPgn", "python-chess"], 3, |contender| match contender {
         0 => nodes_by_server(&server, &file),
         _ => nodes_by_python_chess(&file),
     });
-    let (before, file) = (peak_mib(server.pid()).unwrap(), file_of(commented_games, 1000));
+    let before = peak_mib(server.pid()).unwrap();
+    let file = file_of(commented_games, 1000);
     let started = Instant::now();
-    let (nodes, seconds) = (nodes_by_server(&server, &file), started.elapsed().as_secs_f64());
+    let nodes = nodes_by_server(&server, &file);
+    let seconds = started.elapsed().as_secs_f64();
     let after = peak_mib(server.pid()).unwrap();
     println!("  1 GB, {nodes} nodes: {seconds:.0} s; the server's peak goes from {before:.0} to {after:.0} MiB");
 }

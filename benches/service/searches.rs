@@ -18,12 +18,15 @@ fn deepest() -> FindHelpmateRequest {
 
 pub fn searches() {
     let server = start_server(&mut Server::command(&[]));
-    let (idle, started) = (peak_mib(server.pid()).unwrap(), std::time::Instant::now());
+    let idle = peak_mib(server.pid()).unwrap();
+    let started = std::time::Instant::now();
     let verdict = crate::block_on(async { server.rules().find_helpmate(deepest()).await }).unwrap().get_ref().verdict();
-    let (took, held) = (started.elapsed().as_secs_f64(), peak_mib(server.pid()).unwrap() - idle);
+    let took = started.elapsed().as_secs_f64();
+    let held = peak_mib(server.pid()).unwrap() - idle;
     println!("  one search at the highest effort: {verdict:?} after {took:.1} s, in {held:.0} MiB");
 
-    let (asked, runtime) = (questions(1), tokio::runtime::Runtime::new().unwrap());
+    let asked = questions(1);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let batch = BatchValidateMovesRequest { requests: vec![crate::support::calls::validation("", "e4"); 500] };
     let rounds = Rounds::run(5, 2, |contender| {
         let _inside = runtime.enter();

@@ -117,8 +117,8 @@ impl Caller for Asker<'_> {
 pub fn print(rounds: &Rounds<Measure>, names: &[&str], unit: usize) {
     for (contender, name) in names.iter().enumerate() {
         let median = |figure: fn(&Measure) -> f64| rounds.median(contender, figure);
-        let (rate, ratio) =
-            (median(|measure| measure.rate) * unit as f64, rounds.ratio(contender, |measure| measure.rate));
+        let rate = median(|measure| measure.rate) * unit as f64;
+        let ratio = rounds.ratio(contender, |measure| measure.rate);
         let latency =
             format!("p50 {:.2} ms, p99 {:.2} ms", median(|measure| measure.p50_ms), median(|measure| measure.p99_ms));
         let latency = if median(|measure| measure.p99_ms) > 0.0 { latency } else { String::new() };
@@ -154,7 +154,8 @@ pub fn batch() {
 
 pub fn json() {
     pin(SERVER_CORE);
-    let (ours, axum) = (start_server(&mut Server::command(&[])), Peer::start("axum"));
+    let ours = start_server(&mut Server::command(&[]));
+    let axum = Peer::start("axum");
     pin(LOAD_CORE);
     let contenders = [
         (Content::Json, &ours.address, json_questions()),

@@ -15,10 +15,12 @@ pub fn across_servers() {
     let store = Store::postgres();
     let [mover, watched] = [(); 2].map(|()| start_server(&mut Server::command(&["--store", &store.location()])));
     let latencies = block_on(async {
-        let (games, watched) = (mover.games(), watched.games());
+        let games = mover.games();
+        let watched = watched.games();
         let play = async |id: String| {
             games.start(StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game(&id) }).await.unwrap();
-            let (mut watch, mut latencies) = (watched.watch(&id, 1, false).await.unwrap(), Vec::new());
+            let mut watch = watched.watch(&id, 1, false).await.unwrap();
+            let mut latencies = Vec::new();
             for text in ["Nf3", "Nf6", "Ng1", "Ng8"].repeat(50) {
                 let sent = Instant::now();
                 let played = games.play(move_in(&id, text, 0)).await.unwrap();
@@ -40,7 +42,8 @@ pub fn idle_watchers() {
         block_on(async {
             let channels: Vec<_> = (0..connections).map(|_| server.games()).collect();
             let open = async |number: usize| {
-                let (games, id) = (&channels[number % connections], number.to_string());
+                let games = &channels[number % connections];
+                let id = number.to_string();
                 games.start(new_game(&id)).await.unwrap();
                 let mut watch = games.watch(&id, 0, false).await.unwrap();
                 next_of(&mut watch).await.unwrap();

@@ -52,9 +52,11 @@ async fn import_file(
     labels: &BTreeMap<String, String>,
     totals: &mut Totals,
 ) -> Result<()> {
-    let (name, source) = (lines::name(file), lines::open(file)?);
+    let name = lines::name(file);
+    let source = lines::open(file)?;
     let progress = lines::progress_bar(file).with_message(name.clone());
-    let ((found, mut games), tracked) = (mpsc::channel(CALLS_AT_ONCE), progress.wrap_read(source));
+    let (found, mut games) = mpsc::channel(CALLS_AT_ONCE);
+    let tracked = progress.wrap_read(source);
     let reading = tokio::task::spawn_blocking(move || split(tracked, reader, &found));
 
     let start = |game: Report| async move { (start(client, &game, labels).await, game) };
@@ -115,7 +117,8 @@ fn print(client: &Client, response: &proto::ExportPgnResponse) -> Result<()> {
 }
 
 pub(super) async fn export_all(client: &Client, filters: proto::ListGamesRequest) -> Result {
-    let (mut request, mut verdict) = (proto::ListGamesRequest { page_size: PAGE_SIZE, ..filters }, Verdict::Yes);
+    let mut request = proto::ListGamesRequest { page_size: PAGE_SIZE, ..filters };
+    let mut verdict = Verdict::Yes;
     loop {
         let page = retrying(async || client.server.games().list_games(request.clone()).await).await?;
         let ids = page.games.into_iter().map(|game| game.game_id).chain(page.damaged_game_ids);

@@ -150,7 +150,9 @@ fn regular_file(path: &Path) -> Option<Handle> {
 
 /// Gives the number of variations that it drops.
 fn keep_main_line(nodes: &mut Vec<PgnNode>) -> u64 {
-    let (mut has_child, mut variations, mut last) = (vec![false; nodes.len() + 1], 0, 0);
+    let mut has_child = vec![false; nodes.len() + 1];
+    let mut variations = 0;
+    let mut last = 0;
     for (number, node) in (1..).zip(take(nodes)) {
         let is_later_child = has_child.get_mut(node.parent as usize).is_some_and(|had| std::mem::replace(had, true));
         variations += u64::from(is_later_child);

@@ -64,8 +64,12 @@ pub(super) fn read_moment(text: &str) -> Result<prost_types::Timestamp, &'static
 /// As `4:58.2`, `1:29:03` or `2d 23:59:10`.
 pub(super) fn time(time: Option<prost_types::Duration>) -> String {
     let whole = time.unwrap_or_default();
-    let (sign, seconds) = (if whole.seconds < 0 || whole.nanos < 0 { "-" } else { "" }, whole.seconds.unsigned_abs());
-    let (days, hours, minutes, seconds) = (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+    let sign = if whole.seconds < 0 || whole.nanos < 0 { "-" } else { "" };
+    let seconds = whole.seconds.unsigned_abs();
+    let days = seconds / 86_400;
+    let hours = seconds / 3600 % 24;
+    let minutes = seconds / 60 % 60;
+    let seconds = seconds % 60;
     match (days, hours) {
         (0, 0) => format!("{sign}{minutes}:{seconds:02}.{}", whole.nanos.unsigned_abs() / 100_000_000),
         (0, _) => format!("{sign}{hours}:{minutes:02}:{seconds:02}"),

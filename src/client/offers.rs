@@ -30,14 +30,16 @@ fn print(client: &Client, response: &impl prost::Name, game: Option<&Game>, repl
 }
 
 pub(super) async fn offer(client: &Client, change: Change, kind: OfferKind) -> Result {
-    let (player, expected_revision) = (change.needed_player()?, change.revision(client).await?);
+    let player = change.needed_player()?;
+    let expected_revision = change.revision(client).await?;
     let request = proto::OfferRequest { game_id: change.id, expected_revision, player, kind: kind.into() };
     let response = client.server.games().offer(request).await?.into_inner();
     print(client, &response, response.game.as_ref(), response.replayed)
 }
 
 pub(super) async fn answer(client: &Client, change: Change, kind: OfferKind, accept: bool) -> Result {
-    let (player, expected_revision) = (change.needed_player()?, change.revision(client).await?);
+    let player = change.needed_player()?;
+    let expected_revision = change.revision(client).await?;
     let request =
         proto::AnswerOfferRequest { game_id: change.id, expected_revision, player, kind: kind.into(), accept };
     let response = client.server.games().answer_offer(request).await?.into_inner();
@@ -60,7 +62,8 @@ pub(super) async fn adjust_clock(
     action: ClockAction,
     time: Option<prost_types::Duration>,
 ) -> Result {
-    let (player, expected_revision) = (change.player.map_or(0, i32::from), change.revision(client).await?);
+    let player = change.player.map_or(0, i32::from);
+    let expected_revision = change.revision(client).await?;
     let request =
         proto::AdjustClockRequest { game_id: change.id, expected_revision, action: action.into(), player, time };
     let response = client.server.games().adjust_clock(request).await?.into_inner();

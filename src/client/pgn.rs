@@ -28,7 +28,8 @@ pub(super) async fn check(client: &Client, options: &Pgn) -> Result {
     let mut check = Check { client, options, cleaner, valid: 0, invalid: 0, warnings: 0 };
     let unread = lines::for_each_file(&options.files, async |file| check.file(file).await).await?;
     let Check { valid, invalid, warnings, .. } = check;
-    let (games, warnings) = (counted(valid + invalid, "game"), counted(warnings as u64, "warning"));
+    let games = counted(valid + invalid, "game");
+    let warnings = counted(warnings as u64, "warning");
     check.say(&format!("{games}: {valid} valid, {invalid} invalid, {warnings}"))?;
     let is_all_written = check.cleaner.map_or(Ok(true), Cleaner::finish)?;
     unread.all_read()?;
@@ -50,11 +51,15 @@ impl Check<'_> {
     }
 
     async fn file(&mut self, file: &Path) -> Result<()> {
-        let (name, source, out) = (lines::name(file), lines::open(file)?, &self.client.out);
+        let name = lines::name(file);
+        let source = lines::open(file)?;
+        let out = &self.client.out;
         let progress = lines::progress_bar(file).with_message(name.clone());
-        let ((chunks, mut outgoing), tracked) = (mpsc::channel(CHUNKS_AHEAD), progress.wrap_read(source));
+        let (chunks, mut outgoing) = mpsc::channel(CHUNKS_AHEAD);
+        let tracked = progress.wrap_read(source);
         let encoding = self.options.encoding.clone().unwrap_or_default();
-        let (include_tree, faults_only) = (self.cleaner.is_some(), self.cleaner.is_none() && !out.is_json());
+        let include_tree = self.cleaner.is_some();
+        let faults_only = self.cleaner.is_none() && !out.is_json();
         let first = StreamPgnRequest { include_tree, faults_only, encoding, data: Bytes::new() };
         let reading = tokio::task::spawn_blocking(move || send(tracked, first, &chunks));
 

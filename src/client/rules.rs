@@ -6,7 +6,8 @@ use super::{Client, Result, Verdict, lines, wording};
 use crate::proto::{self, AnalyzePositionResponse, HelpmateVerdict, Piece};
 
 pub(super) async fn validate(client: &Client, position: Position, words: &[String]) -> Result {
-    let (history, r#move) = (position.history(), Some(wording::read_move(words)));
+    let history = position.history();
+    let r#move = Some(wording::read_move(words));
     let request = proto::ValidateMoveRequest { ruleset: client.ruleset(), fen: position.fen, history, r#move };
     let response = client.server.rules().validate_move(request).await?.into_inner();
     client.out.response(&response, || {
@@ -22,7 +23,8 @@ pub(super) async fn validate(client: &Client, position: Position, words: &[Strin
 }
 
 pub(super) async fn analyze(client: &Client, position: Position, square: Option<String>) -> Result {
-    let (history, square) = (position.history(), square.unwrap_or_default());
+    let history = position.history();
+    let square = square.unwrap_or_default();
     let request =
         proto::AnalyzePositionRequest { ruleset: client.ruleset(), fen: position.fen, history, square: square.clone() };
     let response = client.server.rules().analyze_position(request).await?.into_inner();
@@ -57,7 +59,8 @@ fn analysis(response: &AnalyzePositionResponse, square: &str) -> String {
 
 pub(super) async fn picture(client: &Client, picture: Picture) -> Result {
     let Picture { position, flipped, marks, arrows, output } = picture;
-    let (ruleset, history) = (client.ruleset(), position.history());
+    let ruleset = client.ruleset();
+    let history = position.history();
     let request = proto::RenderBoardRequest { ruleset, fen: position.fen, history, flipped, marks, arrows };
     let response = client.server.rules().render_board(request).await?.into_inner();
     match output {
@@ -70,7 +73,9 @@ pub(super) async fn picture(client: &Client, picture: Picture) -> Result {
 pub(super) async fn can_mate(client: &Client, position: Position, winner: Option<Color>, effort: i32) -> Result {
     let mut verdict = Verdict::No;
     for winner in winner.map_or(vec![Color::White, Color::Black], |winner| vec![winner]) {
-        let (fen, history, side) = (position.fen.clone(), position.history(), wording::side(winner.into()));
+        let fen = position.fen.clone();
+        let history = position.history();
+        let side = wording::side(winner.into());
         let request =
             proto::FindHelpmateRequest { ruleset: client.ruleset(), fen, history, winner: winner.into(), effort };
         let response = client.server.rules().find_helpmate(request).await?.into_inner();

@@ -31,7 +31,10 @@ fn is_like_square(word: &&str) -> bool {
 fn read(file: &Path) -> Result<PushStoneRequest> {
     let wrong = |line: usize, cause: &str| Failure::Input(format!("{}:{line}: {cause}", lines::name(file)));
     let is_typed = lines::is_standard_input(file) && std::io::stdin().is_terminal();
-    let (mut all, mut count, mut titles, mut first_line) = (Vec::new(), None, 0, None);
+    let mut all = Vec::new();
+    let mut count = None;
+    let mut titles = 0;
+    let mut first_line = None;
     for (number, line) in (1..).zip(Lines::open(file)?) {
         let line = line.map_err(|error| lines::unreadable(file, error))?;
         let words = words(&line);

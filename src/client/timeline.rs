@@ -43,7 +43,8 @@ fn line(game: &Game) -> String {
 }
 
 pub(super) fn action(game: &Game, change: &Change) -> String {
-    let (side, is_answer) = (wording::side(change.player()), change.offer_kind() != OfferKind::Unspecified);
+    let side = wording::side(change.player());
+    let is_answer = change.offer_kind() != OfferKind::Unspecified;
     let offer = if change.offer_kind() == OfferKind::Draw { "a draw" } else { "a takeback" };
     match (change.kind(), &game.last_move) {
         (ChangeKind::Start, None) => "start".to_owned(),

@@ -153,9 +153,10 @@ impl Clock {
             return Err(ClockError::OutOfTime);
         }
         self.advance(now);
-        let (mover, made) = (self.turn, self.readings.moves[self.turn as usize]);
-        let ((stage, _), (next, begins)) =
-            (self.control.stage_after(mover, made), self.control.stage_after(mover, made.saturating_add(1)));
+        let mover = self.turn;
+        let made = self.readings.moves[self.turn as usize];
+        let (stage, _) = self.control.stage_after(mover, made);
+        let (next, begins) = self.control.stage_after(mover, made.saturating_add(1));
         let increment = stage.increment.filter(|_| !self.awaits_first_move()).map_or(0, millis);
         self.change(mover, increment + if begins { millis(next.time) } else { 0 } - self.charge(self.allowed_lag(lag)));
         if let Some(time) = self.control.time_per_move() {
@@ -163,7 +164,8 @@ impl Clock {
         }
         self.readings.moves[mover as usize] = made.saturating_add(1);
         self.readings.free_plies = self.readings.free_plies.saturating_sub(1);
-        (self.turn, self.readings.spent) = (!mover, 0);
+        self.turn = !mover;
+        self.readings.spent = 0;
         Ok(())
     }
 

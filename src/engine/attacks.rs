@@ -70,7 +70,8 @@ static ACROSS: [[Bitboard; 64]; 8] = {
     let mut table = [[Bitboard::EMPTY; 64]; 8];
     let mut entry = 0;
     while entry < 8 * 64 {
-        let (file, blockers) = (entry / 64, (entry as u64 % 64) << 1);
+        let file = entry / 64;
+        let blockers = (entry as u64 % 64) << 1;
         let reached = walk(file, &[(1, 0), (-1, 0)], blockers);
         table[file][across_index(blockers)] = Bitboard(reached * Bitboard::file(0).0);
         entry += 1;
@@ -98,8 +99,10 @@ static BETWEEN: [[Bitboard; 64]; 64] = {
     let mut table = [[Bitboard::EMPTY; 64]; 64];
     let mut ray = 0;
     while ray < 64 * 8 {
-        let (start, (files, ranks)) = (ray / 8, KING_STEPS[ray % 8]);
-        let (mut square, mut passed) = (Square::from_index(start as u8), 0);
+        let start = ray / 8;
+        let (files, ranks) = KING_STEPS[ray % 8];
+        let mut square = Square::from_index(start as u8);
+        let mut passed = 0;
         while let Some(next) = square.step(files, ranks) {
             table[start][next.index()] = Bitboard(passed);
             passed |= 1 << next.index();

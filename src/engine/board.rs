@@ -91,7 +91,8 @@ impl Board {
     /// Those of `squares` that `color` would attack if `occupied` were what blocks.
     #[inline(always)]
     pub(super) fn attacked_among(&self, squares: Bitboard, color: Color, occupied: Bitboard) -> Bitboard {
-        let (side, pawns) = (self.side(color), self.pieces(color, Role::Pawn) & !Bitboard::rank(color.rank(7)));
+        let side = self.side(color);
+        let pawns = self.pieces(color, Role::Pawn) & !Bitboard::rank(color.rank(7));
         let mut attacked = (pawns & !Bitboard::file(0)).shift(color.forward() - 1)
             | (pawns & !Bitboard::file(7)).shift(color.forward() + 1);
         (side & self.all(Role::King)).for_each(|king| attacked |= attacks::king(king));

@@ -52,7 +52,8 @@ impl Position {
         if let Some(nearest) = blockers.min_by_key(|blocker| blocker.file().abs_diff(king.file())) {
             return Err(Rejection::at(Reason::PathBlocked, nearest));
         }
-        let (castling, occupied) = (Castling::new(Wing::of(king, rook), rook), self.board.occupied());
+        let castling = Castling::new(Wing::of(king, rook), rook);
+        let occupied = self.board.occupied();
         let attackers = ((castling.king_path(king) | king) & !sanctuary).fold(Bitboard::EMPTY, |found, square| {
             // The king shields no square that it crosses. Where it lands, the rook has taken its place.
             let occupied = if square == castling.king_target { occupied } else { occupied ^ king };

@@ -100,7 +100,8 @@ impl Position {
             return ControlFlow::Continue(());
         }
         // Without a king nothing is pinned or gives check, so any square will do.
-        let (king, ours) = (king.unwrap_or(Square::from_index(0)), self.board.side(self.turn));
+        let king = king.unwrap_or(Square::from_index(0));
+        let ours = self.board.side(self.turn);
         let allowed = within & checkers.first().map_or(!ours, |checker| attacks::between(king, checker) | checker);
         self.generate_pawns(rules, sink, king, pinned, allowed)?;
         for source in ours & self.board.all(Role::Knight) & !pinned {
@@ -118,7 +119,9 @@ impl Position {
         pinned: Bitboard,
         allowed: Bitboard,
     ) -> ControlFlow<()> {
-        let (turn, forward, empty) = (self.turn, self.turn.forward(), !self.board.occupied());
+        let turn = self.turn;
+        let forward = self.turn.forward();
+        let empty = !self.board.occupied();
         let pawns = self.board.pieces(turn, Role::Pawn) & !Bitboard::rank(turn.rank(7));
         let free_along = |line: Bitboard| pawns & (!pinned | line);
 
@@ -128,7 +131,8 @@ impl Position {
         sink.pawns(2 * forward, two_steps & allowed)?;
 
         let victims = self.board.side(!turn) & allowed;
-        let (rising, falling) = (attacks::rising(king), attacks::falling(king));
+        let rising = attacks::rising(king);
+        let falling = attacks::falling(king);
         let westward = free_along(turn.pick(falling, rising)) & !Bitboard::file(0);
         let eastward = free_along(turn.pick(rising, falling)) & !Bitboard::file(7);
         sink.pawns(forward - 1, westward.shift(forward - 1) & victims)?;
@@ -143,10 +147,13 @@ impl Position {
         pinned: Bitboard,
         allowed: Bitboard,
     ) -> ControlFlow<()> {
-        let (board, ours, occupied) = (&self.board, self.board.side(self.turn), self.board.occupied());
+        let board = &self.board;
+        let ours = self.board.side(self.turn);
+        let occupied = self.board.occupied();
         let queen_or = |role, source| if board.all(Role::Queen).contains(source) { Role::Queen } else { role };
         // A pinned slider stays on the king's lines of its own kind, and it can reach only one of them.
-        let (diagonal, straight) = (attacks::diagonal(king), attacks::straight(king));
+        let diagonal = attacks::diagonal(king);
+        let straight = attacks::straight(king);
         let within = |lines, source| if pinned.contains(source) { allowed & lines } else { allowed };
         for source in ours & board.diagonal_sliders() & (!pinned | diagonal) {
             sink.piece(
@@ -174,13 +181,17 @@ impl Position {
         within: Bitboard,
         sink: &mut (impl Sink + ?Sized),
     ) -> ControlFlow<()> {
-        let (ours, without_king) = (self.board.side(self.turn), self.board.occupied() ^ king);
-        let (steps, sanctuary) = (attacks::king(king) & !ours & within, (rules.sanctuary)(self, self.turn));
-        let (mut rooks, mut asked) = (Bitboard::EMPTY, steps);
+        let ours = self.board.side(self.turn);
+        let without_king = self.board.occupied() ^ king;
+        let steps = attacks::king(king) & !ours & within;
+        let sanctuary = (rules.sanctuary)(self, self.turn);
+        let mut rooks = Bitboard::EMPTY;
+        let mut asked = steps;
         for rook in self.castling_rooks & ours {
             let castling = Castling::new(Wing::of(king, rook), rook);
             if (castling.path(king) & self.board.occupied()).is_empty() {
-                (rooks, asked) = (rooks | rook, asked | castling.king_path(king) | king);
+                rooks = rooks | rook;
+                asked = asked | castling.king_path(king) | king;
             }
         }
         if asked.is_empty() {

@@ -39,7 +39,9 @@ impl Position {
     pub(super) fn lacks_mating_material(&self, color: Color) -> bool {
         let board = &self.board;
         let ours = board.side(color) & !board.all(Role::King);
-        let (knights, bishops, pawns) = (board.all(Role::Knight), board.all(Role::Bishop), board.all(Role::Pawn));
+        let knights = board.all(Role::Knight);
+        let bishops = board.all(Role::Bishop);
+        let pawns = board.all(Role::Pawn);
         if (ours & !(knights | bishops)).is_any() {
             false
         } else if (ours & knights).is_any() {

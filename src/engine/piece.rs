@@ -71,7 +71,8 @@ impl Role {
     pub(crate) const fn from_letter(letter: u8) -> Option<Self> {
         // A table, because a jump on the letter would be mispredicted.
         const BY_LETTER: [Option<Role>; 256] = {
-            let (mut table, mut index) = ([None; 256], 0);
+            let mut table = [None; 256];
+            let mut index = 0;
             while index < Role::ALL.len() {
                 let role = Role::ALL[index];
                 table[role.letter() as usize] = Some(role);

@@ -37,7 +37,8 @@ impl Position {
     /// What a move does in standard chess.
     #[inline(always)]
     pub(super) fn play_usual(&mut self, rules: &Rules, played: Move) {
-        let (mover, Move { role, from, to, .. }) = (self.turn, played);
+        let mover = self.turn;
+        let Move { role, from, to, .. } = played;
         self.pass();
         if let Some(castling) = played.castling() {
             self.board.toggle(mover, Role::King, Bitboard::of(from) ^ castling.king_target);

@@ -81,7 +81,8 @@ impl Position {
 
     #[inline(always)]
     pub(super) fn threats(&self, color: Color, king: Square) -> Threats {
-        let (board, enemies) = (&self.board, self.board.side(!color));
+        let board = &self.board;
+        let enemies = self.board.side(!color);
         let leapers =
             attacks::knight(king) & board.all(Role::Knight) | attacks::pawn(color, king) & board.all(Role::Pawn);
         let sliders =

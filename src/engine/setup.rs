@@ -57,7 +57,8 @@ impl SetupError {
 impl Setup {
     #[inline]
     pub(crate) fn check(&self, ruleset: Ruleset) -> Result<Position, SetupError> {
-        let (board, rules) = (&self.board, ruleset.rules());
+        let board = &self.board;
+        let rules = ruleset.rules();
         if ruleset.is_fide() { self.check_usual() } else { (rules.check_setup)(self) }?;
         let mut position = Position {
             promoted: self.promoted,
@@ -127,7 +128,8 @@ impl Setup {
     /// The claimed rooks that are at home, as their king is.
     #[inline]
     fn castling_rooks(&self, position: &Position, color: Color) -> Result<Bitboard, SetupError> {
-        let (claim, home) = (self.castling[color as usize], color.rank(0));
+        let claim = self.castling[color as usize];
+        let home = color.rank(0);
         let on_files = |files: u8| Bitboard(u64::from(files) << (home * 8));
         let rooks = self.board.pieces(color, Role::Rook);
         let Some(king) = self.board.king(color) else { return Ok(Bitboard::EMPTY) };

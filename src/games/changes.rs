@@ -41,7 +41,8 @@ impl Games {
         arrival: &Arrival,
     ) -> Option<(Key, Snapshot)> {
         let (key, mut game) = *self.recent.take(id)?;
-        let (revision, time) = (game.revision, game.time_for(self.store.known_time_at(arrival.instant)?));
+        let revision = game.revision;
+        let time = game.time_for(self.store.known_time_at(arrival.instant)?);
         let is_usual = expected.is_none_or(|expected| expected == revision)
             && !request.is_malformed_in(&game)
             && self.is_plainly_in_time(&game, time)
@@ -149,7 +150,8 @@ impl Games {
                 if let Some((clock, earlier)) = game.clock.as_mut().zip(earlier.clock.as_ref()) {
                     clock.take_back(earlier, moment(game.change.time));
                 }
-                (game.window, game.last_move_clock) = (earlier.window, earlier.last_move_clock);
+                game.window = earlier.window;
+                game.last_move_clock = earlier.last_move_clock;
             }
             // The position is among the imported moves, which have one revision between them.
             None => {

@@ -48,7 +48,9 @@ impl Games {
     pub(crate) async fn delete(&self, id: &str, author: Author) -> Result<i32> {
         self.recent.take(id);
         if let Some(found) = self.store.latest(id).await? {
-            let (store, key, game_id) = (self.store.clone(), found.key, found.id);
+            let store = self.store.clone();
+            let key = found.key;
+            let game_id = found.id;
             let revision = found.rows.map_or(0, |(_, last)| last.number);
             let deleting = async move {
                 let deleted = store.delete(&game_id).await;

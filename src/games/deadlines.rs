@@ -60,7 +60,9 @@ impl Games {
 
     /// Takes up the games that are due, and says how soon to look again.
     async fn sweep(self: &Arc<Self>, busy: &mut Busy) -> Result<Duration> {
-        let (now, mut after, mut has_due) = (self.store.now().await?, (i64::MIN, Key::MIN), false);
+        let now = self.store.now().await?;
+        let mut after = (i64::MIN, Key::MIN);
+        let mut has_due = false;
         while busy.keys.len() < MOST_AT_ONCE {
             let page = self.store.deadlines(after, PAGE).await?;
             let (due, later) = page.split_at(page.partition_point(|(due, _)| *due <= now));
@@ -83,7 +85,9 @@ impl Games {
     async fn take_up(self: &Arc<Self>, keys: &[Key], now: i64, busy: &mut Busy) -> Result<()> {
         let mut later = Vec::new();
         for found in self.store.latest_of(keys).await? {
-            let (key, game_id, games) = (found.key, crate::text::printable(&found.id), self.clone());
+            let key = found.key;
+            let game_id = crate::text::printable(&found.id);
+            let games = self.clone();
             match Snapshot::of(found).map(|game| (game.flag_time(), game)) {
                 Ok((Some(due), game)) if due > now => later.push(Postponement { key, revision: game.revision, due }),
                 Ok((Some(_), game)) => {

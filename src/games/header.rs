@@ -61,8 +61,12 @@ impl Setup {
     }
 
     fn read(text: &str) -> Result<Self> {
-        let (mut setup, mut stages, mut black_stages) = (Self::default(), Vec::new(), Vec::new());
-        let (mut per_move, mut first_move_time, mut max_lag) = (None, None, None);
+        let mut setup = Self::default();
+        let mut stages = Vec::new();
+        let mut black_stages = Vec::new();
+        let mut per_move = None;
+        let mut first_move_time = None;
+        let mut max_lag = None;
         for (name, value) in words::pairs(text) {
             match name {
                 "stages" => stages = value.split(';').map(read_stage).collect::<Result<_>>()?,

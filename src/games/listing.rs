@@ -78,7 +78,9 @@ impl Games {
         samples.sort_by_key(|(keys, _)| std::cmp::Reverse((keys.len(), keys.last().copied())));
         let Some((mut candidates, rarest)) = samples.pop() else { return Ok((Vec::new(), None)) };
 
-        let (mut found, mut asked, mut seen) = (Vec::new(), wanted, 0);
+        let mut found = Vec::new();
+        let mut asked = wanted;
+        let mut seen = 0;
         loop {
             let next = candidates.last().copied().filter(|_| candidates.len() == asked);
             seen += asked;

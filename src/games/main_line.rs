@@ -55,8 +55,8 @@ impl StoredLine {
             standing.extend(added.moves.split_ascii_whitespace().map(|text| (text, &added.details)));
             standing.truncate(added.ply as usize);
         }
-        let (mut position, mut line) =
-            (self.initial, MainLine { initial: self.initial, moves: Vec::new(), clocks: Vec::new() });
+        let mut position = self.initial;
+        let mut line = MainLine { initial: self.initial, moves: Vec::new(), clocks: Vec::new() };
         for (text, details) in standing {
             let played = parse_move(&position, text).map_err(|_| Error::Damaged)?;
             position.play(played);

@@ -70,7 +70,8 @@ impl Pulse {
     }
 
     async fn beat(&self, store: &Store) -> Result<Outages> {
-        let (begun, (beaten, mut outages)) = (store.now().await?, self.known().clone());
+        let begun = store.now().await?;
+        let (beaten, mut outages) = self.known().clone();
         store.beat(LONGEST_GAP).await?;
         if store.now().await? - beaten > NO_OUTAGE {
             let latest = store.outages(MOST_OUTAGES).await?.into_iter().rev();

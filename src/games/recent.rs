@@ -49,7 +49,8 @@ impl RecentGames {
         if game.outcome.is_some() || game.window.is_partial() {
             return drop(self.take(&game.header.row.id));
         }
-        let (id, entry) = (game.header.row.id.clone(), Box::new((key, game.clone())));
+        let id = game.header.row.id.clone();
+        let entry = Box::new((key, game.clone()));
         let mut guard = self.generations();
         let games = &mut *guard;
         games.young_bytes += bytes_of(game);

@@ -6,7 +6,8 @@ use crate::notation::uci;
 use crate::telemetry::METRICS;
 
 pub(super) fn report(game: &Snapshot) {
-    let (kind, cause) = (game.change.kind, game.change.cause);
+    let kind = game.change.kind;
+    let cause = game.change.cause;
     let (result, ending) = game.outcome.map(|outcome| (outcome.result.name(), outcome.ending.name())).unzip();
     METRICS.changes.with_label_values(&[kind.name()]).inc();
     if kind == ChangeKind::Start {

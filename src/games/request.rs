@@ -146,7 +146,8 @@ impl Request {
 impl EndRequest {
     /// The request that gives the ending of `revision`, if a request does.
     fn behind(revision: &Snapshot) -> Option<Self> {
-        let (outcome, player) = (revision.outcome?, revision.change.player);
+        let outcome = revision.outcome?;
+        let player = revision.change.player;
         match outcome.ending {
             Ending::Stopped | Ending::Points => Some(Self::Stop),
             Ending::Agreement => Some(Self::Agreement),
@@ -192,7 +193,8 @@ impl<'a> Next<'a> {
         game.ply += 1;
         game.window.play(played);
         let offers_draw = game.offers.draw == Some(mover) || request.offer_draw && game.ply >= FIRST_PLIES;
-        (game.offers.draw, game.offers.takeback) = (offers_draw.then_some(mover), None);
+        game.offers.draw = offers_draw.then_some(mover);
+        game.offers.takeback = None;
         let claim = || game.claimable_draws().first().filter(|_| request.claim_draw).copied().map(Outcome::draw);
         game.finish(game.game().outcome().or_else(claim));
         Ok(Step::Made)
@@ -259,7 +261,8 @@ impl<'a> Next<'a> {
     }
 
     fn adjust(self, player: Option<Color>, adjustment: Adjustment) -> Result {
-        let (mut clock, now) = (self.game.clock.clone().ok_or(Refusal::NoClock)?, moment(self.time));
+        let mut clock = self.game.clock.clone().ok_or(Refusal::NoClock)?;
+        let now = moment(self.time);
         match (adjustment, player.unwrap_or(Color::White)) {
             (Adjustment::Pause, _) if !clock.is_paused() => clock.pause(now),
             (Adjustment::Resume, _) if clock.is_paused() => clock.resume(now),

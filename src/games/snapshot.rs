@@ -58,7 +58,8 @@ impl Snapshot {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
         let mut window =
             RepetitionWindow::read(Ruleset::from_name(&header.row.ruleset)?, &row.base_fen, &row.window_moves)?;
-        let (kind, details) = (ChangeKind::from_name(&row.kind)?, Details::read(&row.details, row.claim_draw)?);
+        let kind = ChangeKind::from_name(&row.kind)?;
+        let details = Details::read(&row.details, row.claim_draw)?;
         details.times_stood.into_iter().for_each(|times| window.know_times_stood(times));
         let clock = match (&header.setup.control, details.readings) {
             (Some(control), Some(readings)) => {
@@ -136,7 +137,8 @@ impl Snapshot {
         author: &Author,
         time: i64,
     ) {
-        (self.revision, self.made_from) = (self.revision + 1, self.change.time);
+        self.revision = self.revision + 1;
+        self.made_from = self.change.time;
         self.quiet_run = if kind.is_quiet() { self.quiet_run.saturating_add(1) } else { 0 };
         self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
         if let Some(clock) = &mut self.clock {
@@ -147,7 +149,8 @@ impl Snapshot {
     /// With an outcome, ends the game in this revision.
     pub(super) fn finish(&mut self, outcome: Option<Outcome>) {
         if outcome.is_some() {
-            (self.outcome, self.offers) = (outcome, Offers::default());
+            self.outcome = outcome;
+            self.offers = Offers::default();
             self.clock.iter_mut().for_each(|clock| clock.stop(moment(self.change.time)));
         }
     }

@@ -73,7 +73,8 @@ impl NewGame {
     }
 
     fn asks_for(&self, stored: &Snapshot, stored_import: &str) -> bool {
-        let (asked, Header { row, setup }) = (&self.row, &*stored.header);
+        let asked = &self.row;
+        let Header { row, setup } = &*stored.header;
         // Only an import has a result of its own at revision 1.
         let first_outcome = stored.outcome.filter(|_| stored.revision == 1);
         (&asked.ruleset, asked.random_setup, &asked.labels) == (&row.ruleset, row.random_setup, &row.labels)
@@ -101,7 +102,8 @@ impl Games {
                 return Ok(Applied { game, replayed: false });
             }
             let Some(found) = self.store.latest(&new.row.id).await? else { continue };
-            let (key, stored) = (found.key, Snapshot::of(found)?);
+            let key = found.key;
+            let stored = Snapshot::of(found)?;
             let Some(stored_import) = self.imported_moves(key).await? else { continue };
             return if new.asks_for(&stored, &stored_import) { self.replay(stored).await } else { Err(Error::Exists) };
         }

@@ -115,7 +115,8 @@ struct Owed {
 
 /// For the outages since `game`'s revision that began before `time`, while the player could still have moved.
 fn owed(game: &Snapshot, outages: &[Range<i64>], time: i64) -> Option<Owed> {
-    let (cutoff, since) = (game.cutoff()?, game.change.time);
+    let cutoff = game.cutoff()?;
+    let since = game.change.time;
     let mut owed = Owed { amount: 0, until: time };
     for outage in outages.iter().skip(outages.partition_point(|outage| outage.end <= since)) {
         if outage.start < time.min(cutoff.saturating_add(owed.amount)) {

@@ -69,7 +69,8 @@ impl Games {
     async fn stop_idle_games(&self, idle: Duration) -> Result<()> {
         let mut below = Key::MAX;
         loop {
-            let (page, now) = (self.store.last_changes(below, GAMES_A_SWEEP).await?, self.now().await?);
+            let page = self.store.last_changes(below, GAMES_A_SWEEP).await?;
+            let now = self.now().await?;
             let is_idle = |time: i64| time <= now.saturating_sub(micros(idle));
             let keys: Vec<_> = page.iter().filter(|(_, time)| time.is_some_and(is_idle)).map(|(key, _)| *key).collect();
             let found = if keys.is_empty() { Vec::new() } else { self.store.latest_of(&keys).await? };

@@ -56,7 +56,8 @@ impl Watch {
                 continue;
             };
             let game = Snapshot::read(self.header.clone(), row)?;
-            (self.sent, self.sent_time) = (game.revision, Some(game.change.time));
+            self.sent = game.revision;
+            self.sent_time = Some(game.change.time);
             if game.outcome.is_some() {
                 self.last = Some(game.revision);
             }

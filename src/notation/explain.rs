@@ -53,8 +53,11 @@ impl Display for Rejection {
 
 impl Rejection {
     fn explain(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (squares, turn, role) = (Listed(self.squares), Or(self.turn, "the mover"), Or(self.role, "piece"));
-        let (source, target) = (Or(self.source, "its square"), Or(self.target, "that square"));
+        let squares = Listed(self.squares);
+        let turn = Or(self.turn, "the mover");
+        let role = Or(self.role, "piece");
+        let source = Or(self.source, "its square");
+        let target = Or(self.target, "that square");
         let castling = self.role.is_none();
         let promotions = self.ruleset.unwrap_or_default().rules().promotions;
         let choices = if promotions.contains(&Role::King) {

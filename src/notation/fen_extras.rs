@@ -20,7 +20,8 @@ pub(super) struct Extras {
 impl Extras {
     /// Also gives the FEN that is left without them, with no space round its slashes.
     pub(super) fn take_from(text: &str) -> Result<(Self, String), FenError> {
-        let (mut extras, mut plain) = (Self::default(), String::with_capacity(text.len() + 1));
+        let mut extras = Self::default();
+        let mut plain = String::with_capacity(text.len() + 1);
         let (placement, mut rest) = split_placement(text.trim_ascii_start());
         extras.copy_placement(&placement, &mut plain)?;
         let pockets = match rest.trim_ascii_start().strip_prefix('[') {
@@ -32,7 +33,8 @@ impl Extras {
                 .map(|ninth| ninth.split_once(|letter: char| letter.is_ascii_whitespace()).unwrap_or((ninth, ""))),
         };
         if let Some((letters, after)) = pockets {
-            (extras.pockets, rest) = (Some(read_pockets(letters)?), after);
+            extras.pockets = Some(read_pockets(letters)?);
+            rest = after;
         }
         plain.push(' ');
         if rest.contains('+')
@@ -71,7 +73,8 @@ impl Extras {
             Self { promoted: Some(_), .. } if !rules.has_pockets => "a piece marked with ~, which only CRAZYHOUSE has",
             Self { checks: Some(_), .. } if !rules.counts_checks => "a count of checks, which only THREE_CHECK has",
             Self { promoted, pockets, checks } => {
-                let (promoted, pockets) = (promoted.unwrap_or_default(), pockets.unwrap_or_default());
+                let promoted = promoted.unwrap_or_default();
+                let pockets = pockets.unwrap_or_default();
                 return Ok(Setup { promoted, pockets, checks: checks.unwrap_or_default(), ..setup });
             }
         };
@@ -89,7 +92,8 @@ fn split_placement(text: &str) -> (Cow<'_, str>, &str) {
     if count_slashes(usual) == 7 && !usual.ends_with('/') {
         return (usual.into(), rest);
     }
-    let (mut placement, mut rest) = (String::new(), text);
+    let mut placement = String::new();
+    let mut rest = text;
     for rank in (0..8).rev() {
         let end = rest.bytes().position(|byte| matches!(byte, b'/' | b'[') || byte.is_ascii_whitespace());
         let row;

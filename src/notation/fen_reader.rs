@@ -141,7 +141,9 @@ static PLACEMENT_BYTES: [(u8, u8); 256] = {
 #[inline]
 fn read_placement(text: &str) -> Result<(Board, &str), FenError> {
     let mut slots = [0_u64; 16];
-    let (mut squares, mut slashes, mut length) = (0_u32, 0, 0);
+    let mut squares = 0_u32;
+    let mut slashes = 0;
+    let mut length = 0;
     for byte in text.bytes() {
         let (slot, width) = PLACEMENT_BYTES[usize::from(byte)];
         if slot == END {

@@ -22,7 +22,8 @@ static GAPS: [[Gap; 65]; 8] = {
     let mut entry = 0;
     while entry < 8 * 65 {
         let gap = &mut gaps[entry / 65][entry % 65];
-        let (mut room, mut empty) = (7 - (entry / 65) as u8, (entry % 65) as u8);
+        let mut room = 7 - (entry / 65) as u8;
+        let mut empty = (entry % 65) as u8;
         while (gap.length as usize) < GAP_BYTES {
             let run = if empty < room { empty } else { room };
             (gap.text[gap.length as usize], gap.length) = match (run, room) {
@@ -62,7 +63,8 @@ impl Writer {
     fn placement(&mut self, board: &Board) {
         // FEN starts at rank 8.
         let flip = |squares: Bitboard| Bitboard(squares.0.swap_bytes());
-        let ([ones, twos, fours], black) = (board.role_digits().map(flip), flip(board.side(Color::Black)));
+        let [ones, twos, fours] = board.role_digits().map(flip);
+        let black = flip(board.side(Color::Black));
         let mut next = 0;
         for square in flip(board.occupied()) {
             self.gap(next + 7, square.index() - next);

@@ -102,7 +102,8 @@ pub(super) fn parse_plain(text: &[u8]) -> Option<MoveText> {
     let [before @ .., file, rank] = text else { return None };
     let square = |file: u8, rank: u8| Square::new(file.wrapping_sub(b'a'), rank.wrapping_sub(b'1'));
     let piece = |letter| Role::from_letter(letter).filter(|role| *role != Role::Pawn);
-    let (target, promotion) = (square(*file, *rank)?, Promotion::None);
+    let target = square(*file, *rank)?;
+    let promotion = Promotion::None;
     let (role, sources) = match *before {
         [] => (Role::Pawn, Bitboard::file(target.file())),
         [letter @ b'A'..=b'Z'] | [letter @ b'A'..=b'Z', b'x'] => (piece(letter)?, Bitboard::FULL),

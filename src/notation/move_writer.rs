@@ -44,7 +44,9 @@ pub(crate) fn san_and_check(position: &Position, played: Move) -> (String, bool)
 }
 
 fn append_plain(text: &mut String, position: &Position, played: Move) {
-    let (role, source, target) = (played.role(), played.source(), played.target(position.ruleset()));
+    let role = played.role();
+    let source = played.source();
+    let target = played.target(position.ruleset());
     if role != Role::Pawn {
         text.push(char::from(role.letter()));
         append_disambiguation(text, position, role, source, target);

@@ -74,7 +74,9 @@ impl Picture {
         }
         out.write_str(r#""/>"#)?;
         for line in 0..8 {
-            let (along, file, rank) = (self.place(line) + SQUARE / 2, char::from(b'a' + line), line + 1);
+            let along = self.place(line) + SQUARE / 2;
+            let file = char::from(b'a' + line);
+            let rank = line + 1;
             write!(out, r#"<text x="{along}" y="{}">{file}</text>"#, BOARD + 25)?;
             write!(out, r#"<text x="{}" y="{}">{rank}</text>"#, -MARGIN / 2, BOARD - along + 8)?;
         }
@@ -82,7 +84,8 @@ impl Picture {
     }
 
     fn draw_pieces(&self, out: &mut Formatter<'_>) -> Result {
-        let (board, last) = (self.position.board(), self.last_squares());
+        let board = self.position.board();
+        let last = self.last_squares();
         for square in last.into_iter().flat_map(|(from, to)| [from].into_iter().chain((from != to).then_some(to))) {
             let (x, y) = self.corner(square);
             write!(
@@ -115,13 +118,16 @@ impl Picture {
     }
 
     fn draw_arrow(&self, out: &mut Formatter<'_>, from: Square, to: Square) -> Result {
-        let ((x, y), (to_x, to_y)) = (self.centre(from), self.centre(to));
+        let (x, y) = self.centre(from);
+        let (to_x, to_y) = self.centre(to);
         if from == to {
             let ring = r#"r="45" fill="none" stroke-width="7" opacity=".8""#;
             return write!(out, r#"<circle cx="{x}" cy="{y}" {ring} stroke="{ANNOTATION}"/>"#);
         }
-        let (across, down) = (f64::from(to_x - x), f64::from(to_y - y));
-        let (degrees, shaft) = (down.atan2(across).to_degrees(), across.hypot(down) - 48.0);
+        let across = f64::from(to_x - x);
+        let down = f64::from(to_y - y);
+        let degrees = down.atan2(across).to_degrees();
+        let shaft = across.hypot(down) - 48.0;
         write!(
             out,
             r#"<path transform="translate({x} {y}) rotate({degrees:.1})" d="M24-8H{shaft:.0}v-16l40 24l-40 24v-16H24z" fill="{ANNOTATION}" opacity=".8"/>"#
@@ -132,7 +138,8 @@ impl Picture {
 impl Display for Picture {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let has_pockets = self.position.ruleset() == Ruleset::Crazyhouse;
-        let (width, above) = (BOARD + 2 * MARGIN, MARGIN + if has_pockets { POCKET_HEIGHT } else { 0 });
+        let width = BOARD + 2 * MARGIN;
+        let above = MARGIN + if has_pockets { POCKET_HEIGHT } else { 0 };
         let height = BOARD + 2 * above;
         write!(
             out,

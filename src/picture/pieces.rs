@@ -34,8 +34,8 @@ const fn shape(role: Role) -> (&'static str, &'static str) {
 }
 
 pub(super) fn draw(out: &mut Formatter<'_>, piece: Piece, (x, y): (i32, i32), scale: f32) -> Result {
-    let ((outline, lines), (fill, line)) =
-        (shape(piece.role), piece.color.pick(("#fffdf8", INK), ("#35302b", "#e9e2d6")));
+    let (outline, lines) = shape(piece.role);
+    let (fill, line) = piece.color.pick(("#fffdf8", INK), ("#35302b", "#e9e2d6"));
     write!(
         out,
         r#"<g transform="translate({x} {y}) scale({scale})" stroke-width="3"><path d="{outline}{FOOT}" fill="{fill}" stroke="{INK}"/><path d="{lines}M34 75h32" fill="none" stroke="{line}"/></g>"#

@@ -21,7 +21,8 @@ pub(super) async fn answer(
     validate: impl Fn(&ValidateMoveRequest) -> Result<ValidateMoveResponse>,
 ) -> Result<Encoded> {
     let mut results = Vec::with_capacity(requests.bytes().min(1 << 18) * 3 / 2);
-    let (mut request, mut spent) = (ValidateMoveRequest::default(), 0);
+    let mut request = ValidateMoveRequest::default();
+    let mut spent = 0;
     for item in requests.items("requests") {
         let item = item?;
         if spent > BYTES_A_TURN {

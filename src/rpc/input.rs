@@ -91,7 +91,9 @@ pub(super) fn replay(initial: Position, history: &[String], mut each: impl FnMut
 
 pub(super) fn history_move(position: &Position, index: usize, text: &str) -> Result<Move> {
     parse_move(position, text).map_err(|rejection| {
-        let (ply, text, reason) = (index + 1, quoted(text), super::refusals::reason_name(rejection.reason));
+        let ply = index + 1;
+        let text = quoted(text);
+        let reason = super::refusals::reason_name(rejection.reason);
         CallError::invalid_history(
             format_args!("history[{index}]: ply {ply}, {text}, is refused ({reason}): {rejection}"),
             Some(rejection),

@@ -23,7 +23,8 @@ impl List {
         }
         let mut count = 0;
         while message.has_remaining() {
-            let (before, (field, wire_type)) = (message.len(), decode_key(&mut message)?);
+            let before = message.len();
+            let (field, wire_type) = decode_key(&mut message)?;
             skip_field(wire_type, field, &mut message, DecodeContext::default())?;
             let (more, unit) =
                 if let Self::Items(..) = self { (1, "items") } else { (before - message.len(), "bytes") };

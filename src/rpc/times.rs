@@ -60,14 +60,15 @@ pub(super) fn read_amount(field: &str, time: Option<WireDuration>) -> Result<i64
 
 pub(super) fn read_control(wire: &proto::TimeControl) -> Result<TimeControl> {
     let time = |name, time| read_duration(format_args!("time_control.{name}"), time);
-    let (stages, black_stages) =
-        (read_stages("stages", &wire.stages)?, read_stages("black_stages", &wire.black_stages)?);
+    let stages = read_stages("stages", &wire.stages)?;
+    let black_stages = read_stages("black_stages", &wire.black_stages)?;
     let control = match time("per_move", wire.per_move)? {
         None => TimeControl::staged(stages, black_stages),
         Some(time) if stages.is_empty() && black_stages.is_empty() => TimeControl::per_move(time),
         Some(_) => return Err(CallError::invalid("time_control", "give stages or per_move, not both")),
     };
-    let (first_move_time, max_lag) = (time("first_move_time", wire.first_move_time)?, time("max_lag", wire.max_lag)?);
+    let first_move_time = time("first_move_time", wire.first_move_time)?;
+    let max_lag = time("max_lag", wire.max_lag)?;
     let wrong = |error: ControlError| CallError::invalid(format_args!("time_control.{}", error.field), error.cause);
     control.and_then(|control| control.with_options(first_move_time, max_lag)).map_err(wrong)
 }

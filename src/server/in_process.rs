@@ -54,7 +54,8 @@ impl Local {
 
     /// A new connection, which speaks HTTP/2 with no TLS.
     pub fn connect(&self) -> DuplexStream {
-        let ((ours, theirs), server) = (tokio::io::duplex(PIPE_BYTES), self.clone());
+        let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
+        let server = self.clone();
         tokio::spawn(async move {
             server.connections.serve(ours, Admission::Admitted).await;
             // The whole of it is kept until here, so that clocks go on while a connection is open.

@@ -71,7 +71,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let threads = Threads::start(settings.threads, settings.max_queue_time)?;
     tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
-    let (postgres_connections, postgres_pooling) = (settings.postgres_connections, settings.postgres_pooling);
+    let postgres_connections = settings.postgres_connections;
+    let postgres_pooling = settings.postgres_pooling;
     let games = Games::open(
         StoreSettings { address, postgres_connections, postgres_pooling },
         settings.max_watchers,
@@ -80,7 +81,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     .await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
-    let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+    let stopping = CancellationToken::new();
+    let tasks = TaskTracker::new();
     let health = Health::start(games.clone()).await;
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
     let routes = services::routes(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone())?;
@@ -132,7 +134,8 @@ fn address_of(listener: &TcpListener) -> Option<String> {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     // SIGXFSZ: a file at its size limit must fail the write, as a full disk does, and not kill the server.
     drop(signal(SignalKind::from_raw(25))?);
     Ok(async move {

@@ -107,7 +107,8 @@ impl Store {
     }
 
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
-        let (hint, is_probe) = (write.hint(), matches!(write, Write::Probe));
+        let hint = write.hint();
+        let is_probe = matches!(write, Write::Probe);
         let changed = self.database.write(write).await;
         match &changed {
             // Neither says whether there is room on the disk.

@@ -148,7 +148,8 @@ impl Row {
     }
 
     pub(super) fn found_game(&mut self) -> Result<FoundGame> {
-        let (key, id) = (self.integer()?, self.text());
+        let key = self.integer()?;
+        let id = self.text();
         Ok(FoundGame { key, id: id.clone().unwrap_or_default(), rows: id.and_then(|id| self.game_after_id(id)) })
     }
 

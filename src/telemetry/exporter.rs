@@ -110,7 +110,8 @@ struct Exporter {
 
 impl SpanExporter for Exporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
-        let (spans, sender) = (batch.len(), self.sender.clone());
+        let spans = batch.len();
+        let sender = self.sender.clone();
         self.queue.length.fetch_sub(spans, Relaxed);
         let sent = self.runtime.spawn(async move { sender.send(batch).await }).await;
         if let Err(error) = sent.unwrap_or(Err(OTelSdkError::AlreadyShutdown)) {

@@ -51,7 +51,8 @@ impl Logs {
 
     /// Adds to the metric the lines that found the queue full since it was last called.
     pub(super) fn drop_counter(&self) -> impl Fn() + Clone + Send + Sync + use<> {
-        let (dropped, counted) = (self.dropped.clone(), Arc::new(AtomicUsize::new(0)));
+        let dropped = self.dropped.clone();
+        let counted = Arc::new(AtomicUsize::new(0));
         move || {
             let total = dropped.dropped_lines();
             count_dropped(total.saturating_sub(counted.fetch_max(total, Ordering::Relaxed)));

@@ -60,7 +60,8 @@ pub(crate) fn quoted(text: &str) -> String {
 /// A whole file in any encoding that [`Decoder`] knows.
 #[cfg(feature = "server")]
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let (mut decoder, mut text) = (Decoder::default(), String::new());
+    let mut decoder = Decoder::default();
+    let mut text = String::new();
     decoder.push(bytes, &mut text);
     decoder.finish(&mut text);
     text.trim_start_matches('\u{feff}').to_owned()

@@ -119,7 +119,8 @@ fn time_is_given_and_taken_within_bounds() {
 
 #[test]
 fn a_control_that_makes_no_sense_names_its_fault() {
-    let (minute, year) = (Stage::new(s(60)), TimeControl::LONGEST_TIME);
+    let minute = Stage::new(s(60));
+    let year = TimeControl::LONGEST_TIME;
     for (wrong, field) in [
         (TimeControl::staged([], [minute]), "stages"),
         (TimeControl::staged([minute.for_moves(1); 9], []), "stages"),

@@ -131,10 +131,13 @@ fn chess960_castling_is_a_way_out() {
 /// A chain of locked pawns, with gaps, spare pawns and a few pieces on each side of it.
 fn closed_position(rng: &mut StdRng) -> Position {
     loop {
-        let (mut rows, mut row) = ([['1'; 8]; 8], rng.random_range(1..6));
-        let (gaps, parity) = (rng.random_bool(0.5), rng.random_range(0..2));
+        let mut rows = [['1'; 8]; 8];
+        let mut row = rng.random_range(1..6);
+        let gaps = rng.random_bool(0.5);
+        let parity = rng.random_range(0..2);
         for file in (0..8).filter(|file| !gaps || file % 2 != parity) {
-            (rows[row][file], rows[row + 1][file]) = ('p', 'P');
+            rows[row][file] = 'p';
+            rows[row + 1][file] = 'P';
             if !gaps {
                 row = if row == 1 || row < 5 && rng.random_bool(0.5) { row + 1 } else { row - 1 };
             }
@@ -153,9 +156,11 @@ fn closed_position(rng: &mut StdRng) -> Position {
 
 #[test]
 fn every_proof_in_closed_positions_stands_before_the_judge() {
-    let (mut rng, mut verdicts) = (seeded(1), [0; 2]);
+    let mut rng = seeded(1);
+    let mut verdicts = [0; 2];
     for _ in 0..1500 {
-        let (position, winner) = (closed_position(&mut rng), *Color::BOTH.choose(&mut rng).unwrap());
+        let position = closed_position(&mut rng);
+        let winner = *Color::BOTH.choose(&mut rng).unwrap();
         let verdict = can_mate(&position, winner, 50);
         if verdict == Some(false) || position.is_unwinnable_for(winner) {
             assert_ne!(judge(&position, winner), Some(true), "{winner} in {}", fen(&position));
@@ -193,7 +198,8 @@ fn a_higher_effort_gives_the_same_line() {
 fn labelled_files_agree() {
     let mut rng = seeded(1);
     for file in std::fs::read_dir(std::env::var("HELPMATE_DIR").expect("HELPMATE_DIR")).unwrap() {
-        let (path, mut counts) = (file.unwrap().path(), [0; 7]);
+        let path = file.unwrap().path();
+        let mut counts = [0; 7];
         let text = std::fs::read_to_string(&path).unwrap();
         for (label, text) in text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' '))
         {

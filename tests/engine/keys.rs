@@ -47,7 +47,9 @@ fn a_key_stands_for_all_of_a_fen_but_its_counters() {
 #[test]
 #[ignore = "needs OPENINGS_DIR"]
 fn each_line_of_the_list_gets_its_name() {
-    let (folder, mut lines, mut others) = (std::env::var("OPENINGS_DIR").expect("OPENINGS_DIR"), 0, Vec::new());
+    let folder = std::env::var("OPENINGS_DIR").expect("OPENINGS_DIR");
+    let mut lines = 0;
+    let mut others = Vec::new();
     for volume in 'a'..='e' {
         for line in std::fs::read_to_string(format!("{folder}/{volume}.tsv")).unwrap().lines().skip(1) {
             let [eco, name, moves] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };

@@ -26,13 +26,17 @@ fn mailbox(position: &Position) -> Mailbox {
 fn can_move(board: &Mailbox, is_white: bool, (file, rank): (i32, i32), (to_file, to_rank): (i32, i32)) -> bool {
     let at = |file: i32, rank: i32| board[rank as usize][file as usize];
     let is_own = |letter: u8| letter != b'.' && letter.is_ascii_uppercase() == is_white;
-    let (piece, victim, files, ranks) = (at(file, rank), at(to_file, to_rank), to_file - file, to_rank - rank);
+    let piece = at(file, rank);
+    let victim = at(to_file, to_rank);
+    let files = to_file - file;
+    let ranks = to_rank - rank;
     if !is_own(piece) || is_own(victim) {
         return false;
     }
     let distance = files.abs().max(ranks.abs());
     let is_clear = || (1..distance).all(|step| at(file + step * files.signum(), rank + step * ranks.signum()) == b'.');
-    let (is_straight, is_diagonal) = (files == 0 || ranks == 0, files.abs() == ranks.abs());
+    let is_straight = files == 0 || ranks == 0;
+    let is_diagonal = files.abs() == ranks.abs();
     let (ahead, home) = if is_white { (1, 1) } else { (-1, 6) };
     match piece.to_ascii_uppercase() {
         b'K' => distance == 1,
@@ -50,7 +54,8 @@ fn king_capture_agrees_with_a_naive_mailbox() {
     let squares = || (0..64).map(|index| (index % 8, index / 8));
     let name = |(file, rank): (i32, i32)| format!("{}{}", (b'a' + file as u8) as char, rank + 1);
     for position in mixed_positions(Ruleset::KingCapture, 4000) {
-        let (board, is_white) = (mailbox(&position), position.turn() == Color::White);
+        let board = mailbox(&position);
+        let is_white = position.turn() == Color::White;
         let has = |king| board.as_flattened().contains(&king);
         let pairs = squares().flat_map(|source| squares().map(move |target| (source, target)));
         let pairs =
@@ -69,9 +74,11 @@ fn king_capture_agrees_with_a_naive_mailbox() {
             .or(expected.is_empty().then_some(Ending::Stalemate));
         assert_eq!(Game::new(position).outcome().map(|outcome| outcome.ending), ending);
         for played in legal {
-            let (mut after, mut expected) = (position, board);
+            let mut after = position;
+            let mut expected = board;
             after.play(played);
-            let (source, target) = (played.source(), played.target(Ruleset::KingCapture));
+            let source = played.source();
+            let target = played.target(Ruleset::KingCapture);
             expected[usize::from(target.rank())][usize::from(target.file())] =
                 std::mem::replace(&mut expected[usize::from(source.rank())][usize::from(source.file())], b'.');
             assert_eq!(mailbox(&after), expected);

@@ -30,7 +30,8 @@ fn well_known_positions_have_their_published_counts() {
 #[ignore = "needs PERFT_DIR, a folder of published perft files"]
 fn published_files_agree() {
     let folder = std::env::var("PERFT_DIR").expect("PERFT_DIR");
-    let (mut positions, mut counts) = (0, 0);
+    let mut positions = 0;
+    let mut counts = 0;
     for file in Path::new(&folder).read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let named = [
             ("standard", Ruleset::Standard),
@@ -43,7 +44,8 @@ fn published_files_agree() {
         ];
         let is_named = |(name, _): &(&str, _)| file.file_name().unwrap().to_string_lossy().contains(name);
         let ruleset = named.into_iter().find(is_named).map_or(Ruleset::Chess960, |(_, ruleset)| ruleset);
-        let (mut position, mut is_skipped) = (None, false);
+        let mut position = None;
+        let mut is_skipped = false;
         for part in std::fs::read_to_string(&file).unwrap().split([';', '\n']).map(str::trim) {
             if let Some(id) = part.strip_prefix("id ") {
                 // Atomic has no Chess960 castling.

@@ -68,7 +68,8 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 fn encodings(text: &str) -> [Vec<u8>; 7] {
     let crlf = text.replace('\n', "\r\n");
     let windows_1252 = crlf.chars().map(|letter| letter as u8).collect();
-    let (little, big) = (utf16(&crlf, u16::to_le_bytes), utf16(text, u16::to_be_bytes));
+    let little = utf16(&crlf, u16::to_le_bytes);
+    let big = utf16(text, u16::to_be_bytes);
     [
         text.into(),
         text.replace('\n', "\r").into(),
@@ -199,7 +200,8 @@ fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
 /// Without a tree, the reader takes a short cut through plain moves.
 #[test]
 fn a_damaged_game_reads_the_same_with_a_tree_and_without() {
-    let (mut rng, games) = (seeded(1), random_pgn(40).replace(" 1", " {c} 1").replace("7. ", "7."));
+    let mut rng = seeded(1);
+    let games = random_pgn(40).replace(" 1", " {c} 1").replace("7. ", "7.");
     let games: Vec<&str> = games.split_inclusive("*\n\n").collect();
     for _ in 0..4000 {
         let mut text = games.choose(&mut rng).unwrap().repeat(2);

@@ -20,7 +20,8 @@ fn theirs(variant: Variant, text: &str) -> Option<VariantPosition> {
 
 /// Every move with its notations and where it leads, the checkers, the winner, and who cannot win.
 fn assert_alike(ours: &Position, theirs: &VariantPosition) {
-    let (ruleset, text) = (ours.ruleset(), fen(ours));
+    let ruleset = ours.ruleset();
+    let text = fen(ours);
     let describe_ours = |legal| {
         let mut after = *ours;
         after.play(legal);
@@ -179,7 +180,8 @@ fn after(ruleset: Ruleset, text: &str, moves: &str) -> Game {
 
 #[test]
 fn each_ending_has_its_name() {
-    let ([white, black], draw) = (Color::BOTH.map(GameResult::Win), GameResult::Draw);
+    let [white, black] = Color::BOTH.map(GameResult::Win);
+    let draw = GameResult::Draw;
     for (ruleset, text, moves, result, ending) in [
         (Atomic, "", "Nf3 a6 Ng5 a5 Nxf7", white, Ending::KingExploded),
         (Atomic, "7k/5K2/6B1/8/8/8/8/8 w", "", draw, Ending::InsufficientMaterial),

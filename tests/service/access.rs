@@ -88,7 +88,8 @@ fn connect_and_the_pages_need_the_same_scopes() {
         ("/board.svg".to_owned(), "rules", "x: y".to_owned(), None),
     ];
     for rpc in every_rpc() {
-        let (scope, is_stream) = (scope_of(&rpc), rpc.ends_with("/Watch") || rpc.ends_with("/StreamPgn"));
+        let scope = scope_of(&rpc);
+        let is_stream = rpc.ends_with("/Watch") || rpc.ends_with("/StreamPgn");
         for (format, message) in [("json", &b"{}"[..]), ("proto", b"")] {
             let (kind, body) = if is_stream { ("connect+", framed(message)) } else { ("", message.to_vec()) };
             forms.push((rpc.clone(), scope, format!("content-type: application/{kind}{format}"), Some(body)));

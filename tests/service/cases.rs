@@ -67,14 +67,16 @@ fn ending(ending: Ending) -> &'static str {
 }
 
 async fn judge(server: &Server, case: &Value) -> Value {
-    let ((ruleset, fen, history), sent) = (position(case), &case["move"]);
+    let (ruleset, fen, history) = position(case);
+    let sent = &case["move"];
     let promotion = PieceType::from_str_name(&text(&sent["promotion"])).unwrap_or_default().into();
     let by_squares =
         Move { source: text(&sent["source"]), target: text(&sent["target"]), promotion, ..Default::default() };
     let r#move = sent.as_str().map_or(Some(by_squares), text_move);
     let reply =
         server.rules().validate_move(ValidateMoveRequest { ruleset, fen, history, r#move }).await.unwrap().into_inner();
-    let (rejection, played) = (reply.rejection.clone().unwrap_or_default(), reply.played.clone().unwrap_or_default());
+    let rejection = reply.rejection.clone().unwrap_or_default();
+    let played = reply.played.clone().unwrap_or_default();
     json!({
         "legal": reply.legal,
         "reason": rejection.reason().as_str_name().trim_start_matches("REJECTION_REASON_"),

@@ -50,8 +50,10 @@ fn many_games_keep_their_order_around_one_that_cannot_be_written() {
 
 #[test]
 fn it_never_writes_over_its_input() {
-    let (file, folder) = (file_of(FILE), tempfile::tempdir().unwrap());
-    let (link, other) = (folder.path().join("link.pgn"), folder.path().join("other.pgn"));
+    let file = file_of(FILE);
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("link.pgn");
+    let other = folder.path().join("other.pgn");
     std::os::unix::fs::symlink(&file, &link).unwrap();
     let cleaning = |input: &str| {
         let mut client = command(env!("CARGO_BIN_EXE_chess-client"));

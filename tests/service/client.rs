@@ -155,7 +155,8 @@ fn pgn_prints_faults_as_a_compiler_does() {
 
 #[test]
 fn log_follows_a_game_through_a_restart_to_its_end() {
-    let (store, address) = (crate::support::store::Store::sqlite(), format!("127.0.0.1:{}", free_port()));
+    let store = crate::support::store::Store::sqlite();
+    let address = format!("127.0.0.1:{}", free_port());
     let mut server = store.serve(&["--listen", &address]);
     run_at(&server, "start g");
     let mut client = command(env!("CARGO_BIN_EXE_chess-client"));

@@ -21,7 +21,8 @@ crate::on_both_stores!(
 
 async fn a_flag_falls_by_itself_on_any_replica(store: Store) {
     let metrics = format!("127.0.0.1:{}", free_port());
-    let (first, second) = (store.serve(&[]), store.serve(&["--metrics-listen", &metrics]));
+    let first = store.serve(&[]);
+    let second = store.serve(&["--metrics-listen", &metrics]);
     let no_show = TimeControl { first_move_time: ms(1500), ..white_has(60_000) };
     let bare_king = StartRequest { fen: "4k3/8/8/8/8/8/8/Q3K3 w".into(), ..timed("draw", white_has(1500)) };
     for start in
@@ -37,7 +38,8 @@ async fn a_flag_falls_by_itself_on_any_replica(store: Store) {
     ] {
         // One replica's failure earns no credit.
         let [started, ended] = &second.games().to_the_end(id).await[..] else { panic!("{id}") };
-        let (outcome, clock) = (ended.outcome.unwrap(), ended.clock.unwrap());
+        let outcome = ended.outcome.unwrap();
+        let clock = ended.clock.unwrap();
         assert_eq!((outcome.result(), outcome.ending(), millis(clock.white)), (result, ending, left));
         assert_eq!(
             (change(ended).kind(), change(ended).player(), &*change(ended).caller),
@@ -123,7 +125,8 @@ async fn after_the_deadline_other_changes_wait_for_the_move_or_the_flag() {
 async fn no_flag_falls_ahead_of_a_move_that_the_server_holds() {
     let cluster = Cluster::start();
     let server = Server::start(&["--store", &cluster.url()]);
-    let (games, other) = (server.games(), outsider(&cluster.url()).await);
+    let games = server.games();
+    let other = outsider(&cluster.url()).await;
     let ids: Vec<_> = (0..10).map(|number| number.to_string()).collect();
     let started =
         futures_util::future::join_all(ids.iter().map(|id| games.play_out(timed(id, white_has(1000)), ""))).await;
@@ -173,7 +176,8 @@ async fn a_restart_flags_nobody(store: Store) {
 
 async fn a_locked_store_costs_no_time(store: Store) {
     let server = store.serve(&[]);
-    let (started, locked) = (start_both(&server).await, now());
+    let started = start_both(&server).await;
+    let locked = now();
     // The move comes while the outage goes on, and after the deadline.
     let early = async {
         sleep_until(locked + 4000).await;
@@ -201,7 +205,8 @@ async fn a_locked_store_costs_no_time(store: Store) {
 async fn with_no_clock_running_nothing_is_written_and_the_lull_is_no_outage() {
     let store = Store::sqlite();
     let server = store.serve(&[]);
-    let (games, other) = (server.games(), rusqlite::Connection::open(store.location()).unwrap());
+    let games = server.games();
+    let other = rusqlite::Connection::open(store.location()).unwrap();
     games.play_out(new_game("untimed"), "e4").await;
     games.acts(&games.play_out(timed("paused", white_has(60_000)), "e4").await, &[Act::Pause]).await;
     games.play_out(timed("over", white_has(60_000)), "f3 e5 g4 Qh4").await;

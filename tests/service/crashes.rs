@@ -25,9 +25,11 @@ struct Load {
 
 /// Gives each game's id and the moves that were acknowledged.
 async fn play(games: Games, seed: u64, load: Arc<Load>) -> Vec<(String, Vec<String>)> {
-    let (mut rng, mut models) = (seeded(seed), Vec::new());
+    let mut rng = seeded(seed);
+    let mut models = Vec::new();
     while !load.is_over.load(Relaxed) {
-        let (id, mut model) = (format!("{seed}-{}", models.len()), Vec::new());
+        let id = format!("{seed}-{}", models.len());
+        let mut model = Vec::new();
         let mut game = retrying(|| games.start(new_game(&id))).await.unwrap().game.unwrap();
         while let Some(chosen) = game.legal_moves.choose(&mut rng).cloned().filter(|_| !load.is_over.load(Relaxed)) {
             game = retrying(|| games.play(move_in(&id, &chosen, game.revision))).await.unwrap().game.unwrap();
@@ -41,7 +43,9 @@ async fn play(games: Games, seed: u64, load: Arc<Load>) -> Vec<(String, Vec<Stri
 }
 
 async fn kills_lose_no_move_and_double_none(store: Store) {
-    let (address, load, mut rng) = (format!("127.0.0.1:{}", free_port()), Arc::<Load>::default(), seeded(0));
+    let address = format!("127.0.0.1:{}", free_port());
+    let load = Arc::<Load>::default();
+    let mut rng = seeded(0);
     let games = Games(connect(&address));
     let players: JoinSet<_> = (1..=16).map(|seed| play(games.clone(), seed, load.clone())).collect();
     for _ in 0..size(8, 100) {
@@ -62,7 +66,8 @@ async fn kills_lose_no_move_and_double_none(store: Store) {
 #[tokio::test]
 #[ignore = "needs strace"]
 async fn the_sync_precedes_the_reply() {
-    let (store, trace) = (Store::sqlite(), tempfile::NamedTempFile::new().unwrap());
+    let store = Store::sqlite();
+    let trace = tempfile::NamedTempFile::new().unwrap();
     let mut traced = crate::support::command("strace");
     traced
         .args(["--daemonize", "-f", "-y", "-s4096", "-etrace=pwrite64,fsync,fdatasync,write,writev,sendto", "-o"])
@@ -74,17 +79,22 @@ async fn the_sync_precedes_the_reply() {
 
     let read = || std::fs::read_to_string(trace.path()).unwrap();
     eventually(async || read().contains("+++ exited")).await;
-    let (mut is_written, mut is_synced, mut replies) = (false, false, 0);
+    let mut is_written = false;
+    let mut is_synced = false;
+    let mut replies = 0;
     for line in read().lines() {
         if line.contains("pwrite64(") && line.contains("games.db-wal>") {
-            (is_written, is_synced) = (true, false);
+            is_written = true;
+            is_synced = false;
         } else if (line.contains("sync(") && line.contains("games.db-wal>") || line.contains("sync resumed>"))
             && line.ends_with("= 0")
         {
             is_synced = is_written;
         } else if line.contains("<socket:") && line.contains("synced-game") {
             assert!(is_written && is_synced, "a reply left before its sync: {line}");
-            (is_written, is_synced, replies) = (false, false, replies + 1);
+            is_written = false;
+            is_synced = false;
+            replies = replies + 1;
         }
     }
     assert_eq!(replies, 7);

@@ -30,7 +30,8 @@ fn the_containers_health_check_passes_under_mutual_tls() {
 #[test]
 fn the_manifest_mounts_what_its_server_needs() {
     let manifest = &YamlLoader::load_from_str(include_str!("../../deploy/kubernetes.yaml")).unwrap()[0]["spec"];
-    let (pod, root) = (&manifest["template"]["spec"], tempfile::tempdir().unwrap());
+    let pod = &manifest["template"]["spec"];
+    let root = tempfile::tempdir().unwrap();
     let container = &pod["containers"][0];
     for mount in container["volumeMounts"].as_vec().unwrap() {
         let folder = root.path().join(&mount["mountPath"].as_str().unwrap()[1..]);

@@ -25,11 +25,15 @@ fn blank_pgn(bytes: usize) -> ValidatePgnRequest {
 /// The greedy caller has a connection for each call, so only its token tells that it is one.
 #[tokio::test(flavor = "multi_thread")]
 async fn the_greediest_writer_is_shed_first() {
-    let (store, tokens) = (Store::sqlite(), file_of("greedy write one\ngreedy write two\npolite write three"));
+    let store = Store::sqlite();
+    let tokens = file_of("greedy write one\ngreedy write two\npolite write three");
     let server = store.serve(&["--tokens-file", path(&tokens), "--max-waiting-writes", "8"]);
-    let (shed, is_over) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    let shed = Arc::new(AtomicUsize::new(0));
+    let is_over = Arc::new(AtomicBool::new(false));
     let flood = |token| {
-        let (mut games, shed, is_over) = (server.games().stub(), shed.clone(), is_over.clone());
+        let mut games = server.games().stub();
+        let shed = shed.clone();
+        let is_over = is_over.clone();
         async move {
             while !is_over.load(Relaxed) {
                 if let Err(status) = games.start(with_header(new_game(""), "authorization", token)).await {
@@ -53,7 +57,8 @@ async fn the_greediest_writer_is_shed_first() {
 async fn a_newcomer_gets_in_even_while_the_store_is_stuck() {
     let store = Store::sqlite();
     let server = store.serve(&["--max-waiting-writes", "8"]);
-    let (greedy, lock) = (server.games(), rusqlite::Connection::open(store.location()).unwrap());
+    let greedy = server.games();
+    let lock = rusqlite::Connection::open(store.location()).unwrap();
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
     let start = |games: crate::support::calls::Games| async move { games.start(new_game("")).await };
     let mut waiting: JoinSet<_> = (0..9).map(|_| start(greedy.clone())).collect();
@@ -69,11 +74,15 @@ async fn a_newcomer_gets_in_even_while_the_store_is_stuck() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_polite_caller_does_not_wait_behind_a_greedy_ones_queue() {
     let server = Server::start(&[]);
-    let (greedy, polite) = (server.games(), server.games());
+    let greedy = server.games();
+    let polite = server.games();
     futures_util::future::try_join_all((0..200).map(|_| greedy.start(new_game("")))).await.unwrap();
-    let (answered, page) = (Arc::new(AtomicUsize::new(0)), ListGamesRequest { page_size: 200, ..Default::default() });
+    let answered = Arc::new(AtomicUsize::new(0));
+    let page = ListGamesRequest { page_size: 200, ..Default::default() };
     let list = |_| {
-        let (greedy, answered, page) = (greedy.clone(), answered.clone(), page.clone());
+        let greedy = greedy.clone();
+        let answered = answered.clone();
+        let page = page.clone();
         async move { greedy.list(page).await.map(|_| answered.fetch_add(1, Relaxed)) }
     };
     let _waiting: JoinSet<_> = (0..1000).map(list).collect();
@@ -85,7 +94,8 @@ async fn a_polite_caller_does_not_wait_behind_a_greedy_ones_queue() {
 #[tokio::test]
 async fn a_caller_who_hoards_bytes_leaves_room_for_another() {
     let server = Server::start(&[]);
-    let (raw, mut hoard) = (Raw::connect(&server.address).await, Vec::new());
+    let raw = Raw::connect(&server.address).await;
+    let mut hoard = Vec::new();
     for _ in 0..16 {
         let (response, mut request) = raw.open(VALIDATE, &[]).await;
         request.send_data(framed(&vec![0; 4 * MIB])[..4 * MIB].to_vec().into(), false).unwrap();
@@ -117,7 +127,8 @@ async fn idle_streams_hold_next_to_nothing() {
 async fn a_large_read_that_is_shed_names_its_own_limit() {
     let cluster = crate::support::postgres::Cluster::start();
     let server = Server::start(&["--store", &cluster.url(), "--max-large-reads", "1"]);
-    let (games, other) = (server.games(), crate::support::postgres::outsider(&cluster.url()).await);
+    let games = server.games();
+    let other = crate::support::postgres::outsider(&cluster.url()).await;
     games.start(new_game("g")).await.unwrap();
     other.batch_execute("BEGIN; LOCK chess_games").await.unwrap();
     let exports = futures_util::future::join_all((0..3).map(|_| games.export("g"))).await;

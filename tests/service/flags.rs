@@ -25,10 +25,11 @@ const OUTAGE: i64 = 5000;
 
 /// Gives each game's id, and whether its move won.
 async fn race(servers: [Games; 2], seed: u64, left: Arc<AtomicUsize>) -> Vec<(String, bool)> {
-    let (mut rng, mut races) = (seeded(seed), Vec::new());
+    let mut rng = seeded(seed);
+    let mut races = Vec::new();
     while left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
-        let (id, [first, second]) =
-            (format!("{seed}-{}", races.len()), [(); 2].map(|()| &servers[rng.random_range(0..2)]));
+        let id = format!("{seed}-{}", races.len());
+        let [first, second] = [(); 2].map(|()| &servers[rng.random_range(0..2)]);
         let start = timed(&id, TimeControl { max_lag: ms(MAX_LAG), ..white_has(200) });
         let game = retrying(|| first.start(start.clone())).await.unwrap().game.unwrap();
         // Around the last moment for a move, or around the one at which the server flags.
@@ -63,7 +64,8 @@ async fn each_race_has_one_winner(store: Store, skewed: &[(&str, String)]) {
         let mut command = Server::command(&["--store", &store.location(), "--listen", &addresses[which]]);
         Some(block_in_place(|| Server::spawn(command.envs(skewed.iter().filter(|_| which == 1).cloned()))))
     };
-    let (mut servers, games) = ([serve(0), serve(1)], addresses.each_ref().map(|address| Games(connect(address))));
+    let mut servers = [serve(0), serve(1)];
+    let games = addresses.each_ref().map(|address| Games(connect(address)));
     if !skewed.is_empty() {
         let logged: prost_types::Timestamp =
             servers[1].as_ref().unwrap().log()[0]["timestamp"].as_str().unwrap().parse().unwrap();

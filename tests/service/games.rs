@@ -43,7 +43,8 @@ async fn a_game_is_played_and_survives_a_restart(store: Store) {
 /// One game for each way to end, in all three rulesets. Each is named for its ending.
 pub async fn play_every_ending(games: &Games) -> Vec<(Game, GameResult)> {
     use {Color::*, EndReason::*, GameResult::*, Ruleset::*};
-    let (twice, four_times) = (SHUFFLE.repeat(2), SHUFFLE.repeat(4));
+    let twice = SHUFFLE.repeat(2);
+    let four_times = SHUFFLE.repeat(4);
     let mut played = Vec::new();
     for (id, ruleset, fen, moves, end, result) in [
         ("CHECKMATE", Standard, "", "f3 e5 g4 Qh4", None, BlackWins),
@@ -77,7 +78,8 @@ async fn every_ending_is_recorded_and_final(store: Store) {
     let server = store.serve(&[]);
     let games = server.games();
     for (game, result) in play_every_ending(&games).await {
-        let (id, outcome) = (&game.game_id, game.outcome.expect(&game.game_id));
+        let id = &game.game_id;
+        let outcome = game.outcome.expect(&game.game_id);
         assert_eq!(
             (outcome.ending().as_str_name(), outcome.result()),
             (format!("ENDING_{}", id.split('.').next().unwrap()).as_str(), result)
@@ -177,7 +179,8 @@ async fn end_checks_its_player(store: Store) {
 
 async fn a_game_stops_growing_at_its_limit(store: Store) {
     let server = store.serve(&[]);
-    let (games, mut history) = (server.games(), words(&SHUFFLE.repeat(5000)));
+    let games = server.games();
+    let mut history = words(&SHUFFLE.repeat(5000));
     let last = history.pop().unwrap();
     games.play_out(StartRequest { ruleset: Ruleset::KingCapture.into(), history, ..new_game("long") }, &last).await;
     assert_fault(games.play(move_in("long", "e4", 0)).await, Code::FailedPrecondition, "GAME_TOO_LONG");

@@ -34,7 +34,8 @@ fn blank_pgn(bytes: usize) -> Vec<u8> {
 #[tokio::test]
 async fn only_long_replies_are_compressed_and_only_for_who_asks() {
     let server = Server::start(&[]);
-    let (analyze, request) = (path_of("AnalyzePosition"), gzip(br#"{"history": ["e4"]}"#));
+    let analyze = path_of("AnalyzePosition");
+    let request = gzip(br#"{"history": ["e4"]}"#);
     for (accepted, expected) in
         [("gzip, br", "gzip"), ("br;q=1, GZIP;q=0.5", "gzip"), ("gzip;q=0", ""), ("identity", "")]
     {
@@ -59,7 +60,8 @@ async fn only_long_replies_are_compressed_and_only_for_who_asks() {
         let (response, mut request) = raw.open(&path_of("RenderBoard"), headers).await;
         request.send_data(body.into(), true).unwrap();
         let (head, mut body) = response.await.unwrap().into_parts();
-        let (frame, mut message) = (body.data().await.unwrap().unwrap(), Vec::new());
+        let frame = body.data().await.unwrap().unwrap();
+        let mut message = Vec::new();
         assert_eq!((frame[0], head.headers.contains_key("grpc-encoding")), (flag, flag == 1));
         if flag == 1 {
             GzDecoder::new(&frame[5..]).read_to_end(&mut message).unwrap();
@@ -71,7 +73,8 @@ async fn only_long_replies_are_compressed_and_only_for_who_asks() {
 #[tokio::test]
 async fn limits_count_the_inflated_bytes() {
     let server = Server::start(&[]);
-    let (raw, whole) = (Raw::connect(&server.address).await, compressed(&validation("", "e4").encode_to_vec()));
+    let raw = Raw::connect(&server.address).await;
+    let whole = compressed(&validation("", "e4").encode_to_vec());
     let history = ValidateMoveRequest { history: vec![String::new(); 20_001], ..Default::default() };
     let cut = [&[1], &framed(&whole[5..whole.len() - 3])[1..]].concat();
     for (rpc, body, expected) in [
@@ -99,7 +102,8 @@ async fn limits_count_the_inflated_bytes() {
 async fn inflating_is_charged_to_the_budget() {
     let server = Server::start(&["--max-request-bytes", &(4 * MIB).to_string()]);
     let raw = Raw::connect(&server.address).await;
-    let (path, body) = (path_of("ValidatePgn"), compressed(&blank_pgn(3 * MIB)));
+    let path = path_of("ValidatePgn");
+    let body = compressed(&blank_pgn(3 * MIB));
     // All of it is tried again, since a call that is inflated first gets the unfinished one shed instead.
     let is_shed_beside_another = async || {
         let (response, mut unfinished) = raw.open(VALIDATE, &[]).await;

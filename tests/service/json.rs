@@ -13,7 +13,8 @@ use crate::support::server::{Server, http, metric};
 
 #[test]
 fn replies_are_what_another_library_makes_of_the_binary_ones() {
-    let (server, schema) = (Server::start(&[]), DescriptorPool::decode(FILE_DESCRIPTOR_SET).unwrap());
+    let server = Server::start(&[]);
+    let schema = DescriptorPool::decode(FILE_DESCRIPTOR_SET).unwrap();
     let control = json!({ "stages": [{ "time": "300s", "increment": "0.25s" }] });
     let start = json!({ "gameId": "g", "history": ["e4"], "labels": { "White": "Ré\"ti" }, "time_control": control });
     assert_eq!(post(&server, "Start", start).json()["game"]["timeControl"]["stages"][0]["increment"], "0.250s");
@@ -53,7 +54,8 @@ async fn an_error_has_its_status_its_reason_and_readable_details() {
     let server = Server::start(&["--metrics-listen", &metrics]);
     server.games().start(new_game("g")).await.unwrap();
     let refused = post(&server, "Move", json!({ "gameId": "g", "move": { "text": "Bc4" } }));
-    let (error, rejection) = (refused.json(), refused.json()["details"][1].clone());
+    let error = refused.json();
+    let rejection = refused.json()["details"][1].clone();
     assert_eq!((refused.verdict().as_str(), &error["code"]), ("400 PATH_BLOCKED", &json!("failed_precondition")));
     assert_eq!(
         (&error["details"][0]["debug"]["reason"], &rejection["debug"]["squares"]),
@@ -98,7 +100,8 @@ async fn an_error_has_its_status_its_reason_and_readable_details() {
 
 #[tokio::test]
 async fn a_get_changes_nothing_and_a_form_is_no_call() {
-    let (server, schema) = (Server::start(&[]), DescriptorPool::decode(FILE_DESCRIPTOR_SET).unwrap());
+    let server = Server::start(&[]);
+    let schema = DescriptorPool::decode(FILE_DESCRIPTOR_SET).unwrap();
     for method in schema.services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
         let is_marked =
             method.method_descriptor_proto().options.iter().any(|options| options.idempotency_level == Some(1));

@@ -67,8 +67,11 @@ async fn variables_and_parameters_mean_what_they_mean_to_psql() {
     let cluster = with_tls(&own, &format!("host all site 127.0.0.1/32 scram-sha-256\n{ANY_WAY}"), "");
     cluster.sql("CREATE USER site PASSWORD 'a:b'");
     cluster.sql("CREATE DATABASE games OWNER site");
-    let (root, stranger) = (file_of(&own.0), file_of(from_openssl("localhost", false).0));
-    let (root, stranger, port) = (path(&root), path(&stranger), cluster.port.to_string());
+    let root = file_of(&own.0);
+    let stranger = file_of(from_openssl("localhost", false).0);
+    let root = path(&root);
+    let stranger = path(&stranger);
+    let port = cluster.port.to_string();
     let passwords = file_of("other:*:*:*:wrong\n127.0.0.1:*:games:site:a\\:b\n");
     let services =
         file_of("[other]\nuser=x\n# ours\n[chess]\nuser=site\ndbname=games\npassword=a:b\nsslmode=disable\n");
@@ -120,7 +123,8 @@ async fn a_version_1_certificate_will_do() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL's programs"]
 async fn only_prefer_and_allow_try_the_other_way() {
-    let (own, required) = (Authority::new("ours").issue("localhost"), &[("PGSSLMODE", "require")][..]);
+    let own = Authority::new("ours").issue("localhost");
+    let required = &[("PGSSLMODE", "require")][..];
     let cluster = with_tls(&own, "hostnossl all all 127.0.0.1/32 trust", "");
     agree(&cluster, &[("postgres@HOST", &[], PLAIN), ("postgres@HOST", required, "")]).await;
     let cluster = with_tls(&own, "hostssl all all 127.0.0.1/32 trust", "");

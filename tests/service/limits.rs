@@ -51,7 +51,8 @@ async fn a_request_may_arrive_a_byte_at_a_time() {
 async fn a_passed_deadline_is_deadline_exceeded() {
     let server = Server::start(&[]);
     server.games().start(new_game("g")).await.unwrap();
-    let (raw, soon) = (Raw::connect(&server.address).await, [("grpc-timeout", "50m")]);
+    let raw = Raw::connect(&server.address).await;
+    let soon = [("grpc-timeout", "50m")];
     let (response, _unfinished) = raw.open(VALIDATE, &soon).await;
     assert_eq!(ending(response).await, "4 DEADLINE_EXCEEDED");
     let watch = WatchRequest { game_id: "g".into(), ..Default::default() };
@@ -128,7 +129,8 @@ async fn a_caller_whose_long_requests_would_wait_too_long_is_shed_and_nobody_els
     let server = Server::start(&["--max-queue-time", "1ns", "--threads", "1"]);
     // Long work with a short answer, so that the caller outruns the server.
     let pgn = validate_pgn_request::Pgn::Text(format!("1. e4 {}*", "(d4)".repeat(50_000)));
-    let (flooding, request) = (server.rules(), ValidatePgnRequest { pgn: Some(pgn), ..Default::default() });
+    let flooding = server.rules();
+    let request = ValidatePgnRequest { pgn: Some(pgn), ..Default::default() };
     let call = async |mut rules: rules_service_client::RulesServiceClient<_>| rules.validate_pgn(request.clone()).await;
     let flood = |at_once| futures_util::stream::iter(0..60).map(|_| call(flooding.clone())).buffer_unordered(at_once);
     assert!(flood(17).all(async |reply| reply.is_ok()).await);

@@ -48,7 +48,8 @@ async fn paging_misses_and_repeats_nothing_while_games_come_and_go(store: Store)
     for id in 0..20 {
         games.start(new_game(&id.to_string())).await.unwrap();
     }
-    let (mut request, mut seen) = (ListGamesRequest { page_size: 3, ..Default::default() }, Vec::new());
+    let mut request = ListGamesRequest { page_size: 3, ..Default::default() };
+    let mut seen = Vec::new();
     while seen.is_empty() || !request.page_token.is_empty() {
         let page = games.list(request.clone()).await.unwrap();
         seen.extend(page.games.iter().map(|game| game.game_id.parse::<u32>().unwrap()));

@@ -87,7 +87,9 @@ impl Model {
     }
 
     fn clock(&self) -> Option<Clock> {
-        let (mut left, mover, ticks) = (self.left, index(self.turn()), !self.is_paused && !self.is_over);
+        let mut left = self.left;
+        let mover = index(self.turn());
+        let ticks = !self.is_paused && !self.is_over;
         let deadline = self.time - self.elapsed + self.first_move_time().unwrap_or(left[mover] + self.delay());
         left[mover] -= self.charge();
         self.control.as_ref().map(|_| Clock {
@@ -102,7 +104,9 @@ impl Model {
     }
 
     fn play(&mut self, text: &str, offers_draw: bool) {
-        let (mover, number, mut board) = (self.turn(), self.ply() / 2, self.line[self.ply()].board.clone());
+        let mover = self.turn();
+        let number = self.ply() / 2;
+        let mut board = self.line[self.ply()].board.clone();
         board.play_unchecked(text.parse::<shakmaty::uci::UciMove>().unwrap().to_move(&board).unwrap());
         let increment =
             if self.first_move_time().is_some() { 0 } else { millis(self.stage(mover, number).0.increment) };
@@ -114,12 +118,15 @@ impl Model {
         self.is_over = board.is_game_over();
         self.line.push(Node { board, uci: text.to_owned(), left: self.left });
         let stands = self.offers[0] == Some(mover) || offers_draw && self.ply() >= 2;
-        (self.offers, self.elapsed) = ([stands.then_some(mover), None], 0);
+        self.offers = [stands.then_some(mover), None];
+        self.elapsed = 0;
     }
 
     fn undo(&mut self, plies: usize) -> Result<ChangeKind, &'static str> {
         self.line.truncate(self.ply().checked_sub(plies).ok_or("NOTHING_TO_TAKE_BACK")? + 1);
-        (self.left, self.elapsed, self.offers) = (self.line[self.ply()].left, 0, [None; 2]);
+        self.left = self.line[self.ply()].left;
+        self.elapsed = 0;
+        self.offers = [None; 2];
         Ok(ChangeKind::Takeback)
     }
 
@@ -204,10 +211,8 @@ fn random_control(rng: &mut StdRng) -> Option<TimeControl> {
 }
 
 fn random_act<'a>(rng: &mut StdRng, legal: &'a str) -> Act<'a> {
-    let (side, kind) = (
-        *[White, Black].choose(rng).unwrap(),
-        if rng.random_bool(0.25) { OfferKind::Draw } else { OfferKind::Takeback },
-    );
+    let side = *[White, Black].choose(rng).unwrap();
+    let kind = if rng.random_bool(0.25) { OfferKind::Draw } else { OfferKind::Takeback };
     match rng.random_range(0..24) {
         0..12 => Act::Move(legal),
         12 => Act::MoveOfferingDraw(legal),
@@ -221,7 +226,8 @@ fn random_act<'a>(rng: &mut StdRng, legal: &'a str) -> Act<'a> {
 }
 
 async fn play(servers: [Games; 2], seed: u64) {
-    let (mut rng, id) = (seeded(seed), seed.to_string());
+    let mut rng = seeded(seed);
+    let id = seed.to_string();
     let mut model = Model { control: random_control(&mut rng), ..Default::default() };
     let mut game = servers[0]
         .play_out(model.control.clone().map_or_else(|| new_game(&id), |control| timed(&id, control)), "")
@@ -229,7 +235,8 @@ async fn play(servers: [Games; 2], seed: u64) {
     (model.time, model.left) = (at(game.update_time), [White, Black].map(|side| millis(model.stage(side, 0).0.time)));
     model.line.push(Node { left: model.left, ..Default::default() });
     // The revision that each change made is its place here, plus two.
-    let (mut story, mut last_loud) = (Vec::<(String, Game)>::new(), 1);
+    let mut story = Vec::<(String, Game)>::new();
+    let mut last_loud = 1;
     while !model.is_over && story.len() < 80 {
         model.check(&game);
         let legal = model.line[model.ply()]
@@ -239,9 +246,11 @@ async fn play(servers: [Games; 2], seed: u64) {
             .unwrap()
             .to_uci(CastlingMode::Standard)
             .to_string();
-        let (act, server) = (random_act(&mut rng, &legal), servers.choose(&mut rng).unwrap());
+        let act = random_act(&mut rng, &legal);
+        let server = servers.choose(&mut rng).unwrap();
         // A caller may have missed quiet revisions, but to send one of those again would be a retry.
-        let (name, stale) = (format!("{act:?}"), rng.random_range(last_loud..=game.revision));
+        let name = format!("{act:?}");
+        let stale = rng.random_range(last_loud..=game.revision);
         let expected =
             if story[stale as usize - 1..].iter().any(|(earlier, _)| *earlier == name) { game.revision } else { stale };
         // Only a call that will be made is cut off. Any other could arrive late, and act on a later revision.
@@ -252,7 +261,8 @@ async fn play(servers: [Games; 2], seed: u64) {
                 tokio::time::timeout(Duration::from_millis(rng.random_range(0..4)), servers[0].act(&id, expected, act))
                     .await;
         }
-        let (reply, mut next) = (server.act(&id, expected, act).await, model.clone());
+        let reply = server.act(&id, expected, act).await;
+        let mut next = model.clone();
         match next.apply(act, reply.as_ref().map_or(model.time, |(game, _)| at(game.update_time))) {
             Ok(ChangeKind::Unspecified) => assert_eq!(reply.unwrap(), (game.clone(), true), "{seed}: {act:?}"),
             Err(reason) => assert_eq!(fault(reply).1, reason, "{seed}: {act:?}"),
@@ -264,7 +274,8 @@ async fn play(servers: [Games; 2], seed: u64) {
                 );
                 last_loud =
                     if matches!(kind, ChangeKind::Move | ChangeKind::Takeback) { made.revision } else { last_loud };
-                (model, game) = (next, made);
+                model = next;
+                game = made;
                 story.push((name, game.clone()));
             }
         }

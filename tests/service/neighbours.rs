@@ -17,7 +17,8 @@ const SHORT_DEADLINE: Duration = Duration::from_millis(100);
 async fn other_games_do_not_notice_a_locked_one() {
     let cluster = Cluster::start();
     let server = Server::start(&["--store", &cluster.url(), "--postgres-connections", "4"]);
-    let (games, other) = (server.games(), outsider(&cluster.url()).await);
+    let games = server.games();
+    let other = outsider(&cluster.url()).await;
     let holds = [
         "SELECT FROM chess_games WHERE id = 'held' FOR UPDATE",
         "DELETE FROM chess_games WHERE id = 'held'; INSERT INTO chess_games (id, ruleset, initial_fen, random_setup,
@@ -52,7 +53,8 @@ async fn other_games_do_not_notice_a_locked_one() {
 async fn a_cancelled_read_costs_no_connection() {
     let cluster = Cluster::start();
     let server = Server::start(&["--store", &cluster.url(), "--postgres-connections", "2"]);
-    let (games, other) = (server.games(), outsider(&cluster.url()).await);
+    let games = server.games();
+    let other = outsider(&cluster.url()).await;
     games.start(new_game("g")).await.unwrap();
     let sessions = async || -> i64 {
         let sql = "SELECT sessions FROM pg_stat_database WHERE datname = 'postgres'";

@@ -81,7 +81,8 @@ async fn a_takeback_restores_the_position_and_each_sides_clock(store: Store) {
 #[tokio::test]
 async fn imported_moves_are_taken_back_only_without_a_clock_and_repetitions_come_back() {
     let server = Server::start(&[]);
-    let (games, history) = (server.games(), words("Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 e4"));
+    let games = server.games();
+    let history = words("Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 e4");
     let game = games.play_out(StartRequest { history: history.clone(), ..new_game("g") }, "e5").await;
     refuses(&games, &game, TakeBack(11), "NOTHING_TO_TAKE_BACK").await;
     let game = games.acts(&game, &[TakeBack(2)]).await;
@@ -109,7 +110,8 @@ async fn the_arbiter_aborts_forfeits_and_adjudicates() {
         let termination = pgn.split_once("[Termination \"").unwrap().1.split_once('"').unwrap().0.to_owned();
         tonic::Result::Ok(format!("{:?} {:?} {termination}", outcome.result(), outcome.ending()))
     };
-    let (any, none) = (|| new_game(""), GameResult::Unspecified);
+    let any = || new_game("");
+    let none = GameResult::Unspecified;
     assert_eq!(ended(any(), "e4", EndReason::Abort, Nobody, none).await.unwrap(), "NoResult Aborted abandoned");
     assert_fault(ended(any(), "e4 e5", EndReason::Abort, Nobody, none).await, Code::FailedPrecondition, "TOO_LATE");
     let bare_king = StartRequest { fen: "4k3/8/8/8/8/8/8/Q3K3 w".into(), ..any() };

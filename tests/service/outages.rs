@@ -84,7 +84,8 @@ mod full_disk {
 
 #[tokio::test]
 async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_and_counted() {
-    let (store, metrics) = (Store::sqlite(), format!("127.0.0.1:{}", free_port()));
+    let store = Store::sqlite();
+    let metrics = format!("127.0.0.1:{}", free_port());
     let server = store.serve(&["--metrics-listen", &metrics]);
     let games = server.games();
     games.play_out(new_game("g"), "f3 e5 g4").await;

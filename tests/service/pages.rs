@@ -100,8 +100,10 @@ fn the_description_has_every_rpc_and_no_loose_end() {
 
 #[test]
 fn probes_follow_health() {
-    let (probes, down) = (format!("127.0.0.1:{}", free_port()), format!("postgres://127.0.0.1:{}/none", free_port()));
-    let (well, ill) = (Server::start(&["--health-listen", &probes]), Server::start(&["--store", &down]));
+    let probes = format!("127.0.0.1:{}", free_port());
+    let down = format!("postgres://127.0.0.1:{}/none", free_port());
+    let well = Server::start(&["--health-listen", &probes]);
+    let ill = Server::start(&["--store", &down]);
     let status = |server, path, option| curl(server, path, &[option], None).status;
     assert_eq!([status(&well, "/healthz", "--get"), status(&well, "/readyz", "--head")], [200, 200]);
     assert_eq!([status(&ill, "/healthz", "--get"), status(&ill, "/readyz", "--get")], [200, 503]);
@@ -112,8 +114,8 @@ fn probes_follow_health() {
 
 #[test]
 fn another_sites_page_gets_nothing() {
-    let (server, open) =
-        (Server::start(&["--cors-origin", "https://app.example"]), Server::start(&["--allow-anonymous"]));
+    let server = Server::start(&["--cors-origin", "https://app.example"]);
+    let open = Server::start(&["--allow-anonymous"]);
     let list = "/chessrules.v1.GameService/ListGames?encoding=json&message=%7B%7D";
     for path in [list, "/events?game_id=g", "/board.svg", "/openapi.json"] {
         for header in ["host: rebound.example", "host: localhost.example:1", "origin: https://other.example"] {

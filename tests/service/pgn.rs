@@ -55,7 +55,8 @@ async fn both_calls_give_the_same_reports() {
 #[tokio::test]
 async fn a_stream_that_is_read_on_two_threads_gives_the_same_reports() {
     use rand::seq::IndexedRandom;
-    let (server, mut rng) = (Server::start(&["--threads", "2"]), crate::support::positions::seeded(1));
+    let server = Server::start(&["--threads", "2"]);
+    let mut rng = crate::support::positions::seeded(1);
     // Each makes the start of the next game look like something else, or something else like a start.
     let movetexts = [
         "1. e4 e5 1-0",

@@ -21,7 +21,8 @@ async fn health_is_answered_past_the_limit_on_connections() {
 #[tokio::test]
 async fn a_watch_of_an_unknown_service_says_so_and_stays_open() {
     let mut server = Server::start(&[]);
-    let (mut health, request) = (HealthClient::new(server.channel()), HealthCheckRequest { service: "no".into() });
+    let mut health = HealthClient::new(server.channel());
+    let request = HealthCheckRequest { service: "no".into() };
     assert_fault(health.check(request.clone()).await, Code::NotFound, "NOT_FOUND");
     let mut watch = health.watch(request).await.unwrap().into_inner();
     assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::ServiceUnknown);

@@ -35,15 +35,16 @@ async fn play_retrying(games: &Games, request: MoveRequest, lost_after: Option<D
 async fn race(servers: [Games; 2], seed: u64, left: Arc<AtomicUsize>) {
     let mut rng = seeded(seed);
     for id in (0..).map(|number| format!("{seed}-{number}")).take_while(|_| left.load(Relaxed) > 0) {
-        let (mut game, mut model) =
-            (retrying(|| servers[0].start(new_game(&id))).await.unwrap().game.unwrap(), Vec::new());
+        let mut game = retrying(|| servers[0].start(new_game(&id))).await.unwrap().game.unwrap();
+        let mut model = Vec::new();
         while game.legal_moves.len() > 1 && left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
             let rivals: [String; 2] = game.legal_moves.sample_array(&mut rng).unwrap();
             let mut attempt = |side: usize| {
                 let lost_after = rng.random_bool(0.2).then(|| Duration::from_millis(rng.random_range(0..10)));
                 play_retrying(&servers[side], move_in(&id, &rivals[side], game.revision), lost_after)
             };
-            let (first, second) = (attempt(0), attempt(1));
+            let first = attempt(0);
+            let second = attempt(1);
             let (winner, loser) = match tokio::join!(first, second) {
                 (Ok(winner), loser) | (loser, Ok(winner)) => (winner, loser),
                 neither => panic!("{neither:?}"),
@@ -73,9 +74,11 @@ async fn races_go_on_through_a_database_crash_and_rules_never_notice() {
     cluster.configure("synchronous_commit = off\nwal_writer_delay = 10s");
     cluster.resume();
     let servers = [(); 2].map(|()| crate::support::server::Server::start(&["--store", &cluster.url()]));
-    let (total, mut rules) = (size(1000, 10_000), servers[0].rules());
+    let total = size(1000, 10_000);
+    let mut rules = servers[0].rules();
     let left = Arc::new(AtomicUsize::new(total));
-    let (racing, watched) = (races(servers.each_ref().map(|server| server.games()), &left), left.clone());
+    let racing = races(servers.each_ref().map(|server| server.games()), &left);
+    let watched = left.clone();
     let asking = tokio::spawn(async move {
         while watched.load(Relaxed) > 0 {
             assert!(rules.validate_move(validation("", "e4")).await.unwrap().into_inner().legal);
@@ -157,7 +160,8 @@ async fn servers_that_start_at_once_share_one_format(store: Store) {
 async fn a_game_that_is_being_deleted_fails_only_its_own_move() {
     let cluster = crate::support::postgres::Cluster::start();
     let server = crate::support::server::Server::start(&["--store", &cluster.url()]);
-    let (games, ids) = (server.games(), (0..40).map(|number| number.to_string()).collect::<Vec<_>>());
+    let games = server.games();
+    let ids = (0..40).map(|number| number.to_string()).collect::<Vec<_>>();
     futures_util::future::try_join_all(ids.iter().map(|id| games.start(new_game(id)))).await.unwrap();
     let deleter = crate::support::postgres::outsider(&cluster.url()).await;
     deleter.batch_execute("BEGIN; DELETE FROM chess_games WHERE id = '20'").await.unwrap();

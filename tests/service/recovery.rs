@@ -18,14 +18,16 @@ crate::on_both_stores!(
 #[tokio::test(flavor = "multi_thread")]
 async fn the_documented_backup_finishes_under_load_and_restores() {
     let documented = include_str!("../../docs/storage.md").split_once("sqlite3 chess-games.db \"").unwrap().1;
-    let (store, restored) = (Store::sqlite(), Store::sqlite());
+    let store = Store::sqlite();
+    let restored = Store::sqlite();
     let sql = documented.split_once('"').unwrap().0.replace("backup.db", &restored.location());
     let server = store.serve(&[]);
     let games = server.games();
     games.start(StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game("g") }).await.unwrap();
     store.execute("INSERT INTO chess_probe VALUES (2, zeroblob(84000000))");
 
-    let (played, is_done) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let played = AtomicUsize::new(0);
+    let is_done = AtomicBool::new(false);
     let load = async {
         for text in ["Nf3", "Nf6", "Ng1", "Ng8"].into_iter().cycle().take_while(|_| !is_done.load(Relaxed)) {
             games.play(move_in("g", text, 0)).await.unwrap();
@@ -34,7 +36,8 @@ async fn the_documented_backup_finishes_under_load_and_restores() {
     };
     let back_up = async {
         eventually(async || played.load(Relaxed) > 10).await;
-        let (before, file) = (played.load(Relaxed), store.location());
+        let before = played.load(Relaxed);
+        let file = store.location();
         let copying = tokio::task::spawn_blocking(move || rusqlite::Connection::open(file)?.execute_batch(&sql));
         copying.await.unwrap().unwrap();
         assert!(played.load(Relaxed) > before, "no move was played meanwhile");
@@ -94,7 +97,8 @@ async fn a_damaged_game_is_named_and_spoils_no_list(store: Store) {
 }
 
 async fn a_server_never_plays_on_from_a_revision_that_was_lost(store: Store) {
-    let (remembering, other) = (store.serve(&[]), store.serve(&[]));
+    let remembering = store.serve(&[]);
+    let other = store.serve(&[]);
     // The first is legal only after the move that was lost, and the second whatever Black played.
     for (id, text, is_legal) in [("a", "exd5", false), ("b", "Qg4", true)] {
         remembering.games().play_out(new_game(id), "e4 d5").await;

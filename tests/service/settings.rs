@@ -7,8 +7,9 @@ use crate::support::server::Server;
 #[test]
 fn a_wrong_setting_is_named() {
     let authority = Authority::new("ours");
-    let (certificate, other_key, junk) =
-        (file_of(authority.issue("a").0), file_of(authority.issue("b").1), file_of("hunter2"));
+    let certificate = file_of(authority.issue("a").0);
+    let other_key = file_of(authority.issue("b").1);
+    let junk = file_of("hunter2");
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap().to_string();
     let folder = tempfile::tempdir().unwrap();

@@ -174,12 +174,14 @@ async fn behind_tls(endpoint: &str, authority: &Authority) -> String {
     let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let mut config = builder.with_single_cert(chain, PemObject::from_pem_slice(key.as_bytes()).unwrap()).unwrap();
     config.alpn_protocols = vec![b"http/1.1".to_vec(), b"h2".to_vec()];
-    let (acceptor, target) = (tokio_rustls::TlsAcceptor::from(Arc::new(config)), endpoint.replace("http://", ""));
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
+    let target = endpoint.replace("http://", "");
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
-            let (accepting, target) = (acceptor.accept(stream), target.clone());
+            let accepting = acceptor.accept(stream);
+            let target = target.clone();
             tokio::spawn(async move {
                 let mut inner = tokio::net::TcpStream::connect(target).await?;
                 tokio::io::copy_bidirectional(&mut accepting.await?, &mut inner).await
@@ -210,7 +212,8 @@ async fn a_collector_may_have_its_own_ca_and_its_endpoint_no_scheme() {
 #[tokio::test]
 async fn only_a_well_formed_traceparent_is_followed() {
     let server = Server::start(&[]);
-    let (short, signed) = (&TRACE[1..], format!("+{}", &TRACE[1..]));
+    let short = &TRACE[1..];
+    let signed = format!("+{}", &TRACE[1..]);
     for (header, named, is_followed) in [
         (format!("00-{TRACE}-{PARENT}-01"), TRACE, true),
         (format!("01-{TRACE}-{PARENT}-01-later"), TRACE, true),

@@ -22,7 +22,8 @@ async fn a_signal_fails_health_ends_streams_and_finishes_calls() {
             HealthClient::new(server.channel()).watch(HealthCheckRequest::default()).await.unwrap().into_inner();
         assert_eq!(health.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
         let _silent = std::net::TcpStream::connect(&server.address).unwrap();
-        let (raw, message) = (Raw::connect(&server.address).await, framed(&validation("", "e4").encode_to_vec()));
+        let raw = Raw::connect(&server.address).await;
+        let message = framed(&validation("", "e4").encode_to_vec());
         let (response, mut under_way) = raw.open(VALIDATE, &[]).await;
         assert_eq!(raw.call(VALIDATE, &[], message.clone()).await, "0");
 

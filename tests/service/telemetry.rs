@@ -88,7 +88,8 @@ async fn retention_names_each_game_that_it_deletes() {
 crate::on_both_stores!(metrics_show_active_games_the_stores_size_and_failed_reloads);
 
 async fn metrics_show_active_games_the_stores_size_and_failed_reloads(store: crate::support::store::Store) {
-    let (metrics, tokens) = (format!("127.0.0.1:{}", free_port()), file_of(""));
+    let metrics = format!("127.0.0.1:{}", free_port());
+    let tokens = file_of("");
     let _watching = store.serve(&["--metrics-listen", &metrics, "--tokens-file", path(&tokens)]);
     let playing = store.serve(&[]);
     for (id, moves) in [("one", ""), ("two", "e4"), ("over", "f3 e5 g4 Qh4")] {
@@ -115,7 +116,8 @@ async fn a_callers_text_cannot_forge_a_line_or_move_the_cursor() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_be_written_is_dropped_and_counted() {
-    let (hung, metrics) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), format!("127.0.0.1:{}", free_port()));
+    let hung = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let metrics = format!("127.0.0.1:{}", free_port());
     let mut command = Server::command(&["--metrics-listen", &metrics]);
     command
         .env("RUST_LOG", "debug")

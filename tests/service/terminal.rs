@@ -32,7 +32,8 @@ impl Terminal {
         let mut client = command(env!("CARGO_BIN_EXE_chess-client"));
         client.args(["--server", &server.address, "play"]).args(flags.split_whitespace());
         client.env("TERM", "xterm").env("NO_COLOR", no_color).stdin(device()).stdout(device()).stderr(device());
-        let ((shown, screen), mut output) = (channel(), keyboard.try_clone().unwrap());
+        let (shown, screen) = channel();
+        let mut output = keyboard.try_clone().unwrap();
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut buffer) {
@@ -98,7 +99,8 @@ fn lines_are_edited_recalled_and_pasted() {
 
 #[test]
 fn two_people_play_on_a_clock_through_a_restart() {
-    let (store, address) = (Store::sqlite(), format!("127.0.0.1:{}", free_port()));
+    let store = Store::sqlite();
+    let address = format!("127.0.0.1:{}", free_port());
     let mut server = store.serve(&["--listen", &address]);
     let mut white = Terminal::open(&server, "--as white --ruleset standard --clock 10+0", "");
     white.press("start\r").expect("Your opponent runs: chess-client play ");

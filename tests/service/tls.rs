@@ -8,7 +8,9 @@ use crate::support::server::Server;
 async fn mutual_tls_admits_only_its_own_clients_and_reloads() {
     let (ours, theirs) = (Authority::new("ours"), Authority::new("theirs"));
     let (certificate, key) = ours.issue("127.0.0.1");
-    let (certificate, key, client_ca) = (file_of(certificate), file_of(key), file_of(ours.pem()));
+    let certificate = file_of(certificate);
+    let key = file_of(key);
+    let client_ca = file_of(ours.pem());
     let server = Server::start(&[
         "--tls-cert",
         path(&certificate),
@@ -18,10 +20,8 @@ async fn mutual_tls_admits_only_its_own_clients_and_reloads() {
         path(&client_ca),
     ]);
     let status = |trusted: &Authority, issuer: Option<&Authority>| {
-        let (ca, identity) = (
-            file_of(trusted.pem()),
-            issuer.map(|issuer| issuer.issue("client")).map(|(cert, key)| (file_of(cert), file_of(key))),
-        );
+        let ca = file_of(trusted.pem());
+        let identity = issuer.map(|issuer| issuer.issue("client")).map(|(cert, key)| (file_of(cert), file_of(key)));
         let mut flags = vec!["health", "--server", &server.address, "--tls-ca", path(&ca)];
         flags.extend(identity.iter().flat_map(|(cert, key)| ["--tls-cert", path(cert), "--tls-key", path(key)]));
         run(&flags, "").status
@@ -45,7 +45,8 @@ async fn mutual_tls_admits_only_its_own_clients_and_reloads() {
 #[test]
 #[ignore = "needs openssl"]
 fn the_client_trusts_an_ordinary_self_signed_certificate_and_explains_a_wrong_one() {
-    let ((certificate, key), (other, _)) = (from_openssl("localhost", false), from_openssl("localhost", false));
+    let (certificate, key) = from_openssl("localhost", false);
+    let (other, _) = from_openssl("localhost", false);
     let [certificate, key, other] = [certificate, key, other].map(file_of);
     let server = Server::start(&["--tls-cert", path(&certificate), "--tls-key", path(&key)]);
     let by_name = server.address.replace("127.0.0.1", "localhost");

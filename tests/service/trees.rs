@@ -35,7 +35,8 @@ fn node(parent: i32, san: &str) -> PgnNode {
 async fn a_tree_goes_in_and_out() {
     let server = Server::start(&[]);
     let report = read(&server, GAME, "").await.unwrap().remove(0);
-    let (result, tree) = (report.result(), report.tree.unwrap());
+    let result = report.result();
+    let tree = report.tree.unwrap();
     assert_eq!((result, tree.result()), (GameResult::BlackWins, GameResult::BlackWins));
     assert_eq!((tree.tags[0].name.as_str(), tree.comment.as_str()), ("White", "Start"));
     let moves: Vec<_> = tree.nodes.iter().map(|node| format!("{} {} {}", node.parent, node.uci, node.san)).collect();
@@ -106,7 +107,8 @@ async fn an_opening_is_named_by_any_move_order_in_standard_chess_only() {
         (Ruleset::Standard, "Nf3 Nc6 e4 e5 Bb5 h5 h4 Rh6", Some("C60 Ruy Lopez")),
         (Ruleset::Atomic, "e4 e5", None),
     ] {
-        let (ruleset, history) = (ruleset.into(), words(moves));
+        let ruleset = ruleset.into();
+        let history = words(moves);
         let request = AnalyzePositionRequest { ruleset, history: history.clone(), ..Default::default() };
         let analysis = server.rules().analyze_position(request).await.unwrap().into_inner();
         let game = server.games().start(StartRequest { ruleset, history, ..new_game("") }).await.unwrap().game.unwrap();

@@ -65,12 +65,14 @@ async fn replies_show_drops_pockets_blasts_and_checks() {
 
 /// Each ply is stored and read back, and must then be what the library makes of the same moves.
 async fn random_games_are_kept_and_exported(store: Store) {
-    let (server, mut rng) = (store.serve(&[]), seeded(1));
+    let server = store.serve(&[]);
+    let mut rng = seeded(1);
     let games = server.games();
     for (number, ruleset) in (1..).zip(RULESETS).skip(3) {
         let (initial, moves) = random_game(ruleset, 180, &mut rng);
         let mut game = games.play_out(StartRequest { ruleset: number, ..timed("", white_has(600_000)) }, "").await;
-        let (mut model, mut replies) = (engine::Game::new(initial), vec![game.clone()]);
+        let mut model = engine::Game::new(initial);
+        let mut replies = vec![game.clone()];
         for played in moves {
             game =
                 games.play(move_in(&game.game_id, &uci(ruleset, played), game.revision)).await.unwrap().game.unwrap();
@@ -114,7 +116,8 @@ async fn repetition_looks_past_captures_however_long_ago(store: Store) {
     assert!(games.status("g").await.unwrap().game.unwrap().claimable_draws().eq([Ending::ThreefoldRepetition]));
     let earlier = games.acts(&game, &[Act::TakeBack(plies)]).await;
     assert_eq!((earlier.ply, earlier.claimable_draws.len()), (plies, 0));
-    let (mut game, mut model) = (earlier, engine::Game::new(parse_fen(engine::Ruleset::Crazyhouse, start).unwrap()));
+    let mut game = earlier;
+    let mut model = engine::Game::new(parse_fen(engine::Ruleset::Crazyhouse, start).unwrap());
     for (ply, played) in (1..).zip(words(&lap.repeat(4))) {
         model.play(parse_move(model.position(), &played).unwrap());
         if ply > plies && game.outcome.is_none() {

@@ -22,7 +22,8 @@ fn revisions(games: &[Game]) -> Vec<i32> {
 }
 
 async fn a_watch_catches_up_then_follows_to_the_end(store: Store) {
-    let (server, other) = (store.serve(&[]), store.serve(&[]));
+    let server = store.serve(&[]);
+    let other = store.serve(&[]);
     let games = server.games();
     let mut states = vec![games.play_out(new_game("g"), "f3").await];
     let watch = other.games().watch("g", 1, false).await.unwrap();
@@ -37,7 +38,8 @@ async fn a_watch_catches_up_then_follows_to_the_end(store: Store) {
 }
 
 async fn a_deleted_game_ends_its_watch_though_the_id_is_taken_again(store: Store) {
-    let (server, other) = (store.serve(&[]), store.serve(&[]));
+    let server = store.serve(&[]);
+    let other = store.serve(&[]);
     server.games().play_out(new_game("g"), "").await;
     let watches =
         [server.games().watch("g", 1, false).await.unwrap(), other.games().watch("g", 1, false).await.unwrap()];

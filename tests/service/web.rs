@@ -13,7 +13,8 @@ const WEB: &str = "content-type: application/grpc-web+proto";
 #[tokio::test]
 async fn only_the_listed_origins_get_in() {
     let server = Server::start(&["--cors-origin", "https://App.example/", "--cors-origin", "http://localhost:8080"]);
-    let (line, body) = (format!("POST {VALIDATE}"), framed(&validation("", "g1f3").encode_to_vec()));
+    let line = format!("POST {VALIDATE}");
+    let body = framed(&validation("", "g1f3").encode_to_vec());
     let allowed = http(&server.address, &line, &[WEB, "origin: https://app.example"], &body);
     for part in [
         "Nf3",
@@ -34,7 +35,8 @@ async fn only_the_listed_origins_get_in() {
     );
     assert!(http(&server.address, &line, &[WEB], &body).contains("Nf3"));
 
-    let (start, body) = ("/chessrules.v1.GameService/Start", framed(&new_game("g").encode_to_vec()));
+    let start = "/chessrules.v1.GameService/Start";
+    let body = framed(&new_game("g").encode_to_vec());
     for origin in ["https://app.example.evil.example", "http://app.example", "null"] {
         let refused = http(&server.address, &format!("POST {start}"), &[WEB, &format!("origin: {origin}")], &body);
         assert!(refused.starts_with("HTTP/1.1 403") && !refused.contains("access-control"), "{refused}");
@@ -50,7 +52,8 @@ async fn only_the_listed_origins_get_in() {
 #[tokio::test]
 async fn grpc_is_only_a_post_of_protobuf() {
     let server = Server::start(&[]);
-    let (raw, start) = (Raw::connect(&server.address).await, "/chessrules.v1.GameService/Start");
+    let raw = Raw::connect(&server.address).await;
+    let start = "/chessrules.v1.GameService/Start";
     for (method, content_type, status) in [
         ("GET", "application/grpc-web+json", 415),
         ("POST", "application/grpc-web+json", 415),
@@ -68,7 +71,8 @@ async fn grpc_is_only_a_post_of_protobuf() {
 #[tokio::test]
 async fn a_content_type_may_have_parameters_and_capitals() {
     let server = Server::start(&[]);
-    let (raw, body) = (Raw::connect(&server.address).await, framed(&validation("", "g1f3").encode_to_vec()));
+    let raw = Raw::connect(&server.address).await;
+    let body = framed(&validation("", "g1f3").encode_to_vec());
     for content_type in ["application/grpc-web+proto; charset=utf-8", "Application/gRPC-Web;x=y"] {
         let old =
             http(&server.address, &format!("POST {VALIDATE}"), &[&format!("content-type: {content_type}")], &body);
@@ -81,7 +85,8 @@ async fn a_content_type_may_have_parameters_and_capitals() {
 #[test]
 fn the_shortest_request_is_answered() {
     let server = Server::start(&[]);
-    let (mut stream, mut answer) = (std::net::TcpStream::connect(&server.address).unwrap(), String::new());
+    let mut stream = std::net::TcpStream::connect(&server.address).unwrap();
+    let mut answer = String::new();
     stream.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
     stream.read_to_string(&mut answer).unwrap();
     assert!(answer.contains("This is chess-server"), "{answer}");

@@ -69,7 +69,8 @@ pub enum Act<'a> {
 impl Games {
     /// Gives the game, and whether the call was replayed.
     pub async fn act(&self, id: &str, expected_revision: i32, act: Act<'_>) -> Reply<(Game, bool)> {
-        let (mut stub, game_id) = (self.stub(), id.to_owned());
+        let mut stub = self.stub();
+        let game_id = id.to_owned();
         macro_rules! call {
             ($method:ident, $request:expr) => {{
                 let response = stub.$method($request).await?.into_inner();

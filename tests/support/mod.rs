@@ -35,7 +35,8 @@ pub fn free_port() -> u16 {
 
 #[track_caller]
 pub fn eventually(mut holds: impl AsyncFnMut() -> bool) -> impl Future<Output = ()> {
-    let (deadline, place) = (Instant::now() + PATIENCE, std::panic::Location::caller());
+    let deadline = Instant::now() + PATIENCE;
+    let place = std::panic::Location::caller();
     async move {
         while !holds().await {
             assert!(Instant::now() < deadline, "{place}: it never came true");

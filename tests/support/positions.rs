@@ -34,7 +34,8 @@ pub fn random_game(ruleset: Ruleset, plies: usize, rng: &mut StdRng) -> (Positio
         Ruleset::Chess960 => Position::chess960(rng.random_range(0..960)).unwrap(),
         _ => Position::initial(ruleset),
     };
-    let (mut position, mut moves) = (initial, Vec::new());
+    let mut position = initial;
+    let mut moves = Vec::new();
     while moves.len() < plies {
         let legal = position.legal_moves();
         let weight = |legal: &Move| if legal.castling().is_some() || legal.is_en_passant() { 12 } else { 1 };
@@ -73,10 +74,13 @@ pub fn strewn_position(ruleset: Ruleset, rng: &mut StdRng) -> Position {
         for _ in 0..rng.random_range(0..20) {
             rows[rng.random_range(0..8)][rng.random_range(0..8)] = *b"PPNBRQppnbrq".choose(rng).unwrap() as char;
         }
-        let (is_white, file, mut passed) = (rng.random_bool(0.5), rng.random_range(0..8), "-".to_owned());
+        let is_white = rng.random_bool(0.5);
+        let file = rng.random_range(0..8);
+        let mut passed = "-".to_owned();
         if rng.random_bool(0.4) {
             let (row, behind, victim, captor) = if is_white { (3, [1, 2], 'p', 'P') } else { (4, [5, 6], 'P', 'p') };
-            (rows[row][file], rows[row][file ^ 1]) = (victim, captor);
+            rows[row][file] = victim;
+            rows[row][file ^ 1] = captor;
             behind.iter().for_each(|row| rows[*row][file] = '1');
             passed = format!("{}{}", (b'a' + file as u8) as char, if is_white { 6 } else { 3 });
         }
@@ -92,7 +96,8 @@ pub fn strewn_position(ruleset: Ruleset, rng: &mut StdRng) -> Position {
                 rows[rng.random_range(0..8)][rng.random_range(0..8)] = king;
             }
         }
-        let (mut extras, mut checks) = (String::new(), String::new());
+        let mut extras = String::new();
+        let mut checks = String::new();
         let remove = |rows: &mut [[char; 8]; 8], letters: &str| {
             rows.as_flattened_mut().iter_mut().filter(|cell| letters.contains(**cell)).for_each(|cell| *cell = '1');
         };

@@ -87,7 +87,8 @@ impl Cluster {
 
     /// Debian's pgbouncer in front of it, in transaction mode.
     pub fn pooler(&self, sessions: usize) -> Pooler {
-        let (port, settings) = (super::free_port(), self.folder.path().join("pgbouncer.ini"));
+        let port = super::free_port();
+        let settings = self.folder.path().join("pgbouncer.ini");
         let text = format!(
             "[databases]\npostgres = host=127.0.0.1 port={} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
              listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n\

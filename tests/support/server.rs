@@ -73,7 +73,8 @@ impl Server {
     /// What a server that must not start says.
     pub fn refusal(command: &mut Command) -> String {
         let child = command.stderr(Stdio::piped()).spawn().unwrap();
-        let (mut server, mut said) = (Self { child, address: String::new(), log: Arc::default() }, String::new());
+        let mut server = Self { child, address: String::new(), log: Arc::default() };
+        let mut said = String::new();
         let status = server.wait();
         server.child.stderr.take().unwrap().read_to_string(&mut said).unwrap();
         assert!(matches!(status.code(), Some(1 | 2)), "{status}: {said}");

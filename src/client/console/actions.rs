@@ -86,7 +86,8 @@ impl Table<'_> {
     pub(super) async fn answer(&mut self, game: &Game, accept: bool) -> Result<()> {
         let standing = self.to_answer(game, OfferKind::Draw).or(self.to_answer(game, OfferKind::Takeback));
         let Some((kind, player)) = standing else { return self.say("There is no offer to answer.") };
-        let (game_id, expected_revision) = (game.game_id.clone(), game.revision);
+        let game_id = game.game_id.clone();
+        let expected_revision = game.revision;
         let request =
             proto::AnswerOfferRequest { game_id, expected_revision, player: player.into(), kind: kind.into(), accept };
         let response = retrying(async || self.client.server.games().answer_offer(request.clone()).await).await?;
@@ -96,7 +97,8 @@ impl Table<'_> {
     pub(super) async fn end_for(&mut self, game: &Game, reason: EndReason) -> Result<()> {
         // At one keyboard, whose turn it is must not have changed meanwhile.
         let expected_revision = if self.side.is_some() { 0 } else { game.revision };
-        let (game_id, player) = (game.game_id.clone(), self.player(game).into());
+        let game_id = game.game_id.clone();
+        let player = self.player(game).into();
         let request =
             proto::EndRequest { game_id, reason: reason.into(), player, expected_revision, ..Default::default() };
         let response = retrying(async || self.client.server.games().end(request.clone()).await).await?;

@@ -74,7 +74,8 @@ pub(super) async fn play(client: &Client, options: Play) -> Result {
 
 impl Console<'_> {
     async fn converse(&mut self) -> Result<Flow> {
-        let (mut news, mut ticks) = (None, interval(TICK));
+        let mut news = None;
+        let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
             if let Some(game) = self.table.game.as_ref().filter(|_| news.is_none() && self.table.is_followed()) {
@@ -104,7 +105,8 @@ impl Console<'_> {
 
     async fn obey(&mut self, words: &[&str]) -> Result<Flow> {
         let Some((command, rest)) = words.split_first() else { return Ok(Flow::GoOn) };
-        let (command, choices) = (command.to_ascii_lowercase(), self.choices());
+        let command = command.to_ascii_lowercase();
+        let choices = self.choices();
         let needs_game = IN_A_GAME.contains(&command.as_str());
         let unknown = format!("{} is not a command. {choices}", quoted(&words.join(" ")));
         match (command.as_str(), rest, self.table.game.clone()) {
@@ -122,7 +124,8 @@ impl Console<'_> {
     }
 
     async fn change(&mut self, game: &Game, command: &str, words: &[&str], unknown: &str) -> Result<()> {
-        let (over, table) = (format!("The game is over. {}", self.choices()), &mut self.table);
+        let over = format!("The game is over. {}", self.choices());
+        let table = &mut self.table;
         let is_command = command == "move" || words.len() == 1 && IN_A_GAME.contains(&command);
         let done = match (command, words.get(1..).unwrap_or_default()) {
             _ if is_command && game.outcome.is_some() => table.say(&over),

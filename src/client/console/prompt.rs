@@ -49,7 +49,8 @@ impl Prompt {
     }
 
     fn reading(printer: Option<Sender<String>>, mut read: impl FnMut() -> Line + Send + 'static) -> Self {
-        let ((wanted, requests), (typed, lines)) = (channel(), mpsc::channel(1));
+        let (wanted, requests) = channel();
+        let (typed, lines) = mpsc::channel(1);
         std::thread::spawn(move || while requests.recv().is_ok() && typed.blocking_send(read()).is_ok() {});
         Self { wanted, lines, is_reading: false, printer, unprinted: String::new() }
     }

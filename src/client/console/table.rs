@@ -61,7 +61,8 @@ impl Table<'_> {
         // Ticking clocks get a line of their own.
         let mut rest = Game { clock: clock.filter(|_| !self.prompt.is_edited()), ..game.clone() };
         rest.board.iter_mut().for_each(|board| board.rows.clear());
-        let (board, hint) = (style.draw(game), self.hint(game));
+        let board = style.draw(game);
+        let hint = self.hint(game);
         self.print(&board)?;
         self.say(&wording::game(&rest))?;
         self.say(hint)

@@ -54,7 +54,9 @@ impl Terrain {
     fn distances(self, color: Color, role: Role, start: Square, head_start: u8) -> (Bitboard, Distances) {
         let walls = self.0.occupied();
         let guarded = if role == Role::King { step(!color, Role::Pawn, self.0.side(!color)) } else { Bitboard::EMPTY };
-        let (mut seen, mut frontier, mut distances) = (Bitboard::of(start), Bitboard::of(start), [FAR; 64]);
+        let mut seen = Bitboard::of(start);
+        let mut frontier = Bitboard::of(start);
+        let mut distances = [FAR; 64];
         for distance in head_start..FAR {
             let mut next = Bitboard::EMPTY;
             for square in frontier {
@@ -72,7 +74,8 @@ impl Terrain {
 
     fn post(self, form: &Form, square: Square) -> Post {
         let Form { color, role, .. } = *form;
-        let (mut distances, mut pawn_distances) = ([FAR; 64], [FAR; 64]);
+        let mut distances = [FAR; 64];
+        let mut pawn_distances = [FAR; 64];
         if role == Role::Pawn {
             for behind in and_ahead(!color, square.into()) {
                 distances[behind.index()] = behind.rank().abs_diff(square.rank());
@@ -134,13 +137,16 @@ impl<'a> Builder<'a> {
     }
 
     fn complete(&mut self, position: &Position, cost: u32) {
-        let (winner, board) = (self.winner, &position.board);
+        let winner = self.winner;
+        let board = &position.board;
         let Some(king) = board.king(!winner) else { return };
-        let (empty, has_both_kings) = (!board.occupied(), board.king(winner).is_some());
+        let empty = !board.occupied();
+        let has_both_kings = board.king(winner).is_some();
         let mut weak_spot = king;
         if has_both_kings && position.checkers().is_any() {
             if position.is_checkmate() {
-                (self.best, self.best_cost) = (self.placed.clone(), cost);
+                self.best = self.placed.clone();
+                self.best_cost = cost;
                 return;
             }
             let is_parry = |way_out: Move| {
@@ -186,7 +192,8 @@ impl Aim {
             let flights = attacks::king(*square) & king.reach;
             (!CORNERS.contains(*square), 4 * flights.len() + usize::from(king.distances[square.index()]))
         });
-        let (placed, best) = (Vec::new(), Vec::new());
+        let placed = Vec::new();
+        let best = Vec::new();
         let mut builder = Builder { winner, forms: &forms, placed, best, best_cost: u32::from(2 * FAR), tries: 0 };
         for square in squares.into_iter().take(MOST_SQUARES) {
             builder.tries = MOST_TRIES;

@@ -106,7 +106,8 @@ impl Explorer {
         } else {
             self.visited.node_mut(*last).next = number;
         }
-        (*last, self.lowest) = (number, self.lowest.min(priority));
+        *last = number;
+        self.lowest = self.lowest.min(priority);
     }
 
     fn dequeue(&mut self) -> Option<u32> {

@@ -39,7 +39,8 @@ fn has_future(position: &Position, winner: Color, free_plies: u32, walked: &mut 
     } else if free_plies == 0 || *walked > MOST_WALKED {
         return true;
     }
-    let (moves, is_in_check) = (position.count_legal_moves(), position.checkers().is_any());
+    let moves = position.count_legal_moves();
+    let is_in_check = position.checkers().is_any();
     if moves == 0 {
         return is_in_check && position.turn != winner;
     }
@@ -51,7 +52,8 @@ fn has_future(position: &Position, winner: Color, free_plies: u32, walked: &mut 
 /// queens seldom leave a wall standing, so each one asks for more.
 fn is_closed(position: &Position, winner: Color) -> bool {
     let board = &position.board;
-    let (pawns, ours) = (board.all(Role::Pawn), board.pieces(winner, Role::Pawn));
+    let pawns = board.all(Role::Pawn);
+    let ours = board.pieces(winner, Role::Pawn);
     let free = ours & !ahead(!winner, board.occupied()) & !and_ahead(!winner, ahead(!winner, pawns));
     let rams = (ahead(winner, ours) & pawns).len();
     let breakers = (board.all(Role::Knight) | board.straight_sliders()).len();

@@ -38,7 +38,8 @@ impl Guide {
 
     /// For the position that `played` has led to. Lower is sooner.
     pub(super) fn priority(&mut self, position: &Position, played: Move) -> usize {
-        let (board, seen) = (&position.board, self.note(position, played));
+        let board = &position.board;
+        let seen = self.note(position, played);
         let cost = match &self.aim {
             Some(aim) => {
                 let defenders = (board.side(!self.winner) & !board.all(Role::Pawn)).len() as i32;
@@ -58,7 +59,8 @@ impl Guide {
         if self.rated * 8 > self.counts.len() && self.counts.len() < MOST_COUNTS {
             self.counts.extend_from_within(..);
         }
-        let (board, pawns) = (&position.board, position.board.all(Role::Pawn));
+        let board = &position.board;
+        let pawns = position.board.all(Role::Pawn);
         let units = (board.side(Color::White).len() * 64 + board.side(Color::Black).len()) as u64;
         let structure = mix([pawns, pawns & board.side(Color::White), Bitboard(units | self.salt << 16)]);
         let placed = |color: Color, role: Role, square: Square| {

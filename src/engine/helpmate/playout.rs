@@ -65,8 +65,10 @@ struct View<'a> {
 impl<'a> View<'a> {
     fn of(position: &'a Position, winner: Color) -> Option<Self> {
         let board = &position.board;
-        let (king, own_king) = (board.king(!winner)?, board.king(winner)?);
-        let (pawns, occupied) = (board.pieces(winner, Role::Pawn), board.occupied() ^ king);
+        let king = board.king(!winner)?;
+        let own_king = board.king(winner)?;
+        let pawns = board.pieces(winner, Role::Pawn);
+        let occupied = board.occupied() ^ king;
         let mut attacked = step(winner, Role::Pawn, pawns);
         let mut attacked_twice = Bitboard::EMPTY;
         for role in [Role::Knight, Role::Bishop, Role::Rook, Role::Queen, Role::King] {
@@ -101,11 +103,13 @@ impl<'a> View<'a> {
         let Move { role, from, to, captured, promotion, .. } = played;
         let lost = attacks::of(self.winner, role, from, self.occupied) & !self.attacked_twice;
         let gained = attacks::of(self.winner, promotion.unwrap_or(role), to, self.occupied ^ from);
-        let (flights, checks) = (self.flights(self.king, self.attacked & !lost | gained), gained.contains(self.king));
+        let flights = self.flights(self.king, self.attacked & !lost | gained);
+        let checks = gained.contains(self.king);
         if checks && flights.is_empty() && self.position.after(played).is_checkmate() {
             return MATE;
         }
-        let (nearer, has_no_runner) = (distance(from, self.king) - distance(to, self.king), self.runway.is_empty());
+        let nearer = distance(from, self.king) - distance(to, self.king);
+        let has_no_runner = self.runway.is_empty();
         let progress = match (role, promotion) {
             (Role::King, _) if has_no_runner => {
                 self.weigh(KING_NEARER, nearer) + self.weigh(KING_NEARER_TO_PAWN, self.to_prey(from) - self.to_prey(to))
@@ -136,7 +140,8 @@ impl<'a> View<'a> {
         let entered = |squares: Bitboard| i32::from(squares.contains(to)) - i32::from(squares.contains(from));
         let progress = if role == Role::King {
             let flights = |king| self.flights(king, self.attacked).len() as i32;
-            let (before, after) = (to_edges(from), to_edges(to));
+            let before = to_edges(from);
+            let after = to_edges(to);
             self.weigh(KING_MOVE, 1)
                 + self.weigh(FLIGHT_GIVEN_UP, flights(from) - flights(to))
                 + self.weigh(KINGS_CLOSER, distance(from, self.own_king) - distance(to, self.own_king))
@@ -162,7 +167,8 @@ impl<'a> View<'a> {
 
 /// The mating line, if the game comes to one. Each `seed` plays another game.
 pub(super) fn play_out(start: &Position, winner: Color, mut seed: u64) -> Option<Vec<Move>> {
-    let (mut position, mut line) = (*start, Vec::<Move>::with_capacity(MOST_PLIES));
+    let mut position = *start;
+    let mut line = Vec::<Move>::with_capacity(MOST_PLIES);
     let mut scored = Vec::with_capacity(64);
     // Later games are wilder, or they would only repeat the first.
     let whim = WHIM + 6 * seed;

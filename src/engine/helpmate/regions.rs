@@ -60,7 +60,8 @@ pub(super) struct Army {
 impl Army {
     fn at_home(position: &Position, color: Color, anchored: Bitboard) -> Self {
         let board = &position.board;
-        let (mut king, mut units) = (board.pieces(color, Role::King), ArrayVec::new());
+        let mut king = board.pieces(color, Role::King);
+        let mut units = ArrayVec::new();
         let king_home = king.first();
         for role in &Role::ALL[..Role::King as usize] {
             for home in board.pieces(color, *role) {
@@ -127,14 +128,15 @@ impl Army {
             has_grown |= std::mem::replace(&mut self.units[index], unit) != unit;
         }
         for unit in enemy.units.iter_mut().filter(|unit| !unit.can_be_taken && (unit.anywhere() & takes_on).is_any()) {
-            (unit.can_be_taken, has_grown) = (true, true);
+            unit.can_be_taken = true;
+            has_grown = true;
         }
         has_grown
     }
 
     fn grow_king(&mut self, enemy: &Self, spared: Bitboard) -> bool {
-        let (before, open) =
-            ((self.king, self.king_last), !(self.wall & !self.king | enemy.guarded | enemy.wall & spared));
+        let before = (self.king, self.king_last);
+        let open = !(self.wall & !self.king | enemy.guarded | enemy.wall & spared);
         let lively = if enemy.moves_only_its_king { enemy.spared_from() } else { Bitboard::FULL };
         let spread = |from| step(self.color, Role::King, from) & open;
         self.king = flood(self.king, |from| spread(from) & lively);
@@ -181,7 +183,8 @@ pub(super) fn settle(position: &Position, winner: Color, work: &mut u64) -> Opti
     if position.en_passant_square().is_some() {
         return None;
     }
-    let (mut anchored, mut cases) = (Bitboard::EMPTY, Vec::new());
+    let mut anchored = Bitboard::EMPTY;
+    let mut cases = Vec::new();
     for piece in boxed_in(position) {
         // If it cannot move as long as it is not taken, it never moves.
         let while_there = grow_both(position, winner, anchored, piece.into(), work)?;

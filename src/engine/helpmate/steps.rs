@@ -20,7 +20,8 @@ pub(super) const fn ahead(color: Color, squares: Bitboard) -> Bitboard {
 /// What pieces on `squares` attack however crowded the board is: for a slider, only the next square.
 #[inline]
 pub(super) const fn step(color: Color, role: Role, squares: Bitboard) -> Bitboard {
-    let (beside, squares) = (sideways(squares.0), squares.0);
+    let beside = sideways(squares.0);
+    let squares = squares.0;
     match role {
         Role::Pawn => ahead(color, Bitboard(beside)),
         Role::Knight => {

@@ -28,8 +28,10 @@ impl Packed {
     /// The ruleset and the counters are those of `like`.
     pub(super) fn unpack(self, like: &Position) -> Position {
         let Self([ones, twos, fours, black]) = self;
-        let (marked, moving_king) = (ones & twos & fours, black & !(ones | twos | fours));
-        let (castling_rooks, passer) = (marked & Bitboard::BACK_RANKS, marked & !Bitboard::BACK_RANKS);
+        let marked = ones & twos & fours;
+        let moving_king = black & !(ones | twos | fours);
+        let castling_rooks = marked & Bitboard::BACK_RANKS;
+        let passer = marked & !Bitboard::BACK_RANKS;
         let turn = if moving_king.is_any() { Color::Black } else { Color::White };
         let mut position = Position { castling_rooks, turn, ..*like };
         position.passed_square = passer.first().map(|pawn| pawn.offset(turn.forward()));
@@ -121,8 +123,10 @@ impl Visited {
 
     #[inline]
     fn vacancy(&self, position: Packed) -> Option<(usize, u32)> {
-        let (hash, mask) = (position.hash(), self.slots.len() - 1);
-        let (mut slot, tag) = (hash as usize & mask, (hash >> 32) as u32 & !NUMBER_BITS);
+        let hash = position.hash();
+        let mask = self.slots.len() - 1;
+        let mut slot = hash as usize & mask;
+        let tag = (hash >> 32) as u32 & !NUMBER_BITS;
         loop {
             match self.slots[slot] {
                 0 => return Some((slot, tag)),

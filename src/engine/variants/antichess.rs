@@ -50,7 +50,8 @@ fn permit(position: &Position, played: Move) -> Result<(), Rejection> {
     if played.captured.is_some() || !can_capture(position) {
         return Ok(());
     }
-    let (board, turn) = (&position.board, position.turn);
+    let board = &position.board;
+    let turn = position.turn;
     let by_passing = position.passed_square.map_or(Bitboard::EMPTY, |passed| attacks::pawn(!turn, passed));
     let captors = board.side(!turn).fold(by_passing & board.pieces(turn, Role::Pawn), |captors, victim| {
         captors | board.attackers_through(victim, turn, board.occupied())
@@ -63,7 +64,8 @@ fn ending(position: &Position) -> Option<Outcome> {
 }
 
 fn cannot_win(position: &Position, color: Color) -> bool {
-    let (board, occupied) = (&position.board, position.board.occupied());
+    let board = &position.board;
+    let occupied = position.board.occupied();
     let (ours, theirs) = (board.side(color), board.side(!color));
     if ours.is_empty() || theirs.is_empty() {
         ours.is_any()

@@ -35,7 +35,8 @@ fn sanctuary(position: &Position, color: Color) -> Bitboard {
 }
 
 fn generate(position: &Position, sink: &mut dyn Sink) -> ControlFlow<()> {
-    let (board, turn) = (&position.board, position.turn);
+    let board = &position.board;
+    let turn = position.turn;
     let Some(king) = board.king(turn) else { return ControlFlow::Continue(()) };
     let threats = position.exposed_king(turn).map_or_else(Threats::default, |king| position.threats(turn, king));
     position.generate_units(&RULES, Some(king), threats, !board.occupied(), sink)?;
@@ -50,7 +51,8 @@ fn generate(position: &Position, sink: &mut dyn Sink) -> ControlFlow<()> {
 }
 
 fn permit(position: &Position, played: Move) -> Result<(), Rejection> {
-    let (board, turn) = (&position.board, position.turn);
+    let board = &position.board;
+    let turn = position.turn;
     let Some(king) = board.king(turn) else { return Ok(()) };
     let king = if played.role == Role::King { played.to } else { king };
     if played.captured.is_none() {

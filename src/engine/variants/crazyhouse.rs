@@ -58,7 +58,8 @@ fn permit(position: &Position, played: Move) -> Result<(), Rejection> {
 }
 
 fn play(position: &mut Position, played: Move) {
-    let (mover, Move { role, from, to, .. }) = (position.turn, played);
+    let mover = position.turn;
+    let Move { role, from, to, .. } = played;
     let mut change_pocket = |role: Role, change| {
         if let Some(held) = position.pockets[mover as usize].get_mut(role as usize) {
             *held = held.saturating_add_signed(change);
@@ -82,7 +83,8 @@ fn play(position: &mut Position, played: Move) {
 
 /// Any piece may change sides, so the test is the same for both.
 fn has_one_minor_at_most(position: &Position) -> bool {
-    let (board, [white, black]) = (&position.board, position.pockets);
+    let board = &position.board;
+    let [white, black] = position.pockets;
     let on_board = board.occupied() & !board.all(Role::King);
     let minors = (board.all(Role::Knight) | board.all(Role::Bishop)) & !position.promoted;
     let [pawns, knights, bishops, rooks, queens] = std::array::from_fn(|role| usize::from(white[role] + black[role]));

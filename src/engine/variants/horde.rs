@@ -55,8 +55,10 @@ fn can_mate(board: &Board) -> bool {
         let [pawns, knights, bishops, rooks, queens, _] = board.roles.map(|role| role & side);
         [pawns, knights, rooks, queens, bishops & shade, bishops & !shade].map(Bitboard::len)
     };
-    let ([pawns, knights, rooks, queens, same, other], all) = (census(black), black.len());
-    let (bishops, doubled) = (same + other, same.max(other));
+    let [pawns, knights, rooks, queens, same, other] = census(black);
+    let all = black.len();
+    let bishops = same + other;
+    let doubled = same.max(other);
     let queen_mates = pawns + rooks > 0 || doubled > 1;
     let kinds_among = |counts: [usize; 3]| counts.into_iter().filter(|count| *count > 0).count();
     // All three neighbours of the corner must be blocked, and only one of them by a bishop of a given shade.

@@ -55,7 +55,8 @@ fn check_setup(setup: &Setup) -> Result<(), SetupError> {
 }
 
 fn generate(position: &Position, sink: &mut dyn Sink) -> ControlFlow<()> {
-    let (board, turn) = (&position.board, position.turn);
+    let board = &position.board;
+    let turn = position.turn;
     let Some(rival) = board.king(!turn) else { return ControlFlow::Continue(()) };
     let [diagonal, straight] = [attacks::bishop(rival, board.occupied()), attacks::rook(rival, board.occupied())];
     let checks = [Bitboard::EMPTY, attacks::knight(rival), diagonal, straight, diagonal | straight, Bitboard::EMPTY];

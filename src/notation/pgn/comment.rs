@@ -61,7 +61,8 @@ pub(super) fn clock(comment: &str) -> Option<Duration> {
 }
 
 pub(super) fn clock_command(time: Duration) -> String {
-    let (seconds, fraction) = (time.as_secs(), format!(".{:03}", time.subsec_millis()));
+    let seconds = time.as_secs();
+    let fraction = format!(".{:03}", time.subsec_millis());
     let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
     format!("[%clk {}:{:02}:{:02}{fraction}]", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

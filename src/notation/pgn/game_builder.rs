@@ -160,7 +160,8 @@ impl GameBuilder {
                         .first_comment
                         .take()
                         .map(|comment| Box::new(TreeBuilder::new(initial, &comment, &self.first_numbers)));
-                    (self.ruleset, self.movetext) = (initial.ruleset(), Some(Movetext::new(initial, tree)));
+                    self.ruleset = initial.ruleset();
+                    self.movetext = Some(Movetext::new(initial, tree));
                 }
                 Err(fault) => self.faults.fail(|| fault),
             }
@@ -168,7 +169,8 @@ impl GameBuilder {
     }
 
     fn initial_position(&mut self) -> Result<Position, Fault> {
-        let (variant, fen) = (self.tags.get("Variant"), self.tags.get("FEN"));
+        let variant = self.tags.get("Variant");
+        let fen = self.tags.get("FEN");
         initial_position(variant, fen).map_err(|fault| {
             let (at, value) = match fault {
                 SetupFault::Variant(_) => (self.variant_at, variant),
@@ -305,7 +307,8 @@ impl GameBuilder {
         let on_board = on_board.filter(|_| result != GameResult::NoResult && self.faults.error.is_none());
         for (other, witness) in [(tagged, "the Result tag"), (on_board, "the board")] {
             if let Some(other) = other.filter(|other| *other != result) {
-                let (result, other) = (text(result), text(other));
+                let result = text(result);
+                let other = text(other);
                 let message = || format!("the result {result} disagrees with {witness}, which shows {other}");
                 self.faults.warn(|| Fault::new(at, ply, result, message()));
             }

@@ -231,7 +231,9 @@ impl Lexer {
             }
             Inside::Prose => self.leave_prose().map(|()| None)?,
         };
-        (self.inside, self.line_breaks, self.token_start) = (Inside::Nothing, 0, self.source.cursor);
+        self.inside = Inside::Nothing;
+        self.line_breaks = 0;
+        self.token_start = self.source.cursor;
         Ok(token)
     }
 

@@ -65,7 +65,8 @@ impl Movetext {
     /// Takes back the last move of the main line, which has no variation after it.
     pub(super) fn take_back(&mut self) {
         self.moves.pop();
-        (self.position, self.behind) = (*self.replay().position(), (0, self.initial));
+        self.position = *self.replay().position();
+        self.behind = (0, self.initial);
         self.tree.iter_mut().for_each(|tree| tree.take_back());
     }
 
@@ -84,7 +85,8 @@ impl Movetext {
 
     /// Where a variation of the main line's last move starts.
     fn before_last(&mut self) -> Position {
-        let ((plies, position), wanted) = (&mut self.behind, self.moves.len().saturating_sub(1));
+        let (plies, position) = &mut self.behind;
+        let wanted = self.moves.len().saturating_sub(1);
         self.moves.get(*plies..wanted).unwrap_or_default().iter().for_each(|played| position.play(*played));
         *plies = wanted;
         *position
@@ -168,7 +170,9 @@ impl Movetext {
 
 #[cold]
 fn refusal(symbol: Symbol, text: &str, position: &Position, rejection: Rejection) -> String {
-    let (text, number, turn) = (quoted(text), position.move_number(), position.turn());
+    let text = quoted(text);
+    let number = position.move_number();
+    let turn = position.turn();
     match symbol {
         Symbol::NullMove => format!("{text} is a null move, which only a variation may have"),
         _ if rejection.reason == Reason::Malformed => format!("unknown token {text}"),

@@ -46,7 +46,8 @@ impl Source {
     /// A copy of the text from `offset` on, which knows its place in the file.
     #[cfg(feature = "server")]
     pub(super) fn rest_from(&self, offset: usize) -> Self {
-        let (mark, location) = (self.mark.get(), self.locate(offset));
+        let mark = self.mark.get();
+        let location = self.locate(offset);
         self.mark.set(mark);
         let text = self.slice(offset, self.text.len()).to_owned();
         Self {

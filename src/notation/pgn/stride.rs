@@ -36,7 +36,8 @@ fn number_length(bytes: [u8; 8]) -> Option<usize> {
 /// `text` follows a move of the main line. No tree is made.
 #[inline(never)]
 pub(super) fn stride(movetext: &mut Movetext, text: &[u8]) -> Stride {
-    let (mut stride, mut place) = (Stride::default(), 0);
+    let mut stride = Stride::default();
+    let mut place = 0;
     loop {
         place += usize::from(matches!(text.get(place), Some(b' ' | b'\n')));
         let Some(next) = text.get(place..).and_then(<[u8]>::first_chunk::<8>) else { return stride };

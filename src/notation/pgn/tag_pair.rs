@@ -68,7 +68,8 @@ fn closing(line: &[u8]) -> Option<(usize, usize)> {
     // A `"]` that is escaped, or has more words after it, closes the tag only if nothing better does.
     let mut doubtful = None;
     for quote in memchr::memchr_iter(b'"', line) {
-        let (value, rest) = (&line[..quote], &line[quote + 1..]);
+        let value = &line[..quote];
+        let rest = &line[quote + 1..];
         let is_escaped = ends_in_escape(value);
         match rest.trim_ascii_start().strip_prefix(b"]") {
             Some(after) => {

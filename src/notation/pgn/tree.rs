@@ -170,7 +170,8 @@ impl Tree {
             return Err(TreeError::Parent(parent));
         }
         let mut position = self.node(parent).map_or(self.initial, |parent| parent.position);
-        let ((depth, ply), symbol) = (self.place_after(parent), Symbol::read(text));
+        let (depth, ply) = self.place_after(parent);
+        let symbol = Symbol::read(text);
         let played = match symbol {
             Symbol::NullMove if depth == 0 || position.checkers().is_any() => return Err(TreeError::NullMove),
             Symbol::NullMove => None,

@@ -37,12 +37,14 @@ impl TreeBuilder {
         let mut tree = Tree::new(initial);
         // So that a variation before the first move is not taken for the main line.
         tree.has_moves = true;
-        let (mut builder, mut passed) = (Self { bytes: 0, tree, line: Line::default(), outer_lines: Vec::new() }, 0);
+        let mut builder = Self { bytes: 0, tree, line: Line::default(), outer_lines: Vec::new() };
+        let mut passed = 0;
         for &place in numbers {
             let (before, after) = comment.split_at_checked(place - passed).unwrap_or_default();
             builder.add_comment(before);
             builder.add_number();
-            (comment, passed) = (after, place);
+            comment = after;
+            passed = place;
         }
         builder.add_comment(comment);
         builder
@@ -66,8 +68,10 @@ impl TreeBuilder {
         let is_first = self.outer_lines.is_empty() && !self.line.has_move;
         self.tree.has_moves &= !is_first;
         let node = self.tree.push(self.line.last, played, after);
-        (node.comment_before, node.nags) = (take(&mut self.line.comment_before), take(&mut self.line.nags));
-        (self.line.last, self.line.has_move) = (self.tree.nodes.len(), true);
+        node.comment_before = take(&mut self.line.comment_before);
+        node.nags = take(&mut self.line.nags);
+        self.line.last = self.tree.nodes.len();
+        self.line.has_move = true;
         self.bytes += NODE_BYTES;
         if is_first {
             // It goes ahead of any such variation.
@@ -147,7 +151,8 @@ impl TreeBuilder {
         self.place_comment(&unplaced);
         // With no main line, a variation would be taken for it.
         if !self.line.has_move {
-            (self.tree.nodes, self.tree.has_moves) = (Vec::new(), false);
+            self.tree.nodes = Vec::new();
+            self.tree.has_moves = false;
         }
         self.tree
     }
@@ -155,7 +160,8 @@ impl TreeBuilder {
     /// Takes back the last move, which turned out to be the game's result. What was said about it stays.
     pub(super) fn take_back(&mut self) {
         if let Some(node) = self.tree.pop() {
-            (self.line.last, self.line.has_move) = (node.parent, node.parent > 0);
+            self.line.last = node.parent;
+            self.line.has_move = node.parent > 0;
             self.place_comment(&node.comment);
         }
     }

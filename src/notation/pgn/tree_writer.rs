@@ -73,11 +73,13 @@ enum Step {
 }
 
 fn write_nodes(lines: &mut Lines<'_>, tree: &Tree) {
-    let (mut first_child, mut next_sibling) = (vec![0; tree.nodes().len() + 1], vec![0; tree.nodes().len() + 1]);
+    let mut first_child = vec![0; tree.nodes().len() + 1];
+    let mut next_sibling = vec![0; tree.nodes().len() + 1];
     for (index, node) in tree.nodes().iter().enumerate().rev() {
         next_sibling[index + 1] = std::mem::replace(&mut first_child[node.parent()], index + 1);
     }
-    let (mut steps, mut is_interrupted) = (vec![Step::Line(first_child[0])], true);
+    let mut steps = vec![Step::Line(first_child[0])];
+    let mut is_interrupted = true;
     while let Some(step) = steps.pop() {
         match step {
             Step::Line(0) | Step::Variation(0) => {}
@@ -119,7 +121,8 @@ fn words(comment: &str) -> impl Iterator<Item = &str> {
 
 /// Says whether there was anything to write.
 fn write_comment(lines: &mut Lines<'_>, comment: &str) -> bool {
-    let (mut token, mut is_in_command) = (String::new(), false);
+    let mut token = String::new();
+    let mut is_in_command = false;
     for word in words(comment) {
         // At the start of a line, these could be taken for an escape or for the next game.
         let cannot_lead =

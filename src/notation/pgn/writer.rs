@@ -69,7 +69,8 @@ pub(super) fn owned<'a>((name, value): (&'a str, &str)) -> (&'a str, String) {
 }
 
 pub(super) fn add_setup(tags: &mut TagSet<'_>, initial: &Position, needs_fen: bool) {
-    let (ruleset, initial_fen) = (initial.ruleset(), fen(initial));
+    let ruleset = initial.ruleset();
+    let initial_fen = fen(initial);
     tags.extend(variant(ruleset).map(|variant| owned(("Variant", variant))));
     if needs_fen || ruleset == Ruleset::Chess960 || initial_fen != fen(&Position::initial(ruleset)) {
         tags.extend([owned(("SetUp", "1")), ("FEN", initial_fen)]);

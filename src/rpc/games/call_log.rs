@@ -60,12 +60,15 @@ impl CallLog {
     }
 
     pub(super) fn deleted_at(&mut self, revision: i32) {
-        (self.revision, self.has_changed) = (revision, true);
+        self.revision = revision;
+        self.has_changed = true;
     }
 
     pub(super) fn applied(&mut self, applied: &Applied) {
         let Snapshot { revision, outcome, .. } = applied.game;
-        (self.revision, self.replayed, self.has_changed) = (revision, applied.replayed, !applied.replayed);
+        self.revision = revision;
+        self.replayed = applied.replayed;
+        self.has_changed = !applied.replayed;
         if self.has_changed {
             self.call.span.record("change", applied.game.change.kind.name());
         }
@@ -88,9 +91,13 @@ impl CallLog {
         let reason = error.map(|error| error.reason);
         span.record("revision", revision).record("uci", uci).record("ending", ending);
 
-        let (attempt, cause) = (error.and(self.attempt.as_ref()), error.map(|error| &error.message));
-        let (replayed, expected_revision) = (self.replayed.then_some(true), self.expected_revision);
-        let (is_write, method, player) = (method.changes_games(), method.short_name(), self.player.map(Named::name));
+        let attempt = error.and(self.attempt.as_ref());
+        let cause = error.map(|error| &error.message);
+        let replayed = self.replayed.then_some(true);
+        let expected_revision = self.expected_revision;
+        let is_write = method.changes_games();
+        let method = method.short_name();
+        let player = self.player.map(Named::name);
         macro_rules! line {
             ($level:expr, $message:expr) => {
                 tracing::event!(

@@ -57,7 +57,8 @@ pub(super) fn check_label(field: impl Display, key: &str, value: &str) -> Result
 pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
     let player = input::color("player", request.player)?;
     let needed = |reason: &str| player.ok_or_else(|| CallError::invalid("player", format_args!("{reason} needs it")));
-    let (reason, result) = (input::known("reason", request.reason)?, input::result("result", request.result)?);
+    let reason = input::known("reason", request.reason)?;
+    let result = input::result("result", request.result)?;
     Ok(match reason {
         EndReason::Adjudication => {
             EndRequest::Adjudication(result.ok_or_else(|| CallError::invalid("result", "ADJUDICATION needs it"))?)

@@ -55,7 +55,8 @@ impl GameService {
             // The request is decoded, so the pipeline takes the call back to its connection's thread.
             tokio::task::yield_now().await;
         }
-        let (cost, turn) = (call.cost, self.turns.wait(call.cost, &call.caller).await.map_err(CallError::from)?);
+        let cost = call.cost;
+        let turn = self.turns.wait(call.cost, &call.caller).await.map_err(CallError::from)?;
         // Boxed at once, because each wrapper would copy this large future.
         let work = Turns::take(cost, turn, Box::pin(handle(self.shared.clone(), CallLog::new(call), message)));
         // A write that has begun runs to its end, even if its caller gives up.

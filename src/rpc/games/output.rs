@@ -8,7 +8,8 @@ same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline C
 same_variants!(OfferKind => OfferKind: Draw Takeback);
 
 pub(super) fn game(game: &Snapshot) -> proto::Game {
-    let (mut wire, position) = (listed_game(game), game.position());
+    let mut wire = listed_game(game);
+    let position = game.position();
     if game.outcome.is_none() {
         wire.legal_moves = position.legal_moves().into_iter().map(|legal| uci(position.ruleset(), legal)).collect();
     }
@@ -17,7 +18,8 @@ pub(super) fn game(game: &Snapshot) -> proto::Game {
 
 /// Without its legal moves.
 pub(super) fn listed_game(game: &Snapshot) -> proto::Game {
-    let (board, last_move) = (Some(output::board(game.position())), last_move(game));
+    let board = Some(output::board(game.position()));
+    let last_move = last_move(game);
     proto::Game { board, last_move, ..game_without_board_or_moves(game) }
 }
 

@@ -43,7 +43,8 @@ async fn only_game(pgn: &str) -> Result<Report> {
     let wrong = |line, column, cause: &str, rejection| {
         CallError::invalid_history(format_args!("pgn: line {line}, column {column}: {cause}"), rejection)
     };
-    let (mut reader, mut only) = (Reader::new(), None);
+    let mut reader = Reader::new();
+    let mut only = None;
     for slice in pgn.as_bytes().chunks(PGN_SLICE_BYTES).map(Some).chain([None]) {
         reader.push_or_finish(slice);
         while let Some(game) = reader.next_game() {
@@ -63,9 +64,11 @@ async fn only_game(pgn: &str) -> Result<Report> {
 }
 
 pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
-    let (row, setup) = (&game.header.row, &game.header.setup);
+    let row = &game.header.row;
+    let setup = &game.header.setup;
     let labels = || row.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-    let (started, control) = (timestamp(row.created).to_string(), setup.control.as_deref().map(time_control));
+    let started = timestamp(row.created).to_string();
+    let control = setup.control.as_deref().map(time_control);
     let date = started.split('T').next().unwrap_or_default().replace('-', ".");
     let mut extras =
         Extras { tags: control.iter().map(|control| (TIME_CONTROL, control.as_str())).collect(), clocks: &line.clocks };

@@ -102,7 +102,8 @@ pub(super) async fn watch(
     request: proto::WatchRequest,
 ) -> Result<Replies<proto::WatchResponse>> {
     let work = async |log: &mut CallLog| {
-        let (id, after) = (input::game_id(&request.game_id)?, not_negative("after_revision", request.after_revision)?);
+        let id = input::game_id(&request.game_id)?;
+        let after = not_negative("after_revision", request.after_revision)?;
         let opened = shared.games.clone().watch(id, after, request.until_current).await;
         let (watch, revision) = opened.map_err(|error| CallError::of_game(id, error))?;
         log.stands_at(revision);
@@ -121,7 +122,8 @@ pub(super) async fn watch(
 
 pub(super) async fn list(shared: Arc<Shared>, log: CallLog, request: proto::ListGamesRequest) -> Result<Encoded> {
     let work = async |log: &mut CallLog| {
-        let (below, size) = (input::page_start(&request.page_token)?, input::page_size(request.page_size)?);
+        let below = input::page_start(&request.page_token)?;
+        let size = input::page_size(request.page_size)?;
         let page = shared
             .games
             .list(input::conditions(request)?, below, size)
@@ -133,13 +135,15 @@ pub(super) async fn list(shared: Arc<Shared>, log: CallLog, request: proto::List
 }
 
 async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded> {
-    let (mut encoded, mut rest) = (Vec::new(), proto::ListGamesResponse::default());
+    let mut encoded = Vec::new();
+    let mut rest = proto::ListGamesResponse::default();
     let mut bytes = 0;
     for (place, found) in (1..).zip(games) {
         if place % GAMES_A_TURN == 0 {
             tokio::task::yield_now().await;
         }
-        let (key, game_id) = (found.key, printable(&found.id));
+        let key = found.key;
+        let game_id = printable(&found.id);
         let game = Snapshot::of(found).map(|game| output::listed_game(&game));
         bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(LISTED_GAMES, game));
         match game {

@@ -38,14 +38,17 @@ pub(super) fn moved(
 }
 
 fn reply(Applied { game, replayed }: &Applied, last_move: Option<&proto::PlayedMove>, replayed_field: u32) -> Encoded {
-    let (position, mut board, mut piece) = (game.position(), Vec::with_capacity(USUAL_BYTES), proto::Piece::default());
+    let position = game.position();
+    let mut board = Vec::with_capacity(USUAL_BYTES);
+    let mut piece = proto::Piece::default();
     board_without_pieces(position).encode_raw(&mut board);
     for square in position.board().occupied() {
         describe_piece(&mut piece, position, square);
         message::encode(BOARD_PIECES, &piece, &mut board);
     }
 
-    let (mut fields, mut text) = (Vec::with_capacity(USUAL_BYTES), String::new());
+    let mut fields = Vec::with_capacity(USUAL_BYTES);
+    let mut text = String::new();
     output::game_without_board_or_moves(game).encode_raw(&mut fields);
     bytes::encode(GAME_BOARD, &board, &mut fields);
     if game.outcome.is_none() {

@@ -59,10 +59,10 @@ pub(super) async fn play(
 ) -> Result<Encoded> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        (log.expected_revision, log.player) =
-            (input::expected_revision(request.expected_revision)?, color("player", request.player)?);
-        let (text, lag) =
-            (move_text(request.r#move.as_ref())?, times::read_duration("lag", request.lag)?.unwrap_or_default());
+        log.expected_revision = input::expected_revision(request.expected_revision)?;
+        log.player = color("player", request.player)?;
+        let text = move_text(request.r#move.as_ref())?;
+        let lag = times::read_duration("lag", request.lag)?.unwrap_or_default();
         log.attempt = request
             .r#move
             .as_ref()
@@ -72,7 +72,8 @@ pub(super) async fn play(
         {
             attempt.insert_str(0, &format!("{}@", char::from(role.letter())));
         }
-        let (text, proto::MoveRequest { claim_draw, offer_draw, .. }) = (text.map_err(CallError::refused)?, &request);
+        let text = text.map_err(CallError::refused)?;
+        let proto::MoveRequest { claim_draw, offer_draw, .. } = &request;
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
         let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;
         // After a replay, the move may no longer be the last.
@@ -92,8 +93,8 @@ pub(super) async fn end(
 ) -> Result<proto::EndResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        (log.expected_revision, log.player) =
-            (input::expected_revision(request.expected_revision)?, color("player", request.player)?);
+        log.expected_revision = input::expected_revision(request.expected_revision)?;
+        log.player = color("player", request.player)?;
         let (applied, _) = shared.change(log, id, Request::End(input::end_request(&request)?), arrival).await?;
         Ok(proto::EndResponse {
             game: Some(output::game(&applied.game)),

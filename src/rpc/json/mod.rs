@@ -88,7 +88,8 @@ impl Mapping {
     /// Reads it again, this time keeping track of the field.
     #[cold]
     fn locate(&self, json: &[u8], error: &serde_json::Error) -> CallError {
-        let (mut text, mut track) = (serde_json::Deserializer::from_slice(json), serde_path_to_error::Track::new());
+        let mut text = serde_json::Deserializer::from_slice(json);
+        let mut track = serde_path_to_error::Track::new();
         let _ = DynamicMessage::deserialize(
             self.request.clone(),
             serde_path_to_error::Deserializer::new(&mut text, &mut track),

@@ -74,7 +74,8 @@ fn add(tree: &mut Tree, wire: PgnNode) -> Result<()> {
         TreeError::Limit(..) => CallError::over_limit("parent", error),
         _ => wrong(&format_args!(": {error}"), None),
     })?;
-    (node.comment_before, node.comment) = (wire.comment_before, wire.comment);
+    node.comment_before = wire.comment_before;
+    node.comment = wire.comment;
     for nag in wire.nags {
         let nag =
             u8::try_from(nag).map_err(|_| CallError::invalid("nags", format_args!("{nag} is not from 0 to 255")))?;

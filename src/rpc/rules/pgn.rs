@@ -27,7 +27,8 @@ pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<Encoded> {
         None => (&[][..], request.encoding.as_str()),
     };
     let too_much = |cause| CallError::over_limit("pgn", format_args!("{cause}; send the file to StreamPgn"));
-    let (mut reader, mut reply) = (reader(encoding, request.include_tree)?, Vec::new());
+    let mut reader = reader(encoding, request.include_tree)?;
+    let mut reply = Vec::new();
     for slice in file.chunks(PGN_SLICE_BYTES).map(Some).chain([None]) {
         if file.len() > PGN_SLICE_BYTES {
             tokio::task::yield_now().await;

@@ -58,12 +58,14 @@ async fn read(reader: Box<Reader>, mut fork: Option<Fork>, encode: fn(&Report) -
     let mut bytes = 0;
     while !stretch.has_more_games && !stretch.has_reached_fork {
         let Some(game) = stretch.reader.next_game() else { break };
-        let (report, slices) = (encode(&game), bytes / PGN_SLICE_BYTES);
+        let report = encode(&game);
+        let slices = bytes / PGN_SLICE_BYTES;
         bytes += report.bytes();
         stretch.reports.push((game.index, report));
         stretch.has_more_games = bytes > REPORT_BYTES_A_TURN;
         if let Some(is_exact) = fork.and_then(|fork| stretch.reader.has_reached(fork)) {
-            (stretch.has_reached_fork, fork) = (is_exact, None);
+            stretch.has_reached_fork = is_exact;
+            fork = None;
         }
         if bytes / PGN_SLICE_BYTES > slices || stretch.reports.len().is_multiple_of(GAMES_BETWEEN_YIELDS) {
             tokio::task::yield_now().await;
@@ -105,7 +107,8 @@ impl File {
         let Some(Options { encode, bytes_a_turn }) = self.options else { return Ok(None) };
         let more = self.unread.split_to(if self.has_more_games { 0 } else { self.unread.len().min(bytes_a_turn) });
         let may_fork = self.pool.threads() > 1 && more.len() >= LEAST_BYTES_TO_FORK;
-        let (mut reader, (send_fork, forked)) = (take(&mut self.reader), tokio::sync::oneshot::channel());
+        let mut reader = take(&mut self.reader);
+        let (send_fork, forked) = tokio::sync::oneshot::channel();
         let first = self.pool.run(&self.caller, async move {
             if !more.is_empty() {
                 reader.push(&more);
@@ -114,14 +117,16 @@ impl File {
             let _ = send_fork.send(second.map(Box::new));
             read(reader, fork, encode).await
         });
-        let (pool, caller) = (&self.pool, &self.caller);
+        let pool = &self.pool;
+        let caller = &self.caller;
         let second = async {
             let reader = forked.await.ok().flatten();
             OptionFuture::from(reader.map(|reader| pool.run(caller, read(reader, None, encode)))).await
         };
         let (first, second) = tokio::join!(first, second);
         let Stretch { reader, mut reports, has_more_games, has_reached_fork } = first?;
-        (self.reader, self.has_more_games) = (reader, has_more_games);
+        self.reader = reader;
+        self.has_more_games = has_more_games;
         if let Some(second) = second.transpose()?.filter(|_| has_reached_fork) {
             let shift = self.reader.join(*second.reader);
             reports.extend(second.reports.into_iter().map(|(index, report)| (index + shift, report)));

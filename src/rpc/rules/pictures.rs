@@ -5,7 +5,8 @@ use crate::rpc::{CallError, Result, input};
 use crate::text::{is_blank, quoted};
 
 pub(super) fn render(request: &RenderBoardRequest) -> Result<RenderBoardResponse> {
-    let (initial, mut last_move) = (input::position(input::ruleset(request.ruleset)?, &request.fen)?, None);
+    let initial = input::position(input::ruleset(request.ruleset)?, &request.fen)?;
+    let mut last_move = None;
     let game = input::replay(initial, &request.history, |played| last_move = Some(played))?;
     let mark = |(index, name): (usize, &String)| input::square(format_args!("marks[{index}]"), name);
     let picture = Picture {

@@ -24,9 +24,11 @@ pub(super) fn validate_move(request: &ValidateMoveRequest) -> Result<ValidateMov
 }
 
 pub(super) fn analyze(request: &AnalyzePositionRequest) -> Result<AnalyzePositionResponse> {
-    let (initial, mut moves) = (input::position(input::ruleset(request.ruleset)?, &request.fen)?, Vec::new());
+    let initial = input::position(input::ruleset(request.ruleset)?, &request.fen)?;
+    let mut moves = Vec::new();
     let game = input::replay(initial, &request.history, |played| moves.push(played))?;
-    let (position, board) = (game.position(), game.position().board());
+    let position = game.position();
+    let board = game.position().board();
     let attackers = match request.square.as_str() {
         "" => Bitboard::EMPTY,
         name => board.attackers(input::square("square", name)?),

@@ -33,7 +33,8 @@ fn place_bishops(names: &[String]) -> Result<Board> {
 }
 
 pub(super) fn push_stone(request: &PushStoneRequest) -> Result<PushStoneResponse> {
-    let (king, stone) = (input::square("king", &request.king)?, input::square("stone", &request.stone)?);
+    let king = input::square("king", &request.king)?;
+    let stone = input::square("stone", &request.stone)?;
     let mut pair = KingAndStone::new(king, stone).ok_or_else(|| {
         CallError::invalid("stone", format_args!("the king stands on {king} too; they need different squares"))
     })?;

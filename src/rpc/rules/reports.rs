@@ -28,7 +28,8 @@ impl EncodedReport {
     }
 
     pub(super) fn of(game: &Report) -> Self {
-        let (mut report, mut bytes) = (report(game), Vec::with_capacity(256 + 8 * game.moves.len()));
+        let mut report = report(game);
+        let mut bytes = Vec::with_capacity(256 + 8 * game.moves.len());
         // The two lists are written one by one, since making them would take as long as reading the game.
         let mut text = String::new();
         for played in &game.moves {
@@ -44,7 +45,8 @@ impl EncodedReport {
             put_text(2, value, &mut bytes);
         }
         if report.tree.is_some() && bytes.len() + report.encoded_len() > MAX_REPORT_BYTES {
-            (report.tree, report.valid) = (None, false);
+            report.tree = None;
+            report.valid = false;
             let message = TREE_TOO_LARGE.to_owned();
             report.error.get_or_insert(PgnError { line: report.line, column: 1, message, ..PgnError::default() });
         }

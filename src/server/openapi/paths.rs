@@ -42,7 +42,8 @@ fn responses(description: &str, content: Value) -> Value {
 }
 
 fn rpc(method: &Method, rpc: &MethodDescriptor) -> Value {
-    let (request, reply) = (rpc.input(), rpc.output());
+    let request = rpc.input();
+    let reply = rpc.output();
     let mut post = json!({
         "operationId": rpc.name(),
         "summary": rpc.name(),

@@ -112,12 +112,14 @@ impl Connections {
         deadline: Instant,
     ) -> io::Result<()> {
         let opening = self.in_time(deadline, read_opening(&mut stream)).await?;
-        let ((reader, writer), begun) = (tokio::io::split(stream), Arc::new(AtomicUsize::new(0)));
+        let (reader, writer) = tokio::io::split(stream);
+        let begun = Arc::new(AtomicUsize::new(0));
         let reader = Paced::new(io::Cursor::new(opening).chain(reader), begun.clone());
         let writer = Corked::new(writer);
         let stream = TokioIo::new(tokio::io::join(reader, writer.clone()));
 
-        let (account, caller) = (Arc::new(Account::new(self.budgets.clone())), Caller::anonymous());
+        let account = Arc::new(Account::new(self.budgets.clone()));
+        let caller = Caller::anonymous();
         let peer = Arc::new(Peer { pipeline: self.pipeline.clone(), account: account.clone(), admission, caller });
         let mut connection = pin!(self.http.serve_connection(stream, self.protocols.service(peer, begun)));
         tokio::select! {

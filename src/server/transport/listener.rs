@@ -84,13 +84,15 @@ pub(in crate::server) async fn accept(
     {
         tracing::warn!(files, "the limit on open files is too low for --max-connections");
     }
-    let (places, mut spares) = (Arc::new(Semaphore::new(most)), Spares::default());
+    let places = Arc::new(Semaphore::new(most));
+    let mut spares = Spares::default();
     loop {
         let stream = next_connection(&listener).await;
         let place = places.clone().try_acquire_owned().ok();
         let admission = if place.is_some() { Admission::Admitted } else { Admission::OverLimit };
         let (Ok(stream), Some(seat)) = (stream.into_std(), threads.least_busy()) else { continue };
-        let (connections, runtime) = (connections.clone(), seat.runtime().clone());
+        let connections = connections.clone();
+        let runtime = seat.runtime().clone();
         let serve = async move {
             if let Ok(stream) = TcpStream::from_std(stream) {
                 connections.serve(stream, admission).await;
@@ -108,7 +110,8 @@ pub(in crate::server) async fn accept(
 pub(in crate::server) async fn accept_probes(listener: TcpListener, connections: &Arc<Connections>) {
     let mut spares = Spares::default();
     loop {
-        let (stream, connections) = (next_connection(&listener).await, connections.clone());
+        let stream = next_connection(&listener).await;
+        let connections = connections.clone();
         let task = tokio::spawn(async move { connections.serve(stream, Admission::HealthOnly).await });
         spares.push_out_oldest(task.abort_handle());
     }

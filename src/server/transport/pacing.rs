@@ -35,7 +35,8 @@ impl<R: AsyncRead + Unpin> AsyncRead for Paced<R> {
         let begun = self.begun.load(Relaxed);
         if begun > BURST_CALLS || self.has_had_turn {
             // Bytes that begin no call are a long message, which must not be slowed.
-            (self.is_paced, self.has_had_turn) = (begun > 0, false);
+            self.is_paced = begun > 0;
+            self.has_had_turn = false;
             self.begun.store(0, Relaxed);
             cx.waker().wake_by_ref();
             return Poll::Pending;
@@ -49,9 +50,11 @@ impl<R: AsyncRead + Unpin> AsyncRead for Paced<R> {
         }
         let mut little = ReadBuf::new(buffer.initialize_unfilled_to(PACED_BYTES.min(buffer.remaining())));
         ready!(Pin::new(&mut self.reader).poll_read(cx, &mut little))?;
-        let (length, is_full) = (little.filled().len(), little.remaining() == 0);
+        let length = little.filled().len();
+        let is_full = little.remaining() == 0;
         buffer.advance(length);
-        (self.is_paced, self.has_had_turn) = (is_full, is_full);
+        self.is_paced = is_full;
+        self.has_had_turn = is_full;
         Poll::Ready(Ok(()))
     }
 }

@@ -24,12 +24,14 @@ pub(in crate::server) async fn serve_metrics(
     games: Arc<Games>,
     page: impl Fn() -> String + Clone + Send + Sync + 'static,
 ) {
-    let (mut scrapes, mut measured) = (JoinSet::new(), None::<Instant>);
+    let mut scrapes = JoinSet::new();
+    let mut measured = None::<Instant>;
     loop {
         while scrapes.len() >= SCRAPES_AT_ONCE {
             scrapes.join_next().await;
         }
-        let (stream, page) = (TokioIo::new(next_connection(&listener).await), page.clone());
+        let stream = TokioIo::new(next_connection(&listener).await);
+        let page = page.clone();
         if measured.is_none_or(|measured| measured.elapsed() > MEASURE_TIME) {
             let _ = tokio::time::timeout(MEASURE_TIME, games.measure_store()).await;
             measured = Some(Instant::now());

@@ -25,8 +25,8 @@ pub(super) enum Kind {
 
 impl Kind {
     pub(super) fn of<B>(request: &Request<B>) -> Self {
-        let (is_post, is_get) =
-            (request.method() == Method::POST, matches!(*request.method(), Method::GET | Method::HEAD));
+        let is_post = request.method() == Method::POST;
+        let is_get = matches!(*request.method(), Method::GET | Method::HEAD);
         if let Some(page) = Self::page(request.uri().path()) {
             return if is_get { page } else { Self::WrongMethod("GET, HEAD, OPTIONS") };
         }

@@ -58,7 +58,8 @@ impl Threads {
         let count = count.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         let stop = CancellationToken::new();
         let keep = |name: &str, runtime: Runtime| {
-            let (handle, stopped) = (runtime.handle().clone(), stop.clone().cancelled_owned());
+            let handle = runtime.handle().clone();
+            let stopped = stop.clone().cancelled_owned();
             let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(stopped));
             thread.map(|_| handle).map_err(cannot_start)
         };

@@ -44,7 +44,8 @@ impl Groups {
     /// `sql` takes an array for each column. It gives the name and the key of each game that it changed, and the name
     /// and a null for each that it skipped.
     pub(super) fn start(pool: Arc<Pool>, sql: &'static str) -> Self {
-        let ((queue, mut waiting), own_pool) = (mpsc::channel(LONGEST_QUEUE), pool.clone());
+        let (queue, mut waiting) = mpsc::channel(LONGEST_QUEUE);
+        let own_pool = pool.clone();
         let task = tokio::spawn(async move {
             let turns = Arc::new(Semaphore::new(GROUPS_AT_ONCE));
             while let Ok(turn) = turns.clone().acquire_owned().await {
@@ -78,7 +79,8 @@ async fn commit(pool: Arc<Pool>, sql: &'static str, mut group: Vec<Waiting>) {
     // Every server takes games in this order, so two groups cannot deadlock.
     group.sort_by(|one, other| one.row.first().cmp(&other.row.first()));
     let Some(deadline) = group.iter().map(|waiting| waiting.deadline).max() else { return };
-    let (mut columns, mut replies) = (Vec::<Vec<Value>>::new(), Vec::new());
+    let mut columns = Vec::<Vec<Value>>::new();
+    let mut replies = Vec::new();
     for Waiting { row, reply, .. } in group {
         // A second write to one game has lost the race: it changes nothing, and is judged again.
         let name =

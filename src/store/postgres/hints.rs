@@ -34,7 +34,8 @@ pub(super) struct Hints {
 
 impl Hints {
     pub(super) fn start(pool: Arc<Pool>, sink: HintSink) -> Self {
-        let ((outgoing, mut queue), is_listening) = (mpsc::channel(16 * BATCH), Arc::new(AtomicBool::new(false)));
+        let (outgoing, mut queue) = mpsc::channel(16 * BATCH);
+        let is_listening = Arc::new(AtomicBool::new(false));
         let listens = is_listening.clone();
         let task = tokio::spawn(async move {
             loop {

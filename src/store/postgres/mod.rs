@@ -92,7 +92,8 @@ impl Postgres {
     }
 
     async fn select(&self, sql: &'static str, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
-        let (arguments, started) = (arguments(values), Instant::now());
+        let arguments = arguments(values);
+        let started = Instant::now();
         let deadline = started + TIMEOUT;
         loop {
             match timeout_at(deadline, self.pool.query(Access::Read, sql, arguments.clone(), deadline)).await {
@@ -112,7 +113,9 @@ impl Postgres {
         if self.pool.standby_is_away.load(Relaxed) {
             return Err(StoreError::no_standby());
         }
-        let (started, mut pause, mut has_waited) = (Instant::now(), FIRST_PAUSE, false);
+        let started = Instant::now();
+        let mut pause = FIRST_PAUSE;
+        let mut has_waited = false;
         while started.elapsed() < LOCK_WAIT {
             let turn = match has_waited {
                 true => Some(
@@ -207,7 +210,8 @@ impl Database for Postgres {
         let mut row = Row::new(row.ok_or_else(|| StoreError::Refused("the table chess_format is empty".to_owned()))?);
         format::known_format(row.integer()?)?;
         self.time.observe(row.integer()?, asked);
-        let (is_read_only, standby_is_away) = (row.flag()?, row.flag()?);
+        let is_read_only = row.flag()?;
+        let standby_is_away = row.flag()?;
         self.pool.standby_is_away.store(standby_is_away, Relaxed);
         if is_read_only {
             // Any plain query passes on a standby.

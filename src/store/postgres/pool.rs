@@ -88,7 +88,8 @@ impl Pool {
             timeout_at(deadline, self.take_places(access)).await.ok().flatten().ok_or_else(|| self.why_slow())?;
         let pool = self.clone();
         let task = self.runtime.spawn(async move {
-            let (_places, session) = (places, pool.session().await?);
+            let _places = places;
+            let session = pool.session().await?;
             if Instant::now() > deadline || access == Access::Write && pool.standby_is_away.load(Relaxed) {
                 pool.sessions().idle.push(session);
                 return Err(pool.why_slow());
@@ -139,7 +140,8 @@ impl Pool {
         sql: &'static str,
         arguments: &[Argument],
     ) -> Result<Vec<Row>> {
-        let (host, hung) = (session.host, self.sessions().hung.clone());
+        let host = session.host;
+        let hung = self.sessions().hung.clone();
         let parameters: Vec<_> = arguments.iter().map(Argument::parameter).collect();
         let answer = tokio::select! {
             biased;

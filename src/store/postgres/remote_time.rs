@@ -23,7 +23,8 @@ impl RemoteTime {
     /// The database showed `time` at some moment between `asked` and now. The estimate moves only as far as that makes
     /// it, so a slow answer does not spoil what a quick one has shown.
     pub(super) fn observe(&self, time: i64, asked: Instant) {
-        let (least, most) = (time - self.since_origin(Instant::now()), time - self.since_origin(asked));
+        let least = time - self.since_origin(Instant::now());
+        let most = time - self.since_origin(asked);
         let _ = self.at_origin.fetch_update(Relaxed, Relaxed, |known| Some(known.min(most).max(least)));
     }
 

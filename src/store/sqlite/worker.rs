@@ -55,7 +55,8 @@ impl Worker {
     }
 
     fn serve(mut self, jobs: &Receiver<Job>) {
-        let (mut writes, mut replies) = (Vec::new(), Vec::new());
+        let mut writes = Vec::new();
+        let mut replies = Vec::new();
         while let Ok(first) = jobs.recv() {
             let mut closing = None;
             for job in std::iter::once(first).chain(jobs.try_iter()).take(LARGEST_GROUP) {

@@ -19,7 +19,8 @@ impl Reader {
         let middle = source.cursor.midpoint(source.text.len());
         let start = middle + memmem::find(source.text.as_bytes().get(middle..)?, LIKELY_START.as_bytes())?;
         let mut second = Self { games: 1, ..Self::new() };
-        (second.lexer.source, second.lexer.gives_annotations) = (source.rest_from(start), self.lexer.gives_annotations);
+        second.lexer.source = source.rest_from(start);
+        second.lexer.gives_annotations = self.lexer.gives_annotations;
         Some((Fork(second.lexer.source.consumed()), second))
     }
 

@@ -205,7 +205,8 @@ impl Reader {
     }
 
     fn end_game(&mut self, mut result: Option<(GameResult, Location)>) {
-        let (shape, prose) = (std::mem::take(&mut self.shape), std::mem::take(&mut self.lexer.prose));
+        let shape = std::mem::take(&mut self.shape);
+        let prose = std::mem::take(&mut self.lexer.prose);
         let Some(mut builder) = self.builder.take() else { return };
         if shape.prose == Some(Place::AfterMoves) && prose.likeness == Likeness::Words {
             let signature = builder.faults.error.take().map(|first| skipped("after the moves", first));
@@ -413,7 +414,8 @@ impl Reader {
 
     fn unclosed_comment(&mut self, opened: Location) {
         self.shape.first_number.get_or_insert_with(|| Start::at(opened, &self.lexer));
-        (self.shape.prose, self.shape.zeros) = (None, None);
+        self.shape.prose = None;
+        self.shape.zeros = None;
         self.with_builder(|builder, _| {
             builder.leave_tags();
             builder.fail(opened, "{", "the comment that opens here is not closed".to_owned());

@@ -74,7 +74,9 @@ impl Connector {
 
     /// Errors give a host's number, not its name: that could be part of a badly written password.
     pub(in crate::store::postgres) async fn connect(&self) -> Result<Link> {
-        let (first, count, mut errors) = (self.first.load(Relaxed), self.hosts.len(), Vec::new());
+        let first = self.first.load(Relaxed);
+        let count = self.hosts.len();
+        let mut errors = Vec::new();
         for (place, host) in self.hosts.iter().enumerate().cycle().skip(first).take(count) {
             match self.connect_to_host(place, host).await {
                 Ok(link) => {
@@ -123,7 +125,8 @@ impl Connector {
         config.host(&host.name).port(host.port);
         address.map(|address| config.hostaddr(address));
         if let Some(password) = self.password_file.as_ref().and_then(|file| {
-            let (user, name) = (config.get_user()?, if host.is_socket() { "localhost" } else { &host.name });
+            let user = config.get_user()?;
+            let name = if host.is_socket() { "localhost" } else { &host.name };
             files::password(file, [name, &host.port.to_string(), config.get_dbname().unwrap_or(user), user])
         }) {
             config.password(password);
@@ -143,7 +146,9 @@ impl Connector {
 }
 
 fn hosts(parameters: &Parameters) -> std::result::Result<Vec<Host>, String> {
-    let (mut names, addresses, ports) = (parameters.list("host"), parameters.list("hostaddr"), parameters.list("port"));
+    let mut names = parameters.list("host");
+    let addresses = parameters.list("hostaddr");
+    let ports = parameters.list("port");
     if names.is_empty() {
         names = if addresses.is_empty() { SOCKET_FOLDERS.to_vec() } else { addresses.clone() };
     }

@@ -98,7 +98,8 @@ impl Parameters {
             if let (Only(values), Some(value)) = (support, found.get(name))
                 && !values.contains(&value)
             {
-                let (name, advice) = (found.describe(name), values.join(" or "));
+                let name = found.describe(name);
+                let advice = values.join(" or ");
                 let advice = if values.is_empty() { String::new() } else { format!(", or make it {advice}") };
                 return Err(format!("{name} works in libpq, but not in this server; leave it out{advice}"));
             }
@@ -120,7 +121,8 @@ impl Parameters {
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (addresses, dbname) = rest.split_once('/').unwrap_or((rest, ""));
         let (hosts, ports): (Vec<_>, Vec<_>) = addresses.split(',').map(host_and_port).collect::<Option<_>>()?;
-        let (hosts, ports) = (hosts.join(","), ports.join(","));
+        let hosts = hosts.join(",");
+        let ports = ports.join(",");
         let parts = [("user", user), ("password", password), ("host", &hosts), ("port", &ports), ("dbname", dbname)];
         let mut found = HashMap::new();
         let parameters = query.split('&').filter(|parameter| !parameter.is_empty()).map(|pair| pair.split_once('='));
