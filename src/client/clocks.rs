@@ -21,8 +21,8 @@ pub(super) fn read_control(text: &str) -> Result<TimeControl, String> {
 
 fn read_stage(text: &str) -> Option<TimeStage> {
     let (moves, text) = text.split_once('/').unwrap_or(("0", text));
-    let ((text, delay), optional) =
-        (split(text, &['d']), |seconds: Option<&str>| seconds.map_or(Some(None), |text| amount(text, 1.0).map(Some)));
+    let (text, delay) = split(text, &['d']);
+    let optional = |seconds: Option<&str>| seconds.map_or(Some(None), |text| amount(text, 1.0).map(Some));
     let (time, increment) = split(text, &['+', '|']);
     Some(TimeStage {
         moves: moves.trim().parse().ok()?,

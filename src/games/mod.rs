@@ -47,7 +47,7 @@ pub(crate) use start::{Beginning, NewGame};
 use watchers::Watchers;
 
 use crate::engine::Rejection;
-use crate::limits::Pool;
+use crate::limits::ThreadPool;
 pub(crate) use crate::store::{FoundGame, Key, Labels};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
@@ -125,7 +125,7 @@ impl Games {
     pub(crate) async fn open(
         settings: StoreSettings,
         max_watchers: usize,
-        pool: Pool,
+        pool: ThreadPool,
     ) -> std::result::Result<Self, StoreError> {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();

@@ -2,16 +2,16 @@
 
 use super::{Error, Result};
 use crate::engine::{Color, Ending, GameResult, Glance, Helpmate, HelpmateSearch, Outcome, Position, glance};
-use crate::limits::{Caller, Pool};
+use crate::limits::{Caller, ThreadPool};
 
 pub(super) struct Referee {
-    pool: Pool,
+    pool: ThreadPool,
     /// In whose name its searches take their turns.
     caller: Caller,
 }
 
 impl Referee {
-    pub(super) fn new(pool: Pool) -> Self {
+    pub(super) fn new(pool: ThreadPool) -> Self {
         Self { pool, caller: Caller::anonymous() }
     }
 

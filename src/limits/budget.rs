@@ -1,7 +1,8 @@
-//! Bounds the bytes that calls hold. They are charged as they arrive, so a promised length costs nothing.
+//! Bounds the memory that calls hold. Bytes are reserved as they arrive, so a length that is only promised costs
+//! nothing.
 //!
-//! The more a caller holds, the more it must leave free. So as a budget fills, the greediest are refused first, and
-//! there is always room for a caller who asks for much less than they do.
+//! The more a caller holds, the more of the budget it must leave free. So as a budget fills, the heaviest callers are
+//! refused first, and there is always room for one that asks for much less than they do.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,35 +10,39 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::Caller;
 use crate::telemetry::Limit;
 
-/// About what an open call takes with a short message.
-const CALL_BYTES: usize = 2 << 10;
-/// Messages are charged in whole units, so that a short one need not touch the counters that all threads share.
-const UNIT_BYTES: usize = 512;
-/// A connection with no more than a few calls has those of this size served however full the budget is.
-const SMALL_BYTES: usize = 16 << 10;
+/// Roughly the memory of an open call with a short message. Every call reserves this much on top of its message.
+const CALL_OVERHEAD_BYTES: usize = 2 << 10;
+/// Messages are rounded down to this, so that a short one does not touch the counters that all threads share.
+const ROUNDING_BYTES: usize = 512;
+/// A message this small is accepted however full the budget is, if its connection has at most [`FEW_CALLS`] open.
+const SMALL_MESSAGE_BYTES: usize = 16 << 10;
 const FEW_CALLS: usize = 32;
 const PROBE_BUDGET_BYTES: usize = 8 << 20;
 
-const fn charge_for(bytes: usize) -> usize {
-    CALL_BYTES + bytes - bytes % UNIT_BYTES
+const fn cost_of(message_bytes: usize) -> usize {
+    CALL_OVERHEAD_BYTES + message_bytes - message_bytes % ROUNDING_BYTES
 }
 
+/// What memory is reserved for. It decides which budget pays, and how much of it must stay free.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Request,
-    /// The requests of a stream. Its caller can keep them waiting for ever by not reading, so they leave more room.
+    /// The requests of a stream. A caller can keep these in memory for ever by not reading its replies, so they must
+    /// leave more of the budget free.
     Upload,
-    /// Under overload the requests' budget is always full, and finished work would be thrown away.
+    /// Replies have a budget of their own. That of requests is always full under overload, and sharing it would throw
+    /// finished work away.
     Reply,
-    /// Health and reflection need no token, and so must not spend the others' share.
+    /// Health and reflection need no token, so they must not be able to use up the memory of calls that have one.
     Probe,
 }
 
 struct Budget {
-    most: usize,
+    limit: usize,
     used: AtomicUsize,
 }
 
+/// The server's budgets.
 pub(crate) struct Budgets {
     requests: Budget,
     replies: Budget,
@@ -45,42 +50,117 @@ pub(crate) struct Budgets {
 }
 
 impl Budgets {
-    pub(crate) fn new(most: usize) -> Self {
-        let budget = |most| Budget { most, used: AtomicUsize::new(0) };
-        Self { requests: budget(most), replies: budget(most), probes: budget(PROBE_BUDGET_BYTES) }
+    /// Allows `limit` bytes of requests, and as many of replies.
+    pub(crate) fn new(limit: usize) -> Self {
+        let budget = |limit| Budget { limit, used: AtomicUsize::new(0) };
+        Self { requests: budget(limit), replies: budget(limit), probes: budget(PROBE_BUDGET_BYTES) }
     }
 }
 
-/// One connection's use of the budgets.
+/// One connection's access to the budgets. It counts the connection's open reservations.
 pub(crate) struct Account {
     budgets: Arc<Budgets>,
-    claims: AtomicUsize,
+    reservations: AtomicUsize,
 }
 
 impl Account {
     pub(crate) fn new(budgets: Arc<Budgets>) -> Self {
-        Self { budgets, claims: AtomicUsize::new(0) }
+        Self { budgets, reservations: AtomicUsize::new(0) }
     }
 
+    /// Whether the connection has no open call.
     pub(crate) fn is_idle(&self) -> bool {
-        self.claims.load(Relaxed) == 0
+        self.reservations.load(Relaxed) == 0
     }
 
-    pub(crate) fn claim(self: &Arc<Self>, caller: Caller, purpose: Purpose) -> Claim {
-        self.claims.fetch_add(1, Relaxed);
-        Claim { account: self.clone(), caller, purpose, charged: 0 }
+    /// Opens an empty reservation.
+    pub(crate) fn reserve(self: &Arc<Self>, caller: Caller, purpose: Purpose) -> Reservation {
+        self.reservations.fetch_add(1, Relaxed);
+        Reservation { account: self.clone(), caller, purpose, bytes: 0 }
     }
 }
 
-/// What one call holds, until it is dropped.
-pub(crate) struct Claim {
+/// The memory that one call may use. Dropping it returns the bytes to the budget.
+pub(crate) struct Reservation {
     account: Arc<Account>,
     caller: Caller,
     purpose: Purpose,
-    charged: usize,
+    bytes: usize,
 }
 
-impl Claim {
+impl Reservation {
+    /// Opens a second, empty reservation for the same call.
+    pub(crate) fn sibling(&self) -> Self {
+        self.account.reserve(self.caller.clone(), self.purpose)
+    }
+
+    /// Makes room for a message of this length. If the budget refuses, the reservation stays as it was.
+    pub(crate) fn grow_to(&mut self, message_bytes: usize) -> Result<(), Limit> {
+        let wanted = cost_of(message_bytes);
+        if wanted <= self.bytes {
+            return Ok(());
+        }
+        // The bytes are taken first and given back on a refusal, so two threads cannot both take the last of them.
+        let growth = wanted - self.bytes;
+        let used_before = self.budget().used.fetch_add(growth, Relaxed);
+        let callers_before = self.caller.reserved_bytes().fetch_add(growth, Relaxed);
+        let needed = self.free_bytes_needed(wanted, used_before, callers_before);
+        self.bytes = wanted;
+
+        let is_small = message_bytes <= SMALL_MESSAGE_BYTES && self.account.reservations.load(Relaxed) <= FEW_CALLS;
+        if is_small || used_before + needed <= self.budget().limit {
+            return Ok(());
+        }
+        self.give_back(growth);
+        Err(if self.purpose == Purpose::Probe { Limit::ProbeBytes } else { Limit::RequestBytes })
+    }
+
+    /// How much of the budget must be free for this reservation to grow to `wanted`. `used` is what all callers hold of
+    /// the budget, and `callers` what this caller holds.
+    fn free_bytes_needed(&self, wanted: usize, used: usize, callers: usize) -> usize {
+        let limit = self.budget().limit;
+        let for_its_other_calls = callers.saturating_sub(self.bytes) / 2;
+        if self.purpose == Purpose::Reply {
+            // A reply's own size is not held against it: it is in memory already, and may be larger than the budget.
+            return for_its_other_calls;
+        }
+        let growth = wanted - self.bytes;
+        let for_its_size = wanted.min(limit / 8);
+        let shares_the_budget = used > self.bytes;
+        let for_being_an_upload = if self.purpose == Purpose::Upload && shares_the_budget { limit / 4 } else { 0 };
+        growth + for_its_size + for_its_other_calls + for_being_an_upload
+    }
+
+    /// Gives back whatever a message of this length does not need.
+    pub(crate) fn shrink_to(&mut self, message_bytes: usize) {
+        self.give_back(self.bytes.saturating_sub(cost_of(message_bytes)));
+    }
+
+    /// Gives back the request's memory, and makes room for its reply until the caller has read it.
+    pub(crate) fn switch_to_reply(&mut self, reply_bytes: usize) -> Result<(), Limit> {
+        if self.purpose != Purpose::Probe && reply_bytes > CALL_OVERHEAD_BYTES {
+            self.release();
+            self.purpose = Purpose::Reply;
+            return self.grow_to(reply_bytes);
+        }
+        // A short reply fits in the overhead that the call has reserved already.
+        self.shrink_to(reply_bytes);
+        Ok(())
+    }
+
+    /// Gives back every byte. The connection still counts the call as open.
+    pub(crate) fn release(&mut self) {
+        self.give_back(self.bytes);
+    }
+
+    fn give_back(&mut self, bytes: usize) {
+        if bytes > 0 {
+            self.budget().used.fetch_sub(bytes, Relaxed);
+            self.caller.reserved_bytes().fetch_sub(bytes, Relaxed);
+            self.bytes -= bytes;
+        }
+    }
+
     fn budget(&self) -> &Budget {
         match self.purpose {
             Purpose::Request | Purpose::Upload => &self.account.budgets.requests,
@@ -88,68 +168,14 @@ impl Claim {
             Purpose::Probe => &self.account.budgets.probes,
         }
     }
-
-    /// Another claim, for the same call.
-    pub(crate) fn beside(&self) -> Self {
-        self.account.claim(self.caller.clone(), self.purpose)
-    }
-
-    /// Raises the claim to a call that holds `bytes`, unless it is that high already.
-    pub(crate) fn hold(&mut self, bytes: usize) -> Result<(), Limit> {
-        let wanted = charge_for(bytes);
-        let Some(more) = wanted.checked_sub(self.charged).filter(|more| *more > 0) else { return Ok(()) };
-        let Budget { most, used } = self.budget();
-        let (used_before, held_before) =
-            (used.fetch_add(more, Relaxed), self.caller.held_bytes().fetch_add(more, Relaxed));
-        let for_other_calls = held_before.saturating_sub(self.charged) / 2;
-        let needed = match self.purpose {
-            Purpose::Reply => for_other_calls,
-            Purpose::Upload if used_before > self.charged => more + for_other_calls + wanted.min(most / 8) + most / 4,
-            _ => more + for_other_calls + wanted.min(most / 8),
-        };
-        let is_modest = bytes <= SMALL_BYTES && self.account.claims.load(Relaxed) <= FEW_CALLS;
-        let fits = is_modest || used_before + needed <= *most;
-        self.charged = wanted;
-        if !fits {
-            self.refund(more);
-            return Err(if self.purpose == Purpose::Probe { Limit::ProbeBytes } else { Limit::RequestBytes });
-        }
-        Ok(())
-    }
-
-    /// Lowers the claim to a call that holds `bytes`, unless it is that low already.
-    pub(crate) fn shrink(&mut self, bytes: usize) {
-        self.refund(self.charged.saturating_sub(charge_for(bytes)));
-    }
-
-    /// The request is done with, and its reply waits to be read.
-    pub(crate) fn hold_reply(&mut self, bytes: usize) -> Result<(), Limit> {
-        if self.purpose != Purpose::Probe && bytes > CALL_BYTES {
-            self.release();
-            self.purpose = Purpose::Reply;
-            return self.hold(bytes);
-        }
-        // A short reply fits in what the call was charged for being open.
-        self.shrink(bytes);
-        Ok(())
-    }
-
-    pub(crate) fn release(&mut self) {
-        self.refund(self.charged);
-    }
-
-    fn refund(&mut self, bytes: usize) {
-        if bytes > 0 {
-            self.budget().used.fetch_sub(bytes, Relaxed);
-            self.caller.held_bytes().fetch_sub(bytes, Relaxed);
-            self.charged -= bytes;
-        }
-    }
 }
 
-impl Drop for Claim {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.release();
-        self.account.claims.fetch_sub(1, Relaxed);
+        self.account.reservations.fetch_sub(1, Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests;

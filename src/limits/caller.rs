@@ -1,20 +1,27 @@
+//! Who a call is charged to.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-/// Whose call it is, when work is shared out: a token's name, or else a connection.
+/// The unit of fairness. All calls with tokens of one name are one caller. Without tokens, each connection is one.
 #[derive(Clone)]
-pub(crate) struct Caller(Arc<Identity>);
+pub(crate) struct Caller(Arc<CallerData>);
 
-struct Identity {
-    number: u64,
+/// Tells callers apart, since anonymous ones all have the same name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct CallerId(u64);
+
+struct CallerData {
+    id: CallerId,
     name: String,
-    held_bytes: AtomicUsize,
+    reserved_bytes: AtomicUsize,
 }
 
 impl Caller {
     pub(crate) fn named(name: &str) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(Identity { number: NEXT.fetch_add(1, Relaxed), name: name.to_owned(), held_bytes: 0.into() }))
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = CallerId(NEXT_ID.fetch_add(1, Relaxed));
+        Self(Arc::new(CallerData { id, name: name.to_owned(), reserved_bytes: AtomicUsize::new(0) }))
     }
 
     pub(crate) fn anonymous() -> Self {
@@ -25,12 +32,12 @@ impl Caller {
         &self.0.name
     }
 
-    pub(super) fn number(&self) -> u64 {
-        self.0.number
+    pub(super) fn id(&self) -> CallerId {
+        self.0.id
     }
 
-    /// Of all its requests and unread replies.
-    pub(super) fn held_bytes(&self) -> &AtomicUsize {
-        &self.0.held_bytes
+    /// The bytes reserved for all of its requests and unread replies, on every connection.
+    pub(super) fn reserved_bytes(&self) -> &AtomicUsize {
+        &self.0.reserved_bytes
     }
 }

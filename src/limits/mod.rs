@@ -1,11 +1,20 @@
-//! Shares the server among its callers: memory, the pool, and turns at the store. It knows nothing of what they ask.
+//! Shares memory, threads and the store fairly among callers. It knows nothing of what they ask for.
 
 mod budget;
 mod caller;
-mod lane;
-mod pool;
+mod fair_queue;
+mod light_callers;
+mod thread_pool;
 
-pub(crate) use budget::{Account, Budgets, Claim, Purpose};
+pub(crate) use budget::{Account, Budgets, Purpose, Reservation};
 pub(crate) use caller::Caller;
-pub(crate) use lane::{Company, Lane, LaneSize, Turn};
-pub(crate) use pool::Pool;
+pub(crate) use fair_queue::{FairQueue, Permit, QueueLimits};
+pub(crate) use light_callers::LightCallers;
+pub(crate) use thread_pool::ThreadPool;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic in one call must not make every later call panic too, so poisoning is ignored.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

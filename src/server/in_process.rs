@@ -13,7 +13,7 @@ use super::services;
 use super::settings::{DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS, DEFAULT_MAX_WATCHERS, DEFAULT_STORE_LIMITS};
 use super::transport::Connections;
 use crate::games::Games;
-use crate::limits::Pool;
+use crate::limits::ThreadPool;
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::Tracer;
 
@@ -36,7 +36,7 @@ impl Local {
     async fn pipeline() -> Result<(Pipeline, Arc<Games>), String> {
         let store =
             StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
-        let pool = Pool::new(Handle::current(), Duration::MAX);
+        let pool = ThreadPool::new(Handle::current(), Duration::MAX);
         let games =
             Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);
         let health = Health::start(games.clone()).await;

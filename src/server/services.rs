@@ -9,14 +9,14 @@ use super::call::{Routes, route};
 use super::health::Health;
 use super::reflection;
 use crate::games::Games;
-use crate::limits::Pool;
+use crate::limits::ThreadPool;
 use crate::rpc::{GameService, GameServiceServer, RulesService, RulesServiceServer, StoreLimits};
 
 /// Every write under way is a task of `writes`.
 pub(super) fn routes(
     games: Arc<Games>,
     health: Health,
-    pool: &Pool,
+    pool: &ThreadPool,
     limits: StoreLimits,
     writes: TaskTracker,
 ) -> Result<Routes, String> {

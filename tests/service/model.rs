@@ -232,7 +232,8 @@ async fn play(servers: [Games; 2], seed: u64) {
     let mut game = servers[0]
         .play_out(model.control.clone().map_or_else(|| new_game(&id), |control| timed(&id, control)), "")
         .await;
-    (model.time, model.left) = (at(game.update_time), [White, Black].map(|side| millis(model.stage(side, 0).0.time)));
+    model.time = at(game.update_time);
+    model.left = [White, Black].map(|side| millis(model.stage(side, 0).0.time));
     model.line.push(Node { left: model.left, ..Default::default() });
     // The revision that each change made is its place here, plus two.
     let mut story = Vec::<(String, Game)>::new();

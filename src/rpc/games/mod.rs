@@ -5,9 +5,9 @@ mod input;
 mod new_game;
 mod output;
 mod pgn;
+mod queues;
 mod reads;
 mod replies;
-mod turns;
 mod writes;
 
 use std::sync::Arc;
@@ -19,27 +19,27 @@ use super::codec::Encoded;
 use super::stubs::game_service_server;
 use super::{Call, CallError, Cost, Replies, Reply};
 use crate::games::{Arrival, Games};
-use crate::limits::Pool;
+use crate::limits::ThreadPool;
 use crate::proto;
 use call_log::CallLog;
-pub(crate) use turns::StoreLimits;
-use turns::Turns;
+pub(crate) use queues::StoreLimits;
+use queues::{StoreQueues, run_with_permit};
 
 struct Shared {
     games: Arc<Games>,
-    pool: Pool,
+    pool: ThreadPool,
 }
 
 pub(crate) struct GameService {
     shared: Arc<Shared>,
-    turns: Turns,
+    queues: StoreQueues,
     writes: TaskTracker,
 }
 
 impl GameService {
     /// Every write under way is a task of `writes`.
-    pub(crate) fn new(games: Arc<Games>, pool: Pool, limits: StoreLimits, writes: TaskTracker) -> Self {
-        Self { shared: Arc::new(Shared { games, pool }), turns: Turns::new(limits), writes }
+    pub(crate) fn new(games: Arc<Games>, pool: ThreadPool, limits: StoreLimits, writes: TaskTracker) -> Self {
+        Self { shared: Arc::new(Shared { games, pool }), queues: StoreQueues::new(limits), writes }
     }
 
     async fn serve<T, R: Send + 'static, F>(
@@ -56,9 +56,9 @@ impl GameService {
             tokio::task::yield_now().await;
         }
         let cost = call.cost;
-        let turn = self.turns.wait(call.cost, &call.caller).await.map_err(CallError::from)?;
+        let permit = self.queues.acquire(cost, &call.caller).await.map_err(CallError::from)?;
         // Boxed at once, because each wrapper would copy this large future.
-        let work = Turns::take(cost, turn, Box::pin(handle(self.shared.clone(), CallLog::new(call), message)));
+        let work = run_with_permit(cost, permit, Box::pin(handle(self.shared.clone(), CallLog::new(call), message)));
         // A write that has begun runs to its end, even if its caller gives up.
         let done =
             if cost == Cost::Write { self.writes.spawn(work).await.map_err(CallError::from)? } else { work.await };

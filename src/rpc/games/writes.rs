@@ -77,7 +77,8 @@ pub(super) async fn play(
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
         let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;
         // After a replay, the move may no longer be the last.
-        let (last_move, earlier) = (output::last_move(&applied.game), made.map(|made| output::last_move(&made)));
+        let last_move = output::last_move(&applied.game);
+        let earlier = made.map(|made| output::last_move(&made));
         let played = earlier.as_ref().unwrap_or(&last_move).as_ref();
         log.uci = played.map(|played| played.uci.clone());
         Ok(replies::moved(&applied, last_move.as_ref(), played))

@@ -1,33 +1,33 @@
-//! `FindHelpmate`. Searches take turns with each other for memory, and with all other long work for the pool.
+//! `FindHelpmate`. Searches queue among themselves, which bounds their memory, and then for the thread pool.
 
 use std::sync::Arc;
 
 use crate::engine::{Helpmate, HelpmateSearch};
-use crate::limits::{Caller, Lane, LaneSize, Pool};
+use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};
 use crate::notation::uci;
 use crate::proto::{FindHelpmateRequest, FindHelpmateResponse, HelpmateVerdict};
 use crate::rpc::{CallError, Result, input};
 
-/// It settles nearly every real position, and holds too little memory to need a turn.
+/// It settles nearly every real position, and holds too little memory to need a permit.
 const FIRST_EFFORT: u32 = 1;
 const DEFAULT_EFFORT: u32 = 200;
 const MOST_EFFORT: u32 = 20_000;
-/// Of each lane, whatever the number of cores: a deep search can hold 64 MiB, and an ordinary one 16.
+/// For each queue, however many cores there are, because a deep search can hold 64 MiB, and an ordinary one 16.
 const MOST_AT_ONCE: usize = 4;
 
 pub(super) struct Searches {
-    pool: Pool,
-    /// A search begins again in each, so an easy question never waits behind a deep search.
-    ordinary: Arc<Lane>,
-    deep: Arc<Lane>,
+    pool: ThreadPool,
+    /// A search starts again with more effort in each queue, so an easy question never waits behind a deep search.
+    ordinary: Arc<FairQueue>,
+    deep: Arc<FairQueue>,
 }
 
 impl Searches {
-    pub(super) fn new(pool: Pool) -> Self {
+    pub(super) fn new(pool: ThreadPool) -> Self {
         let at_once = pool.threads().min(MOST_AT_ONCE);
-        // Nothing is shed here: what waits is bounded by the bytes that it holds.
-        let lane = || Lane::new(LaneSize { at_once, share: at_once, most: usize::MAX }, None);
-        Self { pool, ordinary: lane(), deep: lane() }
+        // Nothing is shed here, because the memory budget bounds how many can wait.
+        let queue = || FairQueue::new(QueueLimits { running: at_once, share: at_once, capacity: usize::MAX }, None);
+        Self { pool, ordinary: queue(), deep: queue() }
     }
 
     pub(super) async fn find(&self, caller: &Caller, request: FindHelpmateRequest) -> Result<FindHelpmateResponse> {
@@ -51,11 +51,11 @@ impl Searches {
         drop(request);
 
         let mut found = Helpmate::Unknown;
-        for (most, lane) in
+        for (most, queue) in
             [(FIRST_EFFORT, None), (DEFAULT_EFFORT, Some(&self.ordinary)), (MOST_EFFORT, Some(&self.deep))]
         {
-            let _turn = match lane {
-                Some(lane) => lane.enter(caller).await,
+            let _permit = match queue {
+                Some(queue) => queue.acquire(caller).await,
                 None => None,
             };
             let search = HelpmateSearch::new(&position, winner, effort.min(most));

@@ -17,19 +17,19 @@ use super::codec::Encoded;
 use super::lists::EncodedList;
 use super::stubs::rules_service_server;
 use super::{CallError, Replies, Reply, Upload, batch};
-use crate::limits::{Caller, Pool};
+use crate::limits::{Caller, ThreadPool};
 use crate::proto;
 pub(crate) use direct::direct_handler;
 use helpmates::Searches;
 
 pub(crate) struct RulesService {
-    pool: Pool,
+    pool: ThreadPool,
     searches: Searches,
     room_for_long_games: Semaphore,
 }
 
 impl RulesService {
-    pub(crate) fn new(pool: Pool) -> Self {
+    pub(crate) fn new(pool: ThreadPool) -> Self {
         Self { searches: Searches::new(pool.clone()), room_for_long_games: Semaphore::new(pool.threads()), pool }
     }
 }

@@ -10,7 +10,7 @@ use tonic::Status;
 
 use super::pgn::reader;
 use super::reports::EncodedReport;
-use crate::limits::{Caller, Pool};
+use crate::limits::{Caller, ThreadPool};
 use crate::notation::pgn::{Fork, Reader, Report};
 use crate::proto::StreamPgnRequest;
 use crate::rpc::codec::Encoded;
@@ -29,7 +29,7 @@ const REPORT_BYTES_A_TURN: usize = 512 << 10;
 struct File {
     chunks: Box<dyn Messages>,
     caller: Caller,
-    pool: Pool,
+    pool: ThreadPool,
     reader: Box<Reader>,
     unread: Bytes,
     /// Whether the reader may hold more games without more input.
@@ -136,7 +136,7 @@ impl File {
     }
 }
 
-pub(super) fn stream(chunks: Box<dyn Messages>, caller: Caller, pool: Pool) -> Replies<Encoded> {
+pub(super) fn stream(chunks: Box<dyn Messages>, caller: Caller, pool: ThreadPool) -> Replies<Encoded> {
     let (reader, unread) = Default::default();
     let file = File { chunks, caller, pool, reader, unread, has_more_games: false, options: None, has_ended: false };
     let turns = stream::try_unfold(Box::new(file), |mut file| async move {

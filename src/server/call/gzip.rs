@@ -6,7 +6,7 @@ use flate2::Compression;
 use flate2::write::{GzEncoder, MultiGzDecoder};
 use http::{HeaderMap, HeaderName};
 
-use crate::limits::Claim;
+use crate::limits::Reservation;
 use crate::rpc::CallError;
 
 /// Deflate can make a lot of work of a few bytes, and nothing come out.
@@ -24,12 +24,17 @@ pub(in crate::server) fn is_accepted(headers: &HeaderMap, name: &HeaderName) -> 
 }
 
 /// Adds at most `most` bytes to `out`. The claim grows with them.
-pub(super) async fn inflate(gzip: &[u8], out: Vec<u8>, most: usize, claim: &mut Claim) -> Result<Vec<u8>, CallError> {
+pub(super) async fn inflate(
+    gzip: &[u8],
+    out: Vec<u8>,
+    most: usize,
+    claim: &mut Reservation,
+) -> Result<Vec<u8>, CallError> {
     let broken = |error: io::Error| CallError::invalid("request", format_args!("it cannot be read as gzip: {error}"));
     let (start, mut decoder, mut rest) = (out.len(), MultiGzDecoder::new(out), gzip);
     let mut check = |out: &Vec<u8>| match out.len() - start {
         length if length > most => Err(CallError::too_large(format_args!("inflated to more than {most}"), most)),
-        length => Ok(claim.hold(gzip.len() + length)?),
+        length => Ok(claim.grow_to(gzip.len() + length)?),
     };
     while !rest.is_empty() {
         // One write gives 32 KiB at most.

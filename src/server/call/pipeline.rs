@@ -22,7 +22,7 @@ use super::routes::{Answering, Routes};
 use super::translator::{SHORT_REQUEST_BYTES, Translator};
 use super::wire::Wire;
 use super::{deadline, dress, frames, query};
-use crate::limits::{Account, Caller, Claim, Pool, Purpose};
+use crate::limits::{Account, Caller, Purpose, Reservation, ThreadPool};
 use crate::rpc::{CallError, Cost, Method, Service, Shape, Upload, direct_handler};
 use crate::server::access::Reloaded;
 use crate::server::access::tokens::{Pass, Tokens};
@@ -34,7 +34,7 @@ const SMALL_REPLY_BYTES: usize = 240;
 pub(in crate::server) struct Pipeline {
     pub(in crate::server) routes: Routes,
     pub(in crate::server) tokens: Option<Arc<Reloaded<Tokens>>>,
-    pub(in crate::server) pool: Pool,
+    pub(in crate::server) pool: ThreadPool,
     pub(in crate::server) tracer: Tracer,
     pub(in crate::server) stopping: CancellationToken,
 }
@@ -59,7 +59,7 @@ pub(in crate::server) struct Peer {
 
 enum Answer {
     Whole(Whole),
-    Stream(Response<Body>, Claim, Option<Pass>),
+    Stream(Response<Body>, Reservation, Option<Pass>),
 }
 
 impl Peer {
@@ -109,21 +109,21 @@ impl Peer {
         let (mut head, body) = request.into_parts();
         let pass = self.pipeline.check_token(method, &head.headers, meter)?;
         let caller = meter.caller().unwrap_or(&self.caller).clone();
-        let mut claim = self.account.claim(caller.clone(), purpose_of(method));
-        claim.hold(0)?;
+        let mut claim = self.account.reserve(caller.clone(), purpose_of(method));
+        claim.grow_to(0)?;
         let (translator, pool) = (Translator::negotiate(method, wire, &mut head.headers)?, &self.pipeline.pool);
         if method.shape == Shape::StreamsBoth {
             let requests = Requests::new(body, claim, translator, pool.clone(), caller.clone());
             let response = Box::pin(self.pipeline.route_stream(method, head, requests, caller.clone())).await;
             let response = translator.write_stream(response, pool, &caller);
-            return Ok(Answer::Stream(response, self.account.claim(caller, Purpose::Reply), pass));
+            return Ok(Answer::Stream(response, self.account.reserve(caller, Purpose::Reply), pass));
         }
 
         let (mut message, mut claim) = match wire.is_get() {
             true => (query::request(wire, method, &head)?, claim),
             false => RequestBody::single(body, claim, translator, pool, &caller).await?,
         };
-        claim.hold(message.len())?;
+        claim.grow_to(message.len())?;
         if let Some(path) = wire.page_path() {
             head.uri = Uri::from_static(path);
         }
@@ -242,7 +242,7 @@ impl Pipeline {
 }
 
 /// Also encodes the reply, which tonic would leave to the connection's thread.
-async fn whole(method: &Method, response: Response<Body>, claim: Claim) -> Result<Whole, CallError> {
+async fn whole(method: &Method, response: Response<Body>, claim: Reservation) -> Result<Whole, CallError> {
     let (head, body) = response.into_parts();
     let (message, trailers) = response::drain(body).await;
     charged(method, Whole { head, message, trailers, claim })
@@ -251,7 +251,7 @@ async fn whole(method: &Method, response: Response<Body>, claim: Claim) -> Resul
 fn charged(method: &Method, mut whole: Whole) -> Result<Whole, CallError> {
     // A change that is made must be acknowledged, and its reply is small.
     if !method.changes_games() {
-        whole.claim.hold_reply(whole.message.len())?;
+        whole.claim.switch_to_reply(whole.message.len())?;
     }
     Ok(whole)
 }
@@ -259,7 +259,7 @@ fn charged(method: &Method, mut whole: Whole) -> Result<Whole, CallError> {
 async fn translated(
     mut whole: Whole,
     translator: Translator,
-    pool: &Pool,
+    pool: &ThreadPool,
     caller: &Caller,
 ) -> Result<Answer, CallError> {
     if translator.writes_as_it_is() {

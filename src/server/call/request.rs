@@ -17,7 +17,7 @@ use tonic::{Code, Status};
 
 use super::frames::{self, PREFIX_BYTES};
 use super::translator::{SHORT_REQUEST_BYTES, Translator};
-use crate::limits::{Caller, Claim, Pool};
+use crate::limits::{Caller, Reservation, ThreadPool};
 use crate::rpc::{CallError, Messages};
 
 const MESSAGE_TIME: Duration = Duration::from_secs(30);
@@ -26,7 +26,7 @@ pub(in crate::server) const STREAM_WINDOW_BYTES: usize = 512 << 10;
 
 pub(super) struct RequestBody<'a> {
     body: Body,
-    claim: Claim,
+    claim: Reservation,
     most: usize,
     unread: Bytes,
     partial: Vec<u8>,
@@ -37,12 +37,12 @@ pub(super) struct RequestBody<'a> {
     /// The whole body is one message, and `partial` starts with the prefix that it lacks.
     is_bare: bool,
     /// Who is asked, once, whether there is time for a long message.
-    gate: Option<(&'a Pool, &'a Caller)>,
+    gate: Option<(&'a ThreadPool, &'a Caller)>,
     timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl<'a> RequestBody<'a> {
-    fn new(body: Body, claim: Claim, most: usize) -> Self {
+    fn new(body: Body, claim: Reservation, most: usize) -> Self {
         let (unread, partial) = Default::default();
         Self { body, claim, most, unread, partial, kept: 0, may_rest: false, is_bare: false, gate: None, timer: None }
     }
@@ -50,11 +50,11 @@ impl<'a> RequestBody<'a> {
     /// The only message of a call, in its frame.
     pub(super) async fn single(
         body: Body,
-        claim: Claim,
+        claim: Reservation,
         translator: Translator,
-        pool: &'a Pool,
+        pool: &'a ThreadPool,
         caller: &'a Caller,
-    ) -> Result<(Bytes, Claim), CallError> {
+    ) -> Result<(Bytes, Reservation), CallError> {
         let mut request =
             Self { gate: Some((pool, caller)), ..Self::new(body, claim, translator.method.max_message_bytes()) };
         if !translator.wire.has_frames() {
@@ -106,21 +106,21 @@ impl<'a> RequestBody<'a> {
                 return Err(CallError::too_large(format_args!("more than {}", self.most), self.most));
             }
             self.check_length(length)?;
-            self.hold(length)?;
+            self.grow_to(length)?;
             self.partial.extend_from_slice(&take(&mut self.unread));
             return Ok(None);
         } else if self.partial.is_empty()
             && let Some(length) =
                 self.whole_length(frames::length(&self.unread))?.filter(|length| *length <= self.unread.len())
         {
-            self.hold(length)?;
+            self.grow_to(length)?;
             return Ok(Some(self.unread.split_to(length)));
         }
         while !self.unread.is_empty() {
             let missing =
                 self.whole_length(frames::length(&self.partial))?.unwrap_or(PREFIX_BYTES) - self.partial.len();
             let more = self.unread.split_to(missing.min(self.unread.len()));
-            self.hold(self.partial.len() + more.len())?;
+            self.grow_to(self.partial.len() + more.len())?;
             self.partial.extend_from_slice(&more);
             if self.whole_length(frames::length(&self.partial))? == Some(self.partial.len()) {
                 return Ok(Some(take(&mut self.partial).into()));
@@ -129,8 +129,8 @@ impl<'a> RequestBody<'a> {
         Ok(None)
     }
 
-    fn hold(&mut self, message_bytes: usize) -> Result<(), CallError> {
-        Ok(self.claim.hold(message_bytes + self.kept)?)
+    fn grow_to(&mut self, message_bytes: usize) -> Result<(), CallError> {
+        Ok(self.claim.grow_to(message_bytes + self.kept)?)
     }
 
     /// With its prefix.
@@ -143,7 +143,7 @@ impl<'a> RequestBody<'a> {
             return Err(CallError::too_large(length, self.most));
         }
         let gate = self.gate.take_if(|_| length > SHORT_REQUEST_BYTES);
-        Ok(gate.map_or(Ok(()), |(pool, caller)| pool.admit(caller))?)
+        Ok(gate.map_or(Ok(()), |(pool, caller)| pool.check_wait(caller))?)
     }
 }
 
@@ -151,14 +151,20 @@ impl<'a> RequestBody<'a> {
 pub(super) struct Requests {
     body: RequestBody<'static>,
     translator: Translator,
-    pool: Pool,
+    pool: ThreadPool,
     caller: Caller,
     /// For what the last message was inflated to.
-    inflated: Option<Claim>,
+    inflated: Option<Reservation>,
 }
 
 impl Requests {
-    pub(super) fn new(body: Body, claim: Claim, translator: Translator, pool: Pool, caller: Caller) -> Self {
+    pub(super) fn new(
+        body: Body,
+        claim: Reservation,
+        translator: Translator,
+        pool: ThreadPool,
+        caller: Caller,
+    ) -> Self {
         let body =
             RequestBody { may_rest: true, ..RequestBody::new(body, claim, translator.method.max_message_bytes()) };
         Self { body, translator, pool, caller, inflated: None }
@@ -172,16 +178,16 @@ impl Requests {
             let polled = body.poll_message(cx);
             // The window is empty, and the last message is done with.
             if polled.is_pending() && body.partial.is_empty() {
-                body.claim.shrink(kept);
+                body.claim.shrink_to(kept);
             }
             polled
         });
         let Some(frame) = next.await? else { return Ok(None) };
-        body.claim.shrink(frame.len() + body.kept);
+        body.claim.shrink_to(frame.len() + body.kept);
         if self.translator.reads_as_it_is(&frame) {
             return Ok(Some(frame));
         }
-        let (frame, claim) = self.translator.read(frame, body.claim.beside(), &self.pool, &self.caller).await?;
+        let (frame, claim) = self.translator.read(frame, body.claim.sibling(), &self.pool, &self.caller).await?;
         self.inflated = Some(claim);
         Ok(Some(frame))
     }

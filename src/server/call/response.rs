@@ -20,7 +20,7 @@ use tonic::{Code, Status};
 use super::meter::Meter;
 use super::wire::{Protocol, Wire};
 use super::{connect, deadline};
-use crate::limits::Claim;
+use crate::limits::Reservation;
 use crate::rpc::{CallError, REASON_TRAILER};
 use crate::server::access::tokens::Pass;
 
@@ -36,7 +36,7 @@ pub(in crate::server) struct ResponseBody {
     pub(super) message: Bytes,
     stream: Option<Box<Stream>>,
     pub(super) trailers: Option<HeaderMap>,
-    claim: Option<Claim>,
+    claim: Option<Reservation>,
     /// Whether the claim is for a long `message` of the stream.
     is_charged: bool,
 }
@@ -52,12 +52,12 @@ pub(super) struct Whole {
     pub(super) head: Parts,
     pub(super) message: Bytes,
     pub(super) trailers: Option<HeaderMap>,
-    pub(super) claim: Claim,
+    pub(super) claim: Reservation,
 }
 
 impl Whole {
     /// As tonic would have sent `message`.
-    pub(super) fn success(message: Bytes, claim: Claim) -> Self {
+    pub(super) fn success(message: Bytes, claim: Reservation) -> Self {
         let ((mut head, ()), mut trailers) = (Response::new(()).into_parts(), HeaderMap::new());
         head.headers.insert(CONTENT_TYPE, GRPC_CONTENT_TYPE);
         trailers.insert(Status::GRPC_STATUS, const { HeaderValue::from_static("0") });
@@ -139,7 +139,7 @@ struct Stream {
 pub(super) fn stream(
     response: Response<Body>,
     wire: Wire,
-    claim: Claim,
+    claim: Reservation,
     meter: Meter,
     limits: StreamLimits,
 ) -> Response<ResponseBody> {
@@ -210,7 +210,7 @@ impl ResponseBody {
         (self.message, self.trailers) = ready!(stream.poll_next(cx));
         self.is_charged = self.message.len() > PIECE_BYTES;
         if self.is_charged
-            && let Err(limit) = claim.hold(self.message.len())
+            && let Err(limit) = claim.grow_to(self.message.len())
         {
             (self.message, self.trailers) = (Bytes::new(), Some(trailers_of(CallError::from(limit).into())));
         }

@@ -13,7 +13,7 @@ use tonic_health::pb::HealthCheckResponse;
 use super::frames::{self, COMPRESSED, PLAIN, PREFIX_BYTES};
 use super::gzip;
 use super::wire::{Protocol, Wire};
-use crate::limits::{Caller, Claim, Pool};
+use crate::limits::{Caller, Reservation, ThreadPool};
 use crate::proto::{RenderBoardResponse, WatchResponse};
 use crate::rpc::{CallError, Method, Shape};
 
@@ -72,10 +72,10 @@ impl Translator {
     pub(super) async fn read(
         self,
         frame: Bytes,
-        mut claim: Claim,
-        pool: &Pool,
+        mut claim: Reservation,
+        pool: &ThreadPool,
         caller: &Caller,
-    ) -> Result<(Bytes, Claim)> {
+    ) -> Result<(Bytes, Reservation)> {
         let is_compressed = match frame.first() {
             Some(&PLAIN) => false,
             Some(&COMPRESSED) if self.reads_gzip => true,
@@ -111,7 +111,7 @@ impl Translator {
     }
 
     /// `replies` are whole frames. It also says whether it has compressed any.
-    pub(super) async fn write(self, replies: Bytes, pool: &Pool, caller: &Caller) -> Result<(Bytes, bool)> {
+    pub(super) async fn write(self, replies: Bytes, pool: &ThreadPool, caller: &Caller) -> Result<(Bytes, bool)> {
         if replies.len() <= SHORT_REPLY_BYTES {
             return self.write_each(replies).await;
         }
@@ -163,7 +163,7 @@ impl Translator {
     pub(super) fn write_stream(
         self,
         mut response: http::Response<Body>,
-        pool: &Pool,
+        pool: &ThreadPool,
         caller: &Caller,
     ) -> http::Response<Body> {
         if self.writes_as_it_is() {
@@ -171,7 +171,7 @@ impl Translator {
         } else if self.writes_gzip {
             self.announce_gzip(response.headers_mut());
         }
-        let next = move |(mut body, pool, caller): (Body, Pool, Caller)| async move {
+        let next = move |(mut body, pool, caller): (Body, ThreadPool, Caller)| async move {
             let frame = match body.frame().await.transpose()?.map(Frame::into_data) {
                 Some(Ok(replies)) => Frame::data(self.write(replies, &pool, &caller).await?.0),
                 Some(Err(trailers)) => trailers,

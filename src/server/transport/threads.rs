@@ -10,11 +10,11 @@ use std::time::Duration;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::limits::Pool;
+use crate::limits::ThreadPool;
 
 pub(in crate::server) struct Threads {
     workers: Vec<Arc<Worker>>,
-    pool: Pool,
+    pool: ThreadPool,
     _stop: DropGuard,
 }
 
@@ -74,11 +74,11 @@ impl Threads {
             .on_thread_start(lower_priority)
             .enable_time()
             .build();
-        let pool = Pool::new(keep("pool-owner", pool.map_err(cannot_start)?)?, max_queue_time);
+        let pool = ThreadPool::new(keep("pool-owner", pool.map_err(cannot_start)?)?, max_queue_time);
         Ok(Self { workers, pool, _stop: stop.drop_guard() })
     }
 
-    pub(in crate::server) fn pool(&self) -> Pool {
+    pub(in crate::server) fn pool(&self) -> ThreadPool {
         self.pool.clone()
     }
 

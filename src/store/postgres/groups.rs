@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::pool::{Access, Pool};
+use super::pool::{Access, ConnectionPool};
 use super::statements::{self, Argument};
 use crate::store::value::Value;
 use crate::store::{Key, LONGEST_QUEUE, Result, StoreError};
@@ -34,7 +34,7 @@ struct Waiting {
 }
 
 pub(super) struct Groups {
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     sql: &'static str,
     queue: mpsc::Sender<Waiting>,
     _task: AbortOnDropHandle<()>,
@@ -43,7 +43,7 @@ pub(super) struct Groups {
 impl Groups {
     /// `sql` takes an array for each column. It gives the name and the key of each game that it changed, and the name
     /// and a null for each that it skipped.
-    pub(super) fn start(pool: Arc<Pool>, sql: &'static str) -> Self {
+    pub(super) fn start(pool: Arc<ConnectionPool>, sql: &'static str) -> Self {
         let (queue, mut waiting) = mpsc::channel(LONGEST_QUEUE);
         let own_pool = pool.clone();
         let task = tokio::spawn(async move {
@@ -75,7 +75,7 @@ impl Groups {
     }
 }
 
-async fn commit(pool: Arc<Pool>, sql: &'static str, mut group: Vec<Waiting>) {
+async fn commit(pool: Arc<ConnectionPool>, sql: &'static str, mut group: Vec<Waiting>) {
     // Every server takes games in this order, so two groups cannot deadlock.
     group.sort_by(|one, other| one.row.first().cmp(&other.row.first()));
     let Some(deadline) = group.iter().map(|waiting| waiting.deadline).max() else { return };

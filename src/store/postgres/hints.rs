@@ -15,7 +15,7 @@ use tokio_postgres::Notification;
 use tokio_postgres::types::Type;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::pool::Pool;
+use super::pool::ConnectionPool;
 use super::session::Session;
 use crate::store::{HintSink, Key, TIMEOUT};
 
@@ -33,7 +33,7 @@ pub(super) struct Hints {
 }
 
 impl Hints {
-    pub(super) fn start(pool: Arc<Pool>, sink: HintSink) -> Self {
+    pub(super) fn start(pool: Arc<ConnectionPool>, sink: HintSink) -> Self {
         let (outgoing, mut queue) = mpsc::channel(16 * BATCH);
         let is_listening = Arc::new(AtomicBool::new(false));
         let listens = is_listening.clone();
@@ -65,7 +65,12 @@ fn pass_on(notification: &Notification, sink: &HintSink) {
 }
 
 /// Sends and receives on one connection, until it fails.
-async fn exchange(pool: &Pool, sink: HintSink, queue: &mut Receiver<(Key, i32)>, listens: &AtomicBool) -> Option<()> {
+async fn exchange(
+    pool: &ConnectionPool,
+    sink: HintSink,
+    queue: &mut Receiver<(Key, i32)>,
+    listens: &AtomicBool,
+) -> Option<()> {
     let link = pool.connector.connect().await.ok()?;
     let hear = move |notification| pass_on(&notification, &sink);
     let mut session = timeout(TIMEOUT, Session::open(link, pool.pooling, hear)).await.ok()?.ok()?;

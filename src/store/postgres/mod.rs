@@ -28,7 +28,7 @@ use crate::text::printable;
 use groups::{Groups, Written};
 use hints::Hints;
 use libpq::Connector;
-use pool::{Access, Pool};
+use pool::{Access, ConnectionPool};
 pub(crate) use pooler::Pooling;
 use remote_time::RemoteTime;
 use statements::Argument;
@@ -49,7 +49,7 @@ const CHECK: &str = "SELECT version, (extract(epoch FROM clock_timestamp()) * 1e
     FROM chess_format";
 
 pub(super) struct Postgres {
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     creates: Groups,
     appends: Groups,
     /// Writes that have waited for a lock take turns, so that together they keep only one connection waiting.
@@ -76,7 +76,8 @@ impl From<tokio_postgres::Error> for StoreError {
 
 impl Postgres {
     pub(super) async fn open(url: &str, connections: usize, pooling: Pooling, sink: HintSink) -> Result<Self> {
-        let pool = Arc::new(Pool::new(Connector::new(url).map_err(StoreError::Refused)?, pooling, connections));
+        let pool =
+            Arc::new(ConnectionPool::new(Connector::new(url).map_err(StoreError::Refused)?, pooling, connections));
         let store = Self {
             creates: Groups::start(pool.clone(), statements::CREATE),
             appends: Groups::start(pool.clone(), statements::APPEND),

@@ -30,7 +30,7 @@ pub(super) enum Access {
     Write,
 }
 
-pub(super) struct Pool {
+pub(super) struct ConnectionPool {
     pub(super) connector: Connector,
     pub(super) pooling: Pooling,
     /// Whether commits are known to be waiting for a synchronous standby.
@@ -52,7 +52,7 @@ struct Sessions {
     hung: CancellationToken,
 }
 
-impl Pool {
+impl ConnectionPool {
     pub(super) fn new(connector: Connector, pooling: Pooling, size: usize) -> Self {
         let size = size.max(2);
         Self {
