@@ -27,6 +27,8 @@ struct Race {
 }
 
 fn main() {
+    // Any file that the user names is found from the project's root.
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")).unwrap();
     let mut races: Vec<Race> = [validation::race()]
         .into_iter()
         .chain(perft::races())

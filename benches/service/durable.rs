@@ -64,6 +64,15 @@ pub fn starts(server: &Server) -> Measure {
     START.serve(&server.address, |_| Script(std::iter::repeat((framed(&new_game("")), 1)), 0))
 }
 
+pub fn statuses(server: &Server) -> Measure {
+    let id = |caller| format!("read-{caller}");
+    start_all(server, &new_game(""), |caller| std::iter::once(id(caller)));
+    Load { method: "GameService/Status", seconds: 1.0, ..START }.serve(&server.address, |caller| {
+        let request = chess_rules::proto::StatusRequest { game_id: id(caller), ..Default::default() };
+        Script(std::iter::repeat((framed(&request), 1)), 0)
+    })
+}
+
 /// Each is `like`, but for its id.
 pub fn start_all<I: Iterator<Item = String>>(server: &Server, like: &StartRequest, ids: impl Fn(usize) -> I) {
     Load { seconds: 600.0, ..START }.serve(&server.address, |caller| {

@@ -53,6 +53,8 @@ fn main() {
     {
         return rust_peers::serve(kind, address);
     }
+    // The peers, the fixtures and any file that the user names are found from the project's root.
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")).unwrap();
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     for (name, run) in BENCHMARKS.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name)) {
         println!("{name}");

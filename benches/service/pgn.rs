@@ -11,6 +11,7 @@ use chess_rules::proto::StreamPgnRequest;
 use rustix::process::Pid;
 use tempfile::NamedTempFile;
 
+use crate::load::Measure;
 use crate::machine::{peak_mib, start_server};
 use crate::rounds::Rounds;
 use crate::support::positions::{random_game, random_pgn, seeded};
@@ -48,7 +49,7 @@ fn valid_in_process(file: &NamedTempFile) -> usize {
 
 /// Also gives the client's peak.
 fn valid_by_client(server: &Server, file: &NamedTempFile) -> (usize, f64) {
-    let mut command = crate::support::command(env!("CARGO_BIN_EXE_chess-client"));
+    let mut command = crate::support::command(&crate::support::built_program("chess-client"));
     let mut client =
         command.args(["--server", &server.address, "pgn"]).arg(file.path()).stdout(Stdio::piped()).spawn().unwrap();
     let mut peak = 0.0;
@@ -58,6 +59,17 @@ fn valid_by_client(server: &Server, file: &NamedTempFile) -> (usize, f64) {
     }
     let said = String::from_utf8(client.wait_with_output().unwrap().stdout).unwrap();
     (said.rsplit_once(" valid").unwrap().0.rsplit(' ').next().unwrap().parse().unwrap(), peak)
+}
+
+pub fn games_file(megabytes: usize) -> NamedTempFile {
+    file_of(|| random_pgn(1000), megabytes)
+}
+
+/// The rate at which `chess-client pgn` gets through the games of `file`.
+pub fn games_checked(server: &Server, file: &NamedTempFile) -> Measure {
+    let started = Instant::now();
+    let (games, _) = valid_by_client(server, file);
+    Measure { rate: games as f64 / started.elapsed().as_secs_f64(), ..Measure::default() }
 }
 
 /// Both must give the same count. Prints their times, and how much faster the first is.
@@ -74,12 +86,12 @@ fn race(names: [&str; 2], rounds: usize, mut count: impl FnMut(usize) -> usize) 
 
 pub fn large_file() {
     let server = start_server(&mut Server::command(&[]));
-    let file = file_of(|| random_pgn(1000), 100);
+    let file = games_file(100);
     race(["100 MB by chess-client pgn", "in process"], 5, |contender| match contender {
         0 => valid_by_client(&server, &file).0,
         _ => valid_in_process(&file),
     });
-    let file = file_of(|| random_pgn(1000), 1000);
+    let file = games_file(1000);
     let started = Instant::now();
     let client = valid_by_client(&server, &file).1;
     let seconds = started.elapsed().as_secs_f64();

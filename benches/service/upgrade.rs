@@ -2,35 +2,43 @@
 
 use std::time::Instant;
 
-use crate::durable::{moves, starts};
-use crate::load::Measure;
+use crate::durable::{moves, starts, statuses};
+use crate::load::{Content, Load, Measure};
 use crate::machine::{STORES, start_server};
+use crate::pgn::{games_checked, games_file};
 use crate::rounds::Rounds;
 use crate::support::server::{GAME_SERVICE, Server};
 use crate::support::store::Store;
-use crate::support::{command, eventually};
-use crate::validation::{Asker, UNARY, print, questions};
+use crate::support::{built_program, command, eventually};
+use crate::validation::{Asker, BATCH, UNARY, json_questions, print, questions};
 
 /// Runs only if `EARLIER_SERVER` names another build of `chess-server`.
 pub fn earlier() {
     let Ok(earlier) = std::env::var("EARLIER_SERVER") else { return println!("  set EARLIER_SERVER to run it") };
-    let asked = questions(1);
-    let validations = |server: &Server| UNARY.serve(&server.address, |number| Asker(&asked, number));
+    let programs = [built_program("chess-server"), earlier];
+    let serve =
+        |program: &str, store: &str| start_server(command(program).args(["--listen", "127.0.0.1:0", "--store", store]));
+    let race = |name: &str, servers: &[Server; 2], load: &dyn Fn(&Server) -> Measure| {
+        print(&Rounds::run(9, 2, |contender| load(&servers[contender])), &[name, "earlier"], 1);
+    };
+
+    let servers = programs.each_ref().map(|program| serve(program, "memory"));
+    for (name, load, asked) in [
+        ("ValidateMove", UNARY, questions(1)),
+        ("ValidateMove in JSON", Load { content: Content::Json, ..UNARY }, json_questions()),
+        ("BatchValidateMoves", BATCH, questions(1000)),
+    ] {
+        race(name, &servers, &|server| load.serve(&server.address, |number| Asker(&asked, number)));
+    }
+    let file = games_file(100);
+    race("StreamPgn, games", &servers, &|server| games_checked(server, &file));
+
     for (kind, new_store) in STORES {
         let stores = [new_store(), new_store()];
-        let servers =
-            [(env!("CARGO_BIN_EXE_chess-server"), &stores[0]), (&earlier, &stores[1])].map(|(program, store)| {
-                start_server(command(program).args(["--listen", "127.0.0.1:0", "--store", &store.location()]))
-            });
-        let loads =
-            [("Move", &moves as &dyn Fn(&Server) -> Measure), ("Start", &starts), ("ValidateMove", &validations)];
-        for (name, load) in loads.into_iter().take(if kind == "SQLite" { 3 } else { 2 }) {
-            print(
-                &Rounds::run(9, 2, |contender| load(&servers[contender])),
-                &[&format!("{kind} {name}"), "earlier"],
-                1,
-            );
-        }
+        let servers = [0, 1].map(|contender| serve(&programs[contender], &stores[contender].location()));
+        race(&format!("{kind} Move"), &servers, &moves);
+        race(&format!("{kind} Start"), &servers, &starts);
+        race(&format!("{kind} Status"), &servers, &statuses);
     }
 }
 

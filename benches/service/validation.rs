@@ -65,7 +65,7 @@ pub fn questions(batch_size: usize) -> Vec<Question> {
     requests().chunks(batch_size).map(question).collect()
 }
 
-fn json_questions() -> Vec<Question> {
+pub fn json_questions() -> Vec<Question> {
     let in_json = |(question, request): (Question, ValidateMoveRequest)| Question {
         request: json!({ "fen": request.fen, "move": { "text": request.r#move.unwrap().text } }).to_string().into(),
         ..question

@@ -15,6 +15,12 @@ use std::time::{Duration, Instant};
 /// Far longer than anything takes: it only turns a hang into a failure.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+/// The path of one of our programs. Cargo puts them one folder above the tests and benchmarks.
+pub fn built_program(name: &str) -> String {
+    let own_path = std::env::current_exe().unwrap();
+    own_path.parent().unwrap().with_file_name(name).display().to_string()
+}
+
 /// A program that none of the developer's own settings reach.
 pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);

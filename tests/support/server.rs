@@ -31,7 +31,7 @@ pub fn connect(address: &str) -> Channel {
 impl Server {
     /// On a free port and in memory, unless `flags` say otherwise.
     pub fn command(flags: &[&str]) -> Command {
-        let mut command = super::command(env!("CARGO_BIN_EXE_chess-server"));
+        let mut command = super::command(&super::built_program("chess-server"));
         command.env("CHESS_LISTEN", "127.0.0.1:0").env("CHESS_STORE", "memory").args(flags);
         command
     }

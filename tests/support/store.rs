@@ -1,6 +1,6 @@
 //! An empty store of either kind.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tempfile::TempDir;
 
@@ -36,8 +36,7 @@ impl Store {
     /// The file of a store in an earlier format, or with `ending`, one that goes with it.
     pub fn fixture(&self, format: u32, ending: Option<&str>) -> PathBuf {
         let (kind, own_ending) = if matches!(self, Self::Sqlite(_)) { ("sqlite", "db") } else { ("postgres", "sql") };
-        Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join(format!("tests/fixtures/format-{format}-{kind}.{}", ending.unwrap_or(own_ending)))
+        format!("tests/fixtures/format-{format}-{kind}.{}", ending.unwrap_or(own_ending)).into()
     }
 
     /// Becomes that store.
