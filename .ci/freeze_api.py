@@ -1,5 +1,6 @@
 """Writes tests/released_api/frozen.rs: a program that uses every public item of the crate, and so stops compiling
-when one of them changes. Run it at a release, on that release's tree:
+when one of them changes. At a release, rename that file after its own release's commit, list it in main.rs, and run
+this on the new release's tree:
 
     RUSTC_BOOTSTRAP=1 cargo rustdoc --lib -- -Z unstable-options --output-format json
     python3 .ci/freeze_api.py target/doc/chess_rules.json | rustfmt --edition 2024 >tests/released_api/frozen.rs
@@ -143,8 +144,10 @@ class Freezer:
                 if kind == "plain":
                     arms.append(f"{name} => {{}}")
                 else:
-                    held = self.type(self.item(kind["tuple"][0])["inner"]["struct_field"])
-                    arms.append(f"{name}(held) => {{ let _: {held} = held; }}")
+                    types = [self.type(self.item(field)["inner"]["struct_field"]) for field in kind["tuple"]]
+                    bindings = ", ".join(f"p{place}" for place in range(len(types)))
+                    uses = "".join(f"let _: {held} = p{place};" for place, held in enumerate(types))
+                    arms.append(f"{name}({bindings}) => {{ {uses} }}")
             checks = f"match it {{ {' '.join(arms)} {'' if is_closed else '_ => {}'} }}"
         if checks:
             yield f"fn {self.name()}(it: {path}) {{ {checks} }}"
