@@ -1,7 +1,7 @@
 //! Sends spans to OTLP, and counts those that are lost.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use opentelemetry::Context;
@@ -17,34 +17,37 @@ use super::otlp::{otlp_variable, protocols, resource, variable};
 const QUEUED_SPANS: usize = 2048;
 
 /// `None` unless the variables name an endpoint.
-pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<Queue>)>, String> {
+pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<SpanQueue>)>, String> {
     // The crates read neither of these.
     let is = |name, value: &str| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
     let is_off = is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none");
     let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !is_off) else { return Ok(None) };
 
     let most = variable("OTEL_BSP_MAX_QUEUE_SIZE").and_then(|size| size.parse().ok()).unwrap_or(QUEUED_SPANS);
-    let queue =
-        Arc::new(Queue { most, length: AtomicUsize::new(0), dropped: METRICS.dropped.with_label_values(&["span"]) });
+    let queue = Arc::new(SpanQueue {
+        most,
+        length: AtomicUsize::new(0),
+        dropped: METRICS.dropped.with_label_values(&["span"]),
+    });
     let resource = resource();
     let mut protocols = protocols(&endpoint)?;
     protocols.iter_mut().for_each(|protocol| protocol.set_resource(&resource));
-    let sender = Sender { protocols, working: AtomicUsize::new(0) };
+    let sender = Sender { protocols, working: OnceLock::new() };
     let exporter = Exporter { sender: Arc::new(sender), queue: queue.clone(), runtime: Handle::current() };
     let processor = Counting { batches: BatchSpanProcessor::builder(exporter).build(), queue: queue.clone() };
     Ok(Some((SdkTracerProvider::builder().with_resource(resource).with_span_processor(processor).build(), queue)))
 }
 
-/// The length of the SDK's queue, which drops in silence when it is full.
+/// Tracks the length of the SDK's queue, which would drop spans without a word when it is full.
 #[derive(Debug)]
-pub(super) struct Queue {
+pub(super) struct SpanQueue {
     most: usize,
     length: AtomicUsize,
     dropped: IntCounter,
 }
 
-impl Queue {
-    pub(super) fn has_room_or_drops(&self) -> bool {
+impl SpanQueue {
+    pub(super) fn has_room_or_counts_a_drop(&self) -> bool {
         let has_room = self.length.load(Relaxed) < self.most;
         if !has_room {
             self.dropped.inc();
@@ -56,14 +59,14 @@ impl Queue {
 #[derive(Debug)]
 struct Counting {
     batches: BatchSpanProcessor,
-    queue: Arc<Queue>,
+    queue: Arc<SpanQueue>,
 }
 
 impl SpanProcessor for Counting {
     fn on_start(&self, _: &mut Span, _: &Context) {}
 
     fn on_end(&self, span: SpanData) {
-        if span.span_context.is_sampled() && self.queue.has_room_or_drops() {
+        if span.span_context.is_sampled() && self.queue.has_room_or_counts_a_drop() {
             self.queue.length.fetch_add(1, Relaxed);
             self.batches.on_end(span);
         }
@@ -81,21 +84,21 @@ impl SpanProcessor for Counting {
 #[derive(Debug)]
 struct Sender {
     protocols: Vec<opentelemetry_otlp::SpanExporter>,
-    /// The one that last worked, plus one; 0 until one has.
-    working: AtomicUsize,
+    /// Which of them the collector has accepted. Until one has been, each batch is sent in all.
+    working: OnceLock<usize>,
 }
 
 impl Sender {
     async fn send(&self, batch: Vec<SpanData>) -> OTelSdkResult {
-        if let Some(working) = self.working.load(Relaxed).checked_sub(1).and_then(|place| self.protocols.get(place)) {
+        if let Some(working) = self.working.get().and_then(|place| self.protocols.get(*place)) {
             return working.export(batch).await;
         }
-        let attempts = (1..).zip(&self.protocols).map(|(number, protocol)| {
+        let attempts = self.protocols.iter().enumerate().map(|(place, protocol)| {
             let sending = protocol.export(batch.clone());
-            Box::pin(async move { sending.await.map(|()| number) })
+            Box::pin(async move { sending.await.map(|()| place) })
         });
         let (working, _) = futures_util::future::select_ok(attempts).await?;
-        self.working.store(working, Relaxed);
+        self.working.get_or_init(|| working);
         Ok(())
     }
 }
@@ -103,7 +106,7 @@ impl Sender {
 #[derive(Debug)]
 struct Exporter {
     sender: Arc<Sender>,
-    queue: Arc<Queue>,
+    queue: Arc<SpanQueue>,
     /// The SDK exports from a plain thread, and both protocols need tokio.
     runtime: Handle,
 }

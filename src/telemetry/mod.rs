@@ -1,6 +1,7 @@
 //! Logs, spans and metrics. What cannot be written is dropped and counted, never waited for.
 
 mod exporter;
+mod http_client;
 mod logs;
 mod metrics;
 mod otlp;
@@ -39,7 +40,7 @@ impl Telemetry {
             let calls = filter_fn(|what| what.is_span() && what.target() == tracer::TARGET);
             layer.with_filter(calls.with_max_level_hint(tracing::Level::INFO)).boxed()
         });
-        // A list, because an absent `Option` layer asks for every span, and h2 opens several a frame.
+        // The layers go in a list, because a layer that is `None` would enable every span, and h2 opens several a frame.
         let subscriber = tracing_subscriber::registry().with(Vec::from_iter([log_layer].into_iter().chain(span_layer)));
         subscriber.try_init().map_err(|error| format!("cannot start logging: {error}"))?;
         // The default hook writes to standard error itself, and would wait for it.

@@ -10,11 +10,14 @@ use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfi
 use opentelemetry_sdk::Resource;
 use tonic::transport::Endpoint;
 
+use super::http_client::CollectorClient;
 use crate::pem;
 use crate::trust::{Check, Trust};
 
 /// The specification's default.
 const EXPORT_MILLIS: u64 = 10_000;
+/// The port that the specification gives to OTLP over gRPC.
+const GRPC_PORT: u16 = 4317;
 const CERTIFICATE: &str = "OTEL_EXPORTER_OTLP_CERTIFICATE";
 const CLIENT_CERTIFICATE: &str = "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE";
 const CLIENT_KEY: &str = "OTEL_EXPORTER_OTLP_CLIENT_KEY";
@@ -36,7 +39,7 @@ pub(super) fn resource() -> Resource {
     Resource::builder().with_attributes(ours).build()
 }
 
-/// With none named, both: collectors listen for each on a different port, and SDKs differ in their default.
+/// The exporters to try. SDKs differ in their default protocol, so if none is named and the port does not tell, both are.
 pub(super) fn protocols(endpoint: &str) -> Result<Vec<SpanExporter>, String> {
     let _ = pem::crypto().install_default();
     let url = with_scheme(endpoint);
@@ -44,12 +47,13 @@ pub(super) fn protocols(endpoint: &str) -> Result<Vec<SpanExporter>, String> {
         Some("grpc") => vec![grpc(&url)?],
         Some("http/protobuf") => vec![http(&url)?],
         Some(_) => return Err("OTEL_EXPORTER_OTLP_PROTOCOL: it must be grpc or http/protobuf".to_owned()),
-        None if endpoint.contains(":4317") => vec![grpc(&url)?],
+        None if url.parse::<http::Uri>().is_ok_and(|uri| uri.port_u16() == Some(GRPC_PORT)) => vec![grpc(&url)?],
         None => vec![http(&url)?, grpc(&url)?],
     })
 }
 
-/// Without a scheme, `OTEL_EXPORTER_OTLP_INSECURE` decides. Without that too it is TLS, but for plain loopback.
+/// For an endpoint with no scheme, `OTEL_EXPORTER_OTLP_INSECURE` says whether to use TLS. If that is unset too, TLS is
+/// used unless the host is loopback and no certificate is given.
 fn with_scheme(endpoint: &str) -> String {
     if endpoint.contains("://") {
         return endpoint.to_owned();
@@ -103,11 +107,11 @@ fn grpc(url: &str) -> Result<SpanExporter, String> {
 
 fn http(url: &str) -> Result<SpanExporter, String> {
     let tls = trust(url)?.into_config(rustls::DEFAULT_VERSIONS, identity()?)?;
-    let client = reqwest::Client::builder().timeout(timeout()).tls_backend_preconfigured(tls).build().map_err(wrong)?;
     let url = match variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") {
         Some(_) => url.to_owned(),
         None => format!("{}/v1/traces", url.trim_end_matches('/')),
     };
+    let client = CollectorClient::new(url.parse().map_err(wrong)?, tls, timeout());
     let builder = SpanExporter::builder().with_http().with_protocol(Protocol::HttpBinary);
     builder.with_http_client(client).with_endpoint(url).build().map_err(wrong)
 }

@@ -12,7 +12,7 @@ use tracing::Span;
 use tracing::field::Empty;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use super::exporter::Queue;
+use super::exporter::SpanQueue;
 use super::otlp::variable;
 
 pub(super) const TARGET: &str = "chess_rules::call";
@@ -20,13 +20,13 @@ pub(super) const TARGET: &str = "chess_rules::call";
 /// With no exporter it makes no spans, so that they cost nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Tracer {
-    queue: Option<Arc<Queue>>,
+    queue: Option<Arc<SpanQueue>>,
     /// The old and the stable conventions both have `rpc.method`, and only the stable one puts the service in it.
     names_methods_in_full: bool,
 }
 
 impl Tracer {
-    pub(super) fn new(queue: Option<Arc<Queue>>) -> Self {
+    pub(super) fn new(queue: Option<Arc<SpanQueue>>) -> Self {
         let opted_in = variable("OTEL_SEMCONV_STABILITY_OPT_IN").unwrap_or_default();
         Self {
             queue,
@@ -36,7 +36,7 @@ impl Tracer {
 
     /// `method` is `package.Service/Method`.
     pub(crate) fn span(&self, method: &'static str, headers: &HeaderMap) -> Span {
-        if !self.queue.as_ref().is_some_and(|queue| queue.has_room_or_drops()) {
+        if !self.queue.as_ref().is_some_and(|queue| queue.has_room_or_counts_a_drop()) {
             return Span::none();
         }
         let (service, name) = method.split_once('/').unwrap_or_default();
@@ -74,7 +74,7 @@ pub(crate) fn own_span(name: &'static str, game_id: &str) -> (Span, String) {
     (span, trace_id)
 }
 
-/// The span's, or else the caller's, or else a new one.
+/// The trace id of the span. With no span it is the one that the caller sent, and failing that a new one.
 pub(crate) fn trace_id(span: &Span, headers: &HeaderMap) -> TraceId {
     let context = if span.is_none() { parent(headers) } else { span.context() };
     match context.span().span_context().trace_id() {
@@ -103,7 +103,7 @@ fn parent(headers: &HeaderMap) -> Context {
     TraceContextPropagator::new().extract_with_context(&Context::new(), &Headers(headers))
 }
 
-/// The SDK takes fields of any length, and with a sign. W3C's are so many lower-case hex digits.
+/// Checks the header against W3C's fixed numbers of lower-case hex digits. The SDK would accept any length, and a sign.
 fn is_traceparent(value: &str) -> bool {
     let mut fields = value.split('-');
     let is_hex = |field: &str| field.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'));

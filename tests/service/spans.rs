@@ -13,8 +13,8 @@ use tokio::net::TcpListener;
 use crate::access::{file_of, path, with_header};
 use crate::certificates::Authority;
 use crate::support::calls::new_game;
-use crate::support::eventually;
 use crate::support::server::Server;
+use crate::support::{eventually, free_port};
 use crate::telemetry::{PARENT, TRACE, play_traced};
 
 #[derive(Clone, Default)]
@@ -45,7 +45,7 @@ impl Collector {
         let service = hyper::service::service_fn(move |request: http::Request<hyper::body::Incoming>| {
             let collector = self.clone();
             async move {
-                assert_eq!(request.uri().path(), "/v1/traces");
+                assert_eq!(request.uri().path().trim_start_matches("/tenant:4317"), "/v1/traces");
                 collector.keep(Message::decode(request.collect().await?.to_bytes()).unwrap());
                 hyper::Result::Ok(http::Response::new(String::new()))
             }
@@ -207,6 +207,29 @@ async fn a_collector_may_have_its_own_ca_and_its_endpoint_no_scheme() {
             assert_eq!(span_of_a_call(&collector, &variables).await.name, "chessrules.v1.GameService/Status");
         }
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn only_the_port_tells_that_a_collector_speaks_grpc() {
+    let collector = Collector::default();
+    let endpoint = collector.clone().listen("http").await + "/tenant:4317";
+    let span = span_of_a_call(&collector, &[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint)]).await;
+    assert_eq!(span.name, "chessrules.v1.GameService/Status");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn spans_go_through_the_proxy_that_the_environment_names() {
+    // The collector stands in for the proxy. Nothing listens at the endpoint itself.
+    let collector = Collector::default();
+    let proxy = collector.clone().listen("http").await;
+    let endpoint = format!("http://127.0.0.1:{}", free_port());
+    let variables = [
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint.as_str()),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+        ("HTTP_PROXY", &proxy),
+        ("NO_PROXY", "none.invalid"),
+    ];
+    assert_eq!(span_of_a_call(&collector, &variables).await.name, "chessrules.v1.GameService/Status");
 }
 
 #[tokio::test]
