@@ -33,6 +33,10 @@ fn the_manifest_mounts_what_its_server_needs() {
     let pod = &manifest["template"]["spec"];
     let root = tempfile::tempdir().unwrap();
     let container = &pod["containers"][0];
+    // With no tag, Kubernetes would take `latest`, and always pull it from a registry.
+    let image = concat!("chess-rules:", env!("CARGO_PKG_VERSION"));
+    assert_eq!(container["image"].as_str(), Some(image));
+    assert!(include_str!("../../docs/deploying.md").contains(&format!("--tag {image} ")));
     for mount in container["volumeMounts"].as_vec().unwrap() {
         let folder = root.path().join(&mount["mountPath"].as_str().unwrap()[1..]);
         std::fs::create_dir(&folder).unwrap();
