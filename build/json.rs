@@ -1,34 +1,35 @@
-//! The server's own copy of the messages, which pbjson can write as JSON.
-//!
-//! The public ones hold prost's `Duration` and `Timestamp`, which it cannot.
+//! `Serialize` for the schema's messages, by pbjson, so that the server can write replies as JSON.
 
-use std::fmt::Write;
 use std::path::Path;
 
-pub fn compile(out: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let schema = crate::schema::read()?;
-    let out = out.join("json");
-    std::fs::create_dir_all(&out)?;
-    let mut messages = tonic_prost_build::Config::new();
-    messages.out_dir(&out).btree_map(["."]).disable_comments(["."]);
-    messages.compile_well_known_types().extern_path(".google.protobuf", "crate::rpc::json::times");
-    messages.compile_fds(schema.file_descriptor_set())?;
-    let mut writers = pbjson_build::Builder::new();
-    writers.register_descriptors(&schema.encode_file_descriptor_set())?.out_dir(&out).emit_fields();
-    writers.build(&[".chessrules"])?;
+use protox::prost_reflect::DescriptorPool;
 
-    // Requests are read by prost-reflect, so pbjson's readers are left out.
+pub fn compile(schema: &protox::Compiler, out: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let mut builder = pbjson_build::Builder::new();
+    builder.register_descriptors(&schema.encode_file_descriptor_set())?.out_dir(out).emit_fields();
+    builder.build(&[".chessrules"])?;
+
+    // pbjson has no option to leave out its readers, which the server does not use.
     let generated = out.join("chessrules.v1.serde.rs");
-    let both = std::fs::read_to_string(&generated)?;
-    let mut code = both
-        .split("impl")
-        .filter(|item| item.starts_with(" serde::Serialize"))
-        .fold(String::new(), |code, item| code + "impl" + item);
-    code += "pub(super) fn writer_of(reply: &str) -> Option<super::Writer> { match reply {";
-    for service in schema.descriptor_pool().services() {
-        for reply in service.methods().map(|method| method.output()) {
-            write!(code, "{:?} => Some(super::write_as::<{}>),", reply.full_name(), reply.name())?;
+    let readers_and_writers = std::fs::read_to_string(&generated)?;
+    let mut code = String::new();
+    for writer in readers_and_writers.split("impl").filter(|item| item.starts_with(" serde::Serialize")) {
+        // Hidden, because the public messages make no promise of JSON.
+        code += "#[doc(hidden)]\nimpl";
+        code += &with_displayed_times(writer, &schema.descriptor_pool());
+    }
+    Ok(std::fs::write(generated, code)?)
+}
+
+/// pbjson expects its own `Duration` and `Timestamp`. The messages hold prost's, which are wrapped to be written.
+fn with_displayed_times(writer: &str, schema: &DescriptorPool) -> String {
+    let message = schema.all_messages().find(|message| writer.contains(&format!("{:?}", message.full_name())));
+    let mut writer = writer.to_owned();
+    for field in message.iter().flat_map(|message| message.fields()) {
+        if field.kind().as_message().is_some_and(|held| held.package_name() == "google.protobuf") {
+            let name = field.json_name();
+            writer = writer.replace(&format!("({name:?}, v)"), &format!("({name:?}, &Displayed(v))"));
         }
     }
-    Ok(std::fs::write(generated, code + "_ => None } }")?)
+    writer
 }

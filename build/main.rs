@@ -11,8 +11,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("polyglot.rs"), polyglot::constants())?;
     #[cfg(feature = "proto")]
-    schema::compile(&out)?;
-    #[cfg(feature = "server")]
-    json::compile(&out)?;
+    {
+        let schema = schema::read()?;
+        schema::compile(&schema, &out)?;
+        #[cfg(feature = "server")]
+        json::compile(&schema, &out)?;
+    }
     Ok(())
 }

@@ -20,8 +20,7 @@ pub fn read() -> Result<protox::Compiler, protox::Error> {
     Ok(compiler)
 }
 
-pub fn compile(out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
-    let compiler = read()?;
+pub fn compile(compiler: &protox::Compiler, out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out.join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
 
     let mut messages = tonic_prost_build::Config::new();
@@ -35,25 +34,5 @@ pub fn compile(out: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> 
     let generated = out.join("chessrules.v1.rs");
     let code = ADDED_RPCS.iter().try_fold(std::fs::read_to_string(&generated)?, with_default_body)?;
     std::fs::write(generated, code)?;
-
-    // Our own server takes its stubs again, with its own codec.
-    if cfg!(feature = "server") {
-        let stubs = out.join("stubs");
-        std::fs::create_dir_all(&stubs)?;
-        tonic_prost_build::configure()
-            .out_dir(stubs)
-            .build_client(false)
-            .codec_path("crate::rpc::codec::Codec")
-            .extern_path(".chessrules.v1", "crate::proto")
-            .extern_path(".chessrules.v1.BatchValidateMovesRequest", "crate::rpc::lists::EncodedList")
-            .extern_path(".chessrules.v1.BatchValidateMovesResponse", "crate::rpc::codec::Encoded")
-            .extern_path(".chessrules.v1.ValidatePgnResponse", "crate::rpc::codec::Encoded")
-            .extern_path(".chessrules.v1.StreamPgnResponse", "crate::rpc::codec::Encoded")
-            .extern_path(".chessrules.v1.FormatPgnRequest", "crate::rpc::lists::EncodedList")
-            .extern_path(".chessrules.v1.ListGamesResponse", "crate::rpc::codec::Encoded")
-            .extern_path(".chessrules.v1.StartResponse", "crate::rpc::codec::Encoded")
-            .extern_path(".chessrules.v1.MoveResponse", "crate::rpc::codec::Encoded")
-            .compile_fds(compiler.file_descriptor_set())?;
-    }
     Ok(())
 }

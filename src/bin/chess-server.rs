@@ -1,4 +1,4 @@
-//! Serves chess rules and games over gRPC.
+//! Serves chess rules and games over gRPC and JSON.
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -33,7 +33,7 @@ pub(crate) enum Purpose {
     /// Replies have a budget of their own. That of requests is always full under overload, and sharing it would throw
     /// finished work away.
     Reply,
-    /// Health and reflection need no token, so they must not be able to use up the memory of calls that have one.
+    /// Health, reflection and `/openapi.json` need no token, so they must not be able to use up the memory of calls that have one.
     Probe,
 }
 
@@ -89,6 +89,10 @@ pub(crate) struct Reservation {
 }
 
 impl Reservation {
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     /// Opens a second, empty reservation for the same call.
     pub(crate) fn sibling(&self) -> Self {
         self.account.reserve(self.caller.clone(), self.purpose)
@@ -138,14 +142,16 @@ impl Reservation {
 
     /// Gives back the request's memory, and makes room for its reply until the caller has read it.
     pub(crate) fn switch_to_reply(&mut self, reply_bytes: usize) -> Result<(), Limit> {
-        if self.purpose != Purpose::Probe && reply_bytes > CALL_OVERHEAD_BYTES {
-            self.release();
-            self.purpose = Purpose::Reply;
-            return self.grow_to(reply_bytes);
+        if reply_bytes <= CALL_OVERHEAD_BYTES {
+            // A short reply fits in the overhead that the call has reserved already.
+            self.shrink_to(reply_bytes);
+            return Ok(());
         }
-        // A short reply fits in the overhead that the call has reserved already.
-        self.shrink_to(reply_bytes);
-        Ok(())
+        self.release();
+        if self.purpose != Purpose::Probe {
+            self.purpose = Purpose::Reply;
+        }
+        self.grow_to(reply_bytes)
     }
 
     /// Gives back every byte. The connection still counts the call as open.

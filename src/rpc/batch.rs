@@ -3,29 +3,31 @@
 use prost::Message;
 use prost::encoding;
 
-use super::codec::Encoded;
 use super::lists::EncodedList;
 use super::methods::HISTORY;
+use super::reply::Encoded;
 use super::{CallError, Result};
-use crate::proto::{BatchError, BatchResult, ValidateMoveRequest, ValidateMoveResponse, batch_result};
+use crate::proto::{
+    BatchError, BatchResult, BatchValidateMovesResponse, ValidateMoveRequest, ValidateMoveResponse, batch_result,
+};
 
 /// The number of `BatchValidateMovesResponse.results`.
 const RESULTS: u32 = 1;
-/// Some dozens of ordinary items.
-const BYTES_A_TURN: usize = 4 << 10;
-/// What an item is taken to cost besides its bytes, so that empty ones count.
+/// This is a few dozen ordinary items.
+const BYTES_BETWEEN_YIELDS: usize = 4 << 10;
+/// Added to the length of each item, so that a batch of empty ones yields too.
 const ITEM_BYTES: usize = 16;
 
 pub(super) async fn answer(
-    requests: &EncodedList,
+    requests: EncodedList,
     validate: impl Fn(&ValidateMoveRequest) -> Result<ValidateMoveResponse>,
-) -> Result<Encoded> {
+) -> Result<Encoded<BatchValidateMovesResponse>> {
     let mut results = Vec::with_capacity(requests.bytes().min(1 << 18) * 3 / 2);
     let mut request = ValidateMoveRequest::default();
     let mut spent = 0;
     for item in requests.items("requests") {
         let item = item?;
-        if spent > BYTES_A_TURN {
+        if spent > BYTES_BETWEEN_YIELDS {
             tokio::task::yield_now().await;
             spent = 0;
         }
@@ -40,5 +42,5 @@ pub(super) async fn answer(
         };
         encoding::message::encode(RESULTS, &BatchResult { result: Some(result) }, &mut results);
     }
-    Ok(Encoded(results))
+    Ok(Encoded::new(results))
 }

@@ -1,9 +1,9 @@
 //! Every error that a caller can get: its code, its reason and its sentence.
 
+use std::any::Any;
 use std::fmt::Display;
 
 use prost::Message;
-use prost_types::Any;
 use tonic::metadata::{MetadataMap, MetadataValue};
 use tonic::{Code, Status};
 use tonic_types::pb::{self, ErrorInfo};
@@ -18,8 +18,8 @@ use crate::text::quoted;
 
 pub(crate) const REASON_TRAILER: &str = "chess-reason";
 const DOMAIN: &str = "chessrules";
-/// The message is sent twice and escaped, and clients cap trailers at 8 KiB.
-const MAX_MESSAGE_BYTES: usize = 600;
+/// The sentence is sent twice and escaped, and clients cap trailers at 8 KiB.
+const MAX_SENTENCE_BYTES: usize = 600;
 
 #[derive(Debug)]
 pub(crate) struct CallError {
@@ -29,14 +29,24 @@ pub(crate) struct CallError {
     pub(super) rejection: Option<Rejection>,
     /// The revision that the game stands at, if the call got as far as reading it.
     pub(super) revision: Option<i32>,
+    /// What went wrong, if the error is a bug of ours. It goes to the log, and not to the caller.
+    pub(crate) bug: Option<Box<str>>,
 }
 
 impl CallError {
     #[cold]
     fn new(code: Code, reason: &'static str, message: impl Display) -> Self {
         let mut message = message.to_string();
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-        Self { code, reason, message, rejection: None, revision: None }
+        message.truncate(message.floor_char_boundary(MAX_SENTENCE_BYTES));
+        Self { code, reason, message, rejection: None, revision: None, bug: None }
+    }
+
+    /// The messages that describe the error to a program, each with its full name, in protobuf.
+    pub(crate) fn details(&self) -> impl Iterator<Item = (&'static str, Vec<u8>)> {
+        let metadata = self.revision.iter().map(|revision| ("revision".to_owned(), revision.to_string())).collect();
+        let info = ErrorInfo { reason: self.reason.to_owned(), domain: DOMAIN.to_owned(), metadata };
+        let rejection = self.rejection.map(|why| ("chessrules.v1.Rejection", why.to_wire().encode_to_vec()));
+        std::iter::once(("google.rpc.ErrorInfo", info.encode_to_vec())).chain(rejection)
     }
 
     /// For what gRPC itself defines, and the contract gives no reason of its own.
@@ -52,11 +62,12 @@ impl CallError {
     pub(super) fn within(self, outer: impl Display) -> Self {
         Self {
             rejection: self.rejection,
+            bug: self.bug,
             ..Self::new(self.code, self.reason, format_args!("{outer}.{}", self.message))
         }
     }
 
-    pub(super) fn over_limit(field: impl Display, cause: impl Display) -> Self {
+    pub(crate) fn over_limit(field: impl Display, cause: impl Display) -> Self {
         Self { reason: "LIMIT_EXCEEDED", ..Self::invalid(field, cause) }
     }
 
@@ -179,8 +190,22 @@ impl CallError {
         Self::new(Code::Unavailable, "SHUTTING_DOWN", "the server is stopping; call again to reach another")
     }
 
-    pub(crate) fn panicked() -> Self {
-        Self::of_protocol(Code::Internal, "the call met a bug in the server; its log has the details")
+    pub(crate) fn deadline_passed() -> Self {
+        Self::of_protocol(Code::DeadlineExceeded, "the call's deadline has passed")
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::of_protocol(Code::Cancelled, "the caller gave up")
+    }
+
+    pub(crate) fn bug(cause: impl Display) -> Self {
+        let message = "the call met a bug in the server; its log has the details";
+        Self { bug: Some(cause.to_string().into()), ..Self::of_protocol(Code::Internal, message) }
+    }
+
+    pub(crate) fn panicked(payload: Box<dyn Any + Send>) -> Self {
+        let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+        Self::bug(format_args!("panic: {}", text.unwrap_or("with no message")))
     }
 }
 
@@ -214,21 +239,18 @@ impl From<prost::DecodeError> for CallError {
 
 impl From<tokio::task::JoinError> for CallError {
     fn from(error: tokio::task::JoinError) -> Self {
-        if error.is_panic() { Self::panicked() } else { Self::shutting_down() }
+        error.try_into_panic().map_or_else(|_| Self::shutting_down(), Self::panicked)
     }
 }
 
 impl From<CallError> for Status {
-    fn from(CallError { code, reason, message, rejection, revision }: CallError) -> Self {
-        let any = |name, value| Any { type_url: format!("type.googleapis.com/{name}"), value };
-        let metadata = revision.map(|revision| ("revision".to_owned(), revision.to_string())).into_iter().collect();
-        let info = ErrorInfo { reason: reason.to_owned(), domain: DOMAIN.to_owned(), metadata };
-        let mut details = vec![any("google.rpc.ErrorInfo", info.encode_to_vec())];
-        details.extend(rejection.map(|rejection| any("chessrules.v1.Rejection", rejection.to_wire().encode_to_vec())));
-        let details = pb::Status { code: code.into(), message: message.clone(), details }.encode_to_vec();
+    fn from(error: CallError) -> Self {
+        let any = |(name, value)| prost_types::Any { type_url: format!("type.googleapis.com/{name}"), value };
+        let details = error.details().map(any).collect();
+        let details = pb::Status { code: error.code.into(), message: error.message.clone(), details }.encode_to_vec();
         let mut trailers = MetadataMap::new();
-        trailers.insert(REASON_TRAILER, MetadataValue::from_static(reason));
-        Self::with_details_and_metadata(code, message, details.into(), trailers)
+        trailers.insert(REASON_TRAILER, MetadataValue::from_static(error.reason));
+        Self::with_details_and_metadata(error.code, error.message, details.into(), trailers)
     }
 }
 

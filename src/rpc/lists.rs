@@ -3,22 +3,23 @@
 use bytes::{Buf, Bytes};
 use prost::encoding::{DecodeContext, WireType, check_wire_type, decode_key, skip_field};
 
-use super::codec::Incoming;
 use super::{CallError, Result};
 
 /// A field's number, its name, and the most that a request may have of it.
 #[derive(Clone, Copy)]
-pub(crate) enum List {
+pub(crate) enum ListLimit {
     Items(u32, &'static str, usize),
-    /// For a message with short lists inside it.
+    /// A limit in bytes, for a field that is a message with lists inside it.
     Bytes(u32, &'static str, usize),
 }
 
-impl List {
+impl ListLimit {
     pub(super) fn check(self, mut message: &[u8]) -> Result<()> {
         let (Self::Items(number, name, most) | Self::Bytes(number, name, most)) = self;
-        // An item takes two bytes at least.
-        if message.len() <= if let Self::Items(..) = self { 2 * most } else { most } {
+        let counts_items = matches!(self, Self::Items(..));
+        // An item takes at least two bytes, so a short message cannot be over the limit.
+        let longest_safe = if counts_items { 2 * most } else { most };
+        if message.len() <= longest_safe {
             return Ok(());
         }
         let mut count = 0;
@@ -26,10 +27,11 @@ impl List {
             let before = message.len();
             let (field, wire_type) = decode_key(&mut message)?;
             skip_field(wire_type, field, &mut message, DecodeContext::default())?;
-            let (more, unit) =
-                if let Self::Items(..) = self { (1, "items") } else { (before - message.len(), "bytes") };
-            count += if field == number { more } else { 0 };
+            if field == number {
+                count += if counts_items { 1 } else { before - message.len() };
+            }
             if count > most {
+                let unit = if counts_items { "items" } else { "bytes" };
                 return Err(CallError::over_limit(name, format_args!("it has more {unit} than the limit of {most}")));
             }
         }
@@ -39,13 +41,7 @@ impl List {
 
 /// A request whose only field, number 1, is a list of messages. It is decoded one item at a time, and so takes no more
 /// memory than its bytes.
-pub(crate) struct EncodedList(Bytes);
-
-impl Incoming for EncodedList {
-    fn read(message: Bytes) -> Result<Self> {
-        Ok(Self(message))
-    }
-}
+pub(crate) struct EncodedList(pub(super) Bytes);
 
 impl EncodedList {
     pub(super) fn bytes(&self) -> usize {

@@ -3,57 +3,97 @@
 use std::sync::OnceLock;
 
 use prometheus::{Histogram, IntCounter};
+use prost_reflect::MessageDescriptor;
 
-use super::lists::List::{self, Bytes, Items};
+use super::lists::ListLimit::{self, Bytes, Items};
 use super::{MAX_MESSAGE_BYTES, Result};
 use crate::notation::MAX_PLIES;
 
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const MAX_LABELS: usize = 32;
-pub(super) const HISTORY: List = Items(3, "history", MAX_PLIES);
+pub(super) const HISTORY: ListLimit = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 26] = [
-    rules("chessrules.v1.RulesService/ValidateMove").lists(&[HISTORY]),
-    rules("chessrules.v1.RulesService/BatchValidateMoves").lists(&[Items(1, "requests", 5000)]),
-    rules("chessrules.v1.RulesService/AnalyzePosition").lists(&[HISTORY]),
-    rules("chessrules.v1.RulesService/FindHelpmate").lists(&[HISTORY]).cost(Cost::Search),
-    rules("chessrules.v1.RulesService/CountSafeSquares").lists(&[Items(1, "bishops", 64)]),
-    rules("chessrules.v1.RulesService/PushStone").lists(&[Items(3, "steps", 100_000)]),
-    rules("chessrules.v1.RulesService/ValidatePgn"),
-    rules("chessrules.v1.RulesService/StreamPgn").shape(Shape::StreamsBoth),
-    rules("chessrules.v1.RulesService/FormatPgn").lists(&[Items(1, "games", 10_000)]),
-    rules("chessrules.v1.RulesService/RenderBoard").lists(&[HISTORY, Items(5, "marks", 64), Items(6, "arrows", 64)]),
-    games("chessrules.v1.GameService/Start", Scope::Write, Cost::Write).lists(&[
+static METHODS: [Method; 27] = [
+    rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
+    rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
+        .lists(&[Items(1, "requests", 5000)]),
+    rules("chessrules.v1.RulesService/AnalyzePosition", RulesRpc::AnalyzePosition).lists(&[HISTORY]),
+    rules("chessrules.v1.RulesService/FindHelpmate", RulesRpc::FindHelpmate).lists(&[HISTORY]).cost(Cost::Search),
+    rules("chessrules.v1.RulesService/CountSafeSquares", RulesRpc::CountSafeSquares).lists(&[Items(1, "bishops", 64)]),
+    rules("chessrules.v1.RulesService/PushStone", RulesRpc::PushStone).lists(&[Items(3, "steps", 100_000)]),
+    rules("chessrules.v1.RulesService/ValidatePgn", RulesRpc::ValidatePgn),
+    rules("chessrules.v1.RulesService/StreamPgn", RulesRpc::StreamPgn).shape(Shape::StreamsBoth),
+    rules("chessrules.v1.RulesService/FormatPgn", RulesRpc::FormatPgn).lists(&[Items(1, "games", 10_000)]),
+    rules("chessrules.v1.RulesService/RenderBoard", RulesRpc::RenderBoard).lists(&[
+        HISTORY,
+        Items(5, "marks", 64),
+        Items(6, "arrows", 64),
+    ]),
+    games("chessrules.v1.GameService/Start", GamesRpc::Start, Scope::Write, Cost::Write).lists(&[
         Items(4, "history", MAX_PLIES),
         Items(6, "labels", MAX_LABELS),
         Bytes(7, "time_control", 4096),
     ]),
-    games("chessrules.v1.GameService/Move", Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/Move", GamesRpc::Move, Scope::Write, Cost::Write),
     // A large read if it asks for the moves.
-    games("chessrules.v1.GameService/Status", Scope::Read, Cost::Read),
-    games("chessrules.v1.GameService/End", Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/Watch", Scope::Read, Cost::Read).shape(Shape::StreamsReplies),
-    games("chessrules.v1.GameService/ListGames", Scope::Read, Cost::LargeRead)
+    games("chessrules.v1.GameService/Status", GamesRpc::Status, Scope::Read, Cost::Read),
+    games("chessrules.v1.GameService/End", GamesRpc::End, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/Watch", GamesRpc::Watch, Scope::Read, Cost::Read).shape(Shape::StreamsReplies),
+    games("chessrules.v1.GameService/ListGames", GamesRpc::ListGames, Scope::Read, Cost::LargeRead)
         .lists(&[Items(2, "labels", MAX_LABELS), Items(5, "any_labels", MAX_LABELS)]),
-    games("chessrules.v1.GameService/ExportPgn", Scope::Read, Cost::LargeRead),
-    games("chessrules.v1.GameService/Delete", Scope::Admin, Cost::Write),
-    games("chessrules.v1.GameService/Offer", Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/AnswerOffer", Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/TakeBack", Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/AdjustClock", Scope::Write, Cost::Write),
-    open("grpc.health.v1.Health/Check", Service::Health),
-    open("grpc.health.v1.Health/Watch", Service::Health).shape(Shape::StreamsReplies),
-    open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Service::Reflection).shape(Shape::StreamsBoth),
-    open("grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Service::Reflection)
-        .shape(Shape::StreamsBoth),
+    games("chessrules.v1.GameService/ExportPgn", GamesRpc::ExportPgn, Scope::Read, Cost::LargeRead),
+    games("chessrules.v1.GameService/Delete", GamesRpc::Delete, Scope::Admin, Cost::Write),
+    games("chessrules.v1.GameService/Offer", GamesRpc::Offer, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/AnswerOffer", GamesRpc::AnswerOffer, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/TakeBack", GamesRpc::TakeBack, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/AdjustClock", GamesRpc::AdjustClock, Scope::Write, Cost::Write),
+    open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
+    open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
+    open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
+    open("grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
+    // This page is in no schema. It is listed so that it is limited and counted like any call.
+    open("openapi.json", Rpc::OpenApi),
 ];
 
+/// Which handler answers a method.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Service {
-    Rules,
-    Games,
-    Health,
+pub(crate) enum Rpc {
+    Rules(RulesRpc),
+    Games(GamesRpc),
+    HealthCheck,
+    HealthWatch,
     Reflection,
+    OpenApi,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RulesRpc {
+    ValidateMove,
+    BatchValidateMoves,
+    AnalyzePosition,
+    FindHelpmate,
+    CountSafeSquares,
+    PushStone,
+    ValidatePgn,
+    StreamPgn,
+    FormatPgn,
+    RenderBoard,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum GamesRpc {
+    Start,
+    Move,
+    Status,
+    End,
+    Watch,
+    ListGames,
+    ExportPgn,
+    Delete,
+    Offer,
+    AnswerOffer,
+    TakeBack,
+    AdjustClock,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,16 +103,16 @@ pub(crate) enum Shape {
     StreamsBoth,
 }
 
-/// What a call waits its turn for.
+/// The kind of work that a call is, which decides the queue that it waits in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cost {
-    /// Work in proportion to the request. Only a long one waits, for the pool.
+    /// Work in proportion to the request. Only a long request is queued, for the thread pool.
     BySize,
-    /// Long work, however short the request. It takes its own turns on the pool.
+    /// Long work, however short the request. Its handler queues for the thread pool by itself.
     Search,
     Write,
     Read,
-    /// A read whose size the request does not show. It can take some MiB while it runs.
+    /// A read that can take several MiB while it runs, however short its request is.
     LargeRead,
 }
 
@@ -106,30 +146,41 @@ impl Scope {
 pub(crate) struct Method {
     /// `package.Service/Method`.
     pub(crate) name: &'static str,
-    pub(crate) service: Service,
+    pub(crate) rpc: Rpc,
     pub(crate) shape: Shape,
     /// `None` needs no token.
     pub(crate) scope: Option<Scope>,
     pub(crate) cost: Cost,
-    lists: &'static [List],
+    lists: &'static [ListLimit],
     /// Its metrics for calls that succeed, looked up once.
     pub(crate) successes: OnceLock<(IntCounter, Histogram)>,
+    /// The schema of its request, looked up once.
+    pub(super) request: OnceLock<Option<MessageDescriptor>>,
 }
 
-const fn method(name: &'static str, service: Service, scope: Option<Scope>) -> Method {
-    Method { name, service, shape: Shape::Unary, scope, cost: Cost::BySize, lists: &[], successes: OnceLock::new() }
+const fn method(name: &'static str, rpc: Rpc, scope: Option<Scope>) -> Method {
+    Method {
+        name,
+        rpc,
+        shape: Shape::Unary,
+        scope,
+        cost: Cost::BySize,
+        lists: &[],
+        successes: OnceLock::new(),
+        request: OnceLock::new(),
+    }
 }
 
-const fn open(name: &'static str, service: Service) -> Method {
-    method(name, service, None)
+const fn open(name: &'static str, rpc: Rpc) -> Method {
+    method(name, rpc, None)
 }
 
-const fn rules(name: &'static str) -> Method {
-    method(name, Service::Rules, Some(Scope::Rules))
+const fn rules(name: &'static str, rpc: RulesRpc) -> Method {
+    method(name, Rpc::Rules(rpc), Some(Scope::Rules))
 }
 
-const fn games(name: &'static str, scope: Scope, cost: Cost) -> Method {
-    method(name, Service::Games, Some(scope)).cost(cost)
+const fn games(name: &'static str, rpc: GamesRpc, scope: Scope, cost: Cost) -> Method {
+    method(name, Rpc::Games(rpc), Some(scope)).cost(cost)
 }
 
 impl Method {
@@ -143,7 +194,7 @@ impl Method {
         self
     }
 
-    const fn lists(mut self, lists: &'static [List]) -> Self {
+    const fn lists(mut self, lists: &'static [ListLimit]) -> Self {
         self.lists = lists;
         self
     }
@@ -159,9 +210,18 @@ impl Method {
 
     /// Without its service.
     pub(crate) fn short_name(&self) -> &'static str {
-        self.name.split_once('/').unwrap_or_default().1
+        self.name.split_once('/').map_or(self.name, |(_, method)| method)
     }
 
+    pub(crate) fn is_health(&self) -> bool {
+        matches!(self.rpc, Rpc::HealthCheck | Rpc::HealthWatch)
+    }
+
+    pub(crate) fn is_of_game_service(&self) -> bool {
+        matches!(self.rpc, Rpc::Games(_))
+    }
+
+    /// Whether it needs no token.
     pub(crate) fn is_open(&self) -> bool {
         self.scope.is_none()
     }

@@ -1,4 +1,4 @@
-//! Our values to the wire's.
+//! Converts our own values to the schema's messages.
 
 use crate::engine::{
     Bitboard, Color, Ending, GameResult, Move, Outcome, Position, Reason, Rejection, Role, Ruleset, Square,
@@ -94,19 +94,16 @@ pub(super) fn endings(endings: &[Ending]) -> Vec<i32> {
 }
 
 pub(super) fn pieces(position: &Position, squares: Bitboard) -> Vec<proto::Piece> {
-    let mut pieces = vec![proto::Piece::default(); squares.len()];
-    pieces.iter_mut().zip(squares).for_each(|(wire, square)| describe_piece(wire, position, square));
-    pieces
-}
-
-/// Keeps the room that `wire` has for a square's name.
-pub(super) fn describe_piece(wire: &mut proto::Piece, position: &Position, square: Square) {
-    let piece = position.board().piece_at(square);
-    wire.square.clear();
-    square.append_to(&mut wire.square);
-    wire.color = number(piece.map(|piece| piece.color));
-    wire.r#type = number(piece.map(|piece| piece.role));
-    wire.promoted = position.promoted().contains(square);
+    let describe = |square: Square| {
+        let piece = position.board().piece_at(square);
+        proto::Piece {
+            square: square.name(),
+            color: number(piece.map(|piece| piece.color)),
+            r#type: number(piece.map(|piece| piece.role)),
+            promoted: position.promoted().contains(square),
+        }
+    };
+    squares.map(describe).collect()
 }
 
 pub(super) fn score(position: &Position, color: Color) -> Option<proto::Score> {
@@ -119,14 +116,10 @@ fn pocket(position: &Position, color: Color) -> Vec<i32> {
 }
 
 pub(super) fn board(position: &Position) -> proto::Board {
-    proto::Board { pieces: pieces(position, position.board().occupied()), ..board_without_pieces(position) }
-}
-
-pub(super) fn board_without_pieces(position: &Position) -> proto::Board {
     proto::Board {
         fen: fen(position),
         rows: diagram(position.board()).into(),
-        pieces: Vec::new(),
+        pieces: pieces(position, position.board().occupied()),
         turn: position.turn().to_wire().into(),
         in_check: position.checkers().is_any(),
         white_pocket: pocket(position, Color::White),

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
-use tonic::{Request, Response, Status};
+use tonic::Code;
 use tonic_health::pb::health_check_response::ServingStatus;
-use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse, health_server};
+use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
 
 use crate::games::Games;
+use crate::rpc::{self, CallError, Replies, StandardReply};
 use crate::telemetry::METRICS;
 use crate::text::quoted;
 
@@ -21,13 +21,13 @@ const INTERVAL: Duration = Duration::from_millis(500);
 const FIRST_CHECK_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Default)]
-struct State {
+struct Condition {
     is_stopping: bool,
     /// `None` until the first check.
     store_is_writable: Option<bool>,
 }
 
-impl State {
+impl Condition {
     fn of(self, service: &str) -> ServingStatus {
         let is_serving = match service {
             "" | RULES => !self.is_stopping,
@@ -40,7 +40,7 @@ impl State {
 
 #[derive(Clone)]
 pub(super) struct Health {
-    state: watch::Sender<State>,
+    state: watch::Sender<Condition>,
     games: Arc<Games>,
 }
 
@@ -75,29 +75,33 @@ impl Health {
     pub(super) fn fail(&self) {
         self.state.send_modify(|state| state.is_stopping = true);
     }
-}
 
-/// tonic-health's own service ends the watch of an unknown service, which the protocol says must stay open.
-#[tonic::async_trait]
-impl health_server::Health for Health {
-    type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
-
-    async fn check(&self, request: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
-        let service = request.into_inner().service;
-        match self.state.borrow().of(&service) {
+    pub(super) fn check(&self, request: &HealthCheckRequest) -> rpc::Result<HealthReply> {
+        match self.state.borrow().of(&request.service) {
             ServingStatus::ServiceUnknown => {
-                Err(Status::not_found(format!("there is no service {}", quoted(&service))))
+                let message = format_args!("there is no service {}", quoted(&request.service));
+                Err(CallError::of_protocol(Code::NotFound, message))
             }
-            status => Ok(Response::new(HealthCheckResponse { status: status.into() })),
+            status => Ok(reply(status)),
         }
     }
 
-    async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
-        let start = (self.state.subscribe(), request.into_inner().service, None);
+    /// tonic-health's own service ends the watch of an unknown service, which the protocol says must stay open.
+    pub(super) fn watch(&self, request: HealthCheckRequest) -> Replies<HealthReply> {
+        let start = (self.state.subscribe(), request.service, None);
         let changes = stream::unfold(start, |(mut states, service, sent)| async move {
             let status = states.wait_for(|state| Some(state.of(&service)) != sent).await.ok()?.of(&service);
-            Some((Ok(HealthCheckResponse { status: status.into() }), (states, service, Some(status))))
+            Some((Ok(reply(status)), (states, service, Some(status))))
         });
-        Ok(Response::new(changes.boxed()))
+        changes.boxed()
+    }
+}
+
+type HealthReply = StandardReply<HealthCheckResponse>;
+
+fn reply(status: ServingStatus) -> HealthReply {
+    StandardReply {
+        full_name: "grpc.health.v1.HealthCheckResponse",
+        message: HealthCheckResponse { status: status.into() },
     }
 }

@@ -7,10 +7,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Error;
-use super::call::{Admission, Pipeline};
+use super::call::{Admission, Server};
 use super::health::Health;
+use super::protocols::Origins;
 use super::services;
-use super::settings::{DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS, DEFAULT_MAX_WATCHERS, DEFAULT_STORE_LIMITS};
+use super::settings::{DEFAULT_CONNECTION_LIMITS, DEFAULT_MAX_WATCHERS, DEFAULT_STORE_LIMITS};
 use super::transport::Connections;
 use crate::games::Games;
 use crate::limits::ThreadPool;
@@ -29,25 +30,26 @@ pub struct Local {
 impl Local {
     /// Starts one with no games.
     pub async fn start() -> Result<Self, Error> {
-        let (pipeline, games) = Self::pipeline().await?;
-        Ok(Self::behind(pipeline, games))
+        let (server, games) = Self::server().await?;
+        Ok(Self::serving(server, games))
     }
 
-    async fn pipeline() -> Result<(Pipeline, Arc<Games>), String> {
+    async fn server() -> Result<(Server, Arc<Games>), String> {
         let store =
             StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
         let pool = ThreadPool::new(Handle::current(), Duration::MAX);
         let games =
             Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);
         let health = Health::start(games.clone()).await;
-        let routes = services::routes(games.clone(), health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?;
+        let dispatch =
+            Box::new(services::dispatcher(games.clone(), health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?);
         let stopping = CancellationToken::new();
-        Ok((Pipeline { routes, tokens: None, pool, tracer: Tracer::default(), stopping }, games))
+        Ok((Server { dispatch, tokens: None, pool, tracer: Tracer::default(), stopping }, games))
     }
 
-    fn behind(pipeline: Pipeline, games: Arc<Games>) -> Self {
+    fn serving(server: Server, games: Arc<Games>) -> Self {
         Self {
-            connections: Arc::new(Connections::plain(pipeline, DEFAULT_MAX_REQUEST_BYTES, DEFAULT_MAX_STREAMS)),
+            connections: Arc::new(Connections::new(server, Origins::new(&[], false), None, DEFAULT_CONNECTION_LIMITS)),
             _clocks: Arc::new(AbortOnDropHandle::new(tokio::spawn(async move { games.keep_time().await }))),
         }
     }
@@ -75,39 +77,48 @@ mod tests {
     use super::*;
     use crate::proto::rules_service_client::RulesServiceClient;
     use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidatePgnRequest};
+    use crate::rpc::Output;
 
-    /// No input is known to cause a panic, so one is planted behind the pipeline.
+    /// No input is known to cause a panic, so some are planted behind the pipeline.
     #[tokio::test]
-    async fn a_panic_fails_its_own_call_only() {
-        let (mut pipeline, games) = Local::pipeline().await.unwrap();
-        let rules = pipeline.routes.rules;
-        pipeline.routes.rules = Box::new(move |request| match request.uri().path().rsplit('/').next() {
-            Some("ValidatePgn") => Box::pin(async { panic!("planted in a call") }),
-            Some("StreamPgn") => {
-                let frames = stream::poll_fn(
-                    |_| -> std::task::Poll<Option<Result<http_body::Frame<bytes::Bytes>, tonic::Status>>> {
-                        panic!("planted in a stream")
-                    },
-                );
-                Box::pin(async {
-                    Ok(http::Response::new(tonic::body::Body::new(http_body_util::StreamBody::new(frames))))
-                })
+    async fn a_panic_fails_its_own_call_only_and_is_logged() {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let subscriber = tracing_subscriber::fmt().json().flatten_event(true).with_writer(log.reopen().unwrap());
+        let _logging = tracing::subscriber::set_default(subscriber.finish());
+
+        let (mut server, games) = Local::server().await.unwrap();
+        let dispatch = server.dispatch;
+        server.dispatch = Box::new(move |call, input| match call.method.short_name() {
+            "ValidatePgn" => Ok(Box::pin(async { panic!("planted in a call") })),
+            "StreamPgn" => {
+                let replies = stream::poll_fn(|_| panic!("planted in a stream"));
+                Ok(Box::pin(async { Ok(Output::Stream(Box::pin(replies))) }))
             }
-            _ => rules(request),
+            _ => dispatch(call, input),
         });
-        let mut only_connection = Some(TokioIo::new(Local::behind(pipeline, games).connect()));
+        let mut only_connection = Some(TokioIo::new(Local::serving(server, games).connect()));
         let connector = tower::service_fn(move |_| std::future::ready(only_connection.take().ok_or("it reconnected")));
         let mut client = RulesServiceClient::new(
             Endpoint::from_static("http://local").connect_with_connector(connector).await.unwrap(),
         );
 
+        // The long request panics on the thread pool.
         for encoding in [String::new(), " ".repeat(100_000)] {
             let error = client.validate_pgn(ValidatePgnRequest { encoding, ..Default::default() }).await.unwrap_err();
             assert_eq!(error.code(), Code::Internal);
+            assert!(!error.message().contains("planted"));
         }
         let mut reports = client.stream_pgn(stream::empty::<StreamPgnRequest>()).await.unwrap().into_inner();
         assert_eq!(reports.message().await.unwrap_err().code(), Code::Internal);
         let analysis = client.analyze_position(AnalyzePositionRequest::default()).await.unwrap();
         assert_eq!(analysis.into_inner().legal_moves.len(), 20);
+
+        let summary = |line: &str| {
+            let line: serde_json::Value = serde_json::from_str(line).unwrap();
+            ["level", "method", "cause"].map(|field| line[field].as_str().unwrap().to_owned()).join(" ")
+        };
+        let logged: Vec<String> = std::fs::read_to_string(log.path()).unwrap().lines().map(summary).collect();
+        let in_a_call = "ERROR ValidatePgn panic: planted in a call";
+        assert_eq!(logged, [in_a_call, in_a_call, "ERROR StreamPgn panic: planted in a stream"]);
     }
 }

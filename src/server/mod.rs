@@ -5,6 +5,7 @@ mod call;
 mod health;
 mod in_process;
 mod openapi;
+mod protocols;
 mod reflection;
 mod services;
 mod settings;
@@ -24,9 +25,10 @@ use crate::rpc::StoreLimits;
 use crate::store::{StoreAddress, StoreSettings};
 use crate::telemetry::Telemetry;
 use access::{tls, tokens};
-use call::Pipeline;
+use call::Server;
 use health::Health;
 pub use in_process::Local;
+use protocols::Origins;
 pub use settings::Settings;
 use transport::threads::{self, Threads};
 use transport::{Connections, listener, serve_metrics};
@@ -85,10 +87,12 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let tasks = TaskTracker::new();
     let health = Health::start(games.clone()).await;
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
-    let routes = services::routes(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone())?;
-    let pipeline =
-        Pipeline { routes, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
-    let connections = Arc::new(Connections::new(pipeline, tls, settings));
+    let dispatch =
+        Box::new(services::dispatcher(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone())?);
+    let server =
+        Server { dispatch, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
+    let origins = Origins::new(&settings.cors_origin, !settings.may_leave_loopback());
+    let connections = Arc::new(Connections::new(server, origins, tls, settings.connection_limits()));
 
     tracing::info!(address = address_of(&listener), store, version = env!("CARGO_PKG_VERSION"), "listening");
     metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));

@@ -1,29 +1,33 @@
-//! Puts the four services together.
+//! Gives each RPC to the service that handles it.
 
 use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
-use tonic_health::pb::health_server::HealthServer;
 
-use super::call::{Routes, route};
 use super::health::Health;
-use super::reflection;
+use super::openapi;
+use super::reflection::Reflection;
 use crate::games::Games;
 use crate::limits::ThreadPool;
-use crate::rpc::{GameService, GameServiceServer, RulesService, RulesServiceServer, StoreLimits};
+use crate::rpc::{self, Call, GameService, Handler, Input, Rpc, RulesService, StoreLimits};
 
 /// Every write under way is a task of `writes`.
-pub(super) fn routes(
+pub(super) fn dispatcher(
     games: Arc<Games>,
     health: Health,
     pool: &ThreadPool,
     limits: StoreLimits,
     writes: TaskTracker,
-) -> Result<Routes, String> {
-    Ok(Routes {
-        rules: route(RulesServiceServer::new(RulesService::new(pool.clone()))),
-        games: route(GameServiceServer::new(GameService::new(games, pool.clone(), limits, writes))),
-        health: route(HealthServer::new(health)),
-        reflection: reflection::service()?,
+) -> Result<impl Fn(Call, Input) -> rpc::Result<Handler> + Send + Sync + use<>, String> {
+    let rules = RulesService::new(pool.clone());
+    let games = GameService::new(games, pool.clone(), limits, writes);
+    let reflection = Reflection::new()?;
+    Ok(move |call: Call, input: Input| match call.method.rpc {
+        Rpc::Rules(rpc) => rules.handler(rpc, call, input),
+        Rpc::Games(rpc) => games.handler(rpc, call, input),
+        Rpc::HealthCheck => input.unary(|request| std::future::ready(health.check(&request))),
+        Rpc::HealthWatch => input.server_streaming(|request| std::future::ready(Ok(health.watch(request)))),
+        Rpc::Reflection => input.bidirectional(|questions| reflection.answer_each(questions)),
+        Rpc::OpenApi => input.computed(|(): &()| Ok(openapi::Document)),
     })
 }

@@ -10,12 +10,23 @@ use crate::store::Pooling;
 use crate::telemetry::LogFormat;
 
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
-pub(super) const DEFAULT_MAX_REQUEST_BYTES: usize = 64 << 20;
 pub(super) const DEFAULT_STORE_LIMITS: StoreLimits = StoreLimits { waiting_writes: 1024, large_reads: 16 };
-/// Enough for every watcher to share one connection with other calls.
-pub(super) const DEFAULT_MAX_STREAMS: u32 = 16_384;
+pub(super) const DEFAULT_CONNECTION_LIMITS: ConnectionLimits = ConnectionLimits {
+    request_bytes: 64 << 20,
+    // This is enough for every watcher to share one connection with other calls.
+    streams: 16_384,
+    send_timeout: Duration::from_secs(30),
+};
 
-/// A gRPC server that validates chess moves, says why one is illegal, and keeps games.
+/// The flags that apply to every connection.
+#[derive(Clone, Copy)]
+pub(super) struct ConnectionLimits {
+    pub(super) request_bytes: usize,
+    pub(super) streams: u32,
+    pub(super) send_timeout: Duration,
+}
+
+/// Validates chess moves, says why one is illegal, and keeps games. Call it in JSON, gRPC or gRPC-Web.
 #[derive(Parser)]
 #[command(
     name = "chess-server",
@@ -23,7 +34,7 @@ pub(super) const DEFAULT_MAX_STREAMS: u32 = 16_384;
     after_help = "RUST_LOG filters the log. The OTEL_* variables send spans to OTLP."
 )]
 pub struct Settings {
-    /// Where to serve gRPC and gRPC-Web; port 0 picks a free one
+    /// Where to serve gRPC, gRPC-Web and JSON over HTTP; port 0 picks a free one
     #[arg(long, env = "CHESS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:50051")]
     pub(super) listen: String,
 
@@ -47,7 +58,7 @@ pub struct Settings {
     #[arg(long, env = "CHESS_METRICS_LISTEN", value_name = "ADDR")]
     pub(super) metrics_listen: Option<String>,
 
-    /// Where to serve gRPC health alone, with no TLS, for probes
+    /// Where to serve health alone, in gRPC and at /healthz and /readyz, with no TLS
     #[arg(long, env = "CHESS_HEALTH_LISTEN", value_name = "ADDR")]
     pub(super) health_listen: Option<String>,
 
@@ -92,7 +103,7 @@ pub struct Settings {
     pub(super) max_watchers: usize,
 
     /// Bytes of requests held at once, and as many of unread replies
-    #[arg(long, env = "CHESS_MAX_REQUEST_BYTES", value_name = "N", default_value_t = DEFAULT_MAX_REQUEST_BYTES, value_parser = count(1 << 40), help_heading = "Limits")]
+    #[arg(long, env = "CHESS_MAX_REQUEST_BYTES", value_name = "N", default_value_t = DEFAULT_CONNECTION_LIMITS.request_bytes, value_parser = count(1 << 40), help_heading = "Limits")]
     pub(super) max_request_bytes: usize,
 
     /// Changes waiting for the store
@@ -107,8 +118,12 @@ pub struct Settings {
     #[arg(long, env = "CHESS_MAX_QUEUE_TIME", value_name = "DURATION", default_value = "100ms", value_parser = humantime::parse_duration, help_heading = "Limits")]
     pub(super) max_queue_time: Duration,
 
+    /// Drop a reply once its caller has read nothing of it for this long
+    #[arg(long, env = "CHESS_SEND_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = time_limit, help_heading = "Limits")]
+    pub(super) send_timeout: Duration,
+
     /// Calls at once on one connection; a client queues the rest
-    #[arg(long, env = "CHESS_MAX_STREAMS", value_name = "N", default_value_t = DEFAULT_MAX_STREAMS, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
+    #[arg(long, env = "CHESS_MAX_STREAMS", value_name = "N", default_value_t = DEFAULT_CONNECTION_LIMITS.streams, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
     pub(super) max_streams: u32,
 
     /// Threads for connections, and as many again for long work [default: one a core]
@@ -157,7 +172,14 @@ fn age(text: &str) -> Result<Duration, String> {
     }
 }
 
-/// As a browser sends it.
+fn time_limit(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => Err("zero would drop every reply that is not read at once".to_owned()),
+        parsed => parsed.map_err(|error| format!("{error}; write it like 30s")),
+    }
+}
+
+/// Rewrites an origin as a browser sends it: in lower case, and with no default port.
 fn origin(text: &str) -> Result<String, &'static str> {
     let origin = text.trim().trim_end_matches('/').to_ascii_lowercase();
     let is_host = |host: &str| !host.contains(['*', '@']) && host.parse::<http::uri::Authority>().is_ok();
@@ -172,6 +194,14 @@ fn origin(text: &str) -> Result<String, &'static str> {
 }
 
 impl Settings {
+    pub(super) fn connection_limits(&self) -> ConnectionLimits {
+        ConnectionLimits {
+            request_bytes: self.max_request_bytes,
+            streams: self.max_streams,
+            send_timeout: self.send_timeout,
+        }
+    }
+
     pub(super) fn may_leave_loopback(&self) -> bool {
         self.tokens_file.is_some() || self.tls_client_ca.is_some() || self.allow_anonymous
     }

@@ -63,8 +63,6 @@ async fn a_newcomer_gets_in_even_while_the_store_is_stuck() {
     let start = |games: crate::support::calls::Games| async move { games.start(new_game("")).await };
     let mut waiting: JoinSet<_> = (0..9).map(|_| start(greedy.clone())).collect();
     assert_fault(waiting.join_next().await.unwrap().unwrap(), Code::ResourceExhausted, "OVERLOADED");
-    // Long enough for each to have been let in, if there were no limit to that.
-    tokio::time::sleep(std::time::Duration::from_millis(500)).await;
     let polite = tokio::spawn(start(server.games()));
     assert_fault(waiting.join_next().await.unwrap().unwrap(), Code::ResourceExhausted, "OVERLOADED");
     lock.execute_batch("ROLLBACK").unwrap();

@@ -1,7 +1,6 @@
 //! Compression, in gRPC and in Connect.
 
 use std::io::{Read, Write};
-use std::time::Duration;
 
 use chess_rules::proto::*;
 use flate2::read::GzDecoder;
@@ -9,7 +8,7 @@ use flate2::write::GzEncoder;
 use prost::Message;
 
 use crate::curl::{JSON, STREAM, curl, path_of};
-use crate::raw::{Raw, VALIDATE, ending, framed};
+use crate::raw::{Raw, VALIDATE, framed};
 use crate::support::calls::{new_game, validation};
 use crate::support::server::Server;
 
@@ -36,9 +35,14 @@ async fn only_long_replies_are_compressed_and_only_for_who_asks() {
     let server = Server::start(&[]);
     let analyze = path_of("AnalyzePosition");
     let request = gzip(br#"{"history": ["e4"]}"#);
-    for (accepted, expected) in
-        [("gzip, br", "gzip"), ("br;q=1, GZIP;q=0.5", "gzip"), ("gzip;q=0", ""), ("identity", "")]
-    {
+    for (accepted, expected) in [
+        ("gzip, br", "gzip"),
+        ("br;q=1, GZIP;q=0.5", "gzip"),
+        ("gzip;q=0", ""),
+        ("gzip;Q=0", ""),
+        ("br, gzip ; q=0.000", ""),
+        ("identity", ""),
+    ] {
         let options = [JSON, "content-encoding: gzip", &format!("accept-encoding: {accepted}"), "--compressed"];
         let reply = curl(&server, &analyze, &options, Some(&request));
         assert_eq!(
@@ -98,22 +102,42 @@ async fn limits_count_the_inflated_bytes() {
     assert_eq!((unknown.verdict(), unknown.header("accept-encoding")), ("501 UNIMPLEMENTED".into(), "gzip".into()));
 }
 
+/// The budget is too small for the inflated request even when it is empty, though not for the compressed one.
 #[tokio::test]
 async fn inflating_is_charged_to_the_budget() {
-    let server = Server::start(&["--max-request-bytes", &(4 * MIB).to_string()]);
+    let server = Server::start(&["--max-request-bytes", &MIB.to_string()]);
     let raw = Raw::connect(&server.address).await;
     let path = path_of("ValidatePgn");
-    let body = compressed(&blank_pgn(3 * MIB));
-    // All of it is tried again, since a call that is inflated first gets the unfinished one shed instead.
-    let is_shed_beside_another = async || {
-        let (response, mut unfinished) = raw.open(VALIDATE, &[]).await;
-        unfinished.send_data(framed(&vec![0; 4 * MIB])[..2 * MIB].to_vec().into(), false).unwrap();
-        tokio::time::sleep(Duration::from_millis(200)).await;
-        let answer = raw.call(&path, &GZIP, body.clone()).await;
-        let _ = unfinished.send_data(Vec::new().into(), true);
-        ending(response).await;
-        answer == "8 OVERLOADED"
+    assert_eq!(raw.call(&path, &GZIP, compressed(&blank_pgn(3 * MIB))).await, "8 OVERLOADED");
+    assert_eq!(raw.call(&path, &GZIP, compressed(&blank_pgn(MIB / 2))).await, "0");
+}
+
+#[tokio::test]
+async fn an_empty_body_called_gzip_is_an_empty_message() {
+    let server = Server::start(&[]);
+    let analyze = path_of("AnalyzePosition");
+    let reply = curl(
+        &server,
+        &analyze,
+        &["content-type: application/proto", "content-encoding: gzip", "--compressed"],
+        Some(b""),
+    );
+    assert_eq!(AnalyzePositionResponse::decode(&reply.body[..]).unwrap().legal_moves.len(), 20);
+    assert_eq!(Raw::connect(&server.address).await.call(&analyze, &GZIP, vec![1, 0, 0, 0, 0]).await, "0");
+}
+
+#[test]
+fn gzip_that_inflates_to_nothing_takes_bounded_work() {
+    let server = Server::start(&[]);
+    let send = |body: &[u8], limit: &str| {
+        let options = ["content-type: application/proto", "content-encoding: gzip", limit];
+        curl(&server, &path_of("AnalyzePosition"), &options, Some(body)).verdict()
     };
-    crate::support::eventually(is_shed_beside_another).await;
-    assert_eq!(raw.call(&path, &GZIP, body).await, "0");
+    // Four empty blocks with fixed codes fill five bytes. They go after the ten bytes of gzip's header.
+    let empty = gzip(b"");
+    let blocks = [&empty[..10], &[0x02, 0x08, 0x20, 0x80, 0x00].repeat(800_000), &empty[10..]].concat();
+    // The deadline only turns work that grows with the number of blocks into a failure.
+    assert_eq!(send(&blocks, "connect-timeout-ms: 10000"), "200");
+    assert_eq!(send(&empty.repeat(200_000), "x: y"), "400 LIMIT_EXCEEDED");
+    assert_eq!(send(&empty.repeat(1000), "x: y"), "200");
 }

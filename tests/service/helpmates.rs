@@ -1,19 +1,17 @@
 //! `FindHelpmate`, and the endings that hang on whether a side can still mate.
 
-use std::time::Duration;
-
 use chess_rules::proto::*;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tonic::Code;
 
 use crate::client::run;
-use crate::support::PATIENCE;
 use crate::support::calls::*;
 use crate::support::clocks::{Act, timed, white_has};
 use crate::support::positions::UNDECIDED;
-use crate::support::server::Server;
+use crate::support::server::{Server, metric};
 use crate::support::store::Store;
+use crate::support::{PATIENCE, eventually, free_port};
 
 const WALL: &str = "2b1k3/8/8/1p1p1p1p/1P1P1P1P/8/8/2B1K3 w";
 /// h4 closes the wall.
@@ -77,13 +75,14 @@ async fn a_verdict_comes_with_its_proof() {
 /// Left to run, these searches would take hours, so a search that waited for them would time out.
 #[tokio::test(flavor = "multi_thread")]
 async fn deep_searches_let_others_by_and_stop_with_their_callers() {
-    let server = Server::start(&["--threads", "1"]);
+    let metrics = format!("127.0.0.1:{}", free_port());
+    let server = Server::start(&["--threads", "1", "--metrics-listen", &metrics]);
     let ask = |request| {
         let mut rules = server.rules();
         async move { timeout(PATIENCE, rules.find_helpmate(request)).await.unwrap().unwrap().into_inner().verdict() }
     };
     let deep: JoinSet<_> = (0..200).map(|_| ask(question(UNDECIDED, Color::White, 20_000))).collect();
-    tokio::time::sleep(Duration::from_millis(200)).await;
+    eventually(async || metric(&metrics, "chess_connections") == 200.0).await;
     assert_eq!(ask(question("", Color::White, 20_000)).await, HelpmateVerdict::Possible);
     let batch = BatchValidateMovesRequest { requests: vec![validation("", "e4"); 1000] };
     timeout(PATIENCE, server.rules().batch_validate_moves(batch)).await.unwrap().unwrap();

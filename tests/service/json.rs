@@ -126,6 +126,45 @@ async fn a_get_changes_nothing_and_a_form_is_no_call() {
     assert!(ValidateMoveResponse::decode(&got.body[..]).unwrap().legal);
 }
 
+#[test]
+fn a_wrong_http_method_is_405_with_the_right_ones() {
+    let server = Server::start(&[]);
+    for (verb, rpc, allowed) in [
+        ("GET", "Move", "POST, OPTIONS"),
+        ("GET", "Watch", "POST, OPTIONS"),
+        ("DELETE", "Delete", "POST, OPTIONS"),
+        ("PUT", "Status", "GET, HEAD, POST, OPTIONS"),
+    ] {
+        let refused = curl(&server, &path_of(rpc), &[&format!("--request {verb}")], None);
+        assert_eq!((refused.status, refused.header("allow").as_str()), (405, allowed), "{verb} {rpc}");
+    }
+}
+
+#[tokio::test]
+async fn a_message_in_a_url_is_read_byte_for_byte() {
+    let server = Server::start(&[]);
+    let games = server.games();
+    futures_util::future::try_join_all((0..140).map(|_| games.start(new_game("")))).await.unwrap();
+    // In protobuf, 130 has a byte that is no UTF-8.
+    let request = ListGamesRequest { page_size: 130, ..Default::default() }.encode_to_vec();
+    let message: String = request.iter().map(|byte| format!("%{byte:02X}")).collect();
+    let page = curl(&server, &format!("{}?_=17&encoding=proto&message={message}&v", path_of("ListGames")), &[], None);
+    assert_eq!(ListGamesResponse::decode(&page.body[..]).unwrap().games.len(), 130);
+    let broken = curl(&server, &format!("{VALIDATE}?encoding=json&message=%7B%22fen%22:%22%FF%22%7D"), &[], None);
+    assert_eq!(broken.verdict(), "400 INVALID_FIELD");
+}
+
+#[test]
+fn a_plain_http_reply_has_a_date_in_either_version() {
+    let server = Server::start(&[]);
+    for version in ["--http1.1", "--http2-prior-knowledge"] {
+        for (path, body) in [(VALIDATE, Some(&b"{}"[..])), ("/board.svg", None), ("/nothing", None)] {
+            let date = curl(&server, path, &[version, JSON], body).header("date");
+            assert!(httpdate::parse_http_date(&date).is_ok(), "{version} {path}: {date:?}");
+        }
+    }
+}
+
 #[tokio::test]
 async fn a_stream_ends_in_a_message() {
     let server = Server::start(&[]);

@@ -1,6 +1,6 @@
 //! The two programs, run as processes.
 //!
-//! The ignored tests need PostgreSQL, pgbouncer, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
+//! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
 mod cases;
@@ -17,7 +17,9 @@ mod flags;
 mod formats;
 mod games;
 mod gzip;
+mod hang_ups;
 mod helpmates;
+mod http1;
 mod importing;
 mod json;
 mod libpq;
@@ -31,6 +33,7 @@ mod pages;
 mod pgn;
 mod pictures;
 mod probes;
+mod proxies;
 mod races;
 mod raw;
 mod readme;

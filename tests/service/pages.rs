@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use crate::curl::{JSON, curl, post};
 use crate::raw::{VALIDATE, every_rpc};
-use crate::support::calls::{end_of, new_game};
-use crate::support::free_port;
-use crate::support::server::{Server, http};
+use crate::support::calls::{end_of, new_game, retrying};
+use crate::support::server::{Server, http, metric};
+use crate::support::{eventually, free_port};
 
 #[tokio::test]
 async fn events_resume_and_end_as_a_browser_needs() {
@@ -18,6 +18,7 @@ async fn events_resume_and_end_as_a_browser_needs() {
     for (query, header, ids) in [
         ("game_id=over", "accept-encoding: gzip", "1 2 3 4"),
         ("gameId=over&after_revision=2", "x: y", "3 4"),
+        ("_=1767000000&game_id=over&after_revision=2&%FF=%FF", "x: y", "3 4"),
         ("game_id=over&after_revision=1", "last-event-id: 3", "4"),
     ] {
         let stream = events(query, header);
@@ -36,7 +37,8 @@ async fn events_resume_and_end_as_a_browser_needs() {
         ("game_id=over", "last-event-id: 4", "204"),
         ("game_id=over", "last-event-id: x", "400 INVALID_FIELD"),
         ("game_id=over&after_revision=5", "x: y", "409 REVISION_MISMATCH"),
-        ("game_id=over&after=1", "x: y", "400 INVALID_FIELD"),
+        ("game_id=over&after_revision=x", "x: y", "400 INVALID_FIELD"),
+        ("game_id=over%FF", "x: y", "400 INVALID_FIELD"),
         ("game_id=none", "x: y", "404 GAME_NOT_FOUND"),
     ] {
         assert_eq!(events(query, header).verdict(), verdict, "{query}");
@@ -60,8 +62,7 @@ fn a_silent_game_has_a_comment_every_15_seconds() {
 #[test]
 fn the_picture_is_render_boards() {
     let server = Server::start(&[]);
-    let query =
-        "fen=4k3/8/8/8/8/8/8/4K2R_w&ruleset=king-of-the-hill&history=Rh8%2B&flipped&marks=a1,b2&marks=c3&arrows=e8d7";
+    let query = "fen=4k3/8/8/8/8/8/8/4K2R_w&ruleset=king-of-the-hill&history=Rh8%2B&flipped&marks=a1,b2&marks=c3&arrows=e8d7&_=17";
     let request = json!({
         "fen": "4k3/8/8/8/8/8/8/4K2R w", "ruleset": "RULESET_KING_OF_THE_HILL", "history": ["Rh8"], "flipped": true,
         "marks": ["a1", "b2", "c3"], "arrows": ["e8d7"],
@@ -71,6 +72,11 @@ fn the_picture_is_render_boards() {
     assert_eq!(
         (picture.header("content-type"), &picture.header("cache-control")[..7]),
         ("image/svg+xml".into(), "private")
+    );
+    let as_text = curl(&server, &format!("/board.svg?{query}"), &["accept: text/plain"], None);
+    assert_eq!(
+        (as_text.header("content-type").as_str(), as_text.text()),
+        ("text/plain; charset=utf-8", picture.text())
     );
     for (query, verdict) in [
         ("fen=<script>", "400 INVALID_FEN"),
@@ -96,6 +102,32 @@ fn the_description_has_every_rpc_and_no_loose_end() {
     }
     let field = &document["components"]["schemas"]["MoveRequest"]["properties"]["expectedRevision"];
     assert!(field["description"].as_str().unwrap().starts_with("The revision that the caller last saw"));
+}
+
+#[test]
+fn the_description_says_what_is_required() {
+    let server = Server::start(&[]);
+    let document = curl(&server, "/openapi.json", &[], None).json();
+    let required = |message: &str| &document["components"]["schemas"][message]["required"];
+    assert_eq!(required("ValidateMoveResponse"), &json!(["legal", "fen", "claimableDraws"]));
+    assert_eq!(required("StartResponse"), &json!(["game", "replayed"]));
+    // A request, and a message that is in both requests and replies.
+    assert_eq!([required("MoveRequest"), required("TimeStage")], [&Value::Null; 2]);
+    let game_id = &document["paths"]["/events"]["get"]["parameters"][0];
+    assert_eq!((&game_id["name"], &game_id["required"]), (&json!("game_id"), &json!(true)));
+    assert_eq!(document["paths"][VALIDATE]["get"]["parameters"][1]["schema"]["type"], "string");
+}
+
+#[tokio::test]
+async fn the_description_is_counted_and_limited_like_a_call() {
+    let metrics = format!("127.0.0.1:{}", free_port());
+    let server = Server::start(&["--metrics-listen", &metrics, "--max-connections", "1"]);
+    assert_eq!(curl(&server, "/openapi.json", &[], None).status, 200);
+    assert_eq!(metric(&metrics, "chess_calls_total{code=\"OK\",method=\"openapi.json\"}"), 1.0);
+    eventually(async || metric(&metrics, "chess_connections") == 0.0).await;
+    let only_connection = server.games();
+    retrying(|| only_connection.start(new_game("g"))).await.unwrap();
+    assert_eq!(curl(&server, "/openapi.json", &[], None).verdict(), "429 OVERLOADED");
 }
 
 #[test]

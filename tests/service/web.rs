@@ -55,7 +55,7 @@ async fn grpc_is_only_a_post_of_protobuf() {
     let raw = Raw::connect(&server.address).await;
     let start = "/chessrules.v1.GameService/Start";
     for (method, content_type, status) in [
-        ("GET", "application/grpc-web+json", 415),
+        ("GET", "application/grpc-web+json", 405),
         ("POST", "application/grpc-web+json", 415),
         ("POST", "application/grpc+json", 415),
         ("POST", "application/grpc-webby", 415),

@@ -7,17 +7,14 @@ mod output;
 mod pgn;
 mod queues;
 mod reads;
-mod replies;
 mod writes;
 
 use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
-use tonic::{Request, Response};
 
-use super::codec::Encoded;
-use super::stubs::game_service_server;
-use super::{Call, CallError, Cost, Replies, Reply};
+use super::methods::GamesRpc;
+use super::{Call, Cost, Handler, Input, Result};
 use crate::games::{Arrival, Games};
 use crate::limits::ThreadPool;
 use crate::proto;
@@ -25,115 +22,80 @@ use call_log::CallLog;
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
 
+/// What the handlers share.
 struct Shared {
     games: Arc<Games>,
     pool: ThreadPool,
-}
-
-pub(crate) struct GameService {
-    shared: Arc<Shared>,
     queues: StoreQueues,
     writes: TaskTracker,
 }
 
+pub(crate) struct GameService(Arc<Shared>);
+
 impl GameService {
-    /// Every write under way is a task of `writes`.
+    /// Every write under way is a task of `writes`, so that a server that is stopping can wait for them.
     pub(crate) fn new(games: Arc<Games>, pool: ThreadPool, limits: StoreLimits, writes: TaskTracker) -> Self {
-        Self { shared: Arc::new(Shared { games, pool }), queues: StoreQueues::new(limits), writes }
+        Self(Arc::new(Shared { games, pool, queues: StoreQueues::new(limits), writes }))
     }
 
-    async fn serve<T, R: Send + 'static, F>(
-        &self,
-        request: Request<T>,
-        handle: impl FnOnce(Arc<Shared>, CallLog, T) -> F,
-    ) -> Reply<R>
-    where
-        F: Future<Output = super::Result<R>> + Send + 'static,
-    {
-        let (call, message) = split(request)?;
-        if call.is_on_pool {
-            // The request is decoded, so the pipeline takes the call back to its connection's thread.
-            tokio::task::yield_now().await;
+    pub(crate) fn handler(&self, rpc: GamesRpc, call: Call, input: Input) -> Result<Handler> {
+        let shared = self.0.clone();
+        let cost = call.method.cost;
+        match rpc {
+            GamesRpc::Start => input.unary(|request| queued(shared, call, cost, request, writes::start)),
+            GamesRpc::Move => input.unary(|request: proto::MoveRequest| {
+                // Noted before the call queues, so that the wait is not charged to the player's clock.
+                let arrival = shared.games.move_arrives(&request.game_id);
+                queued(shared, call, cost, request, |shared, log, request| writes::play(shared, log, request, arrival))
+            }),
+            GamesRpc::End => input.unary(|request| {
+                let arrival = Arrival::now();
+                queued(shared, call, cost, request, |shared, log, request| writes::end(shared, log, request, arrival))
+            }),
+            GamesRpc::Offer => checked_change::<proto::OfferRequest>(shared, call, input),
+            GamesRpc::AnswerOffer => checked_change::<proto::AnswerOfferRequest>(shared, call, input),
+            GamesRpc::TakeBack => checked_change::<proto::TakeBackRequest>(shared, call, input),
+            GamesRpc::AdjustClock => checked_change::<proto::AdjustClockRequest>(shared, call, input),
+            GamesRpc::Delete => input.unary(|request| queued(shared, call, cost, request, writes::delete)),
+            GamesRpc::Status => input.unary(|request: proto::StatusRequest| {
+                let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { cost };
+                queued(shared, call, cost, request, reads::status)
+            }),
+            GamesRpc::Watch => input.server_streaming(|request| queued(shared, call, cost, request, reads::watch)),
+            GamesRpc::ListGames => input.unary(|request| queued(shared, call, cost, request, reads::list)),
+            GamesRpc::ExportPgn => input.unary(|request| queued(shared, call, cost, request, reads::export)),
         }
-        let cost = call.cost;
-        let permit = self.queues.acquire(cost, &call.caller).await.map_err(CallError::from)?;
-        // Boxed at once, because each wrapper would copy this large future.
-        let work = run_with_permit(cost, permit, Box::pin(handle(self.shared.clone(), CallLog::new(call), message)));
-        // A write that has begun runs to its end, even if its caller gives up.
-        let done =
-            if cost == Cost::Write { self.writes.spawn(work).await.map_err(CallError::from)? } else { work.await };
-        Ok(Response::new(done?))
-    }
-
-    async fn serve_checked<T>(&self, request: Request<T>) -> Reply<T::Response>
-    where
-        T: writes::Checked<Response: Send + 'static> + Send + 'static,
-    {
-        let arrival = Arrival::now();
-        self.serve(request, |shared, log, message| writes::checked(shared, log, message, arrival)).await
     }
 }
 
-fn split<T>(mut request: Request<T>) -> super::Result<(Call, T)> {
-    Ok((request.extensions_mut().remove().ok_or_else(CallError::panicked)?, request.into_inner()))
+fn checked_change<Q: writes::Checked>(shared: Arc<Shared>, call: Call, input: Input) -> Result<Handler> {
+    input.unary(|request: Q| {
+        let arrival = Arrival::now();
+        queued(shared, call, Cost::Write, request, |shared, log, request| {
+            writes::checked(shared, log, request, arrival)
+        })
+    })
 }
 
-#[tonic::async_trait]
-impl game_service_server::GameService for GameService {
-    type WatchStream = Replies<proto::WatchResponse>;
-
-    async fn start(&self, request: Request<proto::StartRequest>) -> Reply<Encoded> {
-        self.serve(request, writes::start).await
-    }
-
-    async fn r#move(&self, request: Request<proto::MoveRequest>) -> Reply<Encoded> {
-        let arrival = self.shared.games.move_arrives(&request.get_ref().game_id);
-        self.serve(request, |shared, log, message| writes::play(shared, log, message, arrival)).await
-    }
-
-    async fn end(&self, request: Request<proto::EndRequest>) -> Reply<proto::EndResponse> {
-        let arrival = Arrival::now();
-        self.serve(request, |shared, log, message| writes::end(shared, log, message, arrival)).await
-    }
-
-    async fn offer(&self, request: Request<proto::OfferRequest>) -> Reply<proto::OfferResponse> {
-        self.serve_checked(request).await
-    }
-
-    async fn answer_offer(&self, request: Request<proto::AnswerOfferRequest>) -> Reply<proto::AnswerOfferResponse> {
-        self.serve_checked(request).await
-    }
-
-    async fn take_back(&self, request: Request<proto::TakeBackRequest>) -> Reply<proto::TakeBackResponse> {
-        self.serve_checked(request).await
-    }
-
-    async fn adjust_clock(&self, request: Request<proto::AdjustClockRequest>) -> Reply<proto::AdjustClockResponse> {
-        self.serve_checked(request).await
-    }
-
-    async fn delete(&self, request: Request<proto::DeleteRequest>) -> Reply<proto::DeleteResponse> {
-        self.serve(request, writes::delete).await
-    }
-
-    async fn status(&self, mut request: Request<proto::StatusRequest>) -> Reply<proto::StatusReply> {
-        if (request.get_ref().include_moves || request.get_ref().include_positions)
-            && let Some(call) = request.extensions_mut().get_mut::<Call>()
-        {
-            call.cost = Cost::LargeRead;
-        }
-        self.serve(request, reads::status).await
-    }
-
-    async fn watch(&self, request: Request<proto::WatchRequest>) -> Reply<Self::WatchStream> {
-        self.serve(request, reads::watch).await
-    }
-
-    async fn list_games(&self, request: Request<proto::ListGamesRequest>) -> Reply<Encoded> {
-        self.serve(request, reads::list).await
-    }
-
-    async fn export_pgn(&self, request: Request<proto::ExportPgnRequest>) -> Reply<proto::ExportPgnResponse> {
-        self.serve(request, reads::export).await
+/// Runs `handle` once the call has come to the front of the store's queue for `cost`.
+async fn queued<Q, R, F>(
+    shared: Arc<Shared>,
+    call: Call,
+    cost: Cost,
+    request: Q,
+    handle: impl FnOnce(Arc<Shared>, CallLog, Q) -> F,
+) -> Result<R>
+where
+    R: Send + 'static,
+    F: Future<Output = Result<R>> + Send + 'static,
+{
+    let permit = shared.queues.acquire(cost, &call.caller).await?;
+    // The future is large, so it is boxed before any wrapper can copy it.
+    let work = run_with_permit(cost, permit, Box::pin(handle(shared.clone(), CallLog::new(call), request)));
+    if cost == Cost::Write {
+        // As a task of its own, a write that has begun runs to its end even if its caller gives up.
+        shared.writes.spawn(work).await?
+    } else {
+        work.await
     }
 }

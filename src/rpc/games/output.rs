@@ -18,23 +18,17 @@ pub(super) fn game(game: &Snapshot) -> proto::Game {
 
 /// Without its legal moves.
 pub(super) fn listed_game(game: &Snapshot) -> proto::Game {
-    let board = Some(output::board(game.position()));
-    let last_move = last_move(game);
-    proto::Game { board, last_move, ..game_without_board_or_moves(game) }
-}
-
-pub(super) fn game_without_board_or_moves(game: &Snapshot) -> proto::Game {
     let row = &game.header.row;
     proto::Game {
         game_id: row.id.clone(),
         ruleset: game.position().ruleset().to_wire().into(),
         revision: game.revision,
         ply: game.ply,
-        board: None,
+        board: Some(output::board(game.position())),
         outcome: game.outcome.map(ToWire::to_wire),
         claimable_draws: output::endings(game.claimable_draws()),
         legal_moves: Vec::new(),
-        last_move: None,
+        last_move: last_move(game),
         last_change: Some(change(game)),
         initial_fen: row.initial_fen.clone(),
         labels: row.labels.clone(),

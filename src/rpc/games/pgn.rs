@@ -35,7 +35,7 @@ pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Re
         let cause = format_args!("its tags and the labels are {}; the limit is {MAX_LABELS}", labels.len());
         return Err(CallError::over_limit("pgn", cause));
     }
-    let initial = game.initial.ok_or_else(CallError::panicked)?;
+    let initial = game.initial.ok_or_else(|| CallError::bug("a valid game has no initial position"))?;
     Ok((Beginning { initial, is_random: false, history: game.moves, result: game.result }, import))
 }
 

@@ -11,9 +11,9 @@ use crate::games::{MainLine, Page, Snapshot};
 use crate::limits::Caller;
 use crate::notation::fen;
 use crate::proto;
-use crate::rpc::codec::Encoded;
 use crate::rpc::input::not_negative;
 use crate::rpc::output::{number, opening, played, score};
+use crate::rpc::reply::Encoded;
 use crate::rpc::times::{duration, timestamp};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
 use crate::text::printable;
@@ -22,7 +22,7 @@ use crate::text::printable;
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
 /// The number of `ListGamesResponse.games`.
 const LISTED_GAMES: u32 = 1;
-const GAMES_A_TURN: usize = 16;
+const GAMES_BETWEEN_YIELDS: usize = 16;
 
 impl Shared {
     /// Replays a game on the pool, and lets `describe` write it out there.
@@ -120,7 +120,11 @@ pub(super) async fn watch(
     log.follow(&request.game_id, work).await
 }
 
-pub(super) async fn list(shared: Arc<Shared>, log: CallLog, request: proto::ListGamesRequest) -> Result<Encoded> {
+pub(super) async fn list(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::ListGamesRequest,
+) -> Result<Encoded<proto::ListGamesResponse>> {
     let work = async |log: &mut CallLog| {
         let below = input::page_start(&request.page_token)?;
         let size = input::page_size(request.page_size)?;
@@ -134,12 +138,12 @@ pub(super) async fn list(shared: Arc<Shared>, log: CallLog, request: proto::List
     log.follow("", work).await
 }
 
-async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded> {
+async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded<proto::ListGamesResponse>> {
     let mut encoded = Vec::new();
     let mut rest = proto::ListGamesResponse::default();
     let mut bytes = 0;
     for (place, found) in (1..).zip(games) {
-        if place % GAMES_A_TURN == 0 {
+        if place % GAMES_BETWEEN_YIELDS == 0 {
             tokio::task::yield_now().await;
         }
         let key = found.key;
@@ -160,5 +164,5 @@ async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded> {
     }
     rest.next_page_token = next.map(input::page_token).unwrap_or_default();
     rest.encode_raw(&mut encoded);
-    Ok(Encoded(encoded))
+    Ok(Encoded::new(encoded))
 }

@@ -1,23 +1,28 @@
 use std::sync::Arc;
 
+use prost::Message;
+
 use super::new_game::new_game;
-use super::{CallLog, Shared, input, output, replies};
+use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
 use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
 use crate::notation::MoveText;
 use crate::proto;
-use crate::rpc::codec::Encoded;
 use crate::rpc::input::{color, move_text, not_negative};
 use crate::rpc::output::score;
 use crate::rpc::times;
-use crate::rpc::{CallError, Result};
+use crate::rpc::{CallError, Reply, Result};
 use crate::text::excerpt;
 
 /// A longer history or PGN is played through on the pool.
 const SHORT_HISTORY: usize = 500;
 const SHORT_PGN_BYTES: usize = 2 << 10;
 
-pub(super) async fn start(shared: Arc<Shared>, log: CallLog, mut request: proto::StartRequest) -> Result<Encoded> {
+pub(super) async fn start(
+    shared: Arc<Shared>,
+    log: CallLog,
+    mut request: proto::StartRequest,
+) -> Result<proto::StartResponse> {
     if request.game_id.is_empty() {
         // Ordered by time, so that a group of new games touches one page of the index.
         request.game_id = uuid::Uuid::now_v7().to_string();
@@ -32,7 +37,7 @@ pub(super) async fn start(shared: Arc<Shared>, log: CallLog, mut request: proto:
         };
         let applied = shared.games.start(new, &log.author()).await.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
-        Ok(replies::started(&applied))
+        Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })
     };
     log.follow(&id, work).await
 }
@@ -56,7 +61,7 @@ pub(super) async fn play(
     log: CallLog,
     request: proto::MoveRequest,
     arrival: Arrival,
-) -> Result<Encoded> {
+) -> Result<proto::MoveResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         log.expected_revision = input::expected_revision(request.expected_revision)?;
@@ -76,12 +81,11 @@ pub(super) async fn play(
         let proto::MoveRequest { claim_draw, offer_draw, .. } = &request;
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
         let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;
+        let game = output::game(&applied.game);
         // After a replay, the move may no longer be the last.
-        let last_move = output::last_move(&applied.game);
-        let earlier = made.map(|made| output::last_move(&made));
-        let played = earlier.as_ref().unwrap_or(&last_move).as_ref();
-        log.uci = played.map(|played| played.uci.clone());
-        Ok(replies::moved(&applied, last_move.as_ref(), played))
+        let played = made.map_or_else(|| game.last_move.clone(), |made| output::last_move(&made));
+        log.uci = played.as_ref().map(|played| played.uci.clone());
+        Ok(proto::MoveResponse { game: Some(game), played, replayed: applied.replayed })
     };
     log.follow(&request.game_id, work).await
 }
@@ -108,8 +112,8 @@ pub(super) async fn end(
 }
 
 /// One of the calls that need `expected_revision`, and answer with the game alone.
-pub(super) trait Checked {
-    type Response;
+pub(super) trait Checked: Message + Default + 'static {
+    type Response: Reply;
 
     /// Its game's id, its `expected_revision`, and what it asks for.
     fn read(&self) -> (&str, i32, Result<Request>);

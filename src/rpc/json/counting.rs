@@ -18,28 +18,28 @@ pub(super) fn check(method: &Method, json: &[u8]) -> Result<()> {
     if json.len() <= SHORT_BYTES {
         return Ok(());
     }
-    let mut count = Count { method, field: "request".to_owned(), depth: 0, values: 0, objects: 0, passed: None };
+    let mut count = Counter { method, field: "request".to_owned(), depth: 0, values: 0, objects: 0, exceeded: None };
     // What is no JSON is refused, with its place, when it is read.
     let _ = (&mut count).deserialize(&mut serde_json::Deserializer::from_slice(json));
-    let passed =
+    let exceeded =
         |(most, what)| CallError::over_limit(&count.field, format_args!("it has more {what} than the limit of {most}"));
-    count.passed.map(passed).map_or(Ok(()), Err)
+    count.exceeded.map(exceeded).map_or(Ok(()), Err)
 }
 
-struct Count<'a> {
+struct Counter<'a> {
     method: &'a Method,
     /// The request's own field that is being counted.
     field: String,
     depth: usize,
     values: usize,
     objects: usize,
-    passed: Option<(usize, &'static str)>,
+    exceeded: Option<(usize, &'static str)>,
 }
 
-impl Count<'_> {
+impl Counter<'_> {
     fn limit<E: Error>(&mut self, count: usize, most: usize, what: &'static str) -> std::result::Result<(), E> {
         if count > most {
-            self.passed = Some((most, what));
+            self.exceeded = Some((most, what));
             return Err(E::custom(what));
         }
         Ok(())
@@ -63,7 +63,7 @@ impl Count<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Count<'_> {
+impl<'de> DeserializeSeed<'de> for &mut Counter<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> std::result::Result<(), D::Error> {
@@ -81,7 +81,7 @@ macro_rules! accept {
     )+};
 }
 
-impl<'de> Visitor<'de> for &mut Count<'_> {
+impl<'de> Visitor<'de> for &mut Counter<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

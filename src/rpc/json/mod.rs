@@ -1,27 +1,31 @@
-//! Protobuf's JSON to and from its binary form, which is all that the services see.
+//! Protobuf's JSON.
 //!
-//! prost-reflect reads, since it knows the whole mapping. pbjson writes, since replies are the larger part and it is
-//! several times as fast.
+//! A reply is written straight from its message, by the code that pbjson generates. A request is read by prost-reflect
+//! and passed on as protobuf, because pbjson's readers refuse a `null` that the mapping allows, and because the limits
+//! on lists are checked on protobuf.
 
 mod counting;
-mod times;
 
-#[allow(clippy::all, dead_code, reason = "generated")]
-mod replies {
-    include!(concat!(env!("OUT_DIR"), "/json/chessrules.v1.rs"));
-    include!(concat!(env!("OUT_DIR"), "/json/chessrules.v1.serde.rs"));
+/// `Serialize` for each message of the schema.
+#[allow(clippy::all, reason = "generated")]
+mod writers {
+    use super::Displayed;
+    use crate::proto::*;
+
+    include!(concat!(env!("OUT_DIR"), "/chessrules.v1.serde.rs"));
 }
 
+use std::fmt::Display;
 use std::sync::LazyLock;
 
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, MethodDescriptor, SerializeOptions};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{CallError, Method, Result};
 use crate::text::printable;
 
-/// Ours, and those of the standard services and of errors.
+/// Our own schema, and those of the standard services and of error details.
 pub(crate) const SCHEMAS: [&[u8]; 5] = [
     crate::proto::FILE_DESCRIPTOR_SET,
     tonic_health::pb::FILE_DESCRIPTOR_SET,
@@ -32,26 +36,20 @@ pub(crate) const SCHEMAS: [&[u8]; 5] = [
 
 pub(crate) static SCHEMA: LazyLock<DescriptorPool> = LazyLock::new(|| {
     let mut pool = DescriptorPool::new();
-    // A schema that is missing here is reported by each call that needs it.
-    SCHEMAS.into_iter().for_each(|schema| _ = pool.decode_file_descriptor_set(schema));
+    for schema in SCHEMAS {
+        // If one cannot be read, each call that needs it reports that.
+        let _ = pool.decode_file_descriptor_set(schema);
+    }
     pool
 });
 
-const WITH_DEFAULTS: SerializeOptions = SerializeOptions::new().skip_default_fields(false);
+/// A `Duration` or a `Timestamp`. prost does not serialize them, but displays each just as JSON spells it.
+struct Displayed<'a, T>(&'a T);
 
-type Writer = fn(&[u8], &mut Vec<u8>) -> Result<()>;
-
-fn write_as<M: Message + Default + Serialize>(message: &[u8], json: &mut Vec<u8>) -> Result<()> {
-    serde_json::to_writer(json, &M::decode(message)?).map_err(|_| CallError::panicked())
-}
-
-/// How one method's messages are mapped.
-pub(crate) struct Mapping {
-    method: &'static Method,
-    pub(crate) request: MessageDescriptor,
-    reply: MessageDescriptor,
-    /// The standard services have none.
-    writer: Option<Writer>,
+impl<T: Display> Serialize for Displayed<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(self.0)
+    }
 }
 
 impl Method {
@@ -60,57 +58,39 @@ impl Method {
         SCHEMA.get_service_by_name(service)?.methods().find(|method| method.name() == name)
     }
 
-    pub(crate) fn json(&self) -> Result<&'static Mapping> {
-        static MAPPINGS: LazyLock<Vec<Option<Mapping>>> =
-            LazyLock::new(|| Method::all().iter().map(Mapping::of).collect());
-        Method::all()
-            .element_offset(self)
-            .and_then(|place| MAPPINGS.get(place)?.as_ref())
-            .ok_or_else(CallError::panicked)
-    }
-}
-
-impl Mapping {
-    fn of(method: &'static Method) -> Option<Self> {
-        let (request, reply) = method.descriptor().map(|rpc| (rpc.input(), rpc.output()))?;
-        Some(Self { method, request, writer: replies::writer_of(reply.full_name()), reply })
+    pub(crate) fn request_descriptor(&self) -> Result<&MessageDescriptor> {
+        let descriptor = self.request.get_or_init(|| self.descriptor().map(|rpc| rpc.input()));
+        descriptor.as_ref().ok_or_else(|| CallError::bug("the RPC is not in the schema"))
     }
 
-    pub(crate) fn read_request(&self, json: &[u8], binary: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn json_to_protobuf(&self, json: &[u8]) -> Result<Vec<u8>> {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-        counting::check(self.method, json)?;
+        counting::check(self, json)?;
+        let descriptor = self.request_descriptor()?;
         let mut text = serde_json::Deserializer::from_slice(json);
-        let request =
-            DynamicMessage::deserialize(self.request.clone(), &mut text).and_then(|read| text.end().map(|()| read));
-        request.map(|request| request.encode_raw(binary)).map_err(|error| self.locate(json, &error))
-    }
-
-    /// Reads it again, this time keeping track of the field.
-    #[cold]
-    fn locate(&self, json: &[u8], error: &serde_json::Error) -> CallError {
-        let mut text = serde_json::Deserializer::from_slice(json);
-        let mut track = serde_path_to_error::Track::new();
-        let _ = DynamicMessage::deserialize(
-            self.request.clone(),
-            serde_path_to_error::Deserializer::new(&mut text, &mut track),
-        );
-        let path = Some(track.path().to_string()).filter(|path| error.is_data() && path != ".");
-        CallError::invalid(printable(path.as_deref().unwrap_or("request")), printable(&error.to_string()))
-    }
-
-    pub(crate) fn write_reply(&self, binary: &[u8], json: &mut Vec<u8>) -> Result<()> {
-        if let Some(write) = self.writer {
-            return write(binary, json);
-        }
-        let reply = DynamicMessage::decode(self.reply.clone(), binary)?;
-        reply
-            .serialize_with_options(&mut serde_json::Serializer::new(json), &WITH_DEFAULTS)
-            .map_err(|_| CallError::panicked())
+        let request = DynamicMessage::deserialize(descriptor.clone(), &mut text)
+            .and_then(|request| text.end().map(|()| request))
+            .map_err(|error| name_the_field(descriptor, json, &error))?;
+        let mut protobuf = Vec::with_capacity(json.len());
+        request.encode_raw(&mut protobuf);
+        Ok(protobuf)
     }
 }
 
-/// The JSON of a message with this full name.
-pub(crate) fn describe(name: &str, binary: &[u8]) -> Option<serde_json::Value> {
-    let message = DynamicMessage::decode(SCHEMA.get_message_by_name(name)?, binary).ok()?;
-    message.serialize_with_options(serde_json::value::Serializer, &WITH_DEFAULTS).ok()
+/// Reads a bad request a second time to find the field at fault. Tracking that would slow down every good one.
+#[cold]
+fn name_the_field(descriptor: &MessageDescriptor, json: &[u8], error: &serde_json::Error) -> CallError {
+    let mut text = serde_json::Deserializer::from_slice(json);
+    let mut track = serde_path_to_error::Track::new();
+    let _ =
+        DynamicMessage::deserialize(descriptor.clone(), serde_path_to_error::Deserializer::new(&mut text, &mut track));
+    let path = Some(track.path().to_string()).filter(|path| error.is_data() && path != ".");
+    CallError::invalid(printable(path.as_deref().unwrap_or("request")), printable(&error.to_string()))
+}
+
+/// The JSON of any message in [`SCHEMA`], with its default values written out.
+pub(crate) fn describe(full_name: &str, protobuf: &[u8]) -> Option<serde_json::Value> {
+    let message = DynamicMessage::decode(SCHEMA.get_message_by_name(full_name)?, protobuf).ok()?;
+    let options = SerializeOptions::new().skip_default_fields(false);
+    message.serialize_with_options(serde_json::value::Serializer, &options).ok()
 }

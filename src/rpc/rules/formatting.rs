@@ -5,12 +5,12 @@ use tokio::sync::Semaphore;
 
 use crate::notation::pgn::{MAX_TAGS, SetupFault, Tree, TreeError, initial_position, write_tree};
 use crate::proto::{FormatPgnResponse, PgnGame, PgnNode};
-use crate::rpc::lists::{EncodedList, List};
+use crate::rpc::lists::{EncodedList, ListLimit};
 use crate::rpc::refusals::reason_name;
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result, input, times};
 use crate::text::quoted;
 
-const LISTS: [List; 2] = [List::Items(1, "tags", MAX_TAGS), List::Items(3, "nodes", 100_000)];
+const LISTS: [ListLimit; 2] = [ListLimit::Items(1, "tags", MAX_TAGS), ListLimit::Items(3, "nodes", 100_000)];
 /// Leaves room for the field's number and length.
 const MAX_PGN_BYTES: usize = MAX_MESSAGE_BYTES - 8;
 const NODES_A_TURN: usize = 512;

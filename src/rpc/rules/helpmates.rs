@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::{Helpmate, HelpmateSearch};
+use crate::engine::{Color, Helpmate, HelpmateSearch, Position};
 use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};
 use crate::notation::uci;
 use crate::proto::{FindHelpmateRequest, FindHelpmateResponse, HelpmateVerdict};
@@ -15,22 +15,14 @@ const MOST_EFFORT: u32 = 20_000;
 /// For each queue, however many cores there are, because a deep search can hold 64 MiB, and an ordinary one 16.
 const MOST_AT_ONCE: usize = 4;
 
-pub(super) struct Searches {
-    pool: ThreadPool,
-    /// A search starts again with more effort in each queue, so an easy question never waits behind a deep search.
-    ordinary: Arc<FairQueue>,
-    deep: Arc<FairQueue>,
+pub(super) struct Question {
+    position: Position,
+    winner: Color,
+    effort: u32,
 }
 
-impl Searches {
-    pub(super) fn new(pool: ThreadPool) -> Self {
-        let at_once = pool.threads().min(MOST_AT_ONCE);
-        // Nothing is shed here, because the memory budget bounds how many can wait.
-        let queue = || FairQueue::new(QueueLimits { running: at_once, share: at_once, capacity: usize::MAX }, None);
-        Self { pool, ordinary: queue(), deep: queue() }
-    }
-
-    pub(super) async fn find(&self, caller: &Caller, request: FindHelpmateRequest) -> Result<FindHelpmateResponse> {
+impl Question {
+    pub(super) fn read(request: &FindHelpmateRequest) -> Result<Self> {
         let ruleset = input::ruleset(request.ruleset)?;
         if !ruleset.is_fide() {
             return Err(CallError::invalid("ruleset", "helpmates are searched for in STANDARD and CHESS960 only"));
@@ -48,8 +40,27 @@ impl Searches {
             }
         };
         let position = *input::game(request.ruleset, &request.fen, &request.history)?.position();
-        drop(request);
+        Ok(Self { position, winner, effort })
+    }
+}
 
+pub(super) struct Searches {
+    pool: ThreadPool,
+    /// A search starts again with more effort in each queue, so an easy question never waits behind a deep search.
+    ordinary: Arc<FairQueue>,
+    deep: Arc<FairQueue>,
+}
+
+impl Searches {
+    pub(super) fn new(pool: ThreadPool) -> Self {
+        let at_once = pool.threads().min(MOST_AT_ONCE);
+        // Nothing is shed here, because the memory budget bounds how many can wait.
+        let queue = || FairQueue::new(QueueLimits { running: at_once, share: at_once, capacity: usize::MAX }, None);
+        Self { pool, ordinary: queue(), deep: queue() }
+    }
+
+    pub(super) async fn find(&self, caller: &Caller, question: Question) -> Result<FindHelpmateResponse> {
+        let Question { position, winner, effort } = question;
         let mut found = Helpmate::Unknown;
         for (most, queue) in
             [(FIRST_EFFORT, None), (DEFAULT_EFFORT, Some(&self.ordinary)), (MOST_EFFORT, Some(&self.deep))]
@@ -71,7 +82,7 @@ impl Searches {
         };
         Ok(FindHelpmateResponse {
             verdict: verdict.into(),
-            moves: line.into_iter().map(|played| uci(ruleset, played)).collect(),
+            moves: line.into_iter().map(|played| uci(position.ruleset(), played)).collect(),
         })
     }
 }

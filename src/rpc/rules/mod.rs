@@ -1,6 +1,5 @@
-//! `RulesService`. The server has already moved a call with a long request to the pool.
+//! `RulesService`. The server runs a handler on the thread pool if its request is long.
 
-mod direct;
 mod formatting;
 mod helpmates;
 mod pgn;
@@ -10,85 +9,50 @@ mod positions;
 mod puzzles;
 mod reports;
 
-use tokio::sync::Semaphore;
-use tonic::{Request, Response, Streaming};
+use std::sync::Arc;
 
-use super::codec::Encoded;
-use super::lists::EncodedList;
-use super::stubs::rules_service_server;
-use super::{CallError, Replies, Reply, Upload, batch};
-use crate::limits::{Caller, ThreadPool};
-use crate::proto;
-pub(crate) use direct::direct_handler;
-use helpmates::Searches;
+use tokio::sync::Semaphore;
+
+use super::methods::RulesRpc;
+use super::{Call, Handler, Input, Result, batch};
+use crate::limits::ThreadPool;
+use helpmates::{Question, Searches};
 
 pub(crate) struct RulesService {
     pool: ThreadPool,
-    searches: Searches,
-    room_for_long_games: Semaphore,
+    searches: Arc<Searches>,
+    room_for_long_games: Arc<Semaphore>,
 }
 
 impl RulesService {
     pub(crate) fn new(pool: ThreadPool) -> Self {
-        Self { searches: Searches::new(pool.clone()), room_for_long_games: Semaphore::new(pool.threads()), pool }
-    }
-}
-
-#[tonic::async_trait]
-impl rules_service_server::RulesService for RulesService {
-    type StreamPgnStream = Replies<Encoded>;
-
-    async fn validate_move(&self, request: Request<proto::ValidateMoveRequest>) -> Reply<proto::ValidateMoveResponse> {
-        Ok(Response::new(positions::validate_move(request.get_ref())?))
+        let searches = Arc::new(Searches::new(pool.clone()));
+        let room_for_long_games = Arc::new(Semaphore::new(pool.threads()));
+        Self { pool, searches, room_for_long_games }
     }
 
-    async fn batch_validate_moves(&self, request: Request<EncodedList>) -> Reply<Encoded> {
-        Ok(Response::new(batch::answer(request.get_ref(), positions::validate_move).await?))
-    }
-
-    async fn analyze_position(
-        &self,
-        request: Request<proto::AnalyzePositionRequest>,
-    ) -> Reply<proto::AnalyzePositionResponse> {
-        Ok(Response::new(positions::analyze(request.get_ref())?))
-    }
-
-    async fn find_helpmate(
-        &self,
-        mut request: Request<proto::FindHelpmateRequest>,
-    ) -> Reply<proto::FindHelpmateResponse> {
-        let caller: Caller = request.extensions_mut().remove().ok_or_else(CallError::panicked)?;
-        Ok(Response::new(self.searches.find(&caller, request.into_inner()).await?))
-    }
-
-    async fn count_safe_squares(
-        &self,
-        request: Request<proto::CountSafeSquaresRequest>,
-    ) -> Reply<proto::CountSafeSquaresResponse> {
-        Ok(Response::new(puzzles::count_safe_squares(request.get_ref())?))
-    }
-
-    async fn push_stone(&self, request: Request<proto::PushStoneRequest>) -> Reply<proto::PushStoneResponse> {
-        Ok(Response::new(puzzles::push_stone(request.get_ref())?))
-    }
-
-    async fn validate_pgn(&self, request: Request<proto::ValidatePgnRequest>) -> Reply<Encoded> {
-        Ok(Response::new(pgn::validate(request.get_ref()).await?))
-    }
-
-    async fn stream_pgn(
-        &self,
-        mut request: Request<Streaming<proto::StreamPgnRequest>>,
-    ) -> Reply<Self::StreamPgnStream> {
-        let (caller, messages) = Upload::of(&mut request)?;
-        Ok(Response::new(pgn_stream::stream(messages, caller, self.pool.clone())))
-    }
-
-    async fn format_pgn(&self, request: Request<EncodedList>) -> Reply<proto::FormatPgnResponse> {
-        Ok(Response::new(formatting::format(request.get_ref(), &self.room_for_long_games).await?))
-    }
-
-    async fn render_board(&self, request: Request<proto::RenderBoardRequest>) -> Reply<proto::RenderBoardResponse> {
-        Ok(Response::new(pictures::render(request.get_ref())?))
+    pub(crate) fn handler(&self, rpc: RulesRpc, call: Call, input: Input) -> Result<Handler> {
+        match rpc {
+            RulesRpc::ValidateMove => input.computed(positions::validate_move),
+            RulesRpc::AnalyzePosition => input.computed(positions::analyze),
+            RulesRpc::CountSafeSquares => input.computed(puzzles::count_safe_squares),
+            RulesRpc::PushStone => input.computed(puzzles::push_stone),
+            RulesRpc::RenderBoard => input.computed(pictures::render),
+            RulesRpc::BatchValidateMoves => input.unary(|requests| batch::answer(requests, positions::validate_move)),
+            RulesRpc::ValidatePgn => input.unary(pgn::validate),
+            RulesRpc::FormatPgn => {
+                let room = self.room_for_long_games.clone();
+                input.unary(|games| async move { formatting::format(&games, &room).await })
+            }
+            RulesRpc::FindHelpmate => input.unary(|request| {
+                // This plays the history through, so it belongs with the decoding, which is on the pool if it is long.
+                let question = Question::read(&request);
+                let searches = self.searches.clone();
+                async move { searches.find(&call.caller, question?).await }
+            }),
+            RulesRpc::StreamPgn => {
+                input.bidirectional(|chunks| pgn_stream::stream(chunks, call.caller, self.pool.clone()))
+            }
+        }
     }
 }

@@ -2,9 +2,9 @@
 
 use super::reports::EncodedReport;
 use crate::notation::pgn::Reader;
-use crate::proto::ValidatePgnRequest;
 use crate::proto::validate_pgn_request::Pgn;
-use crate::rpc::codec::Encoded;
+use crate::proto::{ValidatePgnRequest, ValidatePgnResponse};
+use crate::rpc::reply::Encoded;
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, PGN_SLICE_BYTES, Result};
 use crate::text::quoted;
 
@@ -20,7 +20,7 @@ pub(super) fn reader(encoding: &str, include_tree: bool) -> Result<Reader> {
     Ok(if include_tree { reader.with_trees() } else { reader })
 }
 
-pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<Encoded> {
+pub(super) async fn validate(request: ValidatePgnRequest) -> Result<Encoded<ValidatePgnResponse>> {
     let (file, encoding) = match &request.pgn {
         Some(Pgn::Text(text)) => (text.as_bytes(), ""),
         Some(Pgn::Data(data)) => (&data[..], request.encoding.as_str()),
@@ -43,5 +43,5 @@ pub(super) async fn validate(request: &ValidatePgnRequest) -> Result<Encoded> {
             }
         }
     }
-    Ok(Encoded(reply))
+    Ok(Encoded::new(reply))
 }

@@ -6,28 +6,27 @@ use bytes::Bytes;
 use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message;
-use tonic::Status;
 
 use super::pgn::reader;
 use super::reports::EncodedReport;
 use crate::limits::{Caller, ThreadPool};
 use crate::notation::pgn::{Fork, Reader, Report};
-use crate::proto::StreamPgnRequest;
-use crate::rpc::codec::Encoded;
-use crate::rpc::{Messages, PGN_SLICE_BYTES, Replies, Result};
+use crate::proto::{StreamPgnRequest, StreamPgnResponse};
+use crate::rpc::reply::Encoded;
+use crate::rpc::{PGN_SLICE_BYTES, Replies, RequestStream, Result};
 
-const BYTES_A_TURN: usize = 512 << 10;
+const BYTES_PER_JOB: usize = 512 << 10;
 /// A tree is some fifteen times as long as its text.
-const BYTES_A_TURN_WITH_TREES: usize = 32 << 10;
-/// Less is not worth a second thread.
+const BYTES_PER_JOB_WITH_TREES: usize = 32 << 10;
+/// A shorter chunk is not worth a second thread.
 const LEAST_BYTES_TO_FORK: usize = 16 << 10;
 const GAMES_BETWEEN_YIELDS: usize = 32;
 /// Bounds the reports that a stream holds for a slow caller.
-const REPORT_BYTES_A_TURN: usize = 512 << 10;
+const REPORT_BYTES_PER_JOB: usize = 512 << 10;
 
 /// A file that is being streamed.
 struct File {
-    chunks: Box<dyn Messages>,
+    chunks: Box<dyn RequestStream>,
     caller: Caller,
     pool: ThreadPool,
     reader: Box<Reader>,
@@ -42,10 +41,10 @@ struct File {
 #[derive(Clone, Copy)]
 struct Options {
     encode: fn(&Report) -> EncodedReport,
-    bytes_a_turn: usize,
+    bytes_per_job: usize,
 }
 
-/// What one reader did in one turn.
+/// What one reader did in one job on the thread pool.
 struct Stretch {
     reader: Box<Reader>,
     reports: Vec<(u64, EncodedReport)>,
@@ -62,7 +61,7 @@ async fn read(reader: Box<Reader>, mut fork: Option<Fork>, encode: fn(&Report) -
         let slices = bytes / PGN_SLICE_BYTES;
         bytes += report.bytes();
         stretch.reports.push((game.index, report));
-        stretch.has_more_games = bytes > REPORT_BYTES_A_TURN;
+        stretch.has_more_games = bytes > REPORT_BYTES_PER_JOB;
         if let Some(is_exact) = fork.and_then(|fork| stretch.reader.has_reached(fork)) {
             stretch.has_reached_fork = is_exact;
             fork = None;
@@ -89,7 +88,7 @@ impl File {
             *self.reader = reader(&request.encoding, has_trees)?;
             self.options = Some(Options {
                 encode: if request.faults_only { EncodedReport::of_faults } else { EncodedReport::of },
-                bytes_a_turn: if has_trees { BYTES_A_TURN_WITH_TREES } else { BYTES_A_TURN },
+                bytes_per_job: if has_trees { BYTES_PER_JOB_WITH_TREES } else { BYTES_PER_JOB },
             });
         }
         self.unread = request.data;
@@ -104,8 +103,8 @@ impl File {
             }
             self.receive().await?;
         }
-        let Some(Options { encode, bytes_a_turn }) = self.options else { return Ok(None) };
-        let more = self.unread.split_to(if self.has_more_games { 0 } else { self.unread.len().min(bytes_a_turn) });
+        let Some(Options { encode, bytes_per_job }) = self.options else { return Ok(None) };
+        let more = self.unread.split_to(if self.has_more_games { 0 } else { self.unread.len().min(bytes_per_job) });
         let may_fork = self.pool.threads() > 1 && more.len() >= LEAST_BYTES_TO_FORK;
         let mut reader = take(&mut self.reader);
         let (send_fork, forked) = tokio::sync::oneshot::channel();
@@ -136,16 +135,28 @@ impl File {
     }
 }
 
-pub(super) fn stream(chunks: Box<dyn Messages>, caller: Caller, pool: ThreadPool) -> Replies<Encoded> {
-    let (reader, unread) = Default::default();
-    let file = File { chunks, caller, pool, reader, unread, has_more_games: false, options: None, has_ended: false };
-    let turns = stream::try_unfold(Box::new(file), |mut file| async move {
+pub(super) fn stream(
+    chunks: Box<dyn RequestStream>,
+    caller: Caller,
+    pool: ThreadPool,
+) -> Replies<Encoded<StreamPgnResponse>> {
+    let file = File {
+        chunks,
+        caller,
+        pool,
+        reader: Box::default(),
+        unread: Bytes::new(),
+        has_more_games: false,
+        options: None,
+        has_ended: false,
+    };
+    let jobs = stream::try_unfold(Box::new(file), |mut file| async move {
         let reply = |(index, report): (u64, EncodedReport)| {
             let mut reply = Vec::new();
             report.put(index, &mut reply);
-            Ok(Encoded(reply))
+            Ok(Encoded::new(reply))
         };
-        Ok::<_, Status>(file.next_reports().await?.map(|reports| (stream::iter(reports).map(reply), file)))
+        Result::Ok(file.next_reports().await?.map(|reports| (stream::iter(reports).map(reply), file)))
     });
-    turns.try_flatten().boxed()
+    jobs.try_flatten().boxed()
 }

@@ -25,13 +25,13 @@ fn digest(token: &[u8]) -> Digest {
     std::array::from_fn(|place| words.get(place).copied().map_or(0, u64::from_le_bytes))
 }
 
-struct Entry {
+struct TokenLine {
     caller: Caller,
     scopes: Vec<Scope>,
     digest: Digest,
 }
 
-pub(in crate::server) struct Tokens(Vec<Entry>);
+pub(in crate::server) struct Tokens(Vec<TokenLine>);
 
 pub(in crate::server) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, String> {
     Reloaded::start("tokens", vec![file.clone()], move || {
@@ -40,7 +40,7 @@ pub(in crate::server) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, St
 }
 
 fn parse(text: &str) -> Result<Tokens, String> {
-    let mut entries: Vec<Entry> = Vec::new();
+    let mut entries: Vec<TokenLine> = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
         let Some(mut entry) = parse_line(line).map_err(|cause| format!("line {number}: {cause}"))? else { continue };
         if entries.iter().any(|earlier| earlier.digest == entry.digest) {
@@ -55,7 +55,7 @@ fn parse(text: &str) -> Result<Tokens, String> {
     Ok(Tokens(entries))
 }
 
-fn parse_line(line: &str) -> Result<Option<Entry>, &'static str> {
+fn parse_line(line: &str) -> Result<Option<TokenLine>, &'static str> {
     const FORM: &str = "a line is NAME SCOPES TOKEN";
     let words = line.split(is_blank).filter(|word| !word.is_empty()).enumerate();
     // A token may start with #.
@@ -75,17 +75,23 @@ fn parse_line(line: &str) -> Result<Option<Entry>, &'static str> {
     } else if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("a token is ASCII letters, digits and marks, which a header can carry");
     }
-    Ok(Some(Entry { caller: Caller::named(name), scopes, digest: digest(token.as_bytes()) }))
+    Ok(Some(TokenLine { caller: Caller::named(name), scopes, digest: digest(token.as_bytes()) }))
 }
 
-/// The token that a call showed. A stream checks it again for each message, so revoking it ends the stream.
-pub(in crate::server) struct Pass {
+/// The token that a call has shown, and the scope that the call needs.
+pub(in crate::server) struct Credential {
     tokens: Arc<Reloaded<Tokens>>,
     scope: Scope,
     digest: Digest,
 }
 
-impl Pass {
+/// What the tokens file says of a credential.
+pub(in crate::server) struct Grant {
+    pub(in crate::server) caller: Caller,
+    missing_scope: Option<Scope>,
+}
+
+impl Credential {
     pub(in crate::server) fn read(
         tokens: &Arc<Reloaded<Tokens>>,
         scope: Scope,
@@ -97,19 +103,24 @@ impl Pass {
         Ok(Self { tokens: tokens.clone(), scope, digest: digest(token.trim_ascii()) })
     }
 
-    /// `named` learns who calls, even if the scope is missing.
-    pub(in crate::server) fn check(&self, named: impl FnOnce(&Caller)) -> Result<(), CallError> {
+    /// Finds the token in the file as it is now.
+    pub(in crate::server) fn look_up(&self) -> Result<Grant, CallError> {
         let tokens = self.tokens.current();
-        let matching = |found, entry| if Entry::has(entry, &self.digest) { Some(entry) } else { found };
-        let entry =
-            tokens.0.iter().fold(None, matching).ok_or_else(|| CallError::bad_token("the token is not known"))?;
-        named(&entry.caller);
-        if entry.scopes.contains(&self.scope) { Ok(()) } else { Err(CallError::missing_scope(self.scope.name())) }
+        // Every line is compared, so that the time taken does not tell which one matched.
+        let mut found = None;
+        for line in &tokens.0 {
+            if line.digest.ct_eq(&self.digest).into() {
+                found = Some(line);
+            }
+        }
+        let line = found.ok_or_else(|| CallError::bad_token("the token is not known"))?;
+        let missing_scope = (!line.scopes.contains(&self.scope)).then_some(self.scope);
+        Ok(Grant { caller: line.caller.clone(), missing_scope })
     }
 }
 
-impl Entry {
-    fn has(&self, digest: &Digest) -> bool {
-        self.digest.ct_eq(digest).into()
+impl Grant {
+    pub(in crate::server) fn check_scope(&self) -> Result<(), CallError> {
+        self.missing_scope.map_or(Ok(()), |scope| Err(CallError::missing_scope(scope.name())))
     }
 }

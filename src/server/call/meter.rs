@@ -1,4 +1,4 @@
-//! Times and counts one call, and closes its span.
+//! Times and counts one call, closes its span, and logs it.
 
 use http::HeaderMap;
 use opentelemetry::TraceId;
@@ -8,26 +8,27 @@ use tonic::Code;
 use tracing::{Level, Span};
 
 use crate::limits::Caller;
-use crate::rpc::{Call, Method, REASON_TRAILER, Service, code_name};
+use crate::rpc::{Call, CallError, Method, code_name};
 use crate::telemetry::{self, METRICS, Tracer};
+use crate::text::printable;
 
-/// A call that is dropped before it is closed was cancelled.
-pub(in crate::server) struct Meter {
+/// It records its call when it is dropped. If that comes before [`Meter::finish`], the call was cancelled.
+pub(super) struct Meter {
     method: Option<&'static Method>,
     started: Instant,
     span: Span,
-    /// Worked out only if something will show it.
+    /// `None` if neither the log nor the store would show it.
     trace_id: Option<TraceId>,
-    /// Only one with a token.
+    /// `None` unless the call has shown a known token.
     caller: Option<Caller>,
     code: Code,
-    /// `GameService` writes a line of its own, which knows the game.
-    is_logged_elsewhere: bool,
-    reason: Option<String>,
+    reason: Option<&'static str>,
+    /// `GameService` writes a line of its own, which names the game.
+    is_logged_by_service: bool,
 }
 
 impl Meter {
-    pub(in crate::server) fn of_unknown_method() -> Self {
+    pub(super) fn of_unknown_method() -> Self {
         Self {
             method: None,
             started: Instant::now(),
@@ -35,86 +36,90 @@ impl Meter {
             trace_id: None,
             caller: None,
             code: Code::Cancelled,
-            is_logged_elsewhere: false,
             reason: None,
+            is_logged_by_service: false,
         }
     }
 
-    pub(in crate::server) fn begin(method: &'static Method, headers: &HeaderMap, tracer: &Tracer) -> Self {
+    pub(super) fn start(method: &'static Method, headers: &HeaderMap, tracer: &Tracer) -> Self {
         let mut meter = Self::of_unknown_method();
         meter.method = Some(method);
-        // Probes would drown the calls, so health and reflection get no span.
+        // Probes would outnumber the real calls, so health and reflection get no span.
         if !method.is_open() {
             meter.span = tracer.span(method.name, headers);
         }
-        if method.service == Service::Games || tracing::event_enabled!(Level::DEBUG) {
+        if method.is_of_game_service() || tracing::event_enabled!(Level::DEBUG) {
             meter.trace_id = Some(telemetry::trace_id(&meter.span, headers));
         }
         meter
     }
 
-    pub(in crate::server) fn started(&self) -> Instant {
+    pub(super) fn started(&self) -> Instant {
         self.started
     }
 
-    pub(in crate::server) fn caller(&self) -> Option<&Caller> {
-        self.caller.as_ref()
-    }
-
-    pub(in crate::server) fn name_caller(&mut self, caller: &Caller) {
+    pub(super) fn name_caller(&mut self, caller: &Caller) {
         self.caller = Some(caller.clone());
     }
 
-    /// What `GameService` needs to trace the call itself.
-    pub(in crate::server) fn hand_over(&mut self, method: &'static Method, caller: Caller, is_on_pool: bool) -> Call {
-        self.is_logged_elsewhere = true;
-        Call {
-            method,
-            cost: method.cost,
-            caller,
-            trace_id: self.trace_id.map(|id| id.to_string()).unwrap_or_default(),
-            span: self.span.clone(),
-            is_on_pool,
+    /// What a service needs to trace the call itself. From here on, `GameService` does the logging.
+    pub(super) fn call_context(&mut self, method: &'static Method, caller: Caller) -> Call {
+        self.is_logged_by_service = method.is_of_game_service();
+        let trace_id = self.trace_id.map(|id| id.to_string()).unwrap_or_default();
+        Call { method, caller, trace_id, span: self.span.clone() }
+    }
+
+    pub(super) fn finish(mut self, error: Option<&CallError>) {
+        self.code = error.map_or(Code::Ok, |error| error.code);
+        self.reason = error.map(|error| error.reason);
+        if let Some(bug) = error.and_then(|error| error.bug.as_deref()) {
+            let trace_id = self.trace_id.unwrap_or_else(|| telemetry::trace_id(&self.span, &HeaderMap::new()));
+            tracing::error!(
+                method = self.short_name(),
+                caller = self.caller_name(),
+                cause = printable(bug),
+                trace_id = trace_id.to_string(),
+                "call met a bug"
+            );
         }
     }
 
-    pub(in crate::server) fn close(mut self, code: Code, trailers: &HeaderMap) {
-        self.code = code;
-        if code != Code::Ok {
-            self.reason = trailers.get(REASON_TRAILER).and_then(|reason| reason.to_str().ok()).map(str::to_owned);
-        }
+    fn short_name(&self) -> &'static str {
+        self.method.map_or("unknown", Method::short_name)
     }
-}
 
-fn series(method: &str, code: Code) -> (IntCounter, Histogram) {
-    let labels = [method, code_name(code)];
-    (METRICS.calls.with_label_values(&labels), METRICS.call_seconds.with_label_values(&labels))
+    fn caller_name(&self) -> &str {
+        self.caller.as_ref().map_or("", Caller::name)
+    }
+
+    fn count(&self, seconds: f64) {
+        let look_up = || -> (IntCounter, Histogram) {
+            let labels = [self.method.map_or("unknown", |method| method.name), code_name(self.code)];
+            (METRICS.calls.with_label_values(&labels), METRICS.call_seconds.with_label_values(&labels))
+        };
+        let (calls, latency) = match self.method {
+            Some(method) if self.code == Code::Ok => method.successes.get_or_init(look_up),
+            _ => &look_up(),
+        };
+        calls.inc();
+        latency.observe(seconds);
+    }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        let (name, seconds) =
-            (self.method.map_or("unknown", |method| method.name), self.started.elapsed().as_secs_f64());
-        let (calls, latency) = match self.method {
-            Some(method) if self.code == Code::Ok => method.successes.get_or_init(|| series(name, Code::Ok)),
-            _ => &series(name, self.code),
-        };
-        calls.inc();
-        latency.observe(seconds);
-        let caller = self.caller.as_ref().map_or("", Caller::name);
+        let seconds = self.started.elapsed().as_secs_f64();
+        self.count(seconds);
         if !self.span.is_none() {
-            telemetry::record_code(
-                self.span.record("caller", caller).record("reason", &self.reason),
-                self.code,
-                code_name(self.code),
-            );
+            self.span.record("caller", self.caller_name()).record("reason", self.reason);
+            telemetry::record_code(&self.span, self.code, code_name(self.code));
         }
-        if !self.is_logged_elsewhere {
+        if !self.is_logged_by_service {
             tracing::debug!(
-                method = self.method.map_or("unknown", |method| method.short_name()),
+                method = self.short_name(),
                 code = code_name(self.code),
                 reason = self.reason,
-                caller,
+                caller = self.caller_name(),
                 seconds,
                 trace_id = self.trace_id.map(|id| id.to_string()),
                 "call finished"

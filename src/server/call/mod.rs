@@ -1,21 +1,21 @@
-//! One call, whatever protocol carried it. `pipeline.rs` has its steps in order.
+//! What every call goes through, whatever protocol carried it. Start at `pipeline.rs`.
 
-mod connect;
-mod deadline;
-pub(super) mod dress;
-mod frames;
-pub(super) mod gzip;
+mod encoder;
+pub(super) mod envelope;
+mod gzip;
 mod meter;
+mod peer;
 mod pipeline;
-mod query;
+mod protocol;
+mod reply_stream;
 mod request;
-pub(super) mod response;
-mod routes;
-mod translator;
-mod wire;
+mod response;
+mod send_timeout;
+mod steps;
 
-pub(super) use connect::{http_status, wire_name};
-pub(super) use pipeline::{Admission, Peer, Pipeline};
+pub(super) use peer::{Admission, Peer, Server};
+pub(super) use pipeline::answer;
+pub(super) use protocol::{CallFormat, Format, Payload, Protocol, RequestSource};
 pub(super) use request::STREAM_WINDOW_BYTES;
-pub(super) use routes::{Route, Routes, route};
-pub(super) use wire::{Protocol, Wire};
+pub(super) use response::ResponseBody;
+pub(super) use send_timeout::with_send_timeout;

@@ -1,209 +1,257 @@
-//! Gathers a call's messages within the limits of size, memory and time, before tonic sees them.
+//! Receives a call's request messages, within the limits on size, memory and time.
 
-use std::future::poll_fn;
-use std::mem::take;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, stream};
-use http_body::{Body as _, Frame};
-use http_body_util::StreamBody;
-use tokio::time::{Sleep, sleep};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, poll_immediate};
+use http_body::Body as _;
+use http_body_util::BodyExt;
+use tokio::time::timeout;
+use tonic::Code;
 use tonic::body::Body;
-use tonic::{Code, Status};
 
-use super::frames::{self, PREFIX_BYTES};
-use super::translator::{SHORT_REQUEST_BYTES, Translator};
-use crate::limits::{Caller, Reservation, ThreadPool};
-use crate::rpc::{CallError, Messages};
+use super::envelope::{self, COMPRESSED, PLAIN, PREFIX_BYTES};
+use super::gzip;
+use super::protocol::{Format, Payload};
+use crate::limits::{Reservation, ThreadPool};
+use crate::rpc::{CallError, Method, RequestStream, Result};
 
-const MESSAGE_TIME: Duration = Duration::from_secs(30);
-/// What the transport may take in for a stream while its service is busy.
+/// A longer request is work for the thread pool. One of this size can already be a batch of a thousand items.
+pub(super) const SHORT_REQUEST_BYTES: usize = 2 << 10;
+/// HTTP/2's window for a stream: how much more a caller can send while its service is busy.
 pub(in crate::server) const STREAM_WINDOW_BYTES: usize = 512 << 10;
+const RECEIVE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) struct RequestBody<'a> {
+/// Takes messages out of a request's body. Memory is reserved for them as their bytes arrive.
+pub(super) struct RequestReader {
     body: Body,
-    claim: Reservation,
-    most: usize,
+    method: &'static Method,
+    /// Bytes that have arrived, and are in no message yet.
     unread: Bytes,
-    partial: Vec<u8>,
-    /// Bytes that are charged on top of the message in hand.
-    kept: usize,
-    /// A stream may rest between messages for as long as it likes.
-    may_rest: bool,
-    /// The whole body is one message, and `partial` starts with the prefix that it lacks.
-    is_bare: bool,
-    /// Who is asked, once, whether there is time for a long message.
-    gate: Option<(&'a ThreadPool, &'a Caller)>,
-    timer: Option<Pin<Box<Sleep>>>,
+    /// Reserved on top of the message that is being received.
+    extra_bytes: usize,
 }
 
-impl<'a> RequestBody<'a> {
-    fn new(body: Body, claim: Reservation, most: usize) -> Self {
-        let (unread, partial) = Default::default();
-        Self { body, claim, most, unread, partial, kept: 0, may_rest: false, is_bare: false, gate: None, timer: None }
+impl RequestReader {
+    pub(super) fn new(body: Body, method: &'static Method) -> Self {
+        Self { body, method, unread: Bytes::new(), extra_bytes: 0 }
     }
 
-    /// The only message of a call, in its frame.
-    pub(super) async fn single(
-        body: Body,
-        claim: Reservation,
-        translator: Translator,
-        pool: &'a ThreadPool,
-        caller: &'a Caller,
-    ) -> Result<(Bytes, Reservation), CallError> {
-        let mut request =
-            Self { gate: Some((pool, caller)), ..Self::new(body, claim, translator.method.max_message_bytes()) };
-        if !translator.wire.has_frames() {
-            let promised = usize::try_from(request.body.size_hint().lower()).unwrap_or(usize::MAX);
-            request.check_length(promised)?;
-            (request.is_bare, request.partial) =
-                (true, frames::open(translator.reads_gzip.into(), promised.min(1 << 10)));
-            return Ok((poll_fn(|cx| request.poll_message(cx)).await?.unwrap_or_default(), request.claim));
-        }
-        let message = poll_fn(|cx| request.poll_message(cx)).await?;
-        match (message, poll_fn(|cx| request.poll_message(cx)).await?) {
-            (Some(message), None) => Ok((message, request.claim)),
-            _ => Err(CallError::of_protocol(Code::Unimplemented, "this call takes exactly one request message")),
-        }
-    }
-
-    fn poll_message(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, CallError>> {
-        loop {
-            if let Some(message) = self.take_message()? {
-                self.timer = None;
-                return Poll::Ready(Ok(Some(message)));
-            }
-            match Pin::new(&mut self.body).poll_frame(cx) {
-                Poll::Ready(Some(Ok(frame))) => self.unread = frame.into_data().unwrap_or_default(),
-                Poll::Ready(Some(Err(status))) if status.code() == Code::Cancelled => {
-                    return Poll::Ready(Err(CallError::of_protocol(Code::Cancelled, "the caller gave up")));
+    /// Receives a body that is one message, with no envelope.
+    pub(super) async fn whole_body(
+        &mut self,
+        is_gzipped: bool,
+        reservation: &mut Reservation,
+        pool: &ThreadPool,
+    ) -> Result<Payload> {
+        let limit = self.method.max_message_bytes();
+        let promised = usize::try_from(self.body.size_hint().lower()).unwrap_or(usize::MAX);
+        self.check_size(promised)?;
+        shed_if_long(promised, reservation, pool)?;
+        in_time(async {
+            let mut message = Vec::new();
+            while self.has_more().await? {
+                let length = message.len() + self.unread.len();
+                if length > limit {
+                    return Err(CallError::too_large(format_args!("more than {limit}"), limit));
                 }
-                Poll::Ready(None) if self.is_bare => {
-                    return Poll::Ready(Ok(Some(frames::close(take(&mut self.partial)))));
+                // A body need not say how long it is, so it may only now turn out to be long.
+                if promised.max(message.len()) <= SHORT_REQUEST_BYTES {
+                    shed_if_long(length, reservation, pool)?;
                 }
-                Poll::Ready(None) if self.partial.is_empty() => return Poll::Ready(Ok(None)),
-                Poll::Ready(_) => {
-                    return Poll::Ready(Err(CallError::invalid("request", "it breaks off within a message")));
-                }
-                Poll::Pending if self.may_rest && self.partial.is_empty() => return Poll::Pending,
-                Poll::Pending => {
-                    ready!(self.timer.get_or_insert_with(|| Box::pin(sleep(MESSAGE_TIME))).as_mut().poll(cx));
-                    let message = format_args!("the request did not arrive within {} s", MESSAGE_TIME.as_secs());
-                    return Poll::Ready(Err(CallError::of_protocol(Code::DeadlineExceeded, message)));
-                }
+                reservation.grow_to(length)?;
+                message.extend_from_slice(&std::mem::take(&mut self.unread));
             }
-        }
+            Ok(Payload { bytes: message.into(), is_gzipped })
+        })
+        .await
     }
 
-    fn take_message(&mut self) -> Result<Option<Bytes>, CallError> {
-        if self.is_bare {
-            let length = self.partial.len() - PREFIX_BYTES + self.unread.len();
-            if length > self.most {
-                return Err(CallError::too_large(format_args!("more than {}", self.most), self.most));
+    /// Receives a body that must hold exactly one message, in an envelope.
+    pub(super) async fn only_message(
+        &mut self,
+        may_be_gzipped: bool,
+        reservation: &mut Reservation,
+        pool: &ThreadPool,
+    ) -> Result<Payload> {
+        let not_one = || CallError::of_protocol(Code::Unimplemented, "this call takes exactly one request message");
+        in_time(async {
+            if !self.has_more().await? {
+                return Err(not_one());
             }
-            self.check_length(length)?;
-            self.grow_to(length)?;
-            self.partial.extend_from_slice(&take(&mut self.unread));
-            return Ok(None);
-        } else if self.partial.is_empty()
-            && let Some(length) =
-                self.whole_length(frames::length(&self.unread))?.filter(|length| *length <= self.unread.len())
-        {
-            self.grow_to(length)?;
-            return Ok(Some(self.unread.split_to(length)));
-        }
-        while !self.unread.is_empty() {
-            let missing =
-                self.whole_length(frames::length(&self.partial))?.unwrap_or(PREFIX_BYTES) - self.partial.len();
-            let more = self.unread.split_to(missing.min(self.unread.len()));
-            self.grow_to(self.partial.len() + more.len())?;
-            self.partial.extend_from_slice(&more);
-            if self.whole_length(frames::length(&self.partial))? == Some(self.partial.len()) {
-                return Ok(Some(take(&mut self.partial).into()));
+            let (flag, length) = self.prefix(reservation).await?;
+            shed_if_long(length, reservation, pool)?;
+            let bytes = self.take(length, reservation).await?;
+            if self.has_more().await? {
+                return Err(not_one());
             }
-        }
-        Ok(None)
+            payload(flag, bytes, may_be_gzipped)
+        })
+        .await
     }
 
-    fn grow_to(&mut self, message_bytes: usize) -> Result<(), CallError> {
-        Ok(self.claim.grow_to(message_bytes + self.kept)?)
-    }
-
-    /// With its prefix.
-    fn whole_length(&mut self, length: Option<usize>) -> Result<Option<usize>, CallError> {
-        length.map(|length| self.check_length(length).map(|()| PREFIX_BYTES + length)).transpose()
-    }
-
-    fn check_length(&mut self, length: usize) -> Result<(), CallError> {
-        if length > self.most {
-            return Err(CallError::too_large(length, self.most));
-        }
-        let gate = self.gate.take_if(|_| length > SHORT_REQUEST_BYTES);
-        Ok(gate.map_or(Ok(()), |(pool, caller)| pool.check_wait(caller))?)
-    }
-}
-
-/// The requests of a stream.
-pub(super) struct Requests {
-    body: RequestBody<'static>,
-    translator: Translator,
-    pool: ThreadPool,
-    caller: Caller,
-    /// For what the last message was inflated to.
-    inflated: Option<Reservation>,
-}
-
-impl Requests {
-    pub(super) fn new(
-        body: Body,
-        claim: Reservation,
-        translator: Translator,
+    pub(super) fn into_stream(
+        self,
+        reservation: Reservation,
+        may_be_gzipped: bool,
+        format: Format,
         pool: ThreadPool,
-        caller: Caller,
-    ) -> Self {
-        let body =
-            RequestBody { may_rest: true, ..RequestBody::new(body, claim, translator.method.max_message_bytes()) };
-        Self { body, translator, pool, caller, inflated: None }
+    ) -> StreamReader {
+        StreamReader { reader: self, for_inflated: None, reservation, may_be_gzipped, format, pool }
     }
 
-    /// `kept` is what the service still holds, and `window` what may come in while it is busy.
-    async fn next_frame(&mut self, kept: usize, window: usize) -> Result<Option<Bytes>, CallError> {
-        let body = &mut self.body;
-        (body.kept, self.inflated) = (kept + window, None);
-        let next = poll_fn(|cx| {
-            let polled = body.poll_message(cx);
-            // The window is empty, and the last message is done with.
-            if polled.is_pending() && body.partial.is_empty() {
-                body.claim.shrink_to(kept);
+    /// Waits until there are unread bytes. Returns `false` at the end of the body.
+    async fn has_more(&mut self) -> Result<bool> {
+        while self.unread.is_empty() {
+            match self.body.frame().await {
+                Some(Ok(frame)) => self.unread = frame.into_data().unwrap_or_default(),
+                Some(Err(status)) if status.code() == Code::Cancelled => return Err(CallError::cancelled()),
+                Some(Err(_)) => return Err(cut_off()),
+                None => return Ok(false),
             }
-            polled
-        });
-        let Some(frame) = next.await? else { return Ok(None) };
-        body.claim.shrink_to(frame.len() + body.kept);
-        if self.translator.reads_as_it_is(&frame) {
-            return Ok(Some(frame));
         }
-        let (frame, claim) = self.translator.read(frame, body.claim.sibling(), &self.pool, &self.caller).await?;
-        self.inflated = Some(claim);
-        Ok(Some(frame))
+        Ok(true)
     }
 
-    /// For tonic to decode.
-    pub(super) fn into_body(self) -> Body {
-        Body::new(StreamBody::new(stream::try_unfold(self, |mut requests| async move {
-            Ok::<_, Status>(requests.next_frame(0, 0).await?.map(|frame| (Frame::data(frame), requests)))
-        })))
+    /// Receives an envelope's flag and the length of its message.
+    async fn prefix(&mut self, reservation: &mut Reservation) -> Result<(u8, usize)> {
+        let prefix = self.take(PREFIX_BYTES, reservation).await?;
+        let (flag, length) = envelope::read_prefix(&prefix).ok_or_else(cut_off)?;
+        self.check_size(length)?;
+        Ok((flag, length))
+    }
+
+    /// Receives exactly `length` bytes. They are copied only if they come in more than one piece.
+    async fn take(&mut self, length: usize, reservation: &mut Reservation) -> Result<Bytes> {
+        if self.unread.len() >= length {
+            reservation.grow_to(length + self.extra_bytes)?;
+            return Ok(self.unread.split_to(length));
+        }
+        let mut gathered = Vec::new();
+        while gathered.len() < length {
+            if !self.has_more().await? {
+                return Err(cut_off());
+            }
+            let piece = self.unread.split_to(self.unread.len().min(length - gathered.len()));
+            reservation.grow_to(gathered.len() + piece.len() + self.extra_bytes)?;
+            gathered.extend_from_slice(&piece);
+        }
+        Ok(gathered.into())
+    }
+
+    fn check_size(&self, length: usize) -> Result<()> {
+        let limit = self.method.max_message_bytes();
+        if length > limit { Err(CallError::too_large(length, limit)) } else { Ok(()) }
     }
 }
 
-impl Messages for Requests {
-    fn next(&mut self, kept: usize) -> BoxFuture<'_, Result<Option<Bytes>, CallError>> {
-        self.next_frame(kept, STREAM_WINDOW_BYTES)
-            .map(|frame| Ok(frame?.map(|frame| frame.slice(PREFIX_BYTES..))))
-            .boxed()
+/// Refuses a long request before it is received, if its caller's work would wait too long for the thread pool.
+fn shed_if_long(length: usize, reservation: &Reservation, pool: &ThreadPool) -> Result<()> {
+    if length > SHORT_REQUEST_BYTES {
+        pool.check_wait(reservation.caller())?;
+    }
+    Ok(())
+}
+
+fn in_time<T>(receiving: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+    timeout(RECEIVE_TIMEOUT, receiving).map(|received| {
+        received.unwrap_or_else(|_| {
+            let message = format_args!("the request did not arrive within {} s", RECEIVE_TIMEOUT.as_secs());
+            Err(CallError::of_protocol(Code::DeadlineExceeded, message))
+        })
+    })
+}
+
+fn cut_off() -> CallError {
+    CallError::invalid("request", "it breaks off within a message")
+}
+
+fn payload(flag: u8, bytes: Bytes, may_be_gzipped: bool) -> Result<Payload> {
+    match flag {
+        PLAIN => Ok(Payload { bytes, is_gzipped: false }),
+        COMPRESSED if may_be_gzipped => Ok(Payload { bytes, is_gzipped: true }),
+        _ => Err(CallError::of_protocol(Code::Internal, "the message is compressed, and no header says how")),
+    }
+}
+
+/// Inflates a message and reads its JSON, as far as it needs either. `reservation` grows to cover what is inflated.
+pub(super) async fn to_protobuf(
+    payload: Payload,
+    format: Format,
+    method: &'static Method,
+    reservation: &mut Reservation,
+    pool: &ThreadPool,
+) -> Result<Bytes> {
+    let from_format = move |message: Bytes| match format {
+        Format::Protobuf => Ok(message),
+        Format::Json => method.json_to_protobuf(&message).map(Bytes::from),
+    };
+    // Some clients call every body gzip, but send an empty one as it is.
+    let must_inflate = payload.is_gzipped && !payload.bytes.is_empty();
+    let is_long_json = format == Format::Json && payload.bytes.len() > SHORT_REQUEST_BYTES;
+    if !must_inflate && !is_long_json {
+        return from_format(payload.bytes);
+    }
+
+    // The rest is work for the thread pool. The reservation goes along, and comes back with the message.
+    let mut lent = std::mem::replace(reservation, reservation.sibling());
+    let job = async move {
+        let mut message = payload.bytes;
+        if must_inflate {
+            message = gzip::inflate(&message, method.max_message_bytes(), &mut lent).await?.into();
+        }
+        Result::Ok((from_format(message)?, lent))
+    };
+    let (message, returned) = Box::pin(pool.run(reservation.caller(), Box::pin(job))).await??;
+    *reservation = returned;
+    Ok(message)
+}
+
+/// The requests of a call that streams them.
+pub(super) struct StreamReader {
+    reader: RequestReader,
+    /// For the message as it was sent, what the service keeps, and what may arrive while the service is busy.
+    reservation: Reservation,
+    /// For what the last message was inflated to.
+    for_inflated: Option<Reservation>,
+    may_be_gzipped: bool,
+    format: Format,
+    pool: ThreadPool,
+}
+
+impl StreamReader {
+    async fn next_message(&mut self, kept_bytes: usize) -> Result<Option<Bytes>> {
+        let Self { reader, reservation, .. } = self;
+        self.for_inflated = None;
+        // A stream may be idle between messages for as long as it likes. It then holds only what its service keeps.
+        let has_more = match poll_immediate(reader.has_more()).await {
+            Some(has_more) => has_more?,
+            None => {
+                reservation.shrink_to(kept_bytes);
+                reader.has_more().await?
+            }
+        };
+        if !has_more {
+            return Ok(None);
+        }
+
+        // A full window for each open stream would not fit the small budget that reflection shares with health.
+        let window = if reader.method.is_open() { 0 } else { STREAM_WINDOW_BYTES };
+        reader.extra_bytes = kept_bytes + window;
+        let receiving = async {
+            let (flag, length) = reader.prefix(reservation).await?;
+            payload(flag, reader.take(length, reservation).await?, self.may_be_gzipped)
+        };
+        let payload = in_time(receiving).await?;
+        reservation.shrink_to(payload.bytes.len() + reader.extra_bytes);
+        let for_inflated = self.for_inflated.insert(reservation.sibling());
+        to_protobuf(payload, self.format, reader.method, for_inflated, &self.pool).await.map(Some)
+    }
+}
+
+impl RequestStream for StreamReader {
+    fn next(&mut self, kept_bytes: usize) -> BoxFuture<'_, Result<Option<Bytes>>> {
+        self.next_message(kept_bytes).boxed()
     }
 }

@@ -6,7 +6,8 @@ use tonic::Code;
 
 use super::schemas::{PACKAGE, comment, of_field, reference};
 use crate::rpc::{Method, REASON_TRAILER, Shape};
-use crate::server::call::{Protocol, Wire, http_status};
+use crate::server::protocols::connect::http_status;
+use crate::server::protocols::{RENDER_BOARD, WATCH};
 
 const USUAL_ERRORS: [Code; 3] = [Code::InvalidArgument, Code::Unauthenticated, Code::ResourceExhausted];
 
@@ -26,6 +27,10 @@ fn json_of(name: &str) -> Value {
     json!({ "application/json": { "schema": reference(name) } })
 }
 
+fn text_of(media_types: &[&str]) -> Value {
+    media_types.iter().map(|media_type| (*media_type, json!({ "schema": { "type": "string" } }))).collect()
+}
+
 fn responses(description: &str, content: Value) -> Value {
     let error = |description: &str| {
         let reason = json!({ "description": "The reason, such as INVALID_FEN.", "schema": { "type": "string" } });
@@ -37,7 +42,7 @@ fn responses(description: &str, content: Value) -> Value {
         all[http_status(code).as_str()] = error(code.description());
     }
     all["415"] =
-        json!({ "description": "The content type or the encoding is not known.", "content": { "text/plain": {} } });
+        json!({ "description": "The content type or the encoding is not known.", "content": text_of(&["text/plain"]) });
     all
 }
 
@@ -69,11 +74,19 @@ fn rpc(method: &Method, rpc: &MethodDescriptor) -> Value {
         "description": post["description"],
         "parameters": [
             { "name": "encoding", "in": "query", "required": true, "schema": { "type": "string", "enum": ["json"] } },
-            { "name": "message", "in": "query", "required": true, "content": json_of(request.name()) },
+            message_parameter(request.name()),
         ],
         "responses": post["responses"],
     });
     json!({ "post": post, "get": get })
+}
+
+/// It is a string of JSON. OpenAPI can also give a parameter a media type, but generators then leave it out.
+fn message_parameter(request: &str) -> Value {
+    let schema =
+        json!({ "type": "string", "contentMediaType": "application/json", "contentSchema": reference(request) });
+    let description = format!("The {request}, as JSON.");
+    json!({ "name": "message", "in": "query", "required": true, "description": description, "example": "{}", "schema": schema })
 }
 
 fn parameter(field: FieldDescriptor) -> Value {
@@ -85,27 +98,34 @@ fn parameter(field: FieldDescriptor) -> Value {
         _ => of_field(&field),
     };
     let description = comment(&field.parent_file(), field.path());
-    json!({ "name": field.name(), "in": "query", "explode": false, "description": description, "schema": schema })
+    json!({
+        "name": field.name(),
+        "in": "query",
+        "required": field.name() == "game_id",
+        "explode": false,
+        "description": description,
+        "schema": schema,
+    })
 }
 
-fn page(protocol: Protocol, name: &str, summary: &str, content_type: &str) -> Option<Value> {
-    let rpc = Wire::json(protocol).method("")?.descriptor()?;
+fn page(rpc_path: &str, name: &str, summary: &str, media_types: &[&str]) -> Option<Value> {
+    let rpc = Method::at(rpc_path)?.descriptor()?;
     Some(json!({
         "operationId": name,
         "summary": format!("{}, as {summary}", rpc.name()),
         "tags": ["Pages"],
         "description": comment(&rpc.parent_file(), rpc.path()),
         "parameters": Value::from_iter(rpc.input().fields().map(parameter)),
-        "responses": responses(summary, json!({ content_type: {} })),
+        "responses": responses(summary, text_of(media_types)),
     }))
 }
 
 fn picture() -> Option<Value> {
-    page(Protocol::Picture, "board", "an image", "image/svg+xml")
+    page(RENDER_BOARD, "board", "an image", &["image/svg+xml", "text/plain"])
 }
 
 fn events() -> Option<Value> {
-    let mut events = page(Protocol::Events, "events", "server-sent events", "text/event-stream")?;
+    let mut events = page(WATCH, "events", "server-sent events", &["text/event-stream"])?;
     let last = json!({ "name": "Last-Event-ID", "in": "header", "description": "Wins over after_revision.", "schema": { "type": "integer" } });
     events["parameters"].as_array_mut()?.push(last);
     events["responses"]["200"]["description"] = "Each event's id is a revision, and its data a WatchResponse. The \

@@ -1,13 +1,33 @@
 //! A JSON schema for each message and enum.
 
+use std::collections::HashSet;
+
 use prost_reflect::{EnumDescriptor, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 use serde_json::{Map, Value, json};
 use tonic::Code;
 
+use crate::rpc::Method;
 use crate::rpc::json::SCHEMA;
-use crate::server::call::wire_name;
+use crate::server::protocols::connect::code_in_json;
 
 pub(super) const PACKAGE: &str = "chessrules.v1";
+
+/// The fields of replies that hold a message and are always set. Protobuf has no way to say so.
+const ALWAYS_SET: [(&str, &[&str]); 13] = [
+    ("AnalyzePositionResponse", &["board", "white_score", "black_score"]),
+    ("StreamPgnResponse", &["game"]),
+    ("StartResponse", &["game"]),
+    ("MoveResponse", &["game"]),
+    ("StatusReply", &["game", "white_score", "black_score", "server_time"]),
+    ("EndResponse", &["game", "white_score", "black_score"]),
+    ("WatchResponse", &["game", "server_time"]),
+    ("OfferResponse", &["game"]),
+    ("AnswerOfferResponse", &["game"]),
+    ("TakeBackResponse", &["game"]),
+    ("AdjustClockResponse", &["game"]),
+    ("Game", &["board", "last_change", "create_time", "update_time"]),
+    ("Clock", &["white", "black"]),
+];
 
 /// The comment above what is at `path`, in one line.
 pub(super) fn comment(file: &FileDescriptor, path: &[i32]) -> String {
@@ -23,9 +43,36 @@ pub(super) fn reference(name: &str) -> Value {
 pub(super) fn all() -> Map<String, Value> {
     let messages = SCHEMA.all_messages().filter(|message| message.package_name() == PACKAGE && !message.is_map_entry());
     let enums = SCHEMA.all_enums().filter(|choices| choices.package_name() == PACKAGE);
-    let messages = messages.map(|message| (message.name().to_owned(), of_message(&message)));
+    let in_requests = messages_in_requests();
+    let messages = messages.map(|message| {
+        let mut schema = of_message(&message);
+        // A request may leave out any field, so nothing is required of a message that a request can hold.
+        if !in_requests.contains(message.full_name()) {
+            schema["required"] = always_written(&message).collect();
+        }
+        (message.name().to_owned(), schema)
+    });
     let enums = enums.map(|choices| (choices.name().to_owned(), of_enum(&choices)));
     messages.chain(enums).chain([("Error".to_owned(), of_error())]).collect()
+}
+
+/// The full names of the requests, and of every message inside them.
+fn messages_in_requests() -> HashSet<String> {
+    let mut unvisited: Vec<_> = Method::all().iter().filter_map(Method::descriptor).map(|rpc| rpc.input()).collect();
+    let mut found = HashSet::new();
+    while let Some(message) = unvisited.pop() {
+        if found.insert(message.full_name().to_owned()) {
+            unvisited.extend(message.fields().filter_map(|field| field.kind().as_message().cloned()));
+        }
+    }
+    found
+}
+
+/// The fields that a reply's JSON always has. Default values are written too, so only a field that can be unset is not.
+fn always_written(message: &MessageDescriptor) -> impl Iterator<Item = String> {
+    let always_set = ALWAYS_SET.iter().find(|(name, _)| *name == message.name()).map_or(&[][..], |(_, fields)| fields);
+    let fields = message.fields().filter(|field| !field.supports_presence() || always_set.contains(&field.name()));
+    fields.map(|field| field.json_name().to_owned())
 }
 
 fn of_message(message: &MessageDescriptor) -> Value {
@@ -79,7 +126,7 @@ fn of_kind(kind: &Kind) -> Value {
 }
 
 fn of_error() -> Value {
-    let codes: Value = (1..=Code::Unauthenticated as i32).map(|code| wire_name(code.into())).collect();
+    let codes: Value = (1..=Code::Unauthenticated as i32).map(|code| code_in_json(code.into())).collect();
     let detail = json!({
         "type": "object",
         "properties": {

@@ -1,25 +1,29 @@
 //! One connection, from its handshake to its close.
 
+use std::error::Error;
 use std::io;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use rustls::ServerConfig;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
 
 use super::cork::Corked;
+use super::half_close::ReadAhead;
 use super::pacing::Paced;
-use super::protocol::Protocols;
 use crate::limits::{Account, Budgets, Caller};
 use crate::server::access::Reloaded;
-use crate::server::call::{Admission, Peer, Pipeline, STREAM_WINDOW_BYTES};
-use crate::server::settings::Settings;
+use crate::server::call::{Admission, Peer, STREAM_WINDOW_BYTES, Server, with_send_timeout};
+use crate::server::protocols::{Origins, route};
+use crate::server::settings::ConnectionLimits;
 use crate::telemetry::METRICS;
 
 /// For TLS and the first bytes together.
@@ -37,47 +41,54 @@ const OVER_LIMIT_TIME: Duration = Duration::from_secs(1);
 /// Once a closing connection has no calls, how long its peer gets to read the last of them.
 const LINGER: Duration = Duration::from_millis(500);
 
+/// Serves connections, each in the task that calls [`Connections::serve`].
 pub(in crate::server) struct Connections {
-    pipeline: Arc<Pipeline>,
+    server: Arc<Server>,
     budgets: Arc<Budgets>,
-    protocols: Protocols,
+    origins: Arc<Origins>,
     tls: Option<Arc<Reloaded<ServerConfig>>>,
-    http: Builder<TokioExecutor>,
+    send_timeout: Duration,
+    http: Builder<CallSpawner>,
+}
+
+/// hyper starts a task for each HTTP/2 call through this.
+#[derive(Clone)]
+struct CallSpawner {
+    send_timeout: Duration,
+}
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for CallSpawner {
+    fn execute(&self, call: F) {
+        tokio::spawn(with_send_timeout(self.send_timeout, call));
+    }
 }
 
 impl Connections {
     pub(in crate::server) fn new(
-        pipeline: Pipeline,
+        server: Server,
+        origins: Origins,
         tls: Option<Arc<Reloaded<ServerConfig>>>,
-        settings: &Settings,
+        limits: ConnectionLimits,
     ) -> Self {
-        Self {
-            tls,
-            protocols: Protocols::new(&settings.cors_origin, !settings.may_leave_loopback()),
-            ..Self::plain(pipeline, settings.max_request_bytes, settings.max_streams)
-        }
-    }
-
-    pub(in crate::server) fn plain(pipeline: Pipeline, max_request_bytes: usize, max_streams: u32) -> Self {
-        let mut http = Builder::new(TokioExecutor::new());
-        http.http1().timer(TokioTimer::new()).header_read_timeout(KEEPALIVE_INTERVAL).max_buf_size(BUFFER_BYTES);
+        let send_timeout = limits.send_timeout;
+        let mut http = Builder::new(CallSpawner { send_timeout });
+        http.http1()
+            .timer(TokioTimer::new())
+            .header_read_timeout(KEEPALIVE_INTERVAL)
+            .max_buf_size(BUFFER_BYTES)
+            .half_close(true);
         http.http2()
             .timer(TokioTimer::new())
             .keep_alive_interval(KEEPALIVE_INTERVAL)
             .keep_alive_timeout(KEEPALIVE_TIME)
-            .max_concurrent_streams(max_streams)
+            .max_concurrent_streams(limits.streams)
             .max_pending_accept_reset_streams(UNSEEN_RESETS)
             .initial_stream_window_size(STREAM_WINDOW_BYTES as u32)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_send_buf_size(BUFFER_BYTES)
             .auto_date_header(false);
-        Self {
-            pipeline: Arc::new(pipeline),
-            budgets: Arc::new(Budgets::new(max_request_bytes)),
-            protocols: Protocols::new(&[], false),
-            tls: None,
-            http,
-        }
+        let budgets = Arc::new(Budgets::new(limits.request_bytes));
+        Self { server: Arc::new(server), budgets, origins: Arc::new(origins), tls, send_timeout, http }
     }
 
     pub(in crate::server) async fn serve(
@@ -101,7 +112,7 @@ impl Connections {
     }
 
     async fn in_time<T>(&self, deadline: Instant, step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-        let done = self.pipeline.stopping.run_until_cancelled(timeout_at(deadline, step)).await;
+        let done = self.server.stopping.run_until_cancelled(timeout_at(deadline, step)).await;
         done.ok_or(io::ErrorKind::Interrupted)??
     }
 
@@ -112,41 +123,70 @@ impl Connections {
         deadline: Instant,
     ) -> io::Result<()> {
         let opening = self.in_time(deadline, read_opening(&mut stream)).await?;
+        let is_http1 = !opening.starts_with(HTTP2_PREFACE);
         let (reader, writer) = tokio::io::split(stream);
-        let begun = Arc::new(AtomicUsize::new(0));
-        let reader = Paced::new(io::Cursor::new(opening).chain(reader), begun.clone());
+        let reader = ReadAhead::new(io::Cursor::new(opening).chain(reader));
         let writer = Corked::new(writer);
-        let stream = TokioIo::new(tokio::io::join(reader, writer.clone()));
+        let calls_begun = Arc::new(AtomicUsize::new(0));
+        let stream = TokioIo::new(tokio::io::join(Paced::new(reader.clone(), calls_begun.clone()), writer.clone()));
 
-        let account = Arc::new(Account::new(self.budgets.clone()));
-        let caller = Caller::anonymous();
-        let peer = Arc::new(Peer { pipeline: self.pipeline.clone(), account: account.clone(), admission, caller });
-        let mut connection = pin!(self.http.serve_connection(stream, self.protocols.service(peer, begun)));
-        tokio::select! {
-            biased;
-            served = writer.around(connection.as_mut()) => return served?.map_err(io::Error::other),
-            () = self.pipeline.stopping.cancelled() => {}
-            () = sleep(OVER_LIMIT_TIME), if admission == Admission::OverLimit => {}
-        }
-        connection.as_mut().graceful_shutdown();
-        // hyper waits for the peer to answer a ping, which an idle client may not do for seconds.
-        let is_quiet = async {
-            loop {
-                let was_idle = account.is_idle();
-                sleep(LINGER).await;
-                if was_idle && account.is_idle() || admission == Admission::OverLimit {
-                    break;
-                }
-            }
+        let peer = Arc::new(Peer {
+            server: self.server.clone(),
+            admission,
+            account: Arc::new(Account::new(self.budgets.clone())),
+            anonymous_caller: Caller::anonymous(),
+            half_closed: CancellationToken::new(),
+        });
+        let service = service_fn(|request| {
+            calls_begun.fetch_add(1, Relaxed);
+            route(&self.origins, peer.clone(), request)
+        });
+        let mut connection = pin!(self.http.serve_connection(stream, service));
+        // This ends only if the connection breaks.
+        let watch_for_half_close = async {
+            reader.closed().await?;
+            peer.half_closed.cancel();
+            std::future::pending().await
         };
         tokio::select! {
-            served = writer.around(connection) => served?.map_err(io::Error::other),
-            () = is_quiet => Ok(()),
+            biased;
+            served = self.drive(connection.as_mut(), &writer) => return served,
+            broken = watch_for_half_close, if is_http1 => return broken,
+            () = self.server.stopping.cancelled() => {}
+            () = sleep(OVER_LIMIT_TIME), if admission == Admission::OverLimit => {}
+        }
+
+        connection.as_mut().graceful_shutdown();
+        // hyper would wait for the peer to answer a ping, which an idle client may not do for seconds.
+        tokio::select! {
+            served = self.drive(connection, &writer) => served,
+            () = until_quiet(&peer) => Ok(()),
+        }
+    }
+
+    /// Runs hyper's connection, and sends what it writes.
+    async fn drive(
+        &self,
+        connection: Pin<&mut impl Future<Output = Result<(), Box<dyn Error + Send + Sync>>>>,
+        writer: &Corked<impl AsyncWrite + Unpin>,
+    ) -> io::Result<()> {
+        let served = with_send_timeout(self.send_timeout, writer.send_after_each_poll(connection)).await;
+        served.ok_or(io::ErrorKind::TimedOut)??.map_err(io::Error::other)
+    }
+}
+
+/// Waits until a closing connection has had no call for [`LINGER`]. One that is past the limit gets only that long.
+async fn until_quiet(peer: &Peer) {
+    loop {
+        let was_idle = peer.account.is_idle();
+        sleep(LINGER).await;
+        if was_idle && peer.account.is_idle() || peer.admission == Admission::OverLimit {
+            return;
         }
     }
 }
 
-/// Enough bytes to tell HTTP/2 from HTTP/1. hyper would wait for them for ever.
+/// Reads enough bytes to tell HTTP/2 from HTTP/1. That is done here because hyper would wait for them for ever.
 async fn read_opening(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let mut opening = Vec::with_capacity(HTTP2_PREFACE.len());
     while opening.len() < HTTP2_PREFACE.len() && HTTP2_PREFACE.starts_with(&opening) {
@@ -157,7 +197,7 @@ async fn read_opening(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u
     Ok(opening)
 }
 
-/// An open connection in the metrics, however its task ends.
+/// Counts a connection as open in the metrics until it is dropped, however its task ends.
 struct Counted;
 
 impl Counted {

@@ -1,4 +1,4 @@
-//! Gathers what a connection writes in one turn, and sends it in one system call.
+//! Gathers what a connection writes each time that it is polled, and sends it in one system call.
 //!
 //! The HTTP/2 library flushes after every reply of 256 bytes or more, which a busy connection pays for call by call.
 
@@ -13,10 +13,10 @@ use tokio::io::AsyncWrite;
 
 const MOST_BYTES: usize = 64 << 10;
 
-/// Its own flush does nothing. Whoever writes to it must be polled through [`Self::around`].
-pub(super) struct Corked<W>(Arc<Mutex<State<W>>>);
+/// Its own flush does nothing. Whoever writes to it must be polled through [`Self::send_after_each_poll`].
+pub(super) struct Corked<W>(Arc<Mutex<Outbox<W>>>);
 
-struct State<W> {
+struct Outbox<W> {
     writer: W,
     unsent: BytesMut,
 }
@@ -27,7 +27,7 @@ impl<W> Clone for Corked<W> {
     }
 }
 
-impl<W: AsyncWrite + Unpin> State<W> {
+impl<W: AsyncWrite + Unpin> Outbox<W> {
     fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         while !self.unsent.is_empty() {
             match ready!(Pin::new(&mut self.writer).poll_write(cx, &self.unsent))? {
@@ -43,16 +43,18 @@ impl<W: AsyncWrite + Unpin> State<W> {
 
 impl<W: AsyncWrite + Unpin> Corked<W> {
     pub(super) fn new(writer: W) -> Self {
-        Self(Arc::new(Mutex::new(State { writer, unsent: BytesMut::new() })))
+        Self(Arc::new(Mutex::new(Outbox { writer, unsent: BytesMut::new() })))
     }
 
-    fn state(&self) -> MutexGuard<'_, State<W>> {
+    fn outbox(&self) -> MutexGuard<'_, Outbox<W>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Sends after each poll of `connection`.
-    pub(super) async fn around<T>(&self, mut connection: Pin<&mut impl Future<Output = T>>) -> io::Result<T> {
-        poll_fn(|cx| match (connection.as_mut().poll(cx), self.state().poll_send(cx)) {
+    pub(super) async fn send_after_each_poll<T>(
+        &self,
+        mut connection: Pin<&mut impl Future<Output = T>>,
+    ) -> io::Result<T> {
+        poll_fn(|cx| match (connection.as_mut().poll(cx), self.outbox().poll_send(cx)) {
             (Poll::Pending, Poll::Ready(Err(error))) => Poll::Ready(Err(error)),
             (polled, _) => polled.map(Ok),
         })
@@ -70,15 +72,15 @@ impl<W: AsyncWrite + Unpin> AsyncWrite for Corked<W> {
         cx: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let state = &mut *self.state();
-        if state.unsent.len() >= MOST_BYTES {
-            ready!(state.poll_send(cx))?;
+        let outbox = &mut *self.outbox();
+        if outbox.unsent.len() >= MOST_BYTES {
+            ready!(outbox.poll_send(cx))?;
         }
-        let before = state.unsent.len();
+        let before = outbox.unsent.len();
         for part in parts {
-            state.unsent.extend_from_slice(&part[..part.len().min(MOST_BYTES - state.unsent.len())]);
+            outbox.unsent.extend_from_slice(&part[..part.len().min(MOST_BYTES - outbox.unsent.len())]);
         }
-        Poll::Ready(Ok(state.unsent.len() - before))
+        Poll::Ready(Ok(outbox.unsent.len() - before))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -90,8 +92,8 @@ impl<W: AsyncWrite + Unpin> AsyncWrite for Corked<W> {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let state = &mut *self.state();
-        ready!(state.poll_send(cx))?;
-        Pin::new(&mut state.writer).poll_shutdown(cx)
+        let outbox = &mut *self.outbox();
+        ready!(outbox.poll_send(cx))?;
+        Pin::new(&mut outbox.writer).poll_shutdown(cx)
     }
 }

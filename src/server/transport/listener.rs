@@ -90,17 +90,17 @@ pub(in crate::server) async fn accept(
         let stream = next_connection(&listener).await;
         let place = places.clone().try_acquire_owned().ok();
         let admission = if place.is_some() { Admission::Admitted } else { Admission::OverLimit };
-        let (Ok(stream), Some(seat)) = (stream.into_std(), threads.least_busy()) else { continue };
+        let (Ok(stream), Some(thread)) = (stream.into_std(), threads.least_busy()) else { continue };
         let connections = connections.clone();
-        let runtime = seat.runtime().clone();
+        let runtime = thread.runtime().clone();
         let serve = async move {
             if let Ok(stream) = TcpStream::from_std(stream) {
                 connections.serve(stream, admission).await;
             }
-            drop((place, seat));
+            drop((place, thread));
         };
         let task = tasks.spawn_on(serve, &runtime);
-        if admission == Admission::OverLimit && spares.push_out_oldest(task.abort_handle()) {
+        if admission == Admission::OverLimit && spares.add(task.abort_handle()) {
             Limit::Connections.count_shed();
         }
     }
@@ -113,19 +113,24 @@ pub(in crate::server) async fn accept_probes(listener: TcpListener, connections:
         let stream = next_connection(&listener).await;
         let connections = connections.clone();
         let task = tokio::spawn(async move { connections.serve(stream, Admission::HealthOnly).await });
-        spares.push_out_oldest(task.abort_handle());
+        spares.add(task.abort_handle());
     }
 }
 
-/// A probe needs only a moment, so it gets through however many others hang about.
+/// Connections that may only ask about health. The oldest is closed to make room for a new one, so a probe, which needs
+/// only a moment, gets through however many idle connections there are.
 #[derive(Default)]
 struct Spares(VecDeque<AbortHandle>);
 
 impl Spares {
-    /// Says whether one had to be closed.
-    fn push_out_oldest(&mut self, connection: AbortHandle) -> bool {
+    /// Adds a connection, and returns whether the oldest had to be closed for it.
+    fn add(&mut self, connection: AbortHandle) -> bool {
         self.0.retain(|open| !open.is_finished());
         self.0.push_back(connection);
-        (self.0.len() > SPARE_CONNECTIONS).then(|| self.0.pop_front()).flatten().inspect(AbortHandle::abort).is_some()
+        let is_full = self.0.len() > SPARE_CONNECTIONS;
+        if is_full && let Some(oldest) = self.0.pop_front() {
+            oldest.abort();
+        }
+        is_full
     }
 }

@@ -1,13 +1,11 @@
-//! From a socket to a call: the listener, its threads, each connection, and the protocols on it.
+//! From a socket to an HTTP request: the listener, its threads, and each connection.
 
 mod connection;
 mod cork;
-mod lingering;
+mod half_close;
 pub(super) mod listener;
 mod pacing;
-mod protocol;
 mod scrapes;
-mod sorting;
 pub(super) mod threads;
 
 pub(super) use connection::Connections;

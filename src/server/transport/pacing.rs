@@ -13,38 +13,38 @@ use tokio::io::{AsyncRead, ReadBuf};
 
 /// A connection that begins more calls than this without a pause is paced.
 const BURST_CALLS: usize = 64;
-/// What it may then read in one turn: a dozen or two of the smallest calls.
+/// What a paced connection may read before it yields. This is a dozen or two of the smallest calls.
 const PACED_BYTES: usize = 512;
 
 pub(super) struct Paced<R> {
     reader: R,
-    /// Counts the calls that the connection begins. Reset here at each pause.
-    begun: Arc<AtomicUsize>,
+    /// The connection counts the calls that it begins in this. It is set back to zero here, whenever reading pauses.
+    calls_begun: Arc<AtomicUsize>,
     is_paced: bool,
-    has_had_turn: bool,
+    must_yield: bool,
 }
 
 impl<R> Paced<R> {
-    pub(super) fn new(reader: R, begun: Arc<AtomicUsize>) -> Self {
-        Self { reader, begun, is_paced: false, has_had_turn: false }
+    pub(super) fn new(reader: R, calls_begun: Arc<AtomicUsize>) -> Self {
+        Self { reader, calls_begun, is_paced: false, must_yield: false }
     }
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for Paced<R> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        let begun = self.begun.load(Relaxed);
-        if begun > BURST_CALLS || self.has_had_turn {
-            // Bytes that begin no call are a long message, which must not be slowed.
-            self.is_paced = begun > 0;
-            self.has_had_turn = false;
-            self.begun.store(0, Relaxed);
+        let calls_begun = self.calls_begun.load(Relaxed);
+        if calls_begun > BURST_CALLS || self.must_yield {
+            // If the last bytes began no call, they are part of a long message, which must not be slowed down.
+            self.is_paced = calls_begun > 0;
+            self.must_yield = false;
+            self.calls_begun.store(0, Relaxed);
             cx.waker().wake_by_ref();
             return Poll::Pending;
         }
         if !self.is_paced {
             let read = Pin::new(&mut self.reader).poll_read(cx, buffer);
             if read.is_pending() {
-                self.begun.store(0, Relaxed);
+                self.calls_begun.store(0, Relaxed);
             }
             return read;
         }
@@ -54,7 +54,7 @@ impl<R: AsyncRead + Unpin> AsyncRead for Paced<R> {
         let is_full = little.remaining() == 0;
         buffer.advance(length);
         self.is_paced = is_full;
-        self.has_had_turn = is_full;
+        self.must_yield = is_full;
         Poll::Ready(Ok(()))
     }
 }

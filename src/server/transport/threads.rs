@@ -13,26 +13,26 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::limits::ThreadPool;
 
 pub(in crate::server) struct Threads {
-    workers: Vec<Arc<Worker>>,
+    workers: Vec<Arc<ConnectionThread>>,
     pool: ThreadPool,
     _stop: DropGuard,
 }
 
-struct Worker {
+struct ConnectionThread {
     runtime: Handle,
     connections: AtomicUsize,
 }
 
-/// One connection's place on a thread.
-pub(super) struct Seat(Arc<Worker>);
+/// Counts a connection towards its thread's load until it is dropped.
+pub(super) struct ThreadAssignment(Arc<ConnectionThread>);
 
-impl Seat {
+impl ThreadAssignment {
     pub(super) fn runtime(&self) -> &Handle {
         &self.0.runtime
     }
 }
 
-impl Drop for Seat {
+impl Drop for ThreadAssignment {
     fn drop(&mut self) {
         self.0.connections.fetch_sub(1, Relaxed);
     }
@@ -57,15 +57,16 @@ impl Threads {
     pub(in crate::server) fn start(count: Option<usize>, max_queue_time: Duration) -> Result<Self, String> {
         let count = count.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         let stop = CancellationToken::new();
-        let keep = |name: &str, runtime: Runtime| {
+        let run_on_own_thread = |name: &str, runtime: Runtime| {
             let handle = runtime.handle().clone();
             let stopped = stop.clone().cancelled_owned();
             let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(stopped));
             thread.map(|_| handle).map_err(cannot_start)
         };
-        let worker = |runtime| Arc::new(Worker { runtime, connections: AtomicUsize::new(0) });
-        let workers =
-            (0..count).map(|_| keep("connections", single_threaded()?).map(worker)).collect::<Result<_, _>>()?;
+        let worker = |runtime| Arc::new(ConnectionThread { runtime, connections: AtomicUsize::new(0) });
+        let workers = (0..count)
+            .map(|_| run_on_own_thread("connections", single_threaded()?).map(worker))
+            .collect::<Result<_, _>>()?;
         // New work is looked for at every yield, so that it does not wait for work that has begun.
         let pool = Builder::new_multi_thread()
             .worker_threads(count)
@@ -74,7 +75,7 @@ impl Threads {
             .on_thread_start(lower_priority)
             .enable_time()
             .build();
-        let pool = ThreadPool::new(keep("pool-owner", pool.map_err(cannot_start)?)?, max_queue_time);
+        let pool = ThreadPool::new(run_on_own_thread("pool-owner", pool.map_err(cannot_start)?)?, max_queue_time);
         Ok(Self { workers, pool, _stop: stop.drop_guard() })
     }
 
@@ -82,10 +83,10 @@ impl Threads {
         self.pool.clone()
     }
 
-    /// On the thread with the fewest connections.
-    pub(super) fn least_busy(&self) -> Option<Seat> {
+    /// Assigns a new connection to the thread that has the fewest.
+    pub(super) fn least_busy(&self) -> Option<ThreadAssignment> {
         let worker = self.workers.iter().min_by_key(|worker| worker.connections.load(Relaxed))?;
         worker.connections.fetch_add(1, Relaxed);
-        Some(Seat(worker.clone()))
+        Some(ThreadAssignment(worker.clone()))
     }
 }

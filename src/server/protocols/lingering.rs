@@ -13,7 +13,14 @@ use hyper::body::Incoming;
 
 const LINGER: Duration = Duration::from_secs(2);
 
-pub(super) struct Lingering(pub(super) Option<Incoming>);
+/// A request's body. If it is dropped before its end, the rest is read and thrown away for a while.
+pub(super) struct Lingering(Option<Incoming>);
+
+impl Lingering {
+    pub(super) fn new(body: Incoming) -> Self {
+        Self(Some(body))
+    }
+}
 
 impl Body for Lingering {
     type Data = Bytes;
@@ -21,7 +28,9 @@ impl Body for Lingering {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let polled = self.0.as_mut().map_or(Poll::Ready(None), |body| Pin::new(body).poll_frame(cx));
-        self.0.take_if(|_| matches!(polled, Poll::Ready(None)));
+        if matches!(polled, Poll::Ready(None)) {
+            self.0 = None;
+        }
         polled
     }
 

@@ -1,0 +1,116 @@
+//! What the server gives a service for one call, and what it gets back.
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
+use prost::Message;
+use tracing::Span;
+
+use super::lists::EncodedList;
+use super::{CallError, Method, Replies, Reply, Result};
+use crate::limits::Caller;
+
+/// Who is calling, and how the call is traced.
+pub(crate) struct Call {
+    pub(crate) method: &'static Method,
+    pub(crate) caller: Caller,
+    /// Empty unless the service or the log needs it.
+    pub(crate) trace_id: String,
+    pub(crate) span: Span,
+}
+
+/// A call's request, in protobuf whichever format it came in.
+pub(crate) enum Input {
+    Message(Bytes),
+    Stream(Box<dyn RequestStream>),
+}
+
+/// The requests of a call that streams them.
+pub(crate) trait RequestStream: Send {
+    /// `kept_bytes` is how much the service still holds of the earlier requests. It stays charged to the caller.
+    fn next(&mut self, kept_bytes: usize) -> BoxFuture<'_, Result<Option<Bytes>>>;
+}
+
+pub(crate) enum Output {
+    Reply(Box<dyn Reply>),
+    Stream(Replies<Box<dyn Reply>>),
+}
+
+/// The work of a call whose request has been decoded. Nothing is done until it is polled.
+///
+/// Decoding is a step apart because the server may decode a long request on the thread pool, and then run the handler
+/// on the connection's thread.
+pub(crate) type Handler = BoxFuture<'static, Result<Output>>;
+
+/// A request that can be read from protobuf.
+pub(crate) trait Decode: Sized {
+    fn from_protobuf(message: Bytes) -> Result<Self>;
+}
+
+impl<M: Message + Default> Decode for M {
+    fn from_protobuf(message: Bytes) -> Result<Self> {
+        Ok(Self::decode(message)?)
+    }
+}
+
+impl Decode for EncodedList {
+    fn from_protobuf(message: Bytes) -> Result<Self> {
+        Ok(Self(message))
+    }
+}
+
+/// Each method makes the handler for one shape of RPC.
+impl Input {
+    /// One request and one reply, with nothing to wait for.
+    pub(crate) fn computed<Q, R>(self, compute: fn(&Q) -> Result<R>) -> Result<Handler>
+    where
+        Q: Decode + Send + 'static,
+        R: Reply,
+    {
+        self.unary(|request| async move { compute(&request) })
+    }
+
+    /// One request and one reply.
+    pub(crate) fn unary<Q, R, F>(self, handle: impl FnOnce(Q) -> F) -> Result<Handler>
+    where
+        Q: Decode,
+        R: Reply,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        Ok(handle(self.decode()?).map_ok(|reply| Output::Reply(Box::new(reply))).boxed())
+    }
+
+    /// One request, and a stream of replies.
+    pub(crate) fn server_streaming<Q, R, F>(self, handle: impl FnOnce(Q) -> F) -> Result<Handler>
+    where
+        Q: Decode,
+        R: Reply,
+        F: Future<Output = Result<Replies<R>>> + Send + 'static,
+    {
+        Ok(handle(self.decode()?).map_ok(Output::of_stream).boxed())
+    }
+
+    /// A stream each way.
+    pub(crate) fn bidirectional<R: Reply>(
+        self,
+        handle: impl FnOnce(Box<dyn RequestStream>) -> Replies<R>,
+    ) -> Result<Handler> {
+        let Self::Stream(requests) = self else { return Err(wrong_shape()) };
+        Ok(std::future::ready(Ok(Output::of_stream(handle(requests)))).boxed())
+    }
+
+    fn decode<Q: Decode>(self) -> Result<Q> {
+        let Self::Message(message) = self else { return Err(wrong_shape()) };
+        Q::from_protobuf(message)
+    }
+}
+
+impl Output {
+    fn of_stream<R: Reply>(replies: Replies<R>) -> Self {
+        Self::Stream(replies.map_ok(|reply| Box::new(reply) as Box<dyn Reply>).boxed())
+    }
+}
+
+fn wrong_shape() -> CallError {
+    CallError::bug("the RPC's handler does not have the shape that the table of RPCs gives")
+}

@@ -1,0 +1,45 @@
+//! What a call knows of the server and of its own connection.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::limits::{Account, Caller, ThreadPool};
+use crate::rpc::{Call, Handler, Input, Result};
+use crate::server::access::Reloaded;
+use crate::server::access::tokens::Tokens;
+use crate::telemetry::Tracer;
+
+/// Decodes a call's request, and gives the handler of its RPC.
+type Dispatcher = Box<dyn Fn(Call, Input) -> Result<Handler> + Send + Sync>;
+
+/// What the calls of all connections share.
+pub(in crate::server) struct Server {
+    pub(in crate::server) dispatch: Dispatcher,
+    /// With `None`, no call needs a token.
+    pub(in crate::server) tokens: Option<Arc<Reloaded<Tokens>>>,
+    pub(in crate::server) pool: ThreadPool,
+    pub(in crate::server) tracer: Tracer,
+    pub(in crate::server) stopping: CancellationToken,
+}
+
+/// Which calls a connection may make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::server) enum Admission {
+    Admitted,
+    /// It is past `--max-connections`. Health is still answered, or a busy server would be taken for a dead one.
+    OverLimit,
+    /// It came in on `--health-listen`, where no other method exists.
+    HealthOnly,
+}
+
+/// What the calls of one connection share.
+pub(in crate::server) struct Peer {
+    pub(in crate::server) server: Arc<Server>,
+    pub(in crate::server) admission: Admission,
+    pub(in crate::server) account: Arc<Account>,
+    /// Calls without a token are charged to this caller.
+    pub(in crate::server) anonymous_caller: Caller,
+    /// Cancelled once an HTTP/1 client has closed its sending side. It may still be reading, or it may be gone.
+    pub(in crate::server) half_closed: CancellationToken,
+}

@@ -1,0 +1,186 @@
+//! The four steps of a call. Each says for itself when its work is long enough to go to the thread pool.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use http::request::Parts;
+use tokio::time::Instant;
+use tonic::body::Body;
+
+use super::encoder::{EncodedReplies, Encoder};
+use super::meter::Meter;
+use super::peer::{Admission, Peer};
+use super::protocol::{CallFormat, Protocol, RequestSource};
+use super::reply_stream::ReplyStream;
+use super::request::{self, RequestReader, SHORT_REQUEST_BYTES};
+use crate::limits::{Caller, Purpose, Reservation};
+use crate::rpc::{Call, CallError, Cost, Handler, Input, Method, Output, Replies, Reply, Result, Shape};
+use crate::server::access::tokens::Credential;
+use crate::telemetry::Limit;
+
+/// A call that has passed its token check and the limits.
+pub(super) struct AdmittedCall {
+    peer: Arc<Peer>,
+    protocol: &'static dyn Protocol,
+    method: &'static Method,
+    format: CallFormat,
+    deadline: Option<Instant>,
+    credential: Option<Credential>,
+    /// The memory for the request, and later for the reply.
+    reservation: Reservation,
+    /// A job on the pool must not queue for the pool again: it could be waiting for its own permit.
+    is_on_pool: bool,
+}
+
+/// What a call that has not failed sends back.
+pub(super) enum Answer {
+    Reply { status: StatusCode, encoded: EncodedReplies, reservation: Reservation },
+    Stream(Box<ReplyStream>),
+}
+
+impl AdmittedCall {
+    /// Step 1: checks all that can be checked from the request's head.
+    pub(super) fn admit(
+        peer: Arc<Peer>,
+        protocol: &'static dyn Protocol,
+        method: &'static Method,
+        head: &Parts,
+        deadline: Option<Instant>,
+        meter: &mut Meter,
+    ) -> Result<Self> {
+        if peer.admission == Admission::OverLimit && !method.is_health() {
+            return Err(Limit::Connections.into());
+        }
+
+        let mut caller = peer.anonymous_caller.clone();
+        let mut credential = None;
+        if let (Some(tokens), Some(scope)) = (&peer.server.tokens, method.scope) {
+            let shown = credential.insert(Credential::read(tokens, scope, &head.headers)?);
+            let grant = shown.look_up()?;
+            // The caller is named first, so that the log can say who lacked the scope.
+            meter.name_caller(&grant.caller);
+            grant.check_scope()?;
+            caller = grant.caller;
+        }
+
+        let purpose = match method.shape {
+            _ if method.is_open() => Purpose::Probe,
+            Shape::StreamsBoth => Purpose::Upload,
+            Shape::Unary | Shape::StreamsReplies => Purpose::Request,
+        };
+        let mut reservation = peer.account.reserve(caller, purpose);
+        // Even a call with no message yet takes some memory.
+        reservation.grow_to(0)?;
+
+        let format = protocol.negotiate(method, head)?;
+        Ok(Self { peer, protocol, method, format, deadline, credential, reservation, is_on_pool: false })
+    }
+
+    /// Step 2: receives the request, and turns it into protobuf. A stream's requests are read later, one by one.
+    pub(super) async fn read(&mut self, body: Body) -> Result<Input> {
+        let pool = &self.peer.server.pool;
+        let mut reader = RequestReader::new(body, self.method);
+        let payload = match &self.format.source {
+            RequestSource::Envelopes { may_be_gzipped } if self.method.shape == Shape::StreamsBoth => {
+                // Requests and replies are in memory at the same time, so each has a reservation of its own.
+                let for_replies = self.peer.account.reserve(self.caller().clone(), Purpose::Reply);
+                let for_requests = std::mem::replace(&mut self.reservation, for_replies);
+                let requests = reader.into_stream(for_requests, *may_be_gzipped, self.format.format, pool.clone());
+                return Ok(Input::Stream(Box::new(requests)));
+            }
+            RequestSource::Envelopes { may_be_gzipped } => {
+                reader.only_message(*may_be_gzipped, &mut self.reservation, pool).await?
+            }
+            RequestSource::Body { is_gzipped } => reader.whole_body(*is_gzipped, &mut self.reservation, pool).await?,
+            RequestSource::Url(payload) => {
+                self.reservation.grow_to(payload.bytes.len())?;
+                payload.clone()
+            }
+        };
+        let message = request::to_protobuf(payload, self.format.format, self.method, &mut self.reservation, pool);
+        Ok(Input::Message(message.await?))
+    }
+
+    /// Step 3: decodes the request, and runs its RPC's handler.
+    pub(super) async fn dispatch(&self, context: Call, input: Input) -> Result<Output> {
+        // A caller who has stopped waiting must not have its change made.
+        if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            return Err(CallError::deadline_passed());
+        }
+        let handler = if is_long(&input) && !self.is_on_pool {
+            // Only the decoding goes to the pool. This handler will wait, and must not keep a permit meanwhile.
+            let peer = self.peer.clone();
+            let decoding = async move { decode(&peer, context, input) };
+            Box::pin(self.peer.server.pool.run(self.caller(), decoding)).await??
+        } else {
+            decode(&self.peer, context, input)?
+        };
+        handler.await
+    }
+
+    /// Step 4: writes the reply as the caller wants it. A stream's replies are written later, as they come.
+    pub(super) async fn encode(mut self, output: Output) -> Result<Answer> {
+        let encoder = Encoder::new(self.protocol, &self.format);
+        let reply = match output {
+            Output::Reply(reply) => reply,
+            Output::Stream(replies) => return Ok(Answer::Stream(Box::new(self.into_stream(replies, encoder)))),
+        };
+        let status = self.protocol.status(&*reply);
+        let encoded = if !self.is_on_pool && encoder.is_long_work(|| reply.protobuf_len()) {
+            Box::pin(self.peer.server.pool.run(self.caller(), encoder.encode([reply]))).await??
+        } else {
+            encoder.encode([reply]).await?
+        };
+        // A change that has been made must be acknowledged, so its reply, which is small, is never refused for memory.
+        if !self.method.changes_games() {
+            self.reservation.switch_to_reply(encoded.bytes.len())?;
+        }
+        Ok(Answer::Reply { status, encoded, reservation: self.reservation })
+    }
+
+    fn into_stream(mut self, replies: Replies<Box<dyn Reply>>, encoder: Encoder) -> ReplyStream {
+        // Watchers are limited by `--max-watchers`, and not by the memory budget.
+        if self.method.is_of_game_service() {
+            self.reservation.release();
+        }
+        ReplyStream {
+            replies,
+            encoder,
+            peer: self.peer,
+            deadline: self.deadline,
+            credential: self.credential,
+            reservation: self.reservation,
+            ends_with_its_input: self.method.shape == Shape::StreamsBoth,
+        }
+    }
+
+    pub(super) fn caller(&self) -> &Caller {
+        self.reservation.caller()
+    }
+
+    /// Whether the call is nothing but work for the processor, and too much of it for a connection's thread.
+    pub(super) fn is_long_computation(&self, input: &Input) -> bool {
+        self.method.cost == Cost::BySize && self.method.shape == Shape::Unary && is_long(input)
+    }
+
+    pub(super) async fn move_to_pool<F>(mut self, remaining_steps: impl FnOnce(Self) -> F) -> Result<Answer>
+    where
+        F: Future<Output = Result<Answer>> + Send + 'static,
+    {
+        self.is_on_pool = true;
+        let peer = self.peer.clone();
+        let caller = self.caller().clone();
+        peer.server.pool.run(&caller, Box::pin(remaining_steps(self))).await?
+    }
+}
+
+fn is_long(input: &Input) -> bool {
+    matches!(input, Input::Message(message) if message.len() > SHORT_REQUEST_BYTES)
+}
+
+fn decode(peer: &Peer, context: Call, input: Input) -> Result<Handler> {
+    if let Input::Message(message) = &input {
+        context.method.check_lists(message)?;
+    }
+    (peer.server.dispatch)(context, input)
+}
