@@ -1,7 +1,7 @@
 """Plays PGN files through a running server, and compares every ply and every tree with python-chess.
 
-Usage: against_python_chess.py ADDRESS FILE...  A FILE of `random` stands for seeded games of each variant.
-It needs `chess`, `grpcio` and stubs generated from proto/.
+Usage: checks/run against_python_chess.py ADDRESS FILE...
+A FILE of `random` stands for seeded games of each variant.
 """
 
 import random

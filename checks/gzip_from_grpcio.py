@@ -1,4 +1,7 @@
-"""Sends compressed calls from grpcio, through a relay that counts the bytes. Usage: gzip_from_grpcio.py ADDRESS"""
+"""Sends compressed calls from grpcio, through a relay that counts the bytes.
+
+Usage: checks/run gzip_from_grpcio.py ADDRESS
+"""
 
 import socket
 import sys
