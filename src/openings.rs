@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use crate::engine::{Bitboard, Board, Color, Move, Position, Role, Ruleset, Square};
 use crate::notation::fen;
 
-/// Bounds that every named position is within. They spare the rest of a game the look-up.
+/// Every named position is within these bounds, so the rest of a game needs no look-up.
 const FEWEST_UNITS: usize = 20;
 const FEWEST_AT_HOME: usize = 6;
 const MOST_PAWN_STEPS: u32 = 19;
@@ -55,7 +55,7 @@ impl Opening {
     }
 }
 
-/// Once this is false, it stays so.
+/// Whether the position is within the bounds of the list. Once this is false, it stays false for the rest of the game.
 fn is_early(position: &Position) -> bool {
     position.ruleset() == Ruleset::Standard && position.board().occupied().len() >= FEWEST_UNITS
 }

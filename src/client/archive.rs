@@ -14,7 +14,7 @@ use super::{Client, Failure, Result, Verdict, lines};
 use crate::notation::pgn::{Reader, Report, write_main_line};
 use crate::proto;
 
-/// Enough for the server to commit them together.
+/// How many calls are in flight at once. It is enough for the server to commit them together.
 const CALLS_AT_ONCE: usize = 32;
 const PAGE_SIZE: i32 = 500;
 
@@ -79,7 +79,7 @@ async fn import_file(
     reading.await.map_err(io::Error::other).flatten().map_err(|error| lines::unreadable(file, error))
 }
 
-/// `Start` takes one game, and only a reader of PGN can tell where one ends.
+/// Splits a file into its games. `Start` takes one game, and only the PGN reader can tell where one ends.
 fn split(mut source: impl Read, mut reader: Reader, found: &mpsc::Sender<Report>) -> io::Result<()> {
     let mut buffer = vec![0; lines::CHUNK_BYTES];
     loop {

@@ -28,7 +28,7 @@ pub struct Arguments {
     pub(super) json: bool,
 
     #[command(flatten)]
-    pub(super) connection: Connection,
+    pub(super) connection: ConnectionArgs,
 }
 
 impl Arguments {
@@ -40,7 +40,7 @@ impl Arguments {
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-pub(super) struct Connection {
+pub(super) struct ConnectionArgs {
     /// The server
     #[arg(long, global = true, env = "CHESS_SERVER", value_name = "URL", default_value = "http://127.0.0.1:50051")]
     pub(super) server: String,
@@ -64,11 +64,11 @@ pub(super) struct Connection {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Play a game in the console
-    Play(Box<Play>),
+    Play(Box<PlayArgs>),
     /// Start a game, and print its id on the first line
-    Start(Box<Start>),
+    Start(Box<StartArgs>),
     /// Play a move in a game
-    Move(Move),
+    Move(MoveArgs),
     /// Show a game and its scores
     Status {
         /// The game
@@ -83,7 +83,7 @@ pub(super) enum Command {
     /// Offer a draw or ask for a takeback; if the opponent has, this accepts
     Offer {
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
         /// What to offer
         #[arg(ignore_case = true)]
         kind: OfferKind,
@@ -91,7 +91,7 @@ pub(super) enum Command {
     /// Accept the opponent's offer
     Accept {
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
         /// Which offer
         #[arg(ignore_case = true)]
         kind: OfferKind,
@@ -99,7 +99,7 @@ pub(super) enum Command {
     /// Decline the opponent's offer
     Decline {
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
         /// Which offer
         #[arg(ignore_case = true)]
         kind: OfferKind,
@@ -108,7 +108,7 @@ pub(super) enum Command {
     #[command(alias = "take-back")]
     Takeback {
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
         /// How many
         #[arg(long, value_name = "N", default_value_t = 1)]
         plies: i32,
@@ -116,7 +116,7 @@ pub(super) enum Command {
     /// Pause or resume a game's clock, or add time for --player
     Clock {
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
         /// What to do
         #[arg(ignore_case = true)]
         action: ClockAction,
@@ -125,9 +125,9 @@ pub(super) enum Command {
         time: Option<prost_types::Duration>,
     },
     /// End a game
-    End(End),
+    End(EndArgs),
     /// List games, the newest first
-    List(List),
+    List(ListArgs),
     /// Print a game as PGN; with no ID, every game that the filters match, the newest first
     Export {
         /// The game
@@ -167,7 +167,7 @@ pub(super) enum Command {
     /// Say whether a move is legal, and if not, why
     Validate {
         #[command(flatten)]
-        position: Position,
+        position: PositionArgs,
         /// Such as Nf3, g1f3 or g1 f3
         #[arg(value_name = "MOVE", required = true)]
         words: Vec<String>,
@@ -175,7 +175,7 @@ pub(super) enum Command {
     /// Describe a position
     Analyze {
         #[command(flatten)]
-        position: Position,
+        position: PositionArgs,
         /// Also list the pieces that attack this square
         #[arg(long)]
         square: Option<String>,
@@ -183,7 +183,7 @@ pub(super) enum Command {
     /// Say whether a side can still mate, if the other helps; exit 1 if no mate is found
     CanMate {
         #[command(flatten)]
-        position: Position,
+        position: PositionArgs,
         /// The side that is to mate [default: each in turn]
         #[arg(long, ignore_case = true)]
         winner: Option<Color>,
@@ -192,7 +192,7 @@ pub(super) enum Command {
         effort: i32,
     },
     /// Count the empty squares that no bishop attacks
-    SafeSquares(SafeSquares),
+    SafeSquares(SafeSquaresArgs),
     /// Solve the king and stone puzzle: KING STONE N, then N steps, one a line
     Stone {
         /// The puzzle; - is standard input
@@ -200,9 +200,9 @@ pub(super) enum Command {
         file: PathBuf,
     },
     /// Check PGN files of any size, or write them again in export format
-    Pgn(Pgn),
+    Pgn(PgnArgs),
     /// Draw a position as SVG
-    Picture(Picture),
+    Picture(PictureArgs),
     /// Exit 0 when the server is serving
     Health {
         /// Ask about one service, such as chessrules.v1.GameService
@@ -217,7 +217,7 @@ pub(super) enum Command {
 }
 
 #[derive(Args)]
-pub(super) struct Play {
+pub(super) struct PlayArgs {
     /// Resume or join this game
     #[arg(long, value_name = "ID")]
     pub(super) game: Option<String>,
@@ -230,7 +230,7 @@ pub(super) struct Play {
 }
 
 #[derive(Args)]
-pub(super) struct Position {
+pub(super) struct PositionArgs {
     /// The position [default: the initial one]
     #[arg(long, default_value = "", hide_default_value = true)]
     pub(super) fen: String,
@@ -239,7 +239,7 @@ pub(super) struct Position {
     after: String,
 }
 
-impl Position {
+impl PositionArgs {
     /// Move numbers are left out, so that moves can be pasted from a score sheet.
     pub(super) fn history(&self) -> Vec<String> {
         let without_number = |word: &str| match word.split_once('.') {
@@ -251,11 +251,11 @@ impl Position {
 }
 
 #[derive(Args)]
-pub(super) struct Start {
+pub(super) struct StartArgs {
     /// The new game's id, which makes the command safe to repeat [default: a UUID]
     pub(super) id: Option<String>,
     #[command(flatten)]
-    pub(super) position: Position,
+    pub(super) position: PositionArgs,
     /// The Chess960 set-up, 0 to 959 [default: a random one]
     #[arg(long, value_name = "N")]
     pub(super) chess960_number: Option<i32>,
@@ -283,7 +283,7 @@ pub(super) struct Start {
 }
 
 #[derive(Args)]
-pub(super) struct Change {
+pub(super) struct ChangeArgs {
     /// The game
     pub(super) id: String,
     /// The side that you act for
@@ -295,9 +295,9 @@ pub(super) struct Change {
 }
 
 #[derive(Args)]
-pub(super) struct Move {
+pub(super) struct MoveArgs {
     #[command(flatten)]
-    pub(super) change: Change,
+    pub(super) change: ChangeArgs,
     /// Such as Nf3, g1f3 or g1 f3
     #[arg(value_name = "MOVE", required = true)]
     pub(super) words: Vec<String>,
@@ -313,9 +313,9 @@ pub(super) struct Move {
 }
 
 #[derive(Args)]
-pub(super) struct End {
+pub(super) struct EndArgs {
     #[command(flatten)]
-    pub(super) change: Change,
+    pub(super) change: ChangeArgs,
     /// Why; resignation, draw-claim, timeout and forfeit need --player
     #[arg(long, default_value = "stop", ignore_case = true)]
     pub(super) reason: EndReason,
@@ -357,7 +357,7 @@ impl From<Filters> for proto::ListGamesRequest {
 }
 
 #[derive(Args)]
-pub(super) struct List {
+pub(super) struct ListArgs {
     #[command(flatten)]
     pub(super) filters: Filters,
     /// Games a page, up to 500
@@ -372,7 +372,7 @@ pub(super) struct List {
 }
 
 #[derive(Args)]
-pub(super) struct SafeSquares {
+pub(super) struct SafeSquaresArgs {
     /// The bishops' squares, such as D5 E8 G2
     #[arg(value_name = "SQUARE", required_unless_present = "fen", value_delimiter = ',')]
     pub(super) bishops: Vec<String>,
@@ -388,7 +388,7 @@ pub(super) struct SafeSquares {
 }
 
 #[derive(Args)]
-pub(super) struct Pgn {
+pub(super) struct PgnArgs {
     /// The files; - is standard input
     #[arg(value_name = "FILE", required = true)]
     pub(super) files: Vec<PathBuf>,
@@ -399,13 +399,13 @@ pub(super) struct Pgn {
     #[arg(long)]
     pub(super) clean: bool,
     #[command(flatten)]
-    pub(super) cleaning: Cleaning,
+    pub(super) cleaning: CleaningArgs,
 }
 
 #[derive(Args)]
 #[group(multiple = true, requires = "clean")]
 #[command(next_help_heading = "With --clean")]
-pub(super) struct Cleaning {
+pub(super) struct CleaningArgs {
     /// Write to this file [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     pub(super) output: Option<PathBuf>,
@@ -424,9 +424,9 @@ pub(super) struct Cleaning {
 }
 
 #[derive(Args)]
-pub(super) struct Picture {
+pub(super) struct PictureArgs {
     #[command(flatten)]
-    pub(super) position: Position,
+    pub(super) position: PositionArgs,
     /// Put Black at the bottom
     #[arg(long)]
     pub(super) flipped: bool,

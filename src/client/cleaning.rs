@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use prost::Message;
 use same_file::Handle;
 
-use super::arguments::Cleaning;
+use super::arguments::CleaningArgs;
 use super::retry::retrying;
 use super::wording::counted;
 use super::{Client, Failure, Result, lines};
@@ -19,10 +19,10 @@ const GAMES_A_CALL: usize = 500;
 
 pub(super) struct Cleaner<'a> {
     client: &'a Client,
-    options: &'a Cleaning,
-    /// Made with the first game, so that a run that has none leaves an old file as it was.
+    options: &'a CleaningArgs,
+    /// The output file. It is created with the first game, so that a run without games leaves an old file as it was.
     file: Option<File>,
-    /// Each with its line.
+    /// The games that are not written yet, each with the line where it starts.
     waiting: Vec<(i64, PgnGame)>,
     waiting_bytes: usize,
     written: u64,
@@ -34,13 +34,13 @@ struct LeftOut {
     comments: u64,
     variations: u64,
     invalid_games: u64,
-    /// Of invalid games, from the fault on.
+    /// The number of invalid games that were cut off at their fault.
     ends: u64,
     refused_games: u64,
 }
 
 impl<'a> Cleaner<'a> {
-    pub(super) fn new(client: &'a Client, options: &'a Cleaning, inputs: &[PathBuf]) -> Result<Self> {
+    pub(super) fn new(client: &'a Client, options: &'a CleaningArgs, inputs: &[PathBuf]) -> Result<Self> {
         let output = options.output.as_deref().map_or_else(|| Handle::stdout().ok(), regular_file);
         let output = output.filter(|output| output.as_file().metadata().is_ok_and(|found| found.is_file()));
         let input =
@@ -48,8 +48,15 @@ impl<'a> Cleaner<'a> {
         if let Some(same) = inputs.iter().find(|path| output.is_some() && input(path) == output) {
             return Err(lines::unreadable(same, "it is also the output; write to another file"));
         }
-        let (waiting, left_out) = Default::default();
-        Ok(Self { client, options, file: None, waiting, waiting_bytes: 0, written: 0, left_out })
+        Ok(Self {
+            client,
+            options,
+            file: None,
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+            written: 0,
+            left_out: LeftOut::default(),
+        })
     }
 
     pub(super) async fn add(&mut self, name: &str, report: PgnReport) -> Result<()> {
@@ -86,7 +93,7 @@ impl<'a> Cleaner<'a> {
         }
     }
 
-    /// `name` is the file that they came from.
+    /// Writes the waiting games. `name` is the file that they came from.
     pub(super) async fn write_waiting(&mut self, name: &str) -> Result<()> {
         let (lines, games): (Vec<i64>, Vec<PgnGame>) = self.waiting.drain(..).unzip();
         self.waiting_bytes = 0;
@@ -126,7 +133,7 @@ impl<'a> Cleaner<'a> {
         Ok(())
     }
 
-    /// Says what was left out. It is `false` if a valid game may be among that.
+    /// Prints what was left out. It returns `false` if that may include a valid game.
     pub(super) fn finish(self) -> Result<bool> {
         let LeftOut { comments, variations, invalid_games, ends, refused_games } = self.left_out;
         let parts = [
@@ -143,12 +150,12 @@ impl<'a> Cleaner<'a> {
     }
 }
 
-/// Opening anything else, such as a pipe, could wait or use it up.
+/// Opens the path only if it is a regular file. Opening a pipe could block, or consume its input.
 fn regular_file(path: &Path) -> Option<Handle> {
     path.is_file().then(|| Handle::from_path(path).ok())?
 }
 
-/// Gives the number of variations that it drops.
+/// Removes all variations, and returns how many there were.
 fn keep_main_line(nodes: &mut Vec<PgnNode>) -> u64 {
     let mut has_child = vec![false; nodes.len() + 1];
     let mut variations = 0;

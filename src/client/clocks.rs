@@ -36,7 +36,7 @@ fn split<'a>(text: &'a str, marks: &[char]) -> (&'a str, Option<&'a str>) {
     text.split_once(marks).map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
-/// `text` counts units of so many seconds.
+/// Reads `text` as a number of units, each of the given number of seconds.
 fn amount(text: &str, unit: f64) -> Option<prost_types::Duration> {
     let count: f64 = match text.trim() {
         "½" => 0.5,
@@ -61,7 +61,7 @@ pub(super) fn read_moment(text: &str) -> Result<prost_types::Timestamp, &'static
     text.trim().parse().map_err(|_| "write a time as in 2026-12-25 or 2026-12-25T18:30:00Z")
 }
 
-/// As `4:58.2`, `1:29:03` or `2d 23:59:10`.
+/// Writes a time as `4:58.2`, `1:29:03` or `2d 23:59:10`.
 pub(super) fn time(time: Option<prost_types::Duration>) -> String {
     let whole = time.unwrap_or_default();
     let sign = if whole.seconds < 0 || whole.nanos < 0 { "-" } else { "" };

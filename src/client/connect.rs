@@ -10,7 +10,7 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
 use tonic_health::pb::health_client::HealthClient;
 
-use super::arguments::Connection;
+use super::arguments::ConnectionArgs;
 use super::{Failure, Result};
 use crate::pem;
 use crate::proto::game_service_client::GameServiceClient;
@@ -19,7 +19,7 @@ use crate::text::{is_blank, printable};
 use crate::trust::{Check, Trust};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
-/// Until a reply begins. The store gives up after 5 s, and a change reads and then writes.
+/// How long to wait for a reply to begin. The store gives up after 5 s, and a change both reads and writes.
 const CALL_TIME: Duration = Duration::from_secs(20);
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(20);
 
@@ -39,13 +39,13 @@ impl Interceptor for Bearer {
 
 pub(super) struct Server {
     channel: Authorized,
-    /// `None` for one in this process.
+    /// The server's URL, or `None` for a server in this process.
     pub(super) url: Option<String>,
 }
 
 impl Server {
-    /// It connects with the first call.
-    pub(super) fn new(options: &Connection, local: Option<Channel>) -> Result<Self> {
+    /// Prepares the channel, which connects when the first call is made.
+    pub(super) fn new(options: &ConnectionArgs, local: Option<Channel>) -> Result<Self> {
         let token =
             options.token.as_deref().map(|token| token.trim_matches(is_blank)).filter(|token| !token.is_empty());
         let header = token.map(|token| format!("Bearer {token}").parse()).transpose();
@@ -75,7 +75,7 @@ impl Server {
     }
 }
 
-fn endpoint(options: &Connection) -> std::result::Result<Endpoint, String> {
+fn endpoint(options: &ConnectionArgs) -> std::result::Result<Endpoint, String> {
     let wrong = || format!("--server {}: it is not a URL such as http://127.0.0.1:50051", printable(&options.server));
     let (scheme, address) = options.server.trim().split_once("://").unwrap_or(("http", options.server.trim()));
     // Whoever gives a certificate must not have their token sent in the clear.

@@ -11,7 +11,7 @@ use crate::text::printable;
 const REFUSED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const SERVER_FAULT: u8 = 3;
-/// As a shell shows it for any program whose reader has gone.
+/// The exit status that a shell shows for a program whose output pipe has been closed.
 const BROKEN_PIPE: u8 = 141;
 
 pub(super) enum Failure {
@@ -22,7 +22,7 @@ pub(super) enum Failure {
     },
     Input(String),
     Unreachable(String),
-    /// A server is there, and TLS with it failed.
+    /// The server was reached, but the TLS handshake with it failed.
     Tls(String),
     Server(String),
     Output(io::Error),

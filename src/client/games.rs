@@ -1,10 +1,10 @@
 //! The commands that are one call to `GameService`.
 
-use super::arguments::{End, List, Move, Start};
+use super::arguments::{EndArgs, ListArgs, MoveArgs, StartArgs};
 use super::{Client, Failure, Result, Verdict, clocks, wording};
 use crate::proto::{self, Game};
 
-pub(super) async fn start(client: &Client, start: Start) -> Result {
+pub(super) async fn start(client: &Client, start: StartArgs) -> Result {
     if start.black_clock.as_ref().is_some_and(|odds| odds.per_move.is_some()) {
         return Err(Failure::Input(
             "--black-clock: it takes stages, such as 3+2, and no time for each move".to_owned(),
@@ -34,7 +34,7 @@ pub(super) async fn start(client: &Client, start: Start) -> Result {
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn play(client: &Client, Move { change, words, claim_draw, offer_draw, lag }: Move) -> Result {
+pub(super) async fn play(client: &Client, MoveArgs { change, words, claim_draw, offer_draw, lag }: MoveArgs) -> Result {
     let request = proto::MoveRequest {
         game_id: change.id,
         r#move: Some(wording::read_move(&words)),
@@ -84,7 +84,7 @@ pub(super) async fn status(client: &Client, game_id: String, include_moves: bool
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn end(client: &Client, End { change, reason, result }: End) -> Result {
+pub(super) async fn end(client: &Client, EndArgs { change, reason, result }: EndArgs) -> Result {
     let player = change.player.map_or(0, i32::from);
     let request = proto::EndRequest {
         game_id: change.id,
@@ -103,7 +103,7 @@ pub(super) fn print_end(client: &Client, response: &proto::EndResponse) -> Resul
     client.out.response(response, || format!("{scores}\n{}.", wording::outcome(&outcome)))
 }
 
-pub(super) async fn list(client: &Client, list: List) -> Result {
+pub(super) async fn list(client: &Client, list: ListArgs) -> Result {
     let mut request = proto::ListGamesRequest {
         page_size: list.page_size,
         page_token: list.page_token.unwrap_or_default(),

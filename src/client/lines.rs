@@ -32,7 +32,7 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     Ok(Box::new(std::fs::File::open(path).map_err(|error| unreadable(path, error))?))
 }
 
-/// It draws on standard error, and only on a terminal.
+/// A progress bar for reading `file`. It draws on standard error, and only if that is a terminal.
 pub(super) fn progress_bar(file: &Path) -> ProgressBar {
     let (bar, template) = match file.metadata().ok().filter(|found| found.is_file() && !is_standard_input(file)) {
         Some(found) => (ProgressBar::new(found.len()), "{msg} {wide_bar} {bytes}/{total_bytes} {eta}"),
@@ -66,7 +66,7 @@ pub(super) async fn for_each_file(files: &[PathBuf], mut work: impl AsyncFnMut(&
     Ok(unread)
 }
 
-/// What there is now, which is nothing only at the end.
+/// Reads the bytes that are available. The result is empty only at the end of the input.
 pub(super) fn read_some<'a>(source: &mut dyn Read, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
     loop {
         match source.read(buffer) {
@@ -76,21 +76,21 @@ pub(super) fn read_some<'a>(source: &mut dyn Read, buffer: &'a mut [u8]) -> io::
     }
 }
 
-/// A line longer than 1 MiB comes in pieces.
-pub(super) struct Lines {
+/// Reads decoded lines. A line longer than 1 MiB comes in pieces.
+pub(super) struct LineReader {
     source: Box<dyn Read + Send>,
     decoder: Decoder,
     text: String,
     has_ended: bool,
 }
 
-impl Lines {
+impl LineReader {
     pub(super) fn open(path: &Path) -> Result<Self> {
         Ok(Self { source: open(path)?, decoder: Decoder::default(), text: String::new(), has_ended: false })
     }
 }
 
-impl Iterator for Lines {
+impl Iterator for LineReader {
     type Item = io::Result<String>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -1,4 +1,4 @@
-//! The commands and the console. All chess is asked of the server, but for where a file's games begin and end.
+//! The commands and the console. The server answers every chess question; the client only splits PGN files into games.
 
 mod archive;
 mod arguments;
@@ -39,7 +39,7 @@ const HEALTH_TIME: Duration = Duration::from_secs(5);
 
 type Result<T = Verdict> = std::result::Result<T, Failure>;
 
-/// How a command that ran came out.
+/// The answer of a command that ran, which decides its exit status.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
     Yes,
@@ -51,7 +51,7 @@ enum Verdict {
 struct Client {
     server: Server,
     out: Output,
-    /// As given on the command line.
+    /// The `--ruleset`, if one was given.
     ruleset: Option<Ruleset>,
 }
 

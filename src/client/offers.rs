@@ -1,11 +1,11 @@
 //! Offers, takebacks and the clock: the calls that must name the revision that they act on.
 
-use super::arguments::Change;
+use super::arguments::ChangeArgs;
 use super::choices::{ClockAction, OfferKind};
 use super::{Client, Failure, Result, Verdict, wording};
 use crate::proto::{self, Game};
 
-impl Change {
+impl ChangeArgs {
     /// Without `--expected-revision`, the game as it is now is meant.
     async fn revision(&self, client: &Client) -> Result<i32> {
         if self.expected_revision != 0 {
@@ -29,7 +29,7 @@ fn print(client: &Client, response: &impl prost::Name, game: Option<&Game>, repl
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn offer(client: &Client, change: Change, kind: OfferKind) -> Result {
+pub(super) async fn offer(client: &Client, change: ChangeArgs, kind: OfferKind) -> Result {
     let player = change.needed_player()?;
     let expected_revision = change.revision(client).await?;
     let request = proto::OfferRequest { game_id: change.id, expected_revision, player, kind: kind.into() };
@@ -37,7 +37,7 @@ pub(super) async fn offer(client: &Client, change: Change, kind: OfferKind) -> R
     print(client, &response, response.game.as_ref(), response.replayed)
 }
 
-pub(super) async fn answer(client: &Client, change: Change, kind: OfferKind, accept: bool) -> Result {
+pub(super) async fn answer(client: &Client, change: ChangeArgs, kind: OfferKind, accept: bool) -> Result {
     let player = change.needed_player()?;
     let expected_revision = change.revision(client).await?;
     let request =
@@ -46,7 +46,7 @@ pub(super) async fn answer(client: &Client, change: Change, kind: OfferKind, acc
     print(client, &response, response.game.as_ref(), response.replayed)
 }
 
-pub(super) async fn take_back(client: &Client, change: Change, plies: i32) -> Result {
+pub(super) async fn take_back(client: &Client, change: ChangeArgs, plies: i32) -> Result {
     if change.player.is_some() {
         return Err(Failure::Input("--player: a takeback is nobody's; a player asks for one with `offer`".to_owned()));
     }
@@ -58,7 +58,7 @@ pub(super) async fn take_back(client: &Client, change: Change, plies: i32) -> Re
 
 pub(super) async fn adjust_clock(
     client: &Client,
-    change: Change,
+    change: ChangeArgs,
     action: ClockAction,
     time: Option<prost_types::Duration>,
 ) -> Result {

@@ -6,7 +6,7 @@ use std::path::Path;
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use super::arguments::Pgn;
+use super::arguments::PgnArgs;
 use super::cleaning::Cleaner;
 use super::wording::counted;
 use super::{Client, Failure, Result, Verdict, lines};
@@ -14,20 +14,20 @@ use crate::proto::{PgnReport, StreamPgnRequest};
 
 const CHUNKS_AHEAD: usize = 2;
 
-struct Check<'a> {
+struct FileChecker<'a> {
     client: &'a Client,
-    options: &'a Pgn,
+    options: &'a PgnArgs,
     cleaner: Option<Cleaner<'a>>,
     valid: u64,
     invalid: u64,
     warnings: usize,
 }
 
-pub(super) async fn check(client: &Client, options: &Pgn) -> Result {
+pub(super) async fn check(client: &Client, options: &PgnArgs) -> Result {
     let cleaner = options.clean.then(|| Cleaner::new(client, &options.cleaning, &options.files)).transpose()?;
-    let mut check = Check { client, options, cleaner, valid: 0, invalid: 0, warnings: 0 };
+    let mut check = FileChecker { client, options, cleaner, valid: 0, invalid: 0, warnings: 0 };
     let unread = lines::for_each_file(&options.files, async |file| check.file(file).await).await?;
-    let Check { valid, invalid, warnings, .. } = check;
+    let FileChecker { valid, invalid, warnings, .. } = check;
     let games = counted(valid + invalid, "game");
     let warnings = counted(warnings as u64, "warning");
     check.say(&format!("{games}: {valid} valid, {invalid} invalid, {warnings}"))?;
@@ -40,8 +40,8 @@ pub(super) async fn check(client: &Client, options: &Pgn) -> Result {
     }
 }
 
-impl Check<'_> {
-    /// Standard output may be taken by the games.
+impl FileChecker<'_> {
+    /// Prints a message. With `--clean` it goes to standard error, because the games may go to standard output.
     fn say(&self, lines: &str) -> Result<()> {
         if self.cleaner.is_none() {
             return self.client.out.text(lines);

@@ -7,7 +7,7 @@ use super::Result;
 const RETRIES: u32 = 6;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-/// For a call that is safe to repeat.
+/// Makes a call, and repeats it while the server is away or overloaded. The call must be safe to repeat.
 pub(super) async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Response<T>, Status>) -> Result<T> {
     for _ in 0..RETRIES {
         match call().await {

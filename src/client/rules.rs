@@ -1,11 +1,11 @@
 //! The commands that are one call to `RulesService`.
 
-use super::arguments::{Picture, Position, SafeSquares};
+use super::arguments::{PictureArgs, PositionArgs, SafeSquaresArgs};
 use super::choices::Color;
 use super::{Client, Result, Verdict, lines, wording};
 use crate::proto::{self, AnalyzePositionResponse, HelpmateVerdict, Piece};
 
-pub(super) async fn validate(client: &Client, position: Position, words: &[String]) -> Result {
+pub(super) async fn validate(client: &Client, position: PositionArgs, words: &[String]) -> Result {
     let history = position.history();
     let r#move = Some(wording::read_move(words));
     let request = proto::ValidateMoveRequest { ruleset: client.ruleset(), fen: position.fen, history, r#move };
@@ -22,7 +22,7 @@ pub(super) async fn validate(client: &Client, position: Position, words: &[Strin
     Ok(if response.legal { Verdict::Yes } else { Verdict::No })
 }
 
-pub(super) async fn analyze(client: &Client, position: Position, square: Option<String>) -> Result {
+pub(super) async fn analyze(client: &Client, position: PositionArgs, square: Option<String>) -> Result {
     let history = position.history();
     let square = square.unwrap_or_default();
     let request =
@@ -57,8 +57,8 @@ fn analysis(response: &AnalyzePositionResponse, square: &str) -> String {
     lines.join("\n")
 }
 
-pub(super) async fn picture(client: &Client, picture: Picture) -> Result {
-    let Picture { position, flipped, marks, arrows, output } = picture;
+pub(super) async fn picture(client: &Client, picture: PictureArgs) -> Result {
+    let PictureArgs { position, flipped, marks, arrows, output } = picture;
     let ruleset = client.ruleset();
     let history = position.history();
     let request = proto::RenderBoardRequest { ruleset, fen: position.fen, history, flipped, marks, arrows };
@@ -70,7 +70,7 @@ pub(super) async fn picture(client: &Client, picture: Picture) -> Result {
     Ok(Verdict::Yes)
 }
 
-pub(super) async fn can_mate(client: &Client, position: Position, winner: Option<Color>, effort: i32) -> Result {
+pub(super) async fn can_mate(client: &Client, position: PositionArgs, winner: Option<Color>, effort: i32) -> Result {
     let mut verdict = Verdict::No;
     for winner in winner.map_or(vec![Color::White, Color::Black], |winner| vec![winner]) {
         let fen = position.fen.clone();
@@ -92,7 +92,7 @@ pub(super) async fn can_mate(client: &Client, position: Position, winner: Option
     Ok(verdict)
 }
 
-pub(super) async fn safe_squares(client: &Client, board: SafeSquares) -> Result {
+pub(super) async fn safe_squares(client: &Client, board: SafeSquaresArgs) -> Result {
     let request = proto::CountSafeSquaresRequest {
         bishops: board
             .bishops
@@ -104,9 +104,12 @@ pub(super) async fn safe_squares(client: &Client, board: SafeSquares) -> Result 
         attacker: board.attacker.map_or(0, i32::from),
     };
     let response = client.server.rules().count_safe_squares(request.clone()).await?.into_inner();
-    client.out.response(&response, || match board.show {
-        true => format!("{}\n{}", response.count, draw(&request, &response.squares)),
-        false => response.count.to_string(),
+    client.out.response(&response, || {
+        if board.show {
+            format!("{}\n{}", response.count, draw(&request, &response.squares))
+        } else {
+            response.count.to_string()
+        }
     })?;
     Ok(Verdict::Yes)
 }

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use super::lines::{self, Lines};
+use super::lines::{self, LineReader};
 use super::{Client, Failure, Result, Verdict};
 use crate::proto::PushStoneRequest;
 use crate::text::{excerpt, is_blank, quoted};
@@ -23,7 +23,7 @@ fn words(line: &str) -> Vec<&str> {
     line.split('#').next().unwrap_or_default().split(is_gap).filter(|word| !word.is_empty()).collect()
 }
 
-/// On the board or off it: the server says which.
+/// Checks only the form of a square's name. The server says whether it is on the board.
 fn is_like_square(word: &&str) -> bool {
     matches!(word.as_bytes(), [file, rank @ ..] if file.is_ascii_alphabetic() && !rank.is_empty() && rank.iter().all(u8::is_ascii_digit))
 }
@@ -35,7 +35,7 @@ fn read(file: &Path) -> Result<PushStoneRequest> {
     let mut count = None;
     let mut titles = 0;
     let mut first_line = None;
-    for (number, line) in (1..).zip(Lines::open(file)?) {
+    for (number, line) in (1..).zip(LineReader::open(file)?) {
         let line = line.map_err(|error| lines::unreadable(file, error))?;
         let words = words(&line);
         if words.is_empty() {

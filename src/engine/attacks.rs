@@ -47,7 +47,7 @@ static RISING: [Bitboard; 64] = table(&[(1, 1), (-1, -1)], 0);
 static FALLING: [Bitboard; 64] = table(&[(1, -1), (-1, 1)], 0);
 static STRAIGHT: [Bitboard; 64] = table(&[(1, 0), (-1, 0), (0, 1), (0, -1)], 0);
 
-/// By colour and role: the role changes with every move, so a jump on it would be mispredicted.
+/// The attacks on an empty board, by colour and role. It is a table because a branch on the role would be mispredicted.
 static REACH: [[[Bitboard; 64]; 6]; 2] = {
     const fn with_pawn(pawn: [Bitboard; 64]) -> [[Bitboard; 64]; 6] {
         [pawn, KNIGHT, table(&[(1, 1), (-1, -1), (1, -1), (-1, 1)], 0), STRAIGHT, table(KING_STEPS, 0), KING]
@@ -145,7 +145,7 @@ pub(super) fn pawn(color: Color, square: Square) -> Bitboard {
     PAWN[color as usize][square.index()]
 }
 
-/// The squares that a piece attacks if `occupied` is what blocks.
+/// The squares that a piece attacks, if the `occupied` squares block it.
 #[inline(always)]
 pub(super) fn of(color: Color, role: Role, square: Square, occupied: Bitboard) -> Bitboard {
     match role {

@@ -88,7 +88,7 @@ impl Board {
         by(Color::White) | by(Color::Black)
     }
 
-    /// Those of `squares` that `color` would attack if `occupied` were what blocks.
+    /// Those of `squares` that `color` attacks, if only the `occupied` squares block its sliders.
     #[inline(always)]
     pub(super) fn attacked_among(&self, squares: Bitboard, color: Color, occupied: Bitboard) -> Bitboard {
         let side = self.side(color);
@@ -107,7 +107,7 @@ impl Board {
         attacked & squares
     }
 
-    /// The pieces of `color` that would attack `square` if `occupied` were what blocks.
+    /// The pieces of `color` that attack `square`, if only the `occupied` squares block its sliders.
     #[inline(always)]
     pub(super) fn attackers_through(&self, square: Square, color: Color, occupied: Bitboard) -> Bitboard {
         self.side(color)

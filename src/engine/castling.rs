@@ -46,7 +46,7 @@ impl Position {
         Castling::new(Wing::of(king, rook), rook).path(king) & self.board.occupied()
     }
 
-    /// No attack on a square of the `sanctuary` counts.
+    /// Judges castling with this king and rook. Attacks on the squares of `sanctuary` do not count.
     pub(super) fn castle(&self, king: Square, rook: Square, sanctuary: Bitboard) -> Result<Move, Rejection> {
         let blockers = self.castling_blockers(king, rook);
         if let Some(nearest) = blockers.min_by_key(|blocker| blocker.file().abs_diff(king.file())) {
@@ -55,7 +55,8 @@ impl Position {
         let castling = Castling::new(Wing::of(king, rook), rook);
         let occupied = self.board.occupied();
         let attackers = ((castling.king_path(king) | king) & !sanctuary).fold(Bitboard::EMPTY, |found, square| {
-            // The king shields no square that it crosses. Where it lands, the rook has taken its place.
+            // The king has left its square, so it blocks no attack on the squares that it crosses. On its target it is
+            // shielded again, because the rook then stands on that side of it.
             let occupied = if square == castling.king_target { occupied } else { occupied ^ king };
             found | self.board.attackers_through(square, !self.turn, occupied)
         });

@@ -10,7 +10,7 @@ impl Position {
         self.board.king(color).filter(|_| rules.has_check)
     }
 
-    /// The same, unless it stands where no check can reach it.
+    /// The king that must be kept out of check, unless it stands where no check can reach it.
     #[inline(always)]
     pub(super) fn exposed_king(&self, color: Color) -> Option<Square> {
         if self.ruleset.is_fide() {

@@ -17,9 +17,9 @@ use super::{Color, Ending, GameResult, Move, Outcome, Position, Role};
 #[derive(Clone, Debug)]
 pub struct Game {
     position: Position,
-    /// The positions that can still be repeated. Whole positions, not hashes: nothing can collide.
+    /// The earlier positions that can still be repeated. They are kept whole, because hashes could collide.
     earlier: Vec<Position>,
-    /// The last of them, kept apart so that judging one move allocates nothing.
+    /// The position before the last move. It is kept out of `earlier`, so that judging one move allocates nothing.
     previous: Option<Position>,
     /// How often the position has stood, if that is known from more of the past than `earlier` holds.
     known_times: Option<usize>,
@@ -43,7 +43,8 @@ impl Game {
     /// Plays a move that the current position has judged or generated.
     #[inline(always)]
     pub fn play(&mut self, played: Move) {
-        // Asked of the move, not of the clock afterwards, so that the position need not be copied first.
+        // The move shows whether it can be undone. To read that from the halfmove clock afterwards, the position would
+        // have to be copied first.
         match self.position.rules().repetition {
             Repetition::Ignored => {}
             Repetition::SinceCaptureOrPawnMove if played.role == Role::Pawn || played.captured.is_some() => {

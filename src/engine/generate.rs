@@ -1,10 +1,10 @@
-//! Generates legal moves, and lends the parts to variants that put them together in another way.
+//! Generates legal moves. Variants call the same parts, and combine them in their own way.
 
 use std::ops::ControlFlow;
 
 use super::position::Threats;
 use super::rules::Rules;
-use super::sink::{Count, Each, First, Sink};
+use super::sink::{Each, First, MoveCounter, Sink};
 use super::{Bitboard, Castling, GameResult, Move, Outcome, Position, Role, Square, Wing, attacks};
 
 impl Position {
@@ -37,11 +37,11 @@ impl Position {
     /// How many legal moves there are.
     pub fn count_legal_moves(&self) -> usize {
         if self.ruleset.is_fide() {
-            let mut count = Count::new(Rules::STANDARD.promotions);
+            let mut count = MoveCounter::new(Rules::STANDARD.promotions);
             let _ = self.generate_usual(&Rules::STANDARD, &mut count);
             return count.total();
         }
-        let mut count = Count::new(self.rules().promotions);
+        let mut count = MoveCounter::new(self.rules().promotions);
         let _ = self.generate_variant(&mut count);
         count.total()
     }
@@ -72,13 +72,14 @@ impl Position {
         if self.variant_ending().is_some() { ControlFlow::Continue(()) } else { (self.rules().generate)(self, sink) }
     }
 
-    /// The moves of standard chess, as far as the flags of `rules` leave them.
+    /// Generates the moves of standard chess, without those that the flags of `rules` turn off.
     #[inline(always)]
     pub(super) fn generate_usual(&self, rules: &Rules, sink: &mut (impl Sink + ?Sized)) -> ControlFlow<()> {
         let royal = self.royal_king(rules, self.turn);
         let threats = royal.map_or_else(Threats::default, |king| self.threats(self.turn, king));
         self.generate_units(rules, royal, threats, Bitboard::FULL, sink)?;
-        // Also in double check: in a composed position one such capture can answer both.
+        // En passant is tried even in double check, since in a composed position one such capture can answer both
+        // checks.
         self.en_passant_captures(rules).try_for_each(|capture| sink.special(capture))?;
         match royal {
             Some(king) => self.generate_royal(rules, king, Bitboard::FULL, sink),
@@ -86,7 +87,8 @@ impl Position {
         }
     }
 
-    /// The moves to squares `within` of all but kings, that answer the `threats` to `king`. En passant is not among them.
+    /// Generates the moves of every unit but the king that end `within` these squares and leave `king` safe from its
+    /// `threats`. En passant is left out.
     #[inline(always)]
     pub(super) fn generate_units(
         &self,
@@ -172,7 +174,7 @@ impl Position {
         ControlFlow::Continue(())
     }
 
-    /// The steps to squares `within` of a king that must stay out of check, and castling.
+    /// Generates castling, and the steps that end `within` these squares, for a king that must stay out of check.
     #[inline(always)]
     pub(super) fn generate_royal(
         &self,
@@ -199,7 +201,7 @@ impl Position {
         }
         let attacked = self.board.attacked_among(asked, !self.turn, without_king) & !sanctuary;
         sink.piece(Role::King, king, steps & !attacked)?;
-        // Only a slider on the king's own rank makes it matter what king and rook shield.
+        // Castling can uncover an attack only from a slider on the king's own rank.
         let has_shields = (self.board.straight_sliders() & !ours & Bitboard::rank(king.rank())).is_any();
         for rook in rooks {
             let is_safe = || ((Castling::new(Wing::of(king, rook), rook).king_path(king) | king) & attacked).is_empty();
@@ -211,7 +213,7 @@ impl Position {
         ControlFlow::Continue(())
     }
 
-    /// The steps to squares `within` of kings that are pieces like any other.
+    /// Generates the steps that end `within` these squares, for kings that can be captured like any other piece.
     #[inline(always)]
     pub(super) fn generate_plain_kings(&self, within: Bitboard, sink: &mut (impl Sink + ?Sized)) -> ControlFlow<()> {
         let allowed = within & !self.board.side(self.turn);

@@ -34,7 +34,7 @@ impl Position {
         }))
     }
 
-    /// Puts `GameOver` in place of a verdict given after the end.
+    /// Replaces the verdict with `GameOver` if the game has already ended on the board.
     #[inline(always)]
     pub(crate) fn unless_over(&self, verdict: Result<Move, Rejection>) -> Result<Move, Rejection> {
         // A legal move proves that it is neither mate nor stalemate.

@@ -60,5 +60,5 @@ pub(crate) use chess960::CHESS960_SETUPS;
 pub(crate) use helpmate::{Glance, glance};
 pub(crate) use judge::Promotion;
 pub(crate) use rules::{Repetition, Rules};
-pub(crate) use setup::{CastlingClaim, Setup, SetupError};
+pub(crate) use setup::{CastlingClaim, SetupError, UncheckedPosition};
 pub(crate) use variants::CHECKS_TO_WIN;

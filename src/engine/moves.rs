@@ -1,7 +1,7 @@
 use super::{Castling, Role, Ruleset, Square, Wing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum MoveKind {
     Plain,
     EnPassant,
     /// `to` is the square of the rook.
@@ -19,24 +19,24 @@ pub struct Move {
     pub(super) to: Square,
     pub(super) captured: Option<Role>,
     pub(super) promotion: Option<Role>,
-    pub(super) kind: Kind,
+    pub(super) kind: MoveKind,
 }
 
 impl Move {
     pub(super) const fn plain(role: Role, from: Square, to: Square, captured: Option<Role>) -> Self {
-        Self { role, from, to, captured, promotion: None, kind: Kind::Plain }
+        Self { role, from, to, captured, promotion: None, kind: MoveKind::Plain }
     }
 
     pub(super) const fn en_passant(from: Square, to: Square) -> Self {
-        Self { kind: Kind::EnPassant, ..Self::plain(Role::Pawn, from, to, Some(Role::Pawn)) }
+        Self { kind: MoveKind::EnPassant, ..Self::plain(Role::Pawn, from, to, Some(Role::Pawn)) }
     }
 
     pub(super) const fn castle(king: Square, rook: Square) -> Self {
-        Self { kind: Kind::Castling, ..Self::plain(Role::King, king, rook, None) }
+        Self { kind: MoveKind::Castling, ..Self::plain(Role::King, king, rook, None) }
     }
 
     pub(super) const fn drop(role: Role, to: Square) -> Self {
-        Self { kind: Kind::Drop, ..Self::plain(role, to, to, None) }
+        Self { kind: MoveKind::Drop, ..Self::plain(role, to, to, None) }
     }
 
     /// What moves; the king, when castling.
@@ -70,18 +70,18 @@ impl Move {
 
     /// Whether a pawn captures en passant.
     pub fn is_en_passant(self) -> bool {
-        self.kind == Kind::EnPassant
+        self.kind == MoveKind::EnPassant
     }
 
     /// Whether the piece comes from a pocket, in Crazyhouse.
     pub fn is_drop(self) -> bool {
-        self.kind == Kind::Drop
+        self.kind == MoveKind::Drop
     }
 
     /// Where king and rook go, if the move castles.
     #[inline]
     pub fn castling(self) -> Option<Castling> {
-        (self.kind == Kind::Castling).then(|| Castling::new(Wing::of(self.from, self.to), self.to))
+        (self.kind == MoveKind::Castling).then(|| Castling::new(Wing::of(self.from, self.to), self.to))
     }
 
     /// The square whose piece, if any, is taken.

@@ -14,7 +14,7 @@ impl Position {
         }
     }
 
-    /// By value, so that the standard path can keep its position in registers.
+    /// Plays a move in a variant. It takes the position by value, so that the standard path can keep it in registers.
     #[inline(never)]
     fn after_variant(mut self, played: Move) -> Self {
         (self.rules().play)(&mut self, played);
@@ -64,7 +64,7 @@ impl Position {
         }
     }
 
-    /// Hands the turn over. Alone, it is a null move, which the caller must not play in check.
+    /// Gives the turn to the other side. By itself this is a null move, which the caller must not play in check.
     #[inline]
     pub(crate) fn pass(&mut self) {
         self.passed_square = None;

@@ -1,6 +1,6 @@
 use super::{Bitboard, Board, Color, Role, Ruleset, Square, attacks};
 
-/// By colour and role. No king is ever in one.
+/// How many pieces each side holds in Crazyhouse, indexed by colour and then by role. A pocket never holds a king.
 pub(crate) type Pockets = [[u8; 5]; 2];
 
 /// A playable position under one ruleset. It knows no history: [`Game`](super::Game) does.
@@ -14,15 +14,15 @@ pub struct Position {
     pub(super) checks: [u8; 2],
     pub(super) halfmove_clock: u32,
     pub(super) move_number: u32,
-    /// The square that a pawn has just passed, even if capturing there would expose the king: that
-    /// capture is refused for the king's sake, not for want of a victim.
+    /// The square that a pawn has just passed over. It is kept even if a capture there would expose the king, so that
+    /// such a capture is refused as `KingInCheck` and not as `NothingToCapture`.
     pub(super) passed_square: Option<Square>,
     pub(super) turn: Color,
     pub(super) ruleset: Ruleset,
 }
 
 impl Position {
-    /// With White to move, and no rights or past.
+    /// A position with White to move, no castling or en passant rights, and its counters at the start.
     #[inline]
     pub(super) const fn of(ruleset: Ruleset, board: Board) -> Self {
         Self {
@@ -109,7 +109,7 @@ impl Position {
     }
 }
 
-/// What bears on one king.
+/// The pieces that give check to one king, and those that are pinned to it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Threats {
     pub(super) checkers: Bitboard,

@@ -69,7 +69,7 @@ pub struct Rejection {
     pub reason: Reason,
     /// The squares at fault.
     pub squares: Bitboard,
-    // What is known of the attempt, for the sentence.
+    // These fields hold what is known of the attempted move. The message is made from them.
     pub(crate) turn: Option<Color>,
     pub(crate) role: Option<Role>,
     pub(crate) source: Option<Square>,

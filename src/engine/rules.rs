@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::setup::{Setup, SetupError};
+use super::setup::{SetupError, UncheckedPosition};
 use super::sink::Sink;
 use super::{Bitboard, Board, Color, Move, Outcome, Position, Rejection, Role};
 
@@ -18,15 +18,16 @@ pub(crate) struct Rules {
     pub(super) has_fifty_moves: bool,
     /// Whether a game that is stopped is decided on points.
     pub(crate) is_scored: bool,
-    /// Which of the two a draw is called when both apply.
+    /// Whether a stalemate in which neither side has the material to win is called insufficient material.
     pub(super) has_material_before_stalemate: bool,
     pub(crate) repetition: Repetition,
     /// What a pawn can become; with none, it stays a pawn.
     pub(crate) promotions: &'static [Role],
 
     pub(super) initial: fn() -> Board,
-    /// Refuses a set-up that makes no sense. That the waiting side is not in check is asked of every ruleset.
-    pub(super) check_setup: fn(&Setup) -> Result<(), SetupError>,
+    /// Refuses a set-up that makes no sense in this ruleset. The caller checks, for every ruleset, that the side that
+    /// is not to move is not in check.
+    pub(super) check_setup: fn(&UncheckedPosition) -> Result<(), SetupError>,
     /// The squares on which this side's king is safe from any check.
     pub(super) sanctuary: fn(&Position, Color) -> Bitboard,
     /// The legal moves of a position that has no `ending`.
@@ -36,7 +37,7 @@ pub(crate) struct Rules {
     pub(super) play: fn(&mut Position, Move),
     /// The squares that a move empties by an explosion.
     pub(super) blast: fn(&Position, Move) -> Bitboard,
-    /// An end of the variant's own. It comes before checkmate, and leaves no move legal.
+    /// The variant's own ending, if the position has reached it. It comes before checkmate, and leaves no move legal.
     pub(super) ending: fn(&Position) -> Option<Outcome>,
     pub(super) stalemate: fn(&Position) -> Outcome,
     /// Whether this side lacks the material to win, however the opponent helps.

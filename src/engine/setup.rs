@@ -1,4 +1,4 @@
-//! An unchecked set-up becomes a checked [`Position`].
+//! Checks the fields of a FEN, and makes a [`Position`] of them.
 
 use std::ops::RangeInclusive;
 
@@ -21,7 +21,7 @@ impl CastlingClaim {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Setup {
+pub(crate) struct UncheckedPosition {
     pub(crate) board: Board,
     pub(crate) turn: Color,
     pub(crate) castling: [CastlingClaim; 2],
@@ -30,11 +30,11 @@ pub(crate) struct Setup {
     pub(crate) move_number: u32,
     pub(crate) promoted: Bitboard,
     pub(crate) pockets: Pockets,
-    /// Given by each side.
+    /// The checks that each side has given.
     pub(crate) checks: [u8; 2],
 }
 
-/// What leaves play undefined.
+/// Why a game cannot be played from a set-up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SetupError {
     KingCount(Color, usize),
@@ -44,7 +44,7 @@ pub(crate) enum SetupError {
     Chess960RookFile(Square),
     Chess960Setup,
     TwoRightsOnOneWing(Color),
-    /// A sentence of the variant's own.
+    /// The set-up breaks a rule of its variant, which this sentence explains.
     Senseless(&'static str),
 }
 
@@ -54,7 +54,7 @@ impl SetupError {
     }
 }
 
-impl Setup {
+impl UncheckedPosition {
     #[inline]
     pub(crate) fn check(&self, ruleset: Ruleset) -> Result<Position, SetupError> {
         let board = &self.board;
@@ -125,7 +125,7 @@ impl Setup {
             && (self.board.occupied() & (Bitboard::of(passed) | passed.offset(forward))).is_empty()
     }
 
-    /// The claimed rooks that are at home, as their king is.
+    /// The rooks that keep their claimed castling right, because they and their king stand on their starting squares.
     #[inline]
     fn castling_rooks(&self, position: &Position, color: Color) -> Result<Bitboard, SetupError> {
         let claim = self.castling[color as usize];

@@ -53,17 +53,17 @@ impl<F: FnMut(Move) -> ControlFlow<()>> Sink for Each<'_, F> {
     }
 }
 
-/// Adds the sets up square by square, in two binary digits. Without a CPU-specific instruction, that is several times as
-/// quick as counting each.
-pub(super) struct Count {
+/// Counts moves. It adds the sets of targets square by square, as two-bit numbers. Without a CPU instruction that
+/// counts bits, this is several times as quick as counting each set.
+pub(super) struct MoveCounter {
     ones: Bitboard,
     twos: Bitboard,
     rest: usize,
-    /// The moves that a step to the last rank counts for, beyond one.
+    /// How many more moves than one a pawn's step to the last rank stands for.
     more_promotions: usize,
 }
 
-impl Count {
+impl MoveCounter {
     #[inline(always)]
     pub(super) const fn new(promotions: &[Role]) -> Self {
         Self {
@@ -85,7 +85,7 @@ impl Count {
         let mut fours = self.twos & carry;
         self.ones ^= targets;
         self.twos ^= carry;
-        // Seldom more than one, and a loop keeps the compiler from counting an empty set.
+        // There is seldom more than one carry. A loop keeps the compiler from counting the bits of an empty set.
         while fours.next().is_some() {
             self.rest += 4;
         }
@@ -93,7 +93,7 @@ impl Count {
     }
 }
 
-impl Sink for Count {
+impl Sink for MoveCounter {
     #[inline(always)]
     fn piece(&mut self, _: Role, _: Square, targets: Bitboard) -> ControlFlow<()> {
         self.add(targets)
@@ -142,7 +142,7 @@ impl Sink for First {
     }
 }
 
-/// Passes on, of each unit's targets, those that `keep` gives back.
+/// Filters moves: it passes on only those targets of each unit that `keep` returns.
 pub(super) struct Sieve<'a, F> {
     pub(super) sink: &'a mut dyn Sink,
     pub(super) keep: F,
@@ -168,7 +168,7 @@ impl<F: Fn(Role, Square, Bitboard) -> Bitboard> Sink for Sieve<'_, F> {
         }
     }
 
-    /// The generator has judged these one by one.
+    /// The generator has already judged each of these moves, so they need no filter.
     fn special(&mut self, special: Move) -> ControlFlow<()> {
         self.sink.special(special)
     }

@@ -12,7 +12,7 @@ pub struct FenError {
 pub(crate) enum FenErrorKind {
     Invalid,
     OverLimit,
-    /// It would be read as Chess960.
+    /// Its castling rights make sense only in Chess960.
     NeedsChess960,
 }
 

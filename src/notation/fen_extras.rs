@@ -4,21 +4,21 @@ use std::borrow::Cow;
 
 use super::fen_error::FenError;
 use super::fen_error::FenErrorKind::Invalid;
-use crate::engine::{Bitboard, CHECKS_TO_WIN, Color, Position, Role, Rules, Setup, Square};
+use crate::engine::{Bitboard, CHECKS_TO_WIN, Color, Position, Role, Rules, Square, UncheckedPosition};
 use crate::text::quoted;
 
 /// The fields after the placement that may hold the checks: a FEN's own five, and one more.
 const FIELDS: usize = 6;
 
 #[derive(Default)]
-pub(super) struct Extras {
+pub(super) struct VariantFields {
     promoted: Option<Bitboard>,
     pockets: Option<[[u8; 5]; 2]>,
     checks: Option<[u8; 2]>,
 }
 
-impl Extras {
-    /// Also gives the FEN that is left without them, with no space round its slashes.
+impl VariantFields {
+    /// Takes the variants' fields out of a FEN. It also returns the rest of the FEN, with no space round its slashes.
     pub(super) fn take_from(text: &str) -> Result<(Self, String), FenError> {
         let mut extras = Self::default();
         let mut plain = String::with_capacity(text.len() + 1);
@@ -66,8 +66,8 @@ impl Extras {
         Ok(())
     }
 
-    /// Refuses what `rules` have no use for.
-    pub(super) fn add_to(self, setup: Setup, rules: &Rules) -> Result<Setup, FenError> {
+    /// Adds the fields to `setup`, and refuses those that `rules` do not have.
+    pub(super) fn add_to(self, setup: UncheckedPosition, rules: &Rules) -> Result<UncheckedPosition, FenError> {
         let foreign = match self {
             Self { pockets: Some(_), .. } if !rules.has_pockets => "pockets or a ninth rank, which only CRAZYHOUSE has",
             Self { promoted: Some(_), .. } if !rules.has_pockets => "a piece marked with ~, which only CRAZYHOUSE has",
@@ -75,7 +75,7 @@ impl Extras {
             Self { promoted, pockets, checks } => {
                 let promoted = promoted.unwrap_or_default();
                 let pockets = pockets.unwrap_or_default();
-                return Ok(Setup { promoted, pockets, checks: checks.unwrap_or_default(), ..setup });
+                return Ok(UncheckedPosition { promoted, pockets, checks: checks.unwrap_or_default(), ..setup });
             }
         };
         Err(Invalid.error(format!("it has {foreign}")))

@@ -1,7 +1,7 @@
 use super::FenError;
 use super::fen_error::FenErrorKind::{Invalid, OverLimit};
-use super::fen_extras::Extras;
-use crate::engine::{Bitboard, Board, CastlingClaim, Color, Position, Role, Rules, Ruleset, Setup, Square};
+use super::fen_extras::VariantFields;
+use crate::engine::{Bitboard, Board, CastlingClaim, Color, Position, Role, Rules, Ruleset, Square, UncheckedPosition};
 use crate::text::{is_blank, is_dash, quoted};
 
 const MAX_BYTES: usize = 1024;
@@ -30,9 +30,9 @@ pub(crate) fn parse_own_fen(ruleset: Ruleset, text: &str) -> Result<Position, Fe
     Ok(read(Some(ruleset.rules()), text, u32::MAX)?.check(ruleset)?)
 }
 
-/// With no `rules`, what variants add is left out.
+/// Reads a FEN's fields. With no `rules`, the fields that variants add are dropped.
 #[inline]
-fn read(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, FenError> {
+fn read(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<UncheckedPosition, FenError> {
     if text.len() > MAX_BYTES {
         return Err(OverLimit.error(format!("it is {} bytes long; the limit is {MAX_BYTES} (1 KiB)", text.len())));
     }
@@ -45,11 +45,12 @@ fn read(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, Fe
 }
 
 #[inline(never)]
-fn read_unusual(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<Setup, FenError> {
-    // With no early exit, many bytes are looked at at once.
+fn read_unusual(rules: Option<&Rules>, text: &str, max_counter: u32) -> Result<UncheckedPosition, FenError> {
+    // The fold has no early exit, so the compiler can check many bytes at once.
     let is_plain =
         text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~') & (byte != b'_') & (byte != b'%'));
-    let (extras, plain) = if is_plain { Extras::take_from(text) } else { Extras::take_from(&tidy(text)) }?;
+    let (extras, plain) =
+        if is_plain { VariantFields::take_from(text) } else { VariantFields::take_from(&tidy(text)) }?;
     let setup = read_fields(&plain, max_counter)?;
     rules.map_or(Ok(setup), |rules| extras.add_to(setup, rules))
 }
@@ -69,7 +70,7 @@ fn tidy(text: &str) -> String {
 }
 
 #[inline]
-fn read_fields(text: &str, max_counter: u32) -> Result<Setup, FenError> {
+fn read_fields(text: &str, max_counter: u32) -> Result<UncheckedPosition, FenError> {
     let (board, rest) = read_placement(text)?;
     let mut fields = Fields(rest);
     let turn = match fields.next() {
@@ -79,9 +80,17 @@ fn read_fields(text: &str, max_counter: u32) -> Result<Setup, FenError> {
     };
     let castling = read_castling(fields.next())?;
     let en_passant = read_en_passant(fields.next(), turn)?;
-    let (promoted, pockets, checks) = Default::default();
-    let mut setup =
-        Setup { board, turn, castling, en_passant, halfmove_clock: 0, move_number: 1, promoted, pockets, checks };
+    let mut setup = UncheckedPosition {
+        board,
+        turn,
+        castling,
+        en_passant,
+        halfmove_clock: 0,
+        move_number: 1,
+        promoted: Bitboard::EMPTY,
+        pockets: [[0; 5]; 2],
+        checks: [0; 2],
+    };
     for (name, counter) in [("halfmove clock", &mut setup.halfmove_clock), ("move number", &mut setup.move_number)] {
         if fields.rest().is_empty() || is_epd(fields.rest()) {
             break;
@@ -257,7 +266,7 @@ fn names_an_operation(rest: &str) -> bool {
 
 /// Skips EPD operations, but for the two that hold the counters.
 #[cold]
-fn read_operations(operations: &str, setup: &mut Setup, max_counter: u32) -> Result<(), FenError> {
+fn read_operations(operations: &str, setup: &mut UncheckedPosition, max_counter: u32) -> Result<(), FenError> {
     if !is_epd(operations) {
         return Err(Invalid.error(format!("{} follows the move number, which is the last field", quoted(operations))));
     }

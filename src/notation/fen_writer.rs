@@ -1,7 +1,7 @@
 use super::fen_extras;
 use crate::engine::{Bitboard, Board, Color, Position, Wing};
 
-/// What Crazyhouse adds has no bound that fits, so it goes in afterwards.
+/// The room for the longest plain FEN. Crazyhouse's pockets and marks might not fit, so they are added afterwards.
 const CAPACITY: usize = 128;
 const LONGEST_FIELDS: &str = " w KQkq e3 3+3 4294967295 4294967295";
 // 64 pieces, and a slash at each end of each rank.
@@ -39,12 +39,12 @@ static GAPS: [[Gap; 65]; 8] = {
     gaps
 };
 
-struct Writer {
+struct FenBuffer {
     bytes: [u8; CAPACITY + GAP_BYTES],
     length: usize,
 }
 
-impl Writer {
+impl FenBuffer {
     #[inline]
     fn push(&mut self, byte: u8) {
         self.bytes[self.length % CAPACITY] = byte;
@@ -106,7 +106,7 @@ impl Writer {
 /// Writes X-FEN, with an en passant square only when that capture is legal. Crazyhouse adds `[PNq]` and
 /// `Q~`, and Three-check the checks that remain, as `3+3`.
 pub fn fen(position: &Position) -> String {
-    let mut out = Writer { bytes: [0; CAPACITY + GAP_BYTES], length: 0 };
+    let mut out = FenBuffer { bytes: [0; CAPACITY + GAP_BYTES], length: 0 };
     out.placement(position.board());
     out.length -= 1;
     let placement_end = out.length;
@@ -134,9 +134,10 @@ pub fn fen(position: &Position) -> String {
         out.number(counter);
     }
     let part = |start, end| out.bytes.get(start..end).unwrap_or_default();
-    let text = match position.rules().has_pockets {
-        true => fen_extras::with_pockets(position, part(1, placement_end), part(placement_end, out.length)),
-        false => part(1, out.length).to_vec(),
+    let text = if position.rules().has_pockets {
+        fen_extras::with_pockets(position, part(1, placement_end), part(placement_end, out.length))
+    } else {
+        part(1, out.length).to_vec()
     };
     String::from_utf8(text).unwrap_or_default()
 }

@@ -8,14 +8,15 @@ use crate::text::{is_blank, is_dash};
 const MAX_BYTES: usize = 64;
 const MALFORMED: Rejection = Rejection::new(Reason::Malformed);
 const OFF_BOARD: Rejection = Rejection::new(Reason::OffBoard);
-/// Stands for ♗ and ♝, which unlike the letter never mean the b-file. No text has this byte.
+/// Stands for ♗ and ♝, which, unlike the letter b, never mean a file. This byte does not occur in UTF-8.
 const BISHOP_FIGURINE: u8 = 0xff;
 
 /// A move as written. Only a position can say which move it means, if any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MoveText {
     Castling(Wing),
-    /// With no target if that is off the board: where there are no drops, the text is malformed either way.
+    /// A drop. Its target is `None` if that is off the board: the ruleset decides whether that is `OffBoard` or, where
+    /// there are no drops, `Malformed`.
     Drop(Role, Option<Square>),
     Coordinates {
         source: Square,
@@ -74,7 +75,7 @@ impl MoveText {
         Ok(Self::Drop(role, read_square(target)?))
     }
 
-    /// Makes `role` the promotion, should one be needed. False if the text names another.
+    /// Sets the piece to promote to, if the move turns out to promote. Returns false if the text names another piece.
     #[cfg(feature = "server")]
     pub(crate) fn offer_promotion(&mut self, role: Role) -> bool {
         let (Self::Coordinates { promotion, .. } | Self::San { promotion, .. }) = self else { return true };
@@ -86,7 +87,7 @@ impl MoveText {
     }
 }
 
-/// `None` for a square off the board.
+/// Reads a square's name. It gives `None` for a square off the board.
 #[cfg(feature = "server")]
 fn read_square(name: &str) -> Result<Option<Square>, Rejection> {
     match split_square(name.trim_matches(is_blank).as_bytes()) {
@@ -95,7 +96,7 @@ fn read_square(name: &str) -> Result<Option<Square>, Rejection> {
     }
 }
 
-/// The spellings that programs send nearly always. [`parse_any`] reads them the same, more slowly.
+/// Reads the spellings that programs nearly always send. [`parse_any`] reads them the same way, but more slowly.
 #[inline(always)]
 pub(super) fn parse_plain(text: &[u8]) -> Option<MoveText> {
     let text = text.split_at_checked(text.len() - usize::from(text.last() == Some(&b'+')))?.0;

@@ -12,14 +12,14 @@ pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
 
 /// The move, if `text` is plain SAN that only one piece fits, and it is legal. Otherwise ask [`parse_move`].
 ///
-/// With no refusal to carry along, all of it stays in registers, which is what makes PGN fast.
+/// It builds no `Rejection`, so its values stay in registers. That is what makes reading PGN fast.
 #[inline(always)]
 pub(super) fn plain_san(position: &Position, text: &[u8]) -> Option<Move> {
     let Some(MoveText::San { mover, sources, target, promotion }) = parse_plain(text) else {
         return (text == b"O-O" && position.ruleset().is_fide()).then(|| position.judge_castling(Wing::King).ok())?;
     };
     let (role, candidates) = candidates(position, &Rules::STANDARD, mover, sources, target);
-    // A slider that is blocked is not one of those that SAN tells apart.
+    // SAN does not disambiguate from a slider whose path is blocked.
     let is_free = |source: &Square| (between(*source, target) & position.board().occupied()).is_empty();
     let candidates = if candidates.has_several() { candidates.filter(is_free).collect() } else { candidates };
     let only = candidates.first().filter(|_| !candidates.has_several() && position.ruleset().is_fide())?;
@@ -121,7 +121,7 @@ const fn foreign_roles(letter: u8) -> &'static [Role] {
     }
 }
 
-/// Puts a refusal in place of the verdict on a pawn's move, if the `letter` could as well mean a piece's.
+/// Refuses a pawn's move if `letter` is also a piece's initial in another language, and that piece could make the move.
 #[cold]
 fn unless_foreign(
     position: &Position,

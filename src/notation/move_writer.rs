@@ -23,7 +23,7 @@ pub fn san(position: &Position, played: Move) -> String {
     san_and_check(position, played).0
 }
 
-/// Also says whether the move gives check, which in a variant `#` does not.
+/// The move's SAN, and whether it gives check. In a variant, a final `#` does not imply a check.
 #[inline]
 pub(crate) fn san_and_check(position: &Position, played: Move) -> (String, bool) {
     let mut text = String::with_capacity(8);

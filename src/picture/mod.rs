@@ -39,7 +39,7 @@ pub struct Picture {
     pub flipped: bool,
     /// Squares to circle.
     pub marks: Vec<Square>,
-    /// Each from its first square to its second. One that goes nowhere is a mark.
+    /// Arrows, each from its first square to its second. One whose squares are equal is drawn as a mark.
     pub arrows: Vec<(Square, Square)>,
 }
 
@@ -95,7 +95,7 @@ impl Picture {
         }
         for king in board.pieces(self.position.turn(), Role::King).filter(|_| self.position.checkers().is_any()) {
             let (x, y) = self.centre(king);
-            // Rings, because a gradient would need a reference.
+            // The glow is drawn as rings, because a gradient would need a reference to another element.
             for radius in [50, 46, 42, 38] {
                 write!(out, r##"<circle cx="{x}" cy="{y}" r="{radius}" fill="#e0241b" opacity=".33"/>"##)?;
             }

@@ -11,7 +11,7 @@ use crate::positions::{mixed_positions, placement, seeded};
 
 const WALL: &str = "2b1k3/8/8/1p1p1p1p/1P1P1P1P/8/8/2B1K3 w";
 
-/// `None` if it is unknown. A line is replayed from its text, and the fixed check must not contradict it.
+/// `None` if it is unknown. A line is played again from its text, and the fixed check must not contradict it.
 fn can_mate(position: &Position, winner: Color, effort: u32) -> Option<bool> {
     match position.find_helpmate(winner, effort) {
         Helpmate::Possible(line) => {

@@ -10,7 +10,7 @@ const fn other(side: Color) -> Color {
 }
 
 impl Table<'_> {
-    /// Whom a command is for.
+    /// The side that a command acts for.
     fn player(&self, game: &Game) -> Color {
         self.side.unwrap_or_else(|| game.board.as_ref().map_or(Color::White, proto::Board::turn))
     }
@@ -53,7 +53,7 @@ impl Table<'_> {
 
     pub(super) async fn status(&mut self, game: &Game) -> Result<()> {
         let status = self.read_status(&game.game_id).await?;
-        // A game that is followed is kept as it was last shown, or the opponent's move would be passed over.
+        // A followed game stays as it was last shown. Otherwise the opponent's move would never be announced.
         if !self.is_followed() {
             self.game.clone_from(&status.game);
         }

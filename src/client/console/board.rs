@@ -17,9 +17,10 @@ pub(super) struct Style {
 
 impl Style {
     pub(super) const fn legend(self) -> &'static str {
-        match self.has_color {
-            true => "The board shows the last move on yellow squares.",
-            false => "The board shows Black in capitals, and the last move in brackets.",
+        if self.has_color {
+            "The board shows the last move on yellow squares."
+        } else {
+            "The board shows Black in capitals, and the last move in brackets."
         }
     }
 
@@ -56,7 +57,7 @@ impl Style {
     }
 }
 
-/// `None` unless standard output is a terminal.
+/// How to draw the board, or `None` if standard output is not a terminal.
 pub(super) fn style(side: Option<Color>) -> Option<Style> {
     let is_set = |name, unwanted: fn(&str) -> bool| {
         std::env::var_os(name).is_some_and(|value| unwanted(&value.to_string_lossy()))

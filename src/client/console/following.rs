@@ -23,7 +23,7 @@ struct Follower<'a> {
     has_given_up: bool,
 }
 
-/// It ends with the game.
+/// Follows the game until it ends.
 pub(super) fn follow<'a>(client: &'a Client, game: &Game) -> BoxStream<'a, News> {
     let request = WatchRequest { game_id: game.game_id.clone(), after_revision: game.revision, until_current: false };
     let follower = Follower { client, request, revisions: None, is_cut_off: false, has_given_up: false };

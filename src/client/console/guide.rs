@@ -1,4 +1,4 @@
-//! What the console says of itself.
+//! The console's help text.
 
 use crate::proto::Ruleset;
 

@@ -14,7 +14,7 @@ use futures_util::future::OptionFuture;
 use tokio::time::{MissedTickBehavior, interval};
 use tonic_health::pb::HealthCheckRequest;
 
-use super::arguments::Play;
+use super::arguments::PlayArgs;
 use super::{Client, Failure, Result, Verdict, wording};
 use crate::proto::{EndReason, Game, OfferKind, Ruleset, StartRequest, StatusRequest};
 use crate::text::{is_blank, quoted};
@@ -34,16 +34,16 @@ struct Console<'a> {
 enum Flow {
     GoOn,
     Leave,
-    /// With the game ended.
+    /// Leave the console; the game has been ended.
     End,
 }
 
-pub(super) async fn play(client: &Client, options: Play) -> Result {
+pub(super) async fn play(client: &Client, options: PlayArgs) -> Result {
     let side = options.side.map(Into::into);
     let style = board::style(side).filter(|_| !client.out.is_json());
     let prompt = Prompt::open(style.is_some())?;
     let mut table = Table { client, prompt, style, side, game: None, heard: None, clock_line: None };
-    // A missing server should be told of before the player types.
+    // If the server cannot be reached, the player should learn that before typing.
     match options.game {
         Some(game_id) => {
             let status =

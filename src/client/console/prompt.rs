@@ -8,22 +8,22 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor, ExternalPrinter};
 use tokio::sync::mpsc;
 
-use crate::client::lines::{self, Lines};
+use crate::client::lines::{self, LineReader};
 use crate::client::{Failure, Result};
 
 const PROMPT: &str = "> ";
 const INPUT: &str = "-";
 
-type Line = io::Result<Option<String>>;
+type TypedLine = io::Result<Option<String>>;
 
 pub(super) struct Prompt {
     /// A line is read only when asked for, so that the terminal is back in its usual mode whenever we may exit.
     wanted: Sender<()>,
-    lines: mpsc::Receiver<Line>,
+    lines: mpsc::Receiver<TypedLine>,
     is_reading: bool,
     /// Writes above a line that is being edited.
     printer: Option<Sender<String>>,
-    /// For the printer, which gets it in one piece.
+    /// Text that waits for the printer, which gets it in one piece.
     unprinted: String,
 }
 
@@ -39,7 +39,7 @@ impl Prompt {
                 Err(error) => Err(io::Error::other(error)),
             }));
         }
-        let mut lines = Lines::open(Path::new(INPUT))?;
+        let mut lines = LineReader::open(Path::new(INPUT))?;
         Ok(Self::reading(None, move || {
             if io::stdin().is_terminal() {
                 let _ = write!(io::stderr(), "{PROMPT}");
@@ -48,14 +48,14 @@ impl Prompt {
         }))
     }
 
-    fn reading(printer: Option<Sender<String>>, mut read: impl FnMut() -> Line + Send + 'static) -> Self {
+    fn reading(printer: Option<Sender<String>>, mut read: impl FnMut() -> TypedLine + Send + 'static) -> Self {
         let (wanted, requests) = channel();
         let (typed, lines) = mpsc::channel(1);
         std::thread::spawn(move || while requests.recv().is_ok() && typed.blocking_send(read()).is_ok() {});
         Self { wanted, lines, is_reading: false, printer, unprinted: String::new() }
     }
 
-    /// `None` at the end of input. No line is lost if the wait is given up.
+    /// The next line, or `None` at the end of input. No line is lost if this future is dropped.
     pub(super) async fn next(&mut self) -> Result<Option<String>> {
         if !std::mem::replace(&mut self.is_reading, true) {
             let _ = self.wanted.send(());
@@ -82,7 +82,8 @@ impl Prompt {
     }
 }
 
-/// If a line is finished just then, the printer waits until the next is asked for.
+/// Runs the printer on a thread of its own, because it blocks if a line is finished just as it prints, until the next
+/// line is asked for.
 fn on_own_thread(mut printer: impl ExternalPrinter + Send + 'static) -> Sender<String> {
     let (sender, texts) = channel();
     std::thread::spawn(move || texts.into_iter().try_for_each(|text| printer.print(text)));

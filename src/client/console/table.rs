@@ -16,9 +16,9 @@ const REWRITE_LINE: &str = "\x1b[1A\r\x1b[2K";
 pub(super) struct Table<'a> {
     pub(super) client: &'a Client,
     pub(super) prompt: Prompt,
-    /// `None` when piped.
+    /// How the board is drawn, or `None` if the output is piped.
     pub(super) style: Option<Style>,
-    /// `None` if this keyboard plays both.
+    /// The side that this keyboard plays, or `None` if it plays both.
     pub(super) side: Option<Color>,
     pub(super) game: Option<Game>,
     /// The server's time, and when it was heard.

@@ -13,7 +13,7 @@ const MOST_TRIES: u64 = 150;
 
 type Distances = [u8; 64];
 
-/// One thing that a unit can be: a pawn has a form for each promotion too.
+/// One role that a unit can have. A pawn has a form for itself, and one for each promotion.
 struct Form {
     color: Color,
     role: Role,
@@ -27,7 +27,7 @@ struct Post {
     color: Color,
     role: Role,
     distances: Distances,
-    /// For a pawn, by way of promotion.
+    /// The distances for a pawn that first has to promote.
     pawn_distances: Distances,
 }
 
@@ -160,7 +160,7 @@ impl<'a> Builder<'a> {
         for form in self.forms {
             let squares = match (form.role, form.color == winner) {
                 _ if self.placed.iter().any(|(placed, _)| placed.home == form.home) => continue,
-                // Beside the mate, or else where it is.
+                // The winner's king stands two steps from the losing king, or else stays where it is.
                 (Role::King, _) => (step(winner, Role::King, around(king)) | form.home) & !around(king),
                 _ if !has_both_kings => continue,
                 (role, true) => attacks::of(!winner, role, weak_spot, board.occupied() ^ king),

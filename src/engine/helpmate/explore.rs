@@ -9,7 +9,7 @@ use crate::engine::{Color, Move, Position, Role};
 const PRIORITIES: usize = 512;
 /// No position has more moves, so one more expansion always fits.
 const MOST_MOVES: usize = 1_024;
-/// Finding a position known costs about this much less than rating a new one.
+/// Meeting this many known positions costs about as much as rating one new position.
 const KNOWN_PER_NEW: u64 = 6;
 const NONE: u32 = u32::MAX;
 
@@ -20,7 +20,7 @@ pub(super) struct Explorer {
     visited: Visited,
     /// The first and the last node that wait with each priority.
     queues: Vec<(u32, u32)>,
-    /// No node waits with a lower one.
+    /// No node is queued with a lower priority than this.
     lowest: usize,
     moves: Vec<Move>,
 }
@@ -30,7 +30,8 @@ impl Explorer {
         Self::within(Visited::new(), root, winner, guide)
     }
 
-    /// Begins again in the same memory. An allocator would be slow to give it back, and so hold more than the limit.
+    /// Restarts the search in the same memory. An allocator is slow to give memory back, so a new table could pass the
+    /// limit.
     pub(super) fn again(mut self, guide: Guide) -> Self {
         self.visited.clear();
         Self::within(self.visited, &self.root, self.winner, guide)
@@ -87,7 +88,7 @@ impl Explorer {
         self.visited.node(number).position.unpack(&self.root)
     }
 
-    /// A move that can be undone leaves the regions as they were, and so the proof.
+    /// A move that can be undone leaves every unit's region as it was, so the proof would give the same answer.
     fn may_be_newly_dead(&self, number: u32, position: &Position) -> bool {
         let parent = self.position(self.visited.node(number).parent);
         number == 0

@@ -4,7 +4,7 @@
 use super::steps::{ahead, and_ahead};
 use crate::engine::{Color, Position, Role};
 
-/// A line that lasts for so many plies in which the mover had a choice counts as alive.
+/// A line counts as alive once it has lasted for this many plies in which the mover had a choice.
 const FREE_PLIES: u32 = 4;
 const MOST_WALKED: u32 = 400;
 /// A walk that needs more positions to find a line alive has met many dead ends.
@@ -13,7 +13,7 @@ const EASY_WALK: u32 = 12;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Glance {
     Unwinnable,
-    /// Not a proof: there is only no sign of the opposite.
+    /// Nothing suggests that the position is unwinnable. This is not a proof that it can be won.
     Alive,
     Doubtful,
 }
@@ -23,14 +23,16 @@ pub(crate) fn glance(position: &Position, winner: Color) -> Glance {
         return if position.cannot_mate(winner) { Glance::Unwinnable } else { Glance::Alive };
     }
     let mut walked = 0;
-    match has_future(position, winner, FREE_PLIES, &mut walked) {
-        false => Glance::Unwinnable,
-        true if walked > EASY_WALK || is_closed(position, winner) => Glance::Doubtful,
-        true => Glance::Alive,
+    if !has_future(position, winner, FREE_PLIES, &mut walked) {
+        Glance::Unwinnable
+    } else if walked > EASY_WALK || is_closed(position, winner) {
+        Glance::Doubtful
+    } else {
+        Glance::Alive
     }
 }
 
-/// False only if every line ends, and none in the winner's mate.
+/// Whether `winner` may still mate. It is false only if every line of play ends, and none of them in that mate.
 fn has_future(position: &Position, winner: Color, free_plies: u32, walked: &mut u32) -> bool {
     *walked += 1;
     if position.cannot_mate(winner) {
@@ -48,8 +50,8 @@ fn has_future(position: &Position, winner: Color, free_plies: u32, walked: &mut 
     position.any_legal_move(|played| has_future(&position.after(played), winner, free_plies, walked))
 }
 
-/// Whether none of the winner's pawns is free to run, and enough of them stand against a pawn. Knights, rooks and
-/// queens seldom leave a wall standing, so each one asks for more.
+/// Whether the position is closed: none of the winner's pawns is free to run, and enough of them are blocked by a pawn.
+/// Knights, rooks and queens usually break through, so each of them raises the number that is needed.
 fn is_closed(position: &Position, winner: Color) -> bool {
     let board = &position.board;
     let pawns = board.all(Role::Pawn);

@@ -1,7 +1,8 @@
 //! Which position to look at next: one that is near a mate, or unlike those seen so far.
 //!
-//! Nearness alone circles for ever in front of a wall; novelty is what makes a king take the long way round. The
-//! weights were fitted to the work that known helpmates take. They change what is found first, never what is true.
+//! A search that only went towards the mate would circle for ever in front of a pawn wall. Preferring new kinds of
+//! position makes a king take the long way round. The weights were fitted to the work that known helpmates take. They
+//! change the order of the search, and never its verdict.
 
 use super::aim::Aim;
 use super::steps::{ahead, and_ahead, distance, step, to_edges};
@@ -26,7 +27,7 @@ struct Staleness {
     /// The moved piece on its square.
     anywhere: i32,
     in_structure: i32,
-    /// The same, together with a king on its square.
+    /// The moved piece on its square, together with a king on its square.
     with_king: i32,
 }
 
@@ -36,7 +37,7 @@ impl Guide {
         Self { winner, salt, aim, counts: vec![0; FEWEST_COUNTS], rated: 0 }
     }
 
-    /// For the position that `played` has led to. Lower is sooner.
+    /// The priority of the position that `played` has led to. A lower number is looked at sooner.
     pub(super) fn priority(&mut self, position: &Position, played: Move) -> usize {
         let board = &position.board;
         let seen = self.note(position, played);

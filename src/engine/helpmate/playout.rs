@@ -4,14 +4,15 @@ use super::steps::{ahead, and_ahead, distance, step, to_edges};
 use crate::engine::{Bitboard, Color, Move, Position, Role, Square, attacks};
 
 const MOST_PLIES: usize = 80;
-/// What one game counts for, in positions.
+/// The work that one game is charged, in positions.
 pub(super) const WORK: u64 = 200;
 const MATE: i32 = i32::MAX;
 /// The most that chance adds to a move's score.
 const WHIM: u64 = 2;
 const GOING_BACK: i32 = 12;
 
-/// What the winner has to mate with. It picks one of each three weights below, which were fitted to real games.
+/// The kind of material that the winner mates with. It selects one of the three values in each weight below. The
+/// weights were fitted to real games.
 #[derive(Clone, Copy)]
 enum Force {
     Queen,
@@ -44,7 +45,7 @@ const DESERTION: Weights = [4, -3, -1];
 const SACRIFICE: Weights = [0, 23, 36];
 const FORCE_TAKEN: Weights = [-32, -16, -38];
 const COUNTER_CHECK: Weights = [-23, -14, -22];
-// Either's.
+// The moves of either side.
 const RUNWAY_BLOCKED: Weights = [-4, -29, -30];
 
 /// What all the moves of one position are scored against.
@@ -54,7 +55,7 @@ struct View<'a> {
     force: Force,
     king: Square,
     own_king: Square,
-    /// Without the losing king, which shields no square from an attack.
+    /// The occupied squares without the losing king, since it cannot hide from a slider behind itself.
     occupied: Bitboard,
     attacked: Bitboard,
     attacked_twice: Bitboard,
@@ -170,7 +171,7 @@ pub(super) fn play_out(start: &Position, winner: Color, mut seed: u64) -> Option
     let mut position = *start;
     let mut line = Vec::<Move>::with_capacity(MOST_PLIES);
     let mut scored = Vec::with_capacity(64);
-    // Later games are wilder, or they would only repeat the first.
+    // Later games have more randomness, or they would only repeat the first.
     let whim = WHIM + 6 * seed;
     while line.len() < MOST_PLIES {
         let view = View::of(&position, winner)?;

@@ -4,10 +4,10 @@ use super::regions::{Army, Unit, settle};
 use super::steps::around;
 use crate::engine::{Bitboard, Color, Position, Role, Square, attacks};
 
-/// After so many tries at placing a unit, a mate is taken to be conceivable.
+/// After this many tries at placing a unit, the proof gives up and assumes that a mate is possible.
 const MOST_TRIES: u64 = 10_000;
 
-/// For a position in which there is a legal move.
+/// Whether it is proved that `winner` can never mate. The position must have a legal move.
 pub(super) fn rules_out_mate(position: &Position, winner: Color, work: &mut u64) -> bool {
     let Some(cases) = settle(position, winner, work) else { return false };
     let mut tries = 0;
@@ -27,7 +27,7 @@ struct Armies {
     theirs: Army,
 }
 
-/// What one unit can do to the squares of and around the losing king: each entry is an alternative.
+/// The ways in which one unit can cover the losing king's square and its neighbours. Each entry is one alternative.
 type Choices = Vec<Bitboard>;
 
 fn offer(choices: &mut Choices, covered: Bitboard) {
@@ -38,7 +38,7 @@ fn offer(choices: &mut Choices, covered: Bitboard) {
 }
 
 impl Armies {
-    /// What stops a slider's attack for certain.
+    /// The squares that are always occupied, and so always block a slider.
     fn wall(&self) -> Bitboard {
         self.ours.wall | self.theirs.wall & !self.theirs.king
     }
@@ -84,8 +84,9 @@ impl Armies {
         choices
     }
 
-    /// A loser who can move nothing else has just stepped to `king`, and not from beside the winner's king. So that
-    /// king can stand on `post` only if it is far from where the other came from, or has just uncovered the check.
+    /// Whether the winner's king can stand on `post` when the loser is mated on `king`. If the loser can move only its
+    /// king, that king has just stepped there, and not from beside the winner's king. So `post` must be away from the
+    /// square that it left, unless the winner's king has just moved there to uncover the check.
     fn could_have_come(&self, king: Square, post: Square) -> bool {
         let uncovers_from = |origin| {
             let starts = attacks::king(post) & self.ours.king & !(around(king) | around(origin));

@@ -1,8 +1,8 @@
 //! Everywhere that each unit could ever stand, overestimated.
 //!
-//! Every region starts as one square, and all grow until none can. Whatever holds one unit back is a claim about the
-//! others' regions, so it is dropped as soon as they outgrow it. What is left at the end is true of the position, and
-//! stays true after every legal move.
+//! Each unit's region starts as its square, and all regions grow until none can. What holds a unit back depends on the
+//! other regions, so it stops applying as soon as they have grown past it. The final regions are true of the position,
+//! and stay true after every legal move.
 
 use arrayvec::ArrayVec;
 
@@ -42,18 +42,18 @@ impl Unit {
 
 pub(super) struct Army {
     color: Color,
-    /// All but the king.
+    /// Every unit but the king.
     pub(super) units: ArrayVec<Unit, 64>,
     pub(super) king: Bitboard,
     /// The squares where the king can only end the game, by leaving the other side no move.
     pub(super) king_last: Bitboard,
-    /// The squares of those that never move and are never taken, the king too.
+    /// The squares of the units, the king included, that never move and are never taken.
     pub(super) wall: Bitboard,
     /// The squares that the other king can never step to.
     guarded: Bitboard,
     /// Where the other side could find something to take.
     prey: Bitboard,
-    /// Castling counts against this, on either side.
+    /// Whether no unit but the king can ever move. It is false while either side has a castling right.
     pub(super) moves_only_its_king: bool,
 }
 
@@ -66,7 +66,7 @@ impl Army {
         for role in &Role::ALL[..Role::King as usize] {
             for home in board.pieces(color, *role) {
                 let mut region = Bitboard::of(home);
-                // In Chess960 castling can free two that have no other move.
+                // In Chess960, castling can move a king and a rook that have no other move.
                 if let Some(king_home) = king_home.filter(|_| position.castling_rooks.contains(home)) {
                     let castling = Castling::new(Wing::of(king_home, home), home);
                     king |= castling.king_target;
@@ -144,7 +144,7 @@ impl Army {
         (self.king, self.king_last) != before
     }
 
-    /// The squares from which the other king leaves this one a step to take.
+    /// The squares on which the other king can stand without stalemating this one.
     fn spared_from(&self) -> Bitboard {
         let targets = self.king | self.king_last;
         let spared_on = |source| !(around(source) | common(attacks::king(source) & targets, around));
@@ -193,14 +193,15 @@ pub(super) fn settle(position: &Position, winner: Color, work: &mut u64) -> Opti
             cases.push(while_there);
         }
     }
-    // What remains is that all of them are gone.
+    // In the last case, all of the anchored pieces have been captured.
     let (mut ours, mut theirs) = grow_both(position, winner, anchored, Bitboard::EMPTY, work)?;
     [&mut ours, &mut theirs].into_iter().for_each(|army| army.units.retain(|unit| !unit.is_anchored));
     cases.push((ours, theirs));
     Some(cases)
 }
 
-/// The pieces that have their own units on every side. Regions alone would free one by the moves that follow its capture.
+/// The pieces that are shut in by their own side's units. They are tried as separate cases, because the regions would
+/// otherwise let such a piece move along paths that open only after its own capture.
 fn boxed_in(position: &Position) -> Bitboard {
     let board = &position.board;
     let is_boxed_in = |square: &Square| {
@@ -214,7 +215,7 @@ fn boxed_in(position: &Position) -> Bitboard {
         .collect()
 }
 
-/// A unit on a square that is `spared` is not taken there before it has moved.
+/// Grows both sides' regions until they stop. It assumes that no unit on a `spared` square is captured before it moves.
 fn grow_both(
     position: &Position,
     winner: Color,

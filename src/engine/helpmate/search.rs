@@ -1,4 +1,5 @@
-//! The order of work: a few greedy games, then every position in turn, with detours towards particular mates.
+//! Schedules the search: first a few greedy games, and then every reachable position, with detours towards particular
+//! mates.
 
 use std::ops::Range;
 
@@ -38,7 +39,7 @@ pub struct HelpmateSearch {
 }
 
 struct Detour {
-    /// From the root to where it starts.
+    /// The moves from the root to the position where the detour starts.
     approach: Vec<Move>,
     explorer: Explorer,
     until: u64,
@@ -96,7 +97,7 @@ impl HelpmateSearch {
         }
     }
 
-    /// Replays a line with the judge, which shares no code with the search but the playing of a move.
+    /// Plays a line through again with the judge, which shares no code with the search but the playing of a move.
     fn is_mating(&self, line: &[Move]) -> bool {
         let end = line.iter().try_fold(self.root, |position, played| {
             let judged = position.judge(played.from, played.to, played.promotion);
@@ -132,8 +133,9 @@ impl HelpmateSearch {
         None
     }
 
-    /// Detours start by turns from the root, each for another square, and from wherever the main search has got to.
-    /// They soon take only a small share of the work, because a proof needs the rest.
+    /// Starts a detour. They alternate between the root, where each aims at another square for the losing king, and the
+    /// position that the main search has reached. They soon get only a small share of the work, because a proof needs
+    /// the rest.
     fn begin_detour(&mut self) {
         let front = self.main.as_ref().filter(|_| self.detours % 2 == 1).and_then(Explorer::front);
         let is_from_root = front.is_none();

@@ -2,10 +2,10 @@
 
 use crate::engine::{Bitboard, Color, Position};
 
-/// With their index, these take 46 MiB.
+/// The most positions that one search keeps. With their index they take 46 MiB.
 pub(super) const MOST_POSITIONS: usize = 1_000_000;
 const MOST_SLOTS: usize = (2 * MOST_POSITIONS).next_power_of_two();
-/// Growing by blocks never holds two copies.
+/// Positions are stored in blocks of this many, so that growing never holds two copies of them.
 const BLOCK: usize = 1 << 11;
 
 /// Four bits a square: a colour, and three for the role, counted from 1. Role 7 is a rook that may castle or a pawn
@@ -25,7 +25,7 @@ impl Packed {
         Self([ones | marked, twos | marked, fours | marked, black])
     }
 
-    /// The ruleset and the counters are those of `like`.
+    /// Restores the position. It takes the ruleset and the counters from `like`.
     pub(super) fn unpack(self, like: &Position) -> Position {
         let Self([ones, twos, fours, black]) = self;
         let marked = ones & twos & fours;
@@ -62,7 +62,7 @@ pub(super) fn mix(sets: impl IntoIterator<Item = Bitboard>) -> u64 {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Node {
+pub(super) struct VisitedNode {
     pub(super) position: Packed,
     /// The node that it was first reached from. The first node is its own.
     pub(super) parent: u32,
@@ -71,7 +71,7 @@ pub(super) struct Node {
 }
 
 pub(super) struct Visited {
-    blocks: Vec<Vec<Node>>,
+    blocks: Vec<Vec<VisitedNode>>,
     len: usize,
     /// Open addressing. A slot is 0, or a node's number plus one under ten bits of its hash.
     slots: Vec<u32>,
@@ -95,16 +95,16 @@ impl Visited {
     }
 
     #[inline]
-    pub(super) fn node(&self, number: u32) -> &Node {
+    pub(super) fn node(&self, number: u32) -> &VisitedNode {
         &self.blocks[number as usize / BLOCK][number as usize % BLOCK]
     }
 
     #[inline]
-    pub(super) fn node_mut(&mut self, number: u32) -> &mut Node {
+    pub(super) fn node_mut(&mut self, number: u32) -> &mut VisitedNode {
         &mut self.blocks[number as usize / BLOCK][number as usize % BLOCK]
     }
 
-    /// The new node's number, unless the position was there.
+    /// Adds a position and returns its node's number, or `None` if it has been visited before.
     #[inline]
     pub(super) fn insert(&mut self, position: Packed, parent: u32) -> Option<u32> {
         let (slot, tag) = self.vacancy(position)?;
@@ -113,7 +113,7 @@ impl Visited {
         if self.len == self.blocks.len() * BLOCK {
             self.blocks.push(Vec::with_capacity(BLOCK));
         }
-        self.blocks.get_mut(self.len / BLOCK)?.push(Node { position, parent, next: 0 });
+        self.blocks.get_mut(self.len / BLOCK)?.push(VisitedNode { position, parent, next: 0 });
         self.len += 1;
         if self.len * 2 > self.slots.len() && self.len < MOST_POSITIONS {
             self.widen();

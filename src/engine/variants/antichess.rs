@@ -6,7 +6,7 @@ use crate::engine::position::Threats;
 use crate::engine::rules::Rules;
 use crate::engine::sink::{First, Sink};
 use crate::engine::{
-    Bitboard, Color, Ending, Move, Outcome, Position, Reason, Rejection, Role, Setup, SetupError, attacks,
+    Bitboard, Color, Ending, Move, Outcome, Position, Reason, Rejection, Role, SetupError, UncheckedPosition, attacks,
 };
 
 pub(super) const RULES: Rules = Rules {
@@ -22,7 +22,7 @@ pub(super) const RULES: Rules = Rules {
     ..Rules::STANDARD
 };
 
-fn check_setup(setup: &Setup) -> Result<(), SetupError> {
+fn check_setup(setup: &UncheckedPosition) -> Result<(), SetupError> {
     SetupError::unless(setup.board.occupied().is_any(), "the board is empty")?;
     setup.check_pawns(Bitboard::BACK_RANKS)
 }

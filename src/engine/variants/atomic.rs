@@ -6,7 +6,8 @@ use crate::engine::position::Threats;
 use crate::engine::rules::Rules;
 use crate::engine::sink::{Sieve, Sink};
 use crate::engine::{
-    Bitboard, Color, Ending, Move, Outcome, Position, Reason, Rejection, Role, Setup, SetupError, Square, attacks,
+    Bitboard, Color, Ending, Move, Outcome, Position, Reason, Rejection, Role, SetupError, Square, UncheckedPosition,
+    attacks,
 };
 
 pub(super) const RULES: Rules = Rules {
@@ -23,13 +24,14 @@ pub(super) const RULES: Rules = Rules {
 };
 
 /// The king of the side to move may just have exploded.
-fn check_setup(setup: &Setup) -> Result<(), SetupError> {
+fn check_setup(setup: &UncheckedPosition) -> Result<(), SetupError> {
     setup.check_kings(setup.turn, 0..=1)?;
     setup.check_kings(!setup.turn, 1..=1)?;
     setup.check_pawns(Bitboard::BACK_RANKS)
 }
 
-/// To take a king that touches your own would blow up both. And once yours is gone, the game is over.
+/// A king beside the enemy king cannot be in check, because capturing it would blow up both. A king whose enemy has
+/// exploded is safe everywhere, since the game is over.
 fn sanctuary(position: &Position, color: Color) -> Bitboard {
     position.board.king(!color).map_or(Bitboard::FULL, attacks::king)
 }
@@ -97,7 +99,7 @@ fn cannot_win(position: &Position, color: Color) -> bool {
     } else if ours.is_empty() {
         true
     } else if theirs.is_any() {
-        // A piece beside its king can be blown up, unless it can never be taken.
+        // Any enemy unit can be blown up beside its king, except a bishop that ours can never reach.
         let are_apart = |shade: Bitboard| (ours & shade | theirs & !shade).is_empty();
         ours | theirs == board.all(Role::Bishop) && (are_apart(Bitboard::DARK) || are_apart(!Bitboard::DARK))
     } else {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::engine::rules::{Repetition, Rules};
 use crate::engine::sink::Sink;
-use crate::engine::{Bitboard, Move, Position, Reason, Rejection, Role, Setup, SetupError, attacks};
+use crate::engine::{Bitboard, Move, Position, Reason, Rejection, Role, SetupError, UncheckedPosition, attacks};
 
 pub(super) const RULES: Rules = Rules {
     has_pockets: true,
@@ -20,7 +20,7 @@ pub(super) const RULES: Rules = Rules {
     ..Rules::STANDARD
 };
 
-fn check_setup(setup: &Setup) -> Result<(), SetupError> {
+fn check_setup(setup: &UncheckedPosition) -> Result<(), SetupError> {
     setup.check_usual()?;
     let unpromotable = setup.board.all(Role::Pawn) | setup.board.all(Role::King);
     SetupError::unless((setup.promoted & unpromotable).is_empty(), "a pawn or a king is marked with ~ as promoted")?;

@@ -1,7 +1,7 @@
 //! Horde: White has a mass of pawns and no king. It wins by mate, and loses with its last unit.
 
 use crate::engine::rules::Rules;
-use crate::engine::{Bitboard, Board, Color, Ending, Move, Outcome, Position, Role, Setup, SetupError};
+use crate::engine::{Bitboard, Board, Color, Ending, Move, Outcome, Position, Role, SetupError, UncheckedPosition};
 
 const HORDE: Bitboard = Bitboard(0x0000_0066_ffff_ffff);
 
@@ -24,7 +24,7 @@ fn initial() -> Board {
     board
 }
 
-fn check_setup(setup: &Setup) -> Result<(), SetupError> {
+fn check_setup(setup: &UncheckedPosition) -> Result<(), SetupError> {
     SetupError::unless(setup.board.king(Color::White).is_none(), "White has a king; the horde has none")?;
     SetupError::unless(setup.board.king(Color::Black).is_some(), "Black has no king; in Horde it needs one")?;
     setup.check_kings(Color::Black, 1..=1)?;

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use crate::engine::rules::Rules;
 use crate::engine::sink::{Sieve, Sink};
 use crate::engine::{
-    Bitboard, Board, Color, Ending, Move, Outcome, Position, Reason, Rejection, Role, Setup, SetupError, Square,
-    attacks,
+    Bitboard, Board, Color, Ending, Move, Outcome, Position, Reason, Rejection, Role, SetupError, Square,
+    UncheckedPosition, attacks,
 };
 
 const GOAL: Bitboard = Bitboard::rank(7);
@@ -33,7 +33,7 @@ fn initial() -> Board {
     board
 }
 
-fn check_setup(setup: &Setup) -> Result<(), SetupError> {
+fn check_setup(setup: &UncheckedPosition) -> Result<(), SetupError> {
     let board = &setup.board;
     SetupError::unless(board.all(Role::Pawn).is_empty(), "there is a pawn; Racing Kings has none")?;
     setup.check_usual()?;
@@ -62,7 +62,7 @@ fn generate(position: &Position, sink: &mut dyn Sink) -> ControlFlow<()> {
     let checks = [Bitboard::EMPTY, attacks::knight(rival), diagonal, straight, diagonal | straight, Bitboard::EMPTY];
     let keep = |role: Role, source, targets: Bitboard| {
         let quiet = targets & !checks[role as usize];
-        // Only a piece that the rival can see may be hiding a check.
+        // Only a piece on an open line from the enemy king can uncover a check.
         if !(diagonal | straight).contains(source) {
             return quiet;
         }
@@ -73,7 +73,7 @@ fn generate(position: &Position, sink: &mut dyn Sink) -> ControlFlow<()> {
 }
 
 fn permit(position: &Position, played: Move) -> Result<(), Rejection> {
-    // A king cannot give check; to step beside the other is to walk into one.
+    // A king gives no check. If it steps beside the other king, that is refused below as moving into check.
     let after = position.after(played);
     Rejection::if_any(Reason::GivesCheck, after.checkers() & !after.board.all(Role::King))?;
     position.keep_king_safe(played)

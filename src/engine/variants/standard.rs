@@ -1,7 +1,7 @@
 //! The FIDE Laws, which Chess960 shares.
 
 use crate::engine::rules::{Repetition, Rules};
-use crate::engine::{Bitboard, Board, Ending, Outcome, Position, Role, Setup};
+use crate::engine::{Bitboard, Board, Ending, Outcome, Position, Role, UncheckedPosition};
 
 impl Rules {
     pub(crate) const STANDARD: Self = Self {
@@ -18,7 +18,7 @@ impl Rules {
         promotions: &Role::PROMOTIONS,
 
         initial: Board::standard,
-        check_setup: Setup::check_usual,
+        check_setup: UncheckedPosition::check_usual,
         sanctuary: |_, _| Bitboard::EMPTY,
         generate: |position, sink| position.generate_usual(position.rules(), sink),
         permit: Position::keep_king_safe,

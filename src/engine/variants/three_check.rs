@@ -25,7 +25,7 @@ fn ending(position: &Position) -> Option<Outcome> {
         [false, false] => None,
         [true, false] => Some(Outcome::win(Color::White, Ending::ThreeChecks)),
         [false, true] => Some(Outcome::win(Color::Black, Ending::ThreeChecks)),
-        // Only a FEN can say so.
+        // No game gets here, but a FEN can give both sides three checks.
         [true, true] => Some(Outcome::draw(Ending::ThreeChecks)),
     }
 }

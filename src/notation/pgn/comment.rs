@@ -21,7 +21,8 @@ pub(super) fn skip(source: &mut Source) -> Result<bool, NeedMore> {
         let closes = rest[distance] == b'}';
         source.cursor += distance;
         if !closes && game_starts_after(source, source.cursor)? {
-            // A comment may quote a game's tags. If so, its own brace comes before the next comment's.
+            // A comment may quote a game's tags. In that case the next brace closes it; if the next brace opens one,
+            // this comment was never closed.
             let brace = source.find(source.cursor, BENEFIT_OF_THE_DOUBT, |bytes| memchr::memchr2(b'{', b'}', bytes))?;
             let closing = brace.filter(|brace| source.text.as_bytes().get(*brace) == Some(&b'}'));
             source.cursor = closing.map_or(source.cursor, |brace| brace + 1);

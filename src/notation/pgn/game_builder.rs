@@ -17,50 +17,54 @@ use crate::text::quoted;
 
 pub(crate) const TREE_TOO_LARGE: &str = "the game's tree passes the limit of 4 MiB; read it without the tree";
 
-/// A place in the file, and the bytes of text before it.
+/// Where a game begins in its file.
 #[derive(Clone, Copy)]
-pub(super) struct Start(Location, u64);
+pub(super) struct GameStart {
+    location: Location,
+    /// The number of bytes of text before it.
+    offset: u64,
+}
 
-impl Start {
+impl GameStart {
     pub(super) fn here(lexer: &Lexer) -> Self {
         Self::at(lexer.location(), lexer)
     }
 
     pub(super) fn at(location: Location, lexer: &Lexer) -> Self {
-        Self(location, lexer.source.consumed() - lexer.text().len() as u64)
+        Self { location, offset: lexer.source.consumed() - lexer.text().len() as u64 }
     }
 }
 
 pub(super) struct GameBuilder {
-    start: Start,
+    start: GameStart,
     tags: Tags,
     /// The first tag after the last blank line among the tags.
-    last_block: Option<(usize, Start)>,
+    last_block: Option<(usize, GameStart)>,
     fen_at: Location,
     variant_at: Location,
     result_at: Location,
     ruleset: Ruleset,
-    /// `None` among the tags, and if they give no position.
+    /// It is `None` while the tags are being read, and if they give no position.
     movetext: Option<Movetext>,
-    /// What is said before the movetext. `None` if no tree is wanted.
+    /// The comments before the movetext. It is `None` if no tree is wanted.
     first_comment: Option<String>,
-    /// Where in that the first move numbers stood.
+    /// The offsets in `first_comment` at which the first move numbers stood.
     first_numbers: ArrayVec<usize, 2>,
     pub(super) past_tags: bool,
-    /// Open variations, counted after an error too, to find where the game ends.
+    /// The number of open variations. It is kept up after an error too, to find where the game ends.
     pub(super) depth: usize,
     pub(super) faults: Faults,
 }
 
 impl GameBuilder {
-    pub(super) fn new(start: Start, first_comment: Option<String>) -> Self {
+    pub(super) fn new(start: GameStart, first_comment: Option<String>) -> Self {
         Self {
             start,
             tags: Tags::default(),
             last_block: None,
-            fen_at: start.0,
-            variant_at: start.0,
-            result_at: start.0,
+            fen_at: start.location,
+            variant_at: start.location,
+            result_at: start.location,
             ruleset: Ruleset::Standard,
             movetext: None,
             first_comment,
@@ -94,7 +98,7 @@ impl GameBuilder {
 
     #[inline]
     fn is_too_long(&self, lexer: &Lexer) -> bool {
-        lexer.source.consumed() - self.start.1 > MAX_GAME_BYTES as u64
+        lexer.source.consumed() - self.start.offset > MAX_GAME_BYTES as u64
     }
 
     #[inline]
@@ -109,12 +113,12 @@ impl GameBuilder {
     pub(super) fn add_tag(&mut self, tag: &TagPair, lexer: &Lexer) -> Option<Self> {
         let name = lexer.source.slice(tag.name.start, tag.name.end);
         if lexer.breaks_before > 1 && self.has_tags() {
-            self.last_block = Some((self.tags.len(), Start::here(lexer)));
+            self.last_block = Some((self.tags.len(), GameStart::here(lexer)));
         }
         let earlier = self.tags.position(name);
         let next_game = earlier.and_then(|earlier| match self.last_block {
             Some(block) if earlier < block.0 && (earlier == 0 || ROSTER.contains(&name)) => Some(block),
-            _ => (earlier == 0).then(|| (self.tags.len(), Start::here(lexer))),
+            _ => (earlier == 0).then(|| (self.tags.len(), GameStart::here(lexer))),
         });
         let finished = next_game.map(|(place, start)| {
             let next = Self {
@@ -215,7 +219,8 @@ impl GameBuilder {
         number.parse().is_ok_and(|number: u32| expected.is_none_or(|expected| expected == number))
     }
 
-    /// Undoes the last symbol, which stands `at` that place: its move, or else its fault.
+    /// Undoes the last symbol, which stands `at` that place. It takes back the symbol's move or, if it was refused, its
+    /// error.
     pub(super) fn take_back(&mut self, at: Location) {
         let is_its_fault = |fault: &mut Fault| (fault.line, fault.column) == (at.line, at.column);
         if self.faults.error.take_if(is_its_fault).is_none() {
@@ -232,10 +237,11 @@ impl GameBuilder {
         }
     }
 
-    /// The main line, if that is being read and no tree is made, and the bytes that the game may still have.
+    /// What the fast path needs: the movetext, and how many more bytes the game may have. It is `None` in a variation,
+    /// after an error, and if a tree is wanted.
     #[inline(always)]
     pub(super) fn plain_main_line(&mut self, lexer: &Lexer) -> Option<(&mut Movetext, usize)> {
-        let room = (self.start.1 + MAX_GAME_BYTES as u64).checked_sub(lexer.source.consumed())?;
+        let room = (self.start.offset + MAX_GAME_BYTES as u64).checked_sub(lexer.source.consumed())?;
         let is_plain = self.faults.error.is_none() && self.depth == 0 && !lexer.gives_annotations;
         self.movetext.as_mut().filter(|_| is_plain).map(|movetext| (movetext, room as usize))
     }
@@ -263,19 +269,19 @@ impl GameBuilder {
         self.apply(|movetext, faults| movetext.close_variation(lexer, faults));
     }
 
-    /// `written` is the result that ends the movetext, if one does.
+    /// Finishes the game. `written` is the result that ends the movetext, if there is one.
     pub(super) fn into_report(mut self, index: u64, written: Option<(GameResult, Location)>) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
         let outcome = self.movetext.as_ref().and_then(Movetext::outcome);
         let result = self.check_result(written, outcome.map(|outcome| outcome.result));
         let mut tree = self.movetext.as_mut().and_then(|movetext| movetext.tree.take());
         if tree.take_if(|tree| tree.is_too_large()).is_some() {
-            self.faults.fail(|| Fault::new(self.start.0, 0, "", TREE_TOO_LARGE.to_owned()));
+            self.faults.fail(|| Fault::new(self.start.location, 0, "", TREE_TOO_LARGE.to_owned()));
         }
         Report {
             index,
-            line: self.start.0.line,
-            column: self.start.0.column,
+            line: self.start.location.line,
+            column: self.start.location.column,
             result,
             tags: self.tags,
             ruleset: self.ruleset,

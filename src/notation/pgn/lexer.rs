@@ -1,4 +1,4 @@
-//! Cuts PGN into tokens. Space and markup go no further than here, nor do comments and NAGs unless asked for.
+//! Cuts PGN into tokens. It skips space and markup, and also comments and NAGs unless a tree is wanted.
 
 use super::markup::{self, Markup};
 use super::prose::Prose;
@@ -7,9 +7,9 @@ use super::tag_pair::{self, TagPair};
 use super::{comment, result};
 use crate::text::is_blank;
 
-/// A longer symbol is cut in pieces, of which the first is already no move.
+/// A longer symbol is cut into pieces. No move is this long, so the first piece is already a fault.
 const SYMBOL_BYTES: usize = 128;
-/// Past this a game is invalid, so no more of a comment is kept.
+/// A longer game is invalid, so no more of a comment than this needs to be kept.
 pub(super) const MAX_GAME_BYTES: usize = 4 << 20;
 const CLOSING_COMMENT_BYTES: usize = 4096;
 
@@ -23,7 +23,7 @@ pub(super) enum Token {
     Symbol,
     Open,
     Close,
-    /// Its text is in [`Lexer::comment`].
+    /// A comment, whose text is in [`Lexer::comment`].
     Comment,
     Nag,
     /// Markup that goes round whole games.
@@ -35,7 +35,7 @@ pub(super) enum Token {
 #[derive(Clone, Copy)]
 enum Inside {
     Nothing,
-    /// With the place of its brace, once that may have left memory.
+    /// A comment in braces. The place of the opening brace is saved when that text may be dropped from memory.
     Comment(Option<Location>),
     LineComment,
     IgnoredLine,
@@ -47,16 +47,16 @@ pub(super) struct Lexer {
     pub(super) source: Source,
     inside: Inside,
     token_start: usize,
-    /// Since the last token; a file starts as if after a blank line.
+    /// The line breaks since the last token. A file starts as if after a blank line.
     line_breaks: u32,
-    /// Before the current token: 1 if it is first on its line, more after a blank line.
+    /// The line breaks before the current token: 1 if it is first on its line, and more after a blank line.
     pub(super) breaks_before: u32,
     pub(super) gives_annotations: bool,
     pub(super) comment: String,
     pub(super) prose: Prose,
 }
 
-/// The bytes that may continue a symbol. Those beyond ASCII need a second look.
+/// The ASCII bytes that may continue a symbol. Other bytes are decided by [`Lexer::any_symbol_end`].
 static IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = b'!';
@@ -111,7 +111,7 @@ impl Lexer {
         self.prose.add(self.source.slice(self.token_start, self.source.cursor));
     }
 
-    /// Has the rest of the line added to [`Self::prose`], up to any tag or markup in it.
+    /// Makes the lexer add the rest of the line to [`Self::prose`], up to any tag or markup in it.
     pub(super) fn read_line_as_prose(&mut self) {
         self.inside = Inside::Prose;
     }
@@ -121,7 +121,7 @@ impl Lexer {
         self.source.cursor = self.token_start + length;
     }
 
-    /// The comment that comes next, if it is all on this line. It is not moved past.
+    /// Peeks at the comment that comes next, if all of it is on this line. Otherwise it gives an empty text.
     pub(super) fn comment_on_this_line(&self) -> Result<&str, NeedMore> {
         let brace = self.source.skip(self.source.cursor, SYMBOL_BYTES, |byte| byte == b' ')?;
         if self.source.byte(brace)? != Some(b'{') {
@@ -134,7 +134,7 @@ impl Lexer {
     #[inline]
     pub(super) fn next(&mut self) -> Result<Token, NeedMore> {
         let token = self.scan()?;
-        // What follows a wrapper is as good as first on its line.
+        // The token after a wrapper counts as the first on its line.
         self.breaks_before = std::mem::replace(&mut self.line_breaks, matches!(token, Token::Wrapper).into());
         Ok(token)
     }
@@ -174,7 +174,7 @@ impl Lexer {
                     None => self.markup_or_word(start)?,
                 },
                 b'<' | b'`' | b'&' => self.markup_or_word(start)?,
-                // Mail quotes a line so.
+                // Mail marks a quoted line with this sign.
                 b'>' if self.line_breaks > 0 => (None, start + 1),
                 b'$' => match self.digits_end(start + 1)? {
                     end if end == start + 1 => (Some(Token::Symbol), end),
@@ -274,7 +274,7 @@ impl Lexer {
             None => (Some(Token::Symbol), self.symbol_end(start + 1)?),
             Some((Markup::Space, end)) => (None, end),
             Some((Markup::LineBreak, end)) => {
-                // Most pages break the line itself as well.
+                // Most pages have a real line break after the element, which must not count twice.
                 let is_doubled = self.source.byte(end)? == Some(b'\n');
                 self.line_breaks = self.line_breaks.saturating_add((!is_doubled).into());
                 (None, end)

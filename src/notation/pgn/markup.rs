@@ -12,7 +12,7 @@ const FENCE_LANGUAGES: [&str; 6] = ["pgn", "chess", "text", "txt", "plaintext", 
 pub(super) enum Markup {
     Space,
     LineBreak,
-    /// It goes round whole games.
+    /// Markup that encloses whole games, such as `[pgn]` or a code fence.
     Wrapper,
 }
 
@@ -31,7 +31,8 @@ pub(super) fn read(source: &Source, start: usize) -> Result<Option<(Markup, usiz
     }
 }
 
-/// An element of HTML or BBCode. Only known ones count, with nothing in them but attributes: the rest could be moves.
+/// Reads an element of HTML or BBCode. It must have a known name and nothing else but attributes, because other text in
+/// brackets could hold moves.
 fn element(source: &Source, start: usize, closer: u8) -> Result<Option<(Markup, usize)>, NeedMore> {
     let Some(end) = source.find(start, TAG_BYTES, |bytes| memchr::memchr2(closer, b'\n', bytes))? else {
         return Ok(None);

@@ -43,5 +43,5 @@ pub(crate) use {
     game_builder::TREE_TOO_LARGE,
     reader::fork::Fork,
     tags::MAX_TAGS,
-    writer::{DATE_TEXT, Extras, date, is_derived_name, is_free_name, write_game_with},
+    writer::{DATE_TEXT, StoredDetails, date, is_derived_name, is_free_name, write_game_with},
 };

@@ -17,7 +17,8 @@ pub(super) struct Movetext {
     pub(super) initial: Position,
     pub(super) position: Position,
     pub(super) moves: Vec<Move>,
-    /// Follows the main line only as far as a variation needs: a number of plies, and the position after them.
+    /// A number of plies of the main line, and the position after them. It catches up only when a variation needs its
+    /// starting position.
     behind: (usize, Position),
     variations: Vec<Variation>,
     pub(super) tree: Option<Box<TreeBuilder>>,
@@ -25,7 +26,7 @@ pub(super) struct Movetext {
 
 struct Variation {
     opened: Location,
-    /// `None` after a fault: what follows it cannot be judged.
+    /// It is `None` after a fault, because the moves that follow cannot be judged.
     position: Option<Position>,
     before_last: Option<Position>,
 }
@@ -65,22 +66,23 @@ impl Movetext {
     /// Takes back the last move of the main line, which has no variation after it.
     pub(super) fn take_back(&mut self) {
         self.moves.pop();
-        self.position = *self.replay().position();
+        self.position = *self.game_with_history().position();
         self.behind = (0, self.initial);
         self.tree.iter_mut().for_each(|tree| tree.take_back());
     }
 
-    fn replay(&self) -> Game {
+    fn game_with_history(&self) -> Game {
         let mut game = Game::new(self.initial);
         self.moves.iter().for_each(|played| game.play(*played));
         game
     }
 
-    /// What the board shows. Only a game that may end in a fivefold repetition is played again, to have its past.
+    /// The outcome on the board. The moves are played again only if the game could end in a fivefold repetition, which
+    /// needs the earlier positions.
     pub(super) fn outcome(&self) -> Option<Outcome> {
         let needs_past = self.position.halfmove_clock() >= FEWEST_PLIES_FOR_FIVEFOLD
             || self.position.rules().repetition == Repetition::SinceStart;
-        if needs_past { self.replay() } else { Game::new(self.position) }.outcome()
+        if needs_past { self.game_with_history() } else { Game::new(self.position) }.outcome()
     }
 
     /// Where a variation of the main line's last move starts.

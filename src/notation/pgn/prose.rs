@@ -1,4 +1,4 @@
-//! Tells titles and signatures, which are skipped, from text that might be chess, which never is in silence.
+//! Tells titles and signatures from text that might be chess. Only the former may be skipped without a word.
 
 use crate::engine::Square;
 use crate::notation::move_reader::MoveText;
@@ -10,7 +10,7 @@ const MOVE_LETTERS: usize = 7;
 pub(super) enum Likeness {
     #[default]
     Words,
-    /// One of them reads as a move, as in "my e4 games", or starts with a bracket, as a tag does.
+    /// One word reads as a move, as in "my e4 games", or starts with a bracket, as a tag does.
     Doubtful,
     /// A numbered move, two moves in a row, a FEN, or the end of a tag.
     Chess,
@@ -38,16 +38,19 @@ impl Prose {
         let is_chess = is_move && (is_numbered || self.is_after_move_or_number)
             || word.matches('/').count() >= 7
             || word.ends_with("\"]");
-        self.likeness = self.likeness.max(match is_chess {
-            true => Likeness::Chess,
-            false if is_move || word.starts_with('[') => Likeness::Doubtful,
-            false => Likeness::Words,
-        });
+        let likeness = if is_chess {
+            Likeness::Chess
+        } else if is_move || word.starts_with('[') {
+            Likeness::Doubtful
+        } else {
+            Likeness::Words
+        };
+        self.likeness = self.likeness.max(likeness);
         self.is_after_move_or_number = is_move || is_numbered && bare.is_empty();
     }
 }
 
-/// With any language's letter for the piece.
+/// Whether the word could be a move, with the piece's letter in any language.
 fn might_be_move(word: &str) -> bool {
     let last_two = word.get(word.len().saturating_sub(2)..).unwrap_or_default();
     word.chars().count() <= MOVE_LETTERS && Square::from_name(last_two).is_some() || MoveText::parse(word).is_ok()

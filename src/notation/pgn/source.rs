@@ -13,8 +13,8 @@ pub(super) struct Location {
     pub(super) column: u64,
 }
 
-/// The text so far is not enough to decide. Nothing is ever decided on a guess, so every way of
-/// cutting a file reads the same.
+/// The text so far is not enough to decide. The reader waits for more and never guesses, so a file reads the same
+/// however it is cut into chunks.
 pub(super) struct NeedMore;
 
 pub(super) struct Source {
@@ -105,7 +105,7 @@ impl Source {
         Ok(offset)
     }
 
-    /// Runs `search` over the `most` bytes from `start`. `Ok(None)` means that it is not among them.
+    /// Runs `search` over at most `most` bytes from `start`. `Ok(None)` means that it found nothing in them.
     #[inline]
     pub(super) fn find(
         &self,

@@ -1,13 +1,14 @@
-//! Strides through the usual movetext, with no tokens: plain moves, their numbers, and comments within a line.
+//! The fast path through ordinary movetext. It reads plain moves, their numbers and one-line comments without making
+//! tokens.
 //!
-//! It stops before anything else, and leaves that to the lexer. A test holds the two equal.
+//! It stops before anything else, and leaves that to the lexer. A test checks that both ways give the same reports.
 
 use super::movetext::Movetext;
 
-/// What it went over.
+/// How much movetext the fast path has read.
 #[derive(Default)]
 pub(super) struct Stride {
-    /// To the end of the last move.
+    /// The bytes up to the end of the last move.
     pub(super) bytes: usize,
     pub(super) moves: usize,
 }
@@ -22,7 +23,8 @@ fn word_length(bytes: [u8; 8]) -> usize {
     (word.wrapping_sub(ONES * 0x21) & !word & (ONES * 0x80)).trailing_zeros() as usize / 8
 }
 
-/// The length of the move number that these bytes start with, dots included. It is not `1.`, which may start another game.
+/// The length of the move number that these bytes start with, dots included. `1.` is left to the lexer, because it may
+/// start another game.
 #[inline(always)]
 fn number_length(bytes: [u8; 8]) -> Option<usize> {
     let (digits, rest) = match &bytes {
@@ -33,7 +35,7 @@ fn number_length(bytes: [u8; 8]) -> Option<usize> {
     Some(digits + if rest.starts_with(b"..") { 3 } else { 1 })
 }
 
-/// `text` follows a move of the main line. No tree is made.
+/// Plays the plain moves that `text` starts with. It must follow a move of the main line, in a game that needs no tree.
 #[inline(never)]
 pub(super) fn stride(movetext: &mut Movetext, text: &[u8]) -> Stride {
     let mut stride = Stride::default();

@@ -51,8 +51,8 @@ fn is_mark(letter: char) -> bool {
     "+-=/!?#~.±∓⩲⩱∞□■⌓∆Δ∇→↑⇄⇆⊕⨀⊙⟳○‼⁇⁈⁉†‡".contains(letter) || is_dash(letter)
 }
 
-/// Where a move ends in a word that has run it together with what follows. That must be a result, or a move number
-/// that `is_next` expects, so that a mistyped square is not taken for one.
+/// Finds where the move ends in a word such as `d52.` or `Qh4#0-1`. The rest must be a result, or a move number that
+/// `is_next` accepts, so that a mistyped square is not taken for a move and a number.
 #[cold]
 pub(super) fn end_of_glued_move(text: &str, is_next: impl Fn(&str) -> bool) -> Option<usize> {
     let starts_score = |letter: char| letter.is_ascii_digit() || letter == '½';
@@ -63,7 +63,7 @@ pub(super) fn end_of_glued_move(text: &str, is_next: impl Fn(&str) -> bool) -> O
     })
 }
 
-/// The annotations that have a NAG. Those that start with another come first.
+/// The marks that have a NAG. A mark comes before any shorter one that it starts with.
 #[rustfmt::skip]
 const MARKS: [(&str, u8); 39] = [
     ("!!", 3), ("??", 4), ("!?", 5), ("?!", 6), ("!", 1), ("?", 2), ("‼", 3), ("⁇", 4), ("⁉", 5), ("⁈", 6),

@@ -9,7 +9,8 @@ pub(super) const MAX_VALUE_BYTES: usize = 4096;
 const LINE_BYTES: usize = 2 * MAX_VALUE_BYTES + 64;
 const NAME_BYTES: usize = 255;
 const SPACE_BYTES: usize = 64;
-/// What word processors make of `"`. Which one opens depends on the language.
+/// The quotation marks that word processors put in place of `"`. Which of them opens a quotation depends on the
+/// language.
 const CURLY_QUOTES: [&str; 6] = ["“", "”", "„", "«", "»", "″"];
 
 #[derive(Clone, Debug)]

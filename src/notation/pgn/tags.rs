@@ -32,7 +32,7 @@ pub(super) fn is_common_name(word: &str) -> bool {
 /// A game's tag pairs, unescaped, in the order of the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tags {
-    /// Names and values, end to end: one allocation instead of two a tag.
+    /// All names and values, joined. That takes one allocation, instead of two for each tag.
     text: String,
     spans: Vec<Span>,
 }

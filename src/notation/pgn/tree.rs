@@ -25,7 +25,7 @@ pub(super) const MAX_DEPTH: usize = 256;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Tree {
-    /// What is said before the first move.
+    /// The comment before the first move.
     pub comment: String,
     initial: Position,
     pub(super) nodes: Vec<Node>,
@@ -35,9 +35,9 @@ pub struct Tree {
 /// One move in a [`Tree`].
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// What is said before it, which is usual only at the start of a variation.
+    /// The comment before the move, which is usual only at the start of a variation.
     pub comment_before: String,
-    /// What is said after it, commands such as `[%clk]` included.
+    /// The comment after the move, with any commands such as `[%clk]`.
     pub comment: String,
     /// Its numeric annotation glyphs: 1 for `!`, 2 for `?`, and so on.
     pub nags: Vec<u8>,
@@ -46,7 +46,7 @@ pub struct Node {
     position: Position,
     /// The number of variations that it is inside.
     pub(super) depth: u16,
-    /// Counted in the main line only.
+    /// The ply, from 1, for a node of the main line. It is 0 in a variation.
     ply: u16,
     has_child: bool,
 }
@@ -67,7 +67,7 @@ pub enum TreeError {
     /// No tag can have this name.
     #[error("{} is no name for a tag", crate::text::quoted(.0))]
     TagName(String),
-    /// What is written could not be read again: it passes this limit.
+    /// The game passes this limit, so the reader would refuse what is written.
     #[error("it passes the limit of {0} {1}")]
     Limit(usize, &'static str),
 }
@@ -78,7 +78,7 @@ impl Node {
         self.parent
     }
 
-    /// `None` for a null move.
+    /// The move, or `None` for a null move.
     pub const fn played(&self) -> Option<Move> {
         self.played
     }
@@ -93,7 +93,7 @@ impl Node {
         self.depth == 0
     }
 
-    /// `0000` for a null move.
+    /// The move in UCI, or `0000` for a null move.
     pub fn uci(&self) -> String {
         self.played.map_or_else(|| "0000".to_owned(), |played| uci(self.position.ruleset(), played))
     }
@@ -131,12 +131,12 @@ impl Tree {
         &self.initial
     }
 
-    /// Node 1 is the first.
+    /// All nodes. Node number 1 is at index 0.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
 
-    /// To change their annotations.
+    /// All nodes, so that their comments and NAGs can be changed.
     pub fn nodes_mut(&mut self) -> &mut [Node] {
         &mut self.nodes
     }
@@ -210,11 +210,10 @@ impl Tree {
             Some(parent) => parent.has_child = true,
             None => self.has_moves = true,
         }
-        let (comment_before, comment, nags) = Default::default();
         self.nodes.push_mut(Node {
-            comment_before,
-            comment,
-            nags,
+            comment_before: String::new(),
+            comment: String::new(),
+            nags: Vec::new(),
             parent,
             played,
             position,

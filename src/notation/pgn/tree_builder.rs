@@ -11,33 +11,34 @@ const NODE_BYTES: usize = 45;
 
 pub(super) struct TreeBuilder {
     tree: Tree,
-    line: Line,
-    outer_lines: Vec<Line>,
+    line: OpenLine,
+    outer_lines: Vec<OpenLine>,
     bytes: usize,
 }
 
 /// The main line, or an open variation.
 #[derive(Default)]
-struct Line {
-    /// Its last move or, while it has none, the move before it.
+struct OpenLine {
+    /// The number of its last node or, while it has none, of the node that it starts from.
     last: usize,
     has_move: bool,
     /// After an illegal move, nothing more in it is kept.
     is_broken: bool,
-    /// For the next move.
+    /// The comment and the NAGs that wait for the line's next move.
     comment_before: String,
     nags: Vec<u8>,
-    /// What was said since a move number. It is about the next move only if the number is given again.
+    /// The comments since a move number. They belong to the next move only if the number is then repeated.
     after_number: Option<String>,
 }
 
 impl TreeBuilder {
-    /// `comment` was said before the first move, and `numbers` are the places in it where a move number stood.
+    /// Starts a tree. `comment` came before the first move, and `numbers` are the offsets in it at which a move number
+    /// stood.
     pub(super) fn new(initial: Position, mut comment: &str, numbers: &[usize]) -> Self {
         let mut tree = Tree::new(initial);
-        // So that a variation before the first move is not taken for the main line.
+        // This keeps a variation that comes before the first move from being taken for the main line.
         tree.has_moves = true;
-        let mut builder = Self { bytes: 0, tree, line: Line::default(), outer_lines: Vec::new() };
+        let mut builder = Self { bytes: 0, tree, line: OpenLine::default(), outer_lines: Vec::new() };
         let mut passed = 0;
         for &place in numbers {
             let (before, after) = comment.split_at_checked(place - passed).unwrap_or_default();
@@ -59,7 +60,7 @@ impl TreeBuilder {
         self.bytes > MAX_GAME_BYTES
     }
 
-    /// `None` is a null move.
+    /// Adds a move to the open line. `None` is a null move.
     pub(super) fn add_move(&mut self, played: Option<Move>, after: Position) {
         self.settle_number();
         if self.line.is_broken || self.is_too_large() {
@@ -74,7 +75,7 @@ impl TreeBuilder {
         self.line.has_move = true;
         self.bytes += NODE_BYTES;
         if is_first {
-            // It goes ahead of any such variation.
+            // The main line's first move must come before any variation that was read ahead of it.
             self.tree.nodes.rotate_right(1);
             self.tree.nodes.iter_mut().filter(|node| node.parent > 0).for_each(|node| node.parent += 1);
             self.line.last = 1;
@@ -101,7 +102,7 @@ impl TreeBuilder {
     }
 
     fn place_comment(&mut self, comment: &str) {
-        let Line { last, has_move, comment_before, after_number, .. } = &mut self.line;
+        let OpenLine { last, has_move, comment_before, after_number, .. } = &mut self.line;
         let place = match (after_number, self.tree.node_mut(*last)) {
             (Some(after_number), _) => after_number,
             (None, Some(node)) if *has_move => &mut node.comment,
@@ -129,15 +130,15 @@ impl TreeBuilder {
         self.settle_number();
         let replaced = self.tree.node(self.line.last).filter(|_| self.line.has_move);
         let last = replaced.map_or(self.line.last, Node::parent);
-        let variation = Line { last, is_broken: self.line.is_broken, ..Line::default() };
+        let variation = OpenLine { last, is_broken: self.line.is_broken, ..OpenLine::default() };
         self.outer_lines.push(std::mem::replace(&mut self.line, variation));
     }
 
     pub(super) fn close_variation(&mut self) {
         self.settle_number();
         let Some(outer) = self.outer_lines.pop() else { return };
-        // What a variation says without a move is about the move that it would replace.
-        let Line { comment_before, nags, .. } = std::mem::replace(&mut self.line, outer);
+        // The annotations of a variation that has no move belong to the move that it would replace.
+        let OpenLine { comment_before, nags, .. } = std::mem::replace(&mut self.line, outer);
         self.place_comment(&comment_before);
         nags.into_iter().for_each(|nag| self.add_nag(nag));
     }
@@ -157,7 +158,7 @@ impl TreeBuilder {
         self.tree
     }
 
-    /// Takes back the last move, which turned out to be the game's result. What was said about it stays.
+    /// Takes back the last move, which turned out to be the game's result. Its comment is kept.
     pub(super) fn take_back(&mut self) {
         if let Some(node) = self.tree.pop() {
             self.line.last = node.parent;

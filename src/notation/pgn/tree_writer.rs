@@ -4,7 +4,7 @@ use super::result::{self, DOUBLE_FORFEIT};
 use super::tag_pair::{MAX_VALUE_BYTES, is_name};
 use super::tags::{MAX_TAGS, ROSTER, is_standard_variant};
 use super::tree::{Tree, TreeError};
-use super::writer::{Lines, TagSet, add_setup, mend_date, move_number, owned, write_tags};
+use super::writer::{LineWrapper, TagSet, add_setup, mend_date, move_number, owned, write_tags};
 use crate::engine::GameResult;
 
 /// Writes one game with its variations and annotations. Reading that gives the same tree, but for the order of the
@@ -32,7 +32,7 @@ pub fn write_tree<'a>(
     check(&tags)?;
 
     let mut pgn = write_tags(tags);
-    let mut lines = Lines::new(&mut pgn);
+    let mut lines = LineWrapper::new(&mut pgn);
     write_comment(&mut lines, &tree.comment);
     write_nodes(&mut lines, tree);
     // Other readers would take a closing 0-0 for castling.
@@ -40,7 +40,8 @@ pub fn write_tree<'a>(
     Ok(pgn)
 }
 
-/// The reader takes these in any letter case, so no second spelling of one may be written.
+/// Gives these four tags their usual spelling. The reader takes them in any letter case, so only one spelling of each
+/// may be written.
 fn with_usual_name<'a>((name, value): (&'a str, &'a str)) -> (&'a str, &'a str) {
     (
         ["Result", "FEN", "SetUp", "Variant"]
@@ -63,8 +64,9 @@ fn check(tags: &TagSet<'_>) -> Result<(), TreeError> {
     }
 }
 
-/// What remains to be written, on a stack and not by recursion. The numbers are nodes', and 0 is none.
-enum Step {
+/// A part of the tree that remains to be written. These go on a stack, to avoid recursion. Each holds a node's number,
+/// or 0 for no node.
+enum Unwritten {
     /// A first child, then the variations on it, then its line.
     Line(usize),
     /// A later child and its line, in brackets, then the children after it.
@@ -72,27 +74,31 @@ enum Step {
     Close,
 }
 
-fn write_nodes(lines: &mut Lines<'_>, tree: &Tree) {
+fn write_nodes(lines: &mut LineWrapper<'_>, tree: &Tree) {
     let mut first_child = vec![0; tree.nodes().len() + 1];
     let mut next_sibling = vec![0; tree.nodes().len() + 1];
     for (index, node) in tree.nodes().iter().enumerate().rev() {
         next_sibling[index + 1] = std::mem::replace(&mut first_child[node.parent()], index + 1);
     }
-    let mut steps = vec![Step::Line(first_child[0])];
+    let mut unwritten = vec![Unwritten::Line(first_child[0])];
     let mut is_interrupted = true;
-    while let Some(step) = steps.pop() {
-        match step {
-            Step::Line(0) | Step::Variation(0) => {}
-            Step::Line(number) => {
+    while let Some(next) = unwritten.pop() {
+        match next {
+            Unwritten::Line(0) | Unwritten::Variation(0) => {}
+            Unwritten::Line(number) => {
                 is_interrupted = write_node(lines, tree, number, is_interrupted, false);
-                steps.extend([Step::Line(first_child[number]), Step::Variation(next_sibling[number])]);
+                unwritten.extend([Unwritten::Line(first_child[number]), Unwritten::Variation(next_sibling[number])]);
             }
-            Step::Variation(number) => {
+            Unwritten::Variation(number) => {
                 lines.write("(");
                 is_interrupted = write_node(lines, tree, number, true, true);
-                steps.extend([Step::Variation(next_sibling[number]), Step::Close, Step::Line(first_child[number])]);
+                unwritten.extend([
+                    Unwritten::Variation(next_sibling[number]),
+                    Unwritten::Close,
+                    Unwritten::Line(first_child[number]),
+                ]);
             }
-            Step::Close => {
+            Unwritten::Close => {
                 lines.write(")");
                 is_interrupted = true;
             }
@@ -100,8 +106,14 @@ fn write_nodes(lines: &mut Lines<'_>, tree: &Tree) {
     }
 }
 
-/// Says whether it ends in a comment.
-fn write_node(lines: &mut Lines<'_>, tree: &Tree, number: usize, is_interrupted: bool, opens_variation: bool) -> bool {
+/// Writes one move with its annotations, and returns whether it ends in a comment.
+fn write_node(
+    lines: &mut LineWrapper<'_>,
+    tree: &Tree,
+    number: usize,
+    is_interrupted: bool,
+    opens_variation: bool,
+) -> bool {
     let Some(node) = tree.node(number) else { return is_interrupted };
     let position = tree.position_before(node);
     // Within a line, a comment is about the move before it, unless it has the next move's number on both sides.
@@ -119,8 +131,8 @@ fn words(comment: &str) -> impl Iterator<Item = &str> {
     comment.split(is_space).filter(|word| !word.is_empty())
 }
 
-/// Says whether there was anything to write.
-fn write_comment(lines: &mut Lines<'_>, comment: &str) -> bool {
+/// Writes a comment, and returns whether it had any words.
+fn write_comment(lines: &mut LineWrapper<'_>, comment: &str) -> bool {
     let mut token = String::new();
     let mut is_in_command = false;
     for word in words(comment) {

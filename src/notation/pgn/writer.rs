@@ -29,13 +29,13 @@ pub fn write_game<'a>(
     moves: &[Move],
     outcome: Option<Outcome>,
 ) -> String {
-    write_game_with(tags, initial, moves, outcome, &Extras::default())
+    write_game_with(tags, initial, moves, outcome, &StoredDetails::default())
 }
 
 /// What a stored game knows beyond its tags and moves.
 #[derive(Default)]
-pub(crate) struct Extras<'a> {
-    /// Written whatever their names, in place of any others.
+pub(crate) struct StoredDetails<'a> {
+    /// Tags that are written whatever their names are, and replace any others of the same name.
     pub(crate) tags: Vec<(&'a str, &'a str)>,
     /// The mover's time after each move.
     pub(crate) clocks: &'a [Option<Duration>],
@@ -46,7 +46,7 @@ pub(crate) fn write_game_with<'a>(
     initial: &Position,
     moves: &[Move],
     outcome: Option<Outcome>,
-    extras: &Extras<'_>,
+    details: &StoredDetails<'_>,
 ) -> String {
     let result = outcome.map_or(GameResult::NoResult, |outcome| outcome.result);
     let is_forfeit = outcome == Some(Outcome { result: GameResult::NoResult, ending: Ending::Recorded });
@@ -54,11 +54,11 @@ pub(crate) fn write_game_with<'a>(
     mend_date(&mut tags);
     tags.insert("Result", if is_forfeit { DOUBLE_FORFEIT } else { result::text(result) }.to_owned());
     tags.extend(termination(outcome).map(|termination| owned(("Termination", termination))));
-    tags.extend(extras.tags.iter().copied().map(owned));
+    tags.extend(details.tags.iter().copied().map(owned));
     add_setup(&mut tags, initial, false);
 
     let mut pgn = write_tags(tags);
-    write_movetext(&mut pgn, *initial, moves, extras.clocks, result::text(result));
+    write_movetext(&mut pgn, *initial, moves, details.clocks, result::text(result));
     pgn
 }
 
@@ -85,7 +85,8 @@ pub(super) fn mend_date(tags: &mut TagSet<'_>) {
     }
 }
 
-/// A date that starts with its year, as PGN writes it. In any other order, the day and the month could be confused.
+/// Rewrites a date as `YYYY.MM.DD`, if it starts with its year. In any other order, the day and the month could be
+/// confused.
 pub(crate) fn date(text: &str) -> Option<String> {
     let mut parts = text.trim().splitn(3, ['.', '-', '/']);
     let mut next = |width: usize, range: RangeInclusive<u16>| match parts.next().unwrap_or_default() {
@@ -101,7 +102,7 @@ pub(crate) fn date(text: &str) -> Option<String> {
     Some(format!("{}.{}.{}", next(4, 1000..=9999)?, next(2, 1..=12)?, next(2, 1..=31)?))
 }
 
-/// The seven of the roster, the rest by name, and a blank line.
+/// Writes the seven tags of the roster, then the rest by name, and then a blank line.
 pub(super) fn write_tags(mut tags: TagSet<'_>) -> String {
     let mut pgn = String::new();
     for name in ROSTER {
@@ -174,13 +175,13 @@ fn write_tag(pgn: &mut String, name: &str, value: &str) {
     let _ = writeln!(pgn, "[{name} \"{escaped}\"]");
 }
 
-/// Fills lines with tokens.
-pub(super) struct Lines<'a> {
+/// Writes tokens, and starts a new line when the next one would not fit.
+pub(super) struct LineWrapper<'a> {
     pgn: &'a mut String,
     line_start: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineWrapper<'a> {
     pub(super) const fn new(pgn: &'a mut String) -> Self {
         Self { line_start: pgn.len(), pgn }
     }
@@ -216,7 +217,7 @@ pub(super) fn move_number(position: &Position) -> String {
 
 fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], clocks: &[Option<Duration>], result: &str) {
     let clock_after = |ply: usize| clocks.get(ply).copied().flatten();
-    let mut lines = Lines::new(pgn);
+    let mut lines = LineWrapper::new(pgn);
     for (ply, &played) in moves.iter().enumerate() {
         lines.write_move(&position, &san(&position, played), ply == 0 || clock_after(ply - 1).is_some());
         if let Some(clock) = clock_after(ply) {

@@ -6,7 +6,9 @@ use super::input::check_label;
 use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
 use crate::games::{Beginning, Import, Labels, MainLine, Snapshot};
-use crate::notation::pgn::{self, DATE_TEXT, Extras, Reader, Report, is_derived_name, is_free_name, write_game_with};
+use crate::notation::pgn::{
+    self, DATE_TEXT, Reader, Report, StoredDetails, is_derived_name, is_free_name, write_game_with,
+};
 use crate::rpc::methods::MAX_LABELS;
 use crate::rpc::times::timestamp;
 use crate::rpc::{CallError, PGN_SLICE_BYTES, Result};
@@ -18,7 +20,7 @@ const TIME_CONTROL: &str = "TimeControl";
 pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Result<(Beginning, Import)> {
     let game = only_game(pgn).await?;
     let mut import = Import { termination: game.tags.get("Termination").map(str::to_owned), odd_tags: Vec::new() };
-    // From the last, because of two tags with one name the later counts.
+    // The tags are taken from the last to the first, because the later of two tags with one name counts.
     for (name, value) in game.tags.iter().rev() {
         if is_derived_name(name) || is_timed && name == TIME_CONTROL || labels.contains_key(name) {
             continue;
@@ -70,12 +72,14 @@ pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
     let started = timestamp(row.created).to_string();
     let control = setup.control.as_deref().map(time_control);
     let date = started.split('T').next().unwrap_or_default().replace('-', ".");
-    let mut extras =
-        Extras { tags: control.iter().map(|control| (TIME_CONTROL, control.as_str())).collect(), clocks: &line.clocks };
+    let mut details = StoredDetails {
+        tags: control.iter().map(|control| (TIME_CONTROL, control.as_str())).collect(),
+        clocks: &line.clocks,
+    };
     if let Some(import) = &setup.import {
-        extras.tags.extend(labels().filter(|(key, _)| import.odd_tags.iter().any(|odd| odd == key)));
-        // Once the game has been played on, it is no longer how the game ended.
-        extras
+        details.tags.extend(labels().filter(|(key, _)| import.odd_tags.iter().any(|odd| odd == key)));
+        // Once the game has been played on, the imported `Termination` no longer says how it ended.
+        details
             .tags
             .extend(import.termination.as_deref().filter(|_| game.revision == 1).map(|text| ("Termination", text)));
     }
@@ -85,8 +89,8 @@ pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
         "Date" if date.is_some() && pgn::date(value).is_none() => (DATE_TEXT, value),
         _ => (key, value),
     });
-    let usual = mended.filter(|(key, _)| !extras.tags.iter().any(|(odd, _)| odd == key));
-    write_game_with(date.into_iter().chain(usual), &line.initial, &line.moves, game.outcome, &extras)
+    let usual = mended.filter(|(key, _)| !details.tags.iter().any(|(odd, _)| odd == key));
+    write_game_with(date.into_iter().chain(usual), &line.initial, &line.moves, game.outcome, &details)
 }
 
 /// White's stages, in seconds. PGN has no way to write a delay.

@@ -15,11 +15,11 @@ const GAME: u8 = 1;
 const INDEX: u32 = 1;
 const TAGS: u8 = 3;
 const MOVES: u8 = 7;
-/// For the index, and the report's own number and length.
+/// The room for the index, and for the report's own field number and length.
 const ENVELOPE_BYTES: usize = 16;
 const MAX_REPORT_BYTES: usize = MAX_MESSAGE_BYTES - ENVELOPE_BYTES;
 
-/// A `PgnReport`, but for its `index`.
+/// An encoded `PgnReport` without its `index`.
 pub(super) struct EncodedReport(Vec<u8>);
 
 impl EncodedReport {
@@ -30,7 +30,8 @@ impl EncodedReport {
     pub(super) fn of(game: &Report) -> Self {
         let mut report = report(game);
         let mut bytes = Vec::with_capacity(256 + 8 * game.moves.len());
-        // The two lists are written one by one, since making them would take as long as reading the game.
+        // The moves and the tags are encoded one by one, since building their lists would take as long as reading the
+        // game.
         let mut text = String::new();
         for played in &game.moves {
             text.clear();
@@ -54,7 +55,7 @@ impl EncodedReport {
         Self(bytes)
     }
 
-    /// That it takes while it is held.
+    /// The memory that it takes while it is held.
     pub(super) const fn bytes(&self) -> usize {
         size_of::<Self>() + ENVELOPE_BYTES + self.0.len()
     }
@@ -68,7 +69,7 @@ impl EncodedReport {
     }
 }
 
-/// `field` is below 16.
+/// Writes a field's key and length. `field` must be below 16, so that its key is one byte.
 #[inline]
 fn put_length(field: u8, length: usize, out: &mut Vec<u8>) {
     let key = field << 3 | WireType::LengthDelimited as u8;

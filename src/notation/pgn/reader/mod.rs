@@ -3,7 +3,7 @@
 #[cfg(feature = "server")]
 pub(super) mod fork;
 
-use super::game_builder::{GameBuilder, Start};
+use super::game_builder::{GameBuilder, GameStart};
 use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
 use super::prose::{Likeness, Prose};
 use super::report::{Fault, Report};
@@ -22,33 +22,36 @@ use crate::text::{Decoder, quoted};
 pub struct Reader {
     lexer: Lexer,
     builder: Option<GameBuilder>,
-    shape: Shape,
+    seen: SeenMovetext,
     games: u64,
     finished: Option<Report>,
-    /// The result just read, while a comment may still follow it on its line.
+    /// The result that has just been read. The game stays open until it is known whether a comment follows on that
+    /// line.
     closing: Option<(GameResult, Location)>,
-    /// For the next game: that text before it was skipped.
+    /// A warning that text was skipped, which the next game's report will carry.
     skipped: Option<Fault>,
 }
 
 /// What the movetext since the last game has looked like.
 #[derive(Default)]
-struct Shape {
-    first_number: Option<Start>,
-    /// Symbols of the main line that read as moves, legal or not.
+struct SeenMovetext {
+    first_number: Option<GameStart>,
+    /// The number of symbols in the main line that are written as moves, legal or not.
     moves: usize,
-    /// It ends in words that are no moves. They are the game's error, unless they turn out to be outside it.
-    prose: Option<Place>,
+    /// Set if the movetext so far ends in words that are not moves. They are the game's error, unless they turn out to
+    /// be outside the game.
+    prose: Option<ProsePlace>,
     after_inner_result: bool,
     is_after_number: bool,
-    /// A `0-0` that is the result of a double forfeit if nothing follows it, and `moves` with it.
+    /// The place of a `0-0`, and the value of `moves` after it. If no move follows, it was a double forfeit and not
+    /// castling.
     zeros: Option<(Location, usize)>,
-    /// What is said before a game that has no tags.
+    /// The comments before the first move of a game that has no tags.
     first_comment: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum ProsePlace {
     /// A title, or a signature after a result.
     BetweenGames,
     /// Below a game that has no result.
@@ -67,7 +70,7 @@ impl Reader {
         Self {
             lexer: Lexer::new(),
             builder: None,
-            shape: Shape::default(),
+            seen: SeenMovetext::default(),
             games: 0,
             finished: None,
             closing: None,
@@ -116,8 +119,8 @@ impl Reader {
             }
             match self.lexer.next().ok()? {
                 Token::Symbol if self.builder.as_mut().is_some_and(|builder| builder.play_if_plain(&self.lexer)) => {
-                    self.shape.moves += 1 + self.stride();
-                    self.shape.is_after_number = false;
+                    self.seen.moves += 1 + self.stride();
+                    self.seen.is_after_number = false;
                 }
                 Token::Symbol => self.symbol(),
                 Token::Number { is_first } => self.number(is_first),
@@ -126,11 +129,11 @@ impl Reader {
                     self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)))
                 }
                 Token::Open => {
-                    self.shape.zeros = None;
+                    self.seen.zeros = None;
                     self.with_builder(GameBuilder::open_variation);
                 }
                 Token::Close => {
-                    self.shape.after_inner_result = false;
+                    self.seen.after_inner_result = false;
                     self.with_builder(GameBuilder::close_variation);
                 }
                 Token::Comment => self.comment(),
@@ -147,7 +150,7 @@ impl Reader {
         self.finished.take()
     }
 
-    /// `None` is the end of the file.
+    /// Pushes the bytes or, given `None`, ends the file.
     #[cfg(feature = "server")]
     pub(crate) fn push_or_finish(&mut self, bytes: Option<&[u8]>) {
         match bytes {
@@ -162,11 +165,11 @@ impl Reader {
         self.lexer.source.push(&[]);
         self.lexer.source.text.shrink_to_fit();
         self.lexer.comment.shrink_to_fit();
-        let comments = self.lexer.comment.len() + self.shape.first_comment.len();
+        let comments = self.lexer.comment.len() + self.seen.first_comment.len();
         self.lexer.source.text.len() + comments + self.builder.as_ref().map_or(0, GameBuilder::held_bytes)
     }
 
-    /// Gives the number of moves that it has played.
+    /// Takes the fast path through the plain moves that follow, and returns how many it played.
     #[inline]
     fn stride(&mut self) -> usize {
         let Some((movetext, room)) = self.builder.as_mut().and_then(|builder| builder.plain_main_line(&self.lexer))
@@ -184,8 +187,8 @@ impl Reader {
     #[inline]
     fn with_builder<T>(&mut self, step: impl FnOnce(&mut GameBuilder, &Lexer) -> T) -> T {
         let builder = self.builder.get_or_insert_with(|| {
-            let start = self.shape.first_number.unwrap_or_else(|| Start::here(&self.lexer));
-            let first_comment = self.lexer.gives_annotations.then(|| std::mem::take(&mut self.shape.first_comment));
+            let start = self.seen.first_number.unwrap_or_else(|| GameStart::here(&self.lexer));
+            let first_comment = self.lexer.gives_annotations.then(|| std::mem::take(&mut self.seen.first_comment));
             let mut builder = GameBuilder::new(start, first_comment);
             builder.faults.warnings.extend(self.skipped.take());
             builder
@@ -205,14 +208,14 @@ impl Reader {
     }
 
     fn end_game(&mut self, mut result: Option<(GameResult, Location)>) {
-        let shape = std::mem::take(&mut self.shape);
+        let seen = std::mem::take(&mut self.seen);
         let prose = std::mem::take(&mut self.lexer.prose);
         let Some(mut builder) = self.builder.take() else { return };
-        if shape.prose == Some(Place::AfterMoves) && prose.likeness == Likeness::Words {
+        if seen.prose == Some(ProsePlace::AfterMoves) && prose.likeness == Likeness::Words {
             let signature = builder.faults.error.take().map(|first| skipped("after the moves", first));
             builder.faults.warnings.extend(signature);
         }
-        if let Some((at, _)) = shape.zeros.filter(|(_, moves)| *moves == shape.moves && result.is_none()) {
+        if let Some((at, _)) = seen.zeros.filter(|(_, moves)| *moves == seen.moves && result.is_none()) {
             builder.take_back(at);
             result = Some((GameResult::NoResult, at));
         }
@@ -224,11 +227,12 @@ impl Reader {
         self.games += 1;
     }
 
-    /// Drops what has been read since the last game, if it is prose no more like chess than `most`. It is worth a warning
-    /// between games, and before the first if it is more like chess than `most_in_silence`.
+    /// Drops what has been read since the last game, if it is prose that looks no more like chess than `most`. That
+    /// gives a warning between games. Before the first game it does so only if the prose looks more like chess than
+    /// `most_in_silence`.
     fn skip_prose(&mut self, most: Likeness, most_in_silence: Likeness) {
         let likeness = self.lexer.prose.likeness;
-        let is_prose = self.shape.prose == Some(Place::BetweenGames) && likeness <= most;
+        let is_prose = self.seen.prose == Some(ProsePlace::BetweenGames) && likeness <= most;
         let Some(faults) = self.builder.take_if(|_| is_prose).map(|prose| prose.faults) else { return };
         let place = if self.games > 0 { "between games" } else { "before the game" };
         let is_notable = |first: &Fault| self.games > 0 || likeness > most_in_silence || first.token.starts_with('[');
@@ -237,7 +241,7 @@ impl Reader {
         self.end_game(None);
     }
 
-    /// Whatever comes next is another game.
+    /// Ends the open game, so that whatever comes next starts another.
     fn leave_game(&mut self) {
         self.skip_prose(Likeness::Doubtful, Likeness::Words);
         self.end_game(None);
@@ -272,21 +276,21 @@ impl Reader {
         if is_first && self.lexer.breaks_before > 0 {
             self.first_number_on_line();
         }
-        self.shape.is_after_number = true;
+        self.seen.is_after_number = true;
         match &mut self.builder {
             Some(builder) if self.lexer.gives_annotations => builder.add_number(),
             Some(_) => {}
-            None => _ = self.shape.first_number.get_or_insert_with(|| Start::here(&self.lexer)),
+            None => _ = self.seen.first_number.get_or_insert_with(|| GameStart::here(&self.lexer)),
         }
     }
 
-    /// A new line that starts from `1.` is a game: after a title, or after a game that has no result.
+    /// Starts a new game at a line that begins with `1.`, if it follows a title or a game that has no result.
     fn first_number_on_line(&mut self) {
         self.skip_prose(Likeness::Doubtful, Likeness::Words);
-        if (self.shape.moves >= 2 || self.shape.zeros.is_some())
+        if (self.seen.moves >= 2 || self.seen.zeros.is_some())
             && self.builder.as_ref().is_some_and(|builder| {
                 let breaks_needed = if builder.has_tags() { 2 } else { 1 };
-                self.lexer.breaks_before >= breaks_needed && (builder.depth == 0 || self.shape.after_inner_result)
+                self.lexer.breaks_before >= breaks_needed && (builder.depth == 0 || self.seen.after_inner_result)
             })
         {
             self.end_game(None);
@@ -294,12 +298,12 @@ impl Reader {
     }
 
     fn comment(&mut self) {
-        let is_after_result = self.lexer.breaks_before == 0 && self.games > 0 && self.shape.first_number.is_none();
+        let is_after_result = self.lexer.breaks_before == 0 && self.games > 0 && self.seen.first_number.is_none();
         match &mut self.builder {
             Some(builder) => builder.add_comment(&self.lexer.comment),
-            None if is_after_result && self.shape.first_comment.is_empty() => {}
-            None if self.shape.first_comment.len() > MAX_GAME_BYTES => {}
-            None => tree::append(&mut self.shape.first_comment, &self.lexer.comment),
+            None if is_after_result && self.seen.first_comment.is_empty() => {}
+            None if self.seen.first_comment.len() > MAX_GAME_BYTES => {}
+            None => tree::append(&mut self.seen.first_comment, &self.lexer.comment),
         }
     }
 
@@ -311,7 +315,7 @@ impl Reader {
 
     #[inline(never)]
     fn symbol(&mut self) {
-        let is_after_number = std::mem::take(&mut self.shape.is_after_number);
+        let is_after_number = std::mem::take(&mut self.seen.is_after_number);
         let symbol = match Symbol::read(self.lexer.text()) {
             Symbol::Unknown(rejection) => self.unglue().unwrap_or(Symbol::Unknown(rejection)),
             symbol => symbol,
@@ -323,11 +327,11 @@ impl Reader {
         match symbol {
             _ if may_be_forfeit => {
                 self.play(symbol);
-                self.shape.zeros = Some((self.lexer.location(), self.shape.moves));
+                self.seen.zeros = Some((self.lexer.location(), self.seen.moves));
             }
             Symbol::Move(_) => {
                 self.play(symbol);
-                self.shape.moves += self.stride();
+                self.seen.moves += self.stride();
             }
             Symbol::NullMove | Symbol::Unknown(_) => self.stray(symbol),
             Symbol::Result(result) => return self.result(result),
@@ -339,8 +343,8 @@ impl Reader {
     }
 
     fn play(&mut self, symbol: Symbol) {
-        self.shape.prose = None;
-        self.shape.moves += self.with_builder(|builder, lexer| {
+        self.seen.prose = None;
+        self.seen.moves += self.with_builder(|builder, lexer| {
             builder.play(symbol, lexer);
             usize::from(builder.depth == 0)
         });
@@ -363,13 +367,14 @@ impl Reader {
             return;
         }
         if self.with_builder(|builder, _| builder.depth > 0) {
-            self.shape.after_inner_result = true;
+            self.seen.after_inner_result = true;
         } else {
             self.closing = Some((result, self.lexer.location()));
         }
     }
 
-    /// A symbol that is no move: a broken tag, the start of a title or a signature, or a fault in the movetext.
+    /// Handles a symbol that is not a move. It is a broken tag, the start of a title or a signature, or a fault in the
+    /// movetext.
     #[cold]
     fn stray(&mut self, symbol: Symbol) {
         let among_tags = self.builder.as_ref().is_some_and(|builder| !builder.past_tags);
@@ -378,26 +383,26 @@ impl Reader {
         {
             return self.broken_tag();
         }
-        let is_numbered = self.shape.first_number.is_some();
+        let is_numbered = self.seen.first_number.is_some();
         let has_tags = self.builder.as_ref().is_some_and(GameBuilder::has_tags);
         let is_below_sound_game = self.lexer.breaks_before > 1
             && self.builder.as_ref().is_some_and(|builder| builder.depth == 0 && builder.faults.error.is_none());
-        if self.shape.prose.is_none() {
+        if self.seen.prose.is_none() {
             self.lexer.prose = Prose::default();
             // A title may start with a number or with a move's name ("e4 openings"), but not with both.
-            if self.shape.moves + usize::from(is_numbered) <= 1 && !has_tags {
-                self.shape.prose = Some(Place::BetweenGames);
-                self.lexer.prose = Prose::after(self.shape.moves > 0, is_numbered);
-            } else if is_below_sound_game && self.shape.moves > 0 {
-                self.shape.prose = Some(Place::AfterMoves);
+            if self.seen.moves + usize::from(is_numbered) <= 1 && !has_tags {
+                self.seen.prose = Some(ProsePlace::BetweenGames);
+                self.lexer.prose = Prose::after(self.seen.moves > 0, is_numbered);
+            } else if is_below_sound_game && self.seen.moves > 0 {
+                self.seen.prose = Some(ProsePlace::AfterMoves);
             } else {
-                self.shape.zeros = None;
+                self.seen.zeros = None;
             }
         }
         self.with_builder(|builder, lexer| builder.play(symbol, lexer));
-        if let Some(place) = self.shape.prose {
+        if let Some(place) = self.seen.prose {
             self.lexer.add_token_to_prose();
-            if place == Place::AfterMoves || !is_numbered {
+            if place == ProsePlace::AfterMoves || !is_numbered {
                 self.lexer.read_line_as_prose();
             }
         }
@@ -413,9 +418,9 @@ impl Reader {
     }
 
     fn unclosed_comment(&mut self, opened: Location) {
-        self.shape.first_number.get_or_insert_with(|| Start::at(opened, &self.lexer));
-        self.shape.prose = None;
-        self.shape.zeros = None;
+        self.seen.first_number.get_or_insert_with(|| GameStart::at(opened, &self.lexer));
+        self.seen.prose = None;
+        self.seen.zeros = None;
         self.with_builder(|builder, _| {
             builder.leave_tags();
             builder.fail(opened, "{", "the comment that opens here is not closed".to_owned());
@@ -424,7 +429,7 @@ impl Reader {
     }
 }
 
-/// The warning for prose, from the error that its `first` word gave.
+/// Turns the error that the `first` word of some prose gave into a warning that the prose is skipped.
 fn skipped(place: &str, first: Fault) -> Fault {
     let message = format!("the text {place} that starts {} is skipped", quoted(&first.token));
     Fault { ply: 0, message, rejection: None, ..first }
