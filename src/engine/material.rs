@@ -29,7 +29,8 @@ impl Board {
 }
 
 impl Position {
-    /// Whether `color` lacks the material to win, however the opponent helps. Each variant has its own test.
+    /// Whether `color` lacks the material to win, however the opponent helps. Each variant has its own test,
+    /// which in Atomic, Antichess and Horde also knows blocked positions.
     #[inline]
     pub fn cannot_mate(&self, color: Color) -> bool {
         if self.ruleset.is_fide() { self.lacks_mating_material(color) } else { (self.rules().cannot_win)(self, color) }

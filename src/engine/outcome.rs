@@ -20,7 +20,7 @@ pub enum Ending {
     Checkmate,
     /// The side to move has no legal move and is not in check. In Antichess that side wins.
     Stalemate,
-    /// Neither side has the pieces to mate.
+    /// Neither side has the pieces to mate or, in a variant, the position is blocked for both.
     InsufficientMaterial,
     /// The position has stood five times.
     FivefoldRepetition,

@@ -40,7 +40,7 @@ pub(crate) struct Rules {
     /// The variant's own ending, if the position has reached it. It comes before checkmate, and leaves no move legal.
     pub(super) ending: fn(&Position) -> Option<Outcome>,
     pub(super) stalemate: fn(&Position) -> Outcome,
-    /// Whether this side lacks the material to win, however the opponent helps.
+    /// Whether this side cannot win, however the opponent helps: it lacks the material, or the position is blocked.
     pub(super) cannot_win: fn(&Position, Color) -> bool,
 }
 

@@ -1,5 +1,6 @@
 //! The engine and the notations, as a library.
 
+mod blockades;
 mod clock;
 mod helpmates;
 mod judging;

@@ -10,6 +10,7 @@ use shakmaty::san::SanPlus;
 use shakmaty::variant::{Variant, VariantPosition};
 use shakmaty::{CastlingMode, EnPassantMode, KnownOutcome, Position as _, PositionError};
 
+use crate::blockades::can_be_won;
 use crate::positions::{placement, random_game, seeded, strewn_position};
 use crate::shakmaty_variants::VARIANTS;
 
@@ -47,10 +48,15 @@ fn assert_alike(ours: &Position, theirs: &VariantPosition) {
         KnownOutcome::Decisive { winner } => GameResult::Win(winner.fold_wb(Color::White, Color::Black)),
         KnownOutcome::Draw => GameResult::Draw,
     });
-    assert_eq!(on_board.map(|outcome| outcome.result), expected, "{ruleset:?} {text}");
-    if expected.is_none() {
-        let cannot_win = shakmaty::Color::ALL.map(|color| theirs.has_insufficient_material(color));
-        assert_eq!(Color::BOTH.map(|color| ours.is_unwinnable_for(color)), cannot_win, "{ruleset:?} {text}");
+    let cannot_win = shakmaty::Color::ALL.map(|color| theirs.has_insufficient_material(color));
+    let is_unwinnable = Color::BOTH.map(|color| ours.is_unwinnable_for(color));
+    if expected.is_none() && is_unwinnable != cannot_win {
+        // shakmaty knows no blocked positions, so each one that we add is checked by playing it out.
+        for ((color, ours_says), theirs_says) in Color::BOTH.into_iter().zip(is_unwinnable).zip(cannot_win) {
+            assert!(ours_says == theirs_says || ours_says && !can_be_won(ours, color), "{ruleset:?} {text}");
+        }
+    } else {
+        assert_eq!(on_board.map(|outcome| outcome.result), expected, "{ruleset:?} {text}");
     }
 }
 

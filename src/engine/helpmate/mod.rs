@@ -42,7 +42,8 @@ impl Position {
     }
 
     /// Whether a fixed, small effort proves that `color` cannot win, however the opponent helps. It decides whether a
-    /// flag fall or a resignation is a draw. Variants go by their material alone. It takes a microsecond or two, and about 20 ms at worst.
+    /// flag fall or a resignation is a draw. Variants go by [`cannot_mate`](Self::cannot_mate) alone. It takes a
+    /// microsecond or two, and about 20 ms at worst.
     pub fn is_unwinnable_for(&self, color: Color) -> bool {
         match glance::glance(self, color) {
             glance::Glance::Unwinnable => true,

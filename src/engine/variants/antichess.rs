@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::blockade::is_blockade;
 use crate::engine::position::Threats;
 use crate::engine::rules::Rules;
 use crate::engine::sink::{First, Sink};
@@ -78,6 +79,8 @@ fn cannot_win(position: &Position, color: Color) -> bool {
         let mover_would_take = (occupied & Bitboard::DARK).len() == 1;
         mover_would_take == (color == position.turn)
     } else {
-        false
+        // With no captures, the only way to win is to have no move. A bishop that can move can always move back.
+        let can_move = |bishop| (attacks::bishop(bishop, occupied) & !occupied).is_any();
+        is_blockade(position, Bitboard::EMPTY) && board.pieces(color, Role::Bishop).any(can_move)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::blockade::{bishop_shades, is_blockade, pawn_attacks};
 use crate::engine::position::Threats;
 use crate::engine::rules::Rules;
 use crate::engine::sink::{Sieve, Sink};
@@ -92,6 +93,29 @@ fn ending(position: &Position) -> Option<Outcome> {
 }
 
 fn cannot_win(position: &Position, color: Color) -> bool {
+    lacks_material(position, color) || is_blocked_for(position, color)
+}
+
+/// Whether nothing can ever explode, and `color` cannot mate either.
+fn is_blocked_for(position: &Position, color: Color) -> bool {
+    let board = &position.board;
+    let kings = board.all(Role::King);
+    // With bishops on both sides, one can shut in its own king for the other.
+    let have_both_bishops = Color::BOTH.into_iter().all(|side| board.pieces(side, Role::Bishop).is_any());
+    if !kings.has_several() || have_both_bishops || !is_blockade(position, kings) {
+        return false;
+    }
+    // Only a bishop can give a new mate. A pawn checks only when its king steps away from the enemy king, and the
+    // square that it has left is then safe.
+    let pawns = board.all(Role::Pawn);
+    let shades = bishop_shades(board, color);
+    let denied = pawns | shades | pawn_attacks(board, color);
+    let has_mating_square = (shades & !pawns).any(|king| (attacks::king(king) & !denied).is_empty());
+    let has_mated = position.turn != color && position.is_checkmate();
+    !has_mating_square && !has_mated
+}
+
+fn lacks_material(position: &Position, color: Color) -> bool {
     let board = &position.board;
     let [ours, theirs] = [color, !color].map(|color| board.side(color) & !board.all(Role::King));
     if board.king(!color).is_none() {

@@ -5,15 +5,8 @@ use crate::engine::{Bitboard, Board, Color, Ending, Move, Outcome, Position, Rol
 
 const HORDE: Bitboard = Bitboard(0x0000_0066_ffff_ffff);
 
-pub(super) const RULES: Rules = Rules {
-    has_long_first_rank: true,
-    initial,
-    check_setup,
-    play,
-    ending,
-    cannot_win: |position, color| color == Color::White && !can_mate(&position.board),
-    ..Rules::STANDARD
-};
+pub(super) const RULES: Rules =
+    Rules { has_long_first_rank: true, initial, check_setup, play, ending, cannot_win, ..Rules::STANDARD };
 
 fn initial() -> Board {
     let mut board = Board::standard();
@@ -39,6 +32,24 @@ fn play(position: &mut Position, played: Move) {
 
 fn ending(position: &Position) -> Option<Outcome> {
     position.board.side(Color::White).is_empty().then_some(Outcome::win(Color::Black, Ending::AllPiecesLost))
+}
+
+fn cannot_win(position: &Position, color: Color) -> bool {
+    match color {
+        Color::White => !can_mate(&position.board) || is_stalemate_forced(position),
+        // The game ends by itself once neither side can win. Lichess plays on while any black unit but the king can
+        // move, and a relay of its games must be able to follow.
+        Color::Black => is_stalemate_forced(position) && !position.any_legal_move(|legal| legal.role != Role::King),
+    }
+}
+
+/// Whether Black is to move, and each of its moves stalemates White.
+fn is_stalemate_forced(position: &Position) -> bool {
+    let avoids_stalemate = |legal| {
+        let after = position.after(legal);
+        after.board.side(Color::White).is_empty() || after.has_legal_move()
+    };
+    position.turn == Color::Black && !position.any_legal_move(avoids_stalemate) && position.has_legal_move()
 }
 
 /// With no king to help, a small horde mates only in a corner that Black's own units close, and only if none of those

@@ -2,6 +2,7 @@
 
 mod antichess;
 mod atomic;
+mod blockade;
 mod crazyhouse;
 mod horde;
 mod king_capture;
