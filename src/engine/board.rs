@@ -39,6 +39,13 @@ impl Board {
     }
 
     /// The squares of one side's pieces of one kind.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Color, Position, Role, Ruleset};
+    ///
+    /// let rooks = Position::initial(Ruleset::Standard).board().pieces(Color::White, Role::Rook);
+    /// assert_eq!(rooks.map(|square| square.to_string()).collect::<Vec<_>>(), ["a1", "h1"]);
+    /// ```
     #[inline]
     pub fn pieces(&self, color: Color, role: Role) -> Bitboard {
         self.side(color) & self.all(role)
@@ -66,6 +73,14 @@ impl Board {
     }
 
     /// The piece on `square`, if any.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Color, Piece, Position, Role, Ruleset, Square};
+    ///
+    /// let position = Position::initial(Ruleset::Standard);
+    /// let d8 = Square::from_name("d8").unwrap();
+    /// assert_eq!(position.board().piece_at(d8), Some(Piece { color: Color::Black, role: Role::Queen }));
+    /// ```
     #[inline]
     pub fn piece_at(&self, square: Square) -> Option<Piece> {
         let color = if self.side(Color::White).contains(square) { Color::White } else { Color::Black };

@@ -20,6 +20,15 @@ impl Position {
     }
 
     /// The pieces that give check.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Ruleset, Square};
+    /// use chess_rules::notation::parse_fen;
+    ///
+    /// let position = parse_fen(Ruleset::Standard, "4k3/8/8/1B6/8/8/8/4K3 b")?;
+    /// assert_eq!(position.checkers().first(), Square::from_name("b5"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn checkers(&self) -> Bitboard {
         self.exposed_king(self.turn)

@@ -64,11 +64,27 @@ impl Board {
 
 impl Position {
     /// The usual initial position.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Color, Position, Ruleset};
+    ///
+    /// let position = Position::initial(Ruleset::Standard);
+    /// assert_eq!(position.turn(), Color::White);
+    /// assert_eq!(position.count_legal_moves(), 20);
+    /// ```
     pub fn initial(ruleset: Ruleset) -> Self {
         Self::set_up(ruleset, (ruleset.rules().initial)())
     }
 
     /// The Chess960 initial position with this number, 0 to 959. Number 518 is the usual one.
+    ///
+    /// ```
+    /// use chess_rules::engine::Position;
+    /// use chess_rules::notation::fen;
+    ///
+    /// assert!(fen(&Position::chess960(0).unwrap()).starts_with("bbqnnrkr/"));
+    /// assert_eq!(Position::chess960(960), None);
+    /// ```
     pub fn chess960(number: u16) -> Option<Self> {
         (number < CHESS960_SETUPS).then(|| Self::set_up(Ruleset::Chess960, Board::initial(back_rank(number))))
     }

@@ -1,5 +1,5 @@
 use super::rules::Repetition;
-use super::{Color, Ending, GameResult, Move, Outcome, Position, Role};
+use super::{Color, Ending, GameResult, Move, Outcome, Position, Rejection, Role};
 
 /// A position and as much of its past as the repetition rules need.
 ///
@@ -40,7 +40,27 @@ impl Game {
         &self.position
     }
 
-    /// Plays a move that the current position has judged or generated.
+    /// Plays `played` if it is legal in the current position, as [`Position::try_play`] does. Like [`play`](Self::play),
+    /// it lets a game go on past an automatic draw.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Game, Position, Ruleset};
+    /// use chess_rules::notation::parse_move;
+    ///
+    /// let mut game = Game::new(Position::initial(Ruleset::Standard));
+    /// let nf3 = parse_move(game.position(), "Nf3")?;
+    /// game.try_play(nf3)?;
+    /// assert_eq!(game.try_play(nf3).unwrap_err().to_string(), "There is no piece on g1.");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn try_play(&mut self, played: Move) -> Result<(), Rejection> {
+        self.position.judge_again(played)?;
+        self.play(played);
+        Ok(())
+    }
+
+    /// Plays a move that the current position has judged or generated. The move is not checked; for one from elsewhere,
+    /// use [`try_play`](Self::try_play).
     #[inline(always)]
     pub fn play(&mut self, played: Move) {
         // The move shows whether it can be undone. To read that from the halfmove clock afterwards, the position would
@@ -79,6 +99,16 @@ impl Game {
     }
 
     /// The ending that the current position brings about by itself, if any.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Ending, Game, GameResult, Ruleset};
+    /// use chess_rules::notation::parse_fen;
+    ///
+    /// let game = Game::new(parse_fen(Ruleset::Standard, "7k/5Q2/6K1/8/8/8/8/8 b")?);
+    /// let outcome = game.outcome().unwrap();
+    /// assert_eq!((outcome.result, outcome.ending), (GameResult::Draw, Ending::Stalemate));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn outcome(&self) -> Option<Outcome> {
         let position = &self.position;
         let is_drawn_by_material = || position.cannot_mate(Color::White) && position.cannot_mate(Color::Black);
@@ -108,6 +138,18 @@ impl Game {
     }
 
     /// The draws that may be claimed now: threefold repetition, then fifty moves. None once there is an outcome.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Ending, Game, Position, Ruleset};
+    /// use chess_rules::notation::parse_move;
+    ///
+    /// let mut game = Game::new(Position::initial(Ruleset::Standard));
+    /// for text in ["Nf3", "Nf6", "Ng1", "Ng8"].repeat(2) {
+    ///     game.play(parse_move(game.position(), text)?);
+    /// }
+    /// assert_eq!(game.claimable_draws(), [Ending::ThreefoldRepetition]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn claimable_draws(&self) -> &'static [Ending] {
         let claims: &[Ending] = match (self.has_stood(3), self.has_idled(Self::FIFTY_MOVES)) {
             (false, false) => return &[],
@@ -124,6 +166,16 @@ impl Game {
     }
 
     /// The outcome if `player` runs out of time now, judged as a resignation is.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Color, Game, GameResult, Ruleset};
+    /// use chess_rules::notation::parse_fen;
+    ///
+    /// let game = Game::new(parse_fen(Ruleset::Standard, "4k3/8/8/8/8/8/8/R3K3 w")?);
+    /// assert_eq!(game.timeout(Color::White).result, GameResult::Draw);
+    /// assert_eq!(game.timeout(Color::Black).result, GameResult::Win(Color::White));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn timeout(&self, player: Color) -> Outcome {
         self.forfeit(player, Ending::Timeout)
     }

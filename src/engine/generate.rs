@@ -9,6 +9,16 @@ use super::{Bitboard, Castling, GameResult, Move, Outcome, Position, Role, Squar
 
 impl Position {
     /// Every legal move. There are none once a variant's own ending has come; a draw by rule leaves them legal.
+    ///
+    /// ```
+    /// use chess_rules::engine::Ruleset;
+    /// use chess_rules::notation::{parse_fen, san};
+    ///
+    /// let position = parse_fen(Ruleset::Standard, "7k/8/8/8/8/8/8/K5R1 b")?;
+    /// let moves: Vec<String> = position.legal_moves().into_iter().map(|legal| san(&position, legal)).collect();
+    /// assert_eq!(moves, ["Kh7"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn legal_moves(&self) -> Vec<Move> {
         let mut moves = Vec::with_capacity(64);
         self.for_each_legal_move(|legal| moves.push(legal));
@@ -16,6 +26,16 @@ impl Position {
     }
 
     /// Calls `visit` with every legal move, without allocating.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Position, Role, Ruleset};
+    ///
+    /// let mut knight_moves = 0;
+    /// Position::initial(Ruleset::Standard).for_each_legal_move(|legal| {
+    ///     knight_moves += usize::from(legal.role() == Role::Knight);
+    /// });
+    /// assert_eq!(knight_moves, 4);
+    /// ```
     pub fn for_each_legal_move(&self, mut visit: impl FnMut(Move)) {
         self.any_legal_move(|legal| {
             visit(legal);

@@ -16,6 +16,17 @@ pub(crate) enum Promotion {
 
 impl Position {
     /// Judges the move from `source` to `target`. `promotion` is ignored unless a pawn promotes.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Reason, Role, Ruleset, Square};
+    /// use chess_rules::notation::parse_fen;
+    ///
+    /// let position = parse_fen(Ruleset::Standard, "7k/4P3/8/8/8/8/8/K7 w")?;
+    /// let [e7, e8] = ["e7", "e8"].map(|name| Square::from_name(name).unwrap());
+    /// assert_eq!(position.judge(e7, e8, None).unwrap_err().reason, Reason::PromotionRequired);
+    /// assert_eq!(position.judge(e7, e8, Some(Role::Queen))?.promotion(), Some(Role::Queen));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn judge(&self, source: Square, target: Square, promotion: Option<Role>) -> Result<Move, Rejection> {
         let promotion = promotion.map_or(Promotion::None, Promotion::IfNeeded);
         self.unless_over(self.judge_squares(source, target, promotion))
@@ -32,6 +43,23 @@ impl Position {
             target: Some(target),
             ..rejection.with_turn(self.turn)
         }))
+    }
+
+    /// Judges a move that another position may have made.
+    pub(super) fn judge_again(&self, played: Move) -> Result<(), Rejection> {
+        let judged = if played.is_drop() {
+            self.judge_drop(played.role, played.to)
+        } else if let Some(castling) = played.castling() {
+            self.unless_over(self.judge_castling(castling.wing))
+        } else {
+            self.judge(played.from, played.to, played.promotion)
+        }?;
+        if judged == played {
+            return Ok(());
+        }
+        // The squares make a legal move here too, but with another piece or another victim.
+        let mismatch = Rejection::new(Reason::NoMatchingPiece).with_turn(self.turn);
+        Err(Rejection { role: Some(played.role), target: Some(played.target(self.ruleset)), ..mismatch })
     }
 
     /// Replaces the verdict with `GameOver` if the game has already ended on the board.

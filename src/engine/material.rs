@@ -9,6 +9,12 @@ const VALUES: [(Role, f64); 4] = [(Role::Queen, 9.0), (Role::Rook, 5.0), (Role::
 impl Board {
     /// One side's points: queen 9, rook 5, bishop 3, knight 2.5, and a pawn 1, or 0.5 if it shares
     /// its file with another of its side.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Color, Position, Ruleset};
+    ///
+    /// assert_eq!(Position::initial(Ruleset::Standard).board().score(Color::White), 38.0);
+    /// ```
     pub fn score(&self, color: Color) -> f64 {
         let pieces = VALUES.map(|(role, value)| self.pieces(color, role).len() as f64 * value);
         let pawns = (0..8).map(|file| match (self.pieces(color, Role::Pawn) & Bitboard::file(file)).len() {

@@ -1,10 +1,41 @@
 //! Plays a move.
 
 use super::rules::Rules;
-use super::{Bitboard, Move, Position, Role};
+use super::{Bitboard, Move, Position, Rejection, Role};
 
 impl Position {
-    /// Plays a move that this position has judged or generated.
+    /// Plays `played` if it is one of this position's legal moves. Otherwise it says why not, and changes nothing.
+    ///
+    /// A move knows what it captures, so one that was made for another position must capture the same kind of piece here.
+    ///
+    /// ```
+    /// use chess_rules::engine::{Position, Reason, Ruleset};
+    /// use chess_rules::notation::parse_move;
+    ///
+    /// let mut position = Position::initial(Ruleset::Standard);
+    /// let e4 = parse_move(&position, "e4")?;
+    /// position.try_play(e4)?;
+    /// assert_eq!(position.try_play(e4).unwrap_err().reason, Reason::EmptySource);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn try_play(&mut self, played: Move) -> Result<(), Rejection> {
+        self.judge_again(played)?;
+        self.play(played);
+        Ok(())
+    }
+
+    /// Plays a move that this position has judged or generated. The move is not checked: one from another position can
+    /// leave a board that makes no sense. For those, use [`try_play`](Self::try_play).
+    ///
+    /// ```
+    /// use chess_rules::engine::{Color, Position, Ruleset};
+    /// use chess_rules::notation::parse_move;
+    ///
+    /// let mut position = Position::initial(Ruleset::Standard);
+    /// position.play(parse_move(&position, "Nf3")?);
+    /// assert_eq!(position.turn(), Color::Black);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline(always)]
     pub fn play(&mut self, played: Move) {
         if self.ruleset.is_fide() {

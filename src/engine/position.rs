@@ -1,9 +1,30 @@
+use std::hash::{Hash, Hasher};
+
 use super::{Bitboard, Board, Color, Role, Ruleset, Square, attacks};
 
 /// How many pieces each side holds in Crazyhouse, indexed by colour and then by role. A pocket never holds a king.
 pub(crate) type Pockets = [[u8; 5]; 2];
 
 /// A playable position under one ruleset. It knows no history: [`Game`](super::Game) does.
+///
+/// Two positions are equal if they have the same ruleset and the same FEN. So the move counters count, and an en passant
+/// square counts only if the capture is legal. To find transpositions or repetitions, which ignore the counters, compare
+/// [`key`](Self::key)s or use a [`Game`](super::Game).
+///
+/// ```
+/// use chess_rules::engine::{Position, Ruleset};
+/// use chess_rules::notation::{parse_fen, parse_move};
+///
+/// let mut played = Position::initial(Ruleset::Standard);
+/// played.play(parse_move(&played, "e4")?);
+/// let read = parse_fen(Ruleset::Standard, "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq - 0 1")?;
+/// assert_eq!(played, read);
+///
+/// let later = parse_fen(Ruleset::Standard, "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq - 4 3")?;
+/// assert_ne!(played, later);
+/// assert_eq!(played.key(), later.key());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
     pub(super) board: Board,
@@ -106,6 +127,23 @@ impl Position {
             && self.castling_rooks == other.castling_rooks
             && (self.promoted, self.pockets, self.checks) == (other.promoted, other.pockets, other.checks)
             && self.en_passant_square() == other.en_passant_square()
+    }
+}
+
+impl PartialEq for Position {
+    fn eq(&self, other: &Self) -> bool {
+        self.ruleset == other.ruleset
+            && self.halfmove_clock == other.halfmove_clock
+            && self.move_number == other.move_number
+            && self.repeats(other)
+    }
+}
+
+impl Eq for Position {}
+
+impl Hash for Position {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.ruleset, self.halfmove_clock, self.move_number, self.key()).hash(state);
     }
 }
 

@@ -11,6 +11,14 @@ impl Square {
     }
 
     /// The square called `name`, such as `e4` or `E4`.
+    ///
+    /// ```
+    /// use chess_rules::engine::Square;
+    ///
+    /// let e4 = Square::from_name("e4").unwrap();
+    /// assert_eq!((e4.file(), e4.rank()), (4, 3));
+    /// assert_eq!(Square::from_name("i9"), None);
+    /// ```
     pub fn from_name(name: &str) -> Option<Self> {
         match *name.as_bytes() {
             [file, rank] => Self::new(file.to_ascii_lowercase().wrapping_sub(b'a'), rank.wrapping_sub(b'1')),

@@ -15,6 +15,18 @@ const EPD_OPCODES: [&str; 14] =
 /// Missing fields are `w - - 0 1`. A castling right whose king or rook is not at home is dropped,
 /// and so is an en passant square with no legal capture. Pockets are `[PNq]` or a ninth rank, and
 /// checks are `3+3` remaining or `+0+0` given.
+///
+/// ```
+/// use chess_rules::engine::{Color, Ruleset};
+/// use chess_rules::notation::parse_fen;
+///
+/// let position = parse_fen(Ruleset::Standard, "4k3/8/8/8/8/8/8/4K2R b K - 0 40")?;
+/// assert_eq!((position.turn(), position.move_number()), (Color::Black, 40));
+///
+/// let error = parse_fen(Ruleset::Standard, "4k3/8/8/8/8/8/8/8 w").unwrap_err();
+/// assert_eq!(error.to_string(), "White has no king; each side needs exactly one");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn parse_fen(ruleset: Ruleset, text: &str) -> Result<Position, FenError> {
     Ok(read(Some(ruleset.rules()), text, MAX_COUNTER)?.check_input(ruleset)?)
 }

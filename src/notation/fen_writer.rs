@@ -105,6 +105,14 @@ impl FenBuffer {
 
 /// Writes X-FEN, with an en passant square only when that capture is legal. Crazyhouse adds `[PNq]` and
 /// `Q~`, and Three-check the checks that remain, as `3+3`.
+///
+/// ```
+/// use chess_rules::engine::{Position, Ruleset};
+/// use chess_rules::notation::fen;
+///
+/// let position = Position::initial(Ruleset::Standard);
+/// assert_eq!(fen(&position), "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1");
+/// ```
 pub fn fen(position: &Position) -> String {
     let mut out = FenBuffer { bytes: [0; CAPACITY + GAP_BYTES], length: 0 };
     out.placement(position.board());

@@ -6,6 +6,16 @@ use crate::engine::{
 };
 
 /// Reads a move in UCI, SAN or long algebraic, and judges it in `position`.
+///
+/// ```
+/// use chess_rules::engine::{Position, Reason, Ruleset};
+/// use chess_rules::notation::parse_move;
+///
+/// let position = Position::initial(Ruleset::Standard);
+/// assert_eq!(parse_move(&position, "Nf3")?, parse_move(&position, "g1f3")?);
+/// assert_eq!(parse_move(&position, "Bc4").unwrap_err().reason, Reason::PathBlocked);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
     MoveText::parse(text)?.resolve(position)
 }

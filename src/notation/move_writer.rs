@@ -1,6 +1,15 @@
 use crate::engine::{Bitboard, Move, Position, Promotion, Role, Ruleset, Square, Wing, reach};
 
 /// Writes a move in UCI. Castling is `e1g1`, but in Chess960 the king onto its rook. A drop is `N@f3`.
+///
+/// ```
+/// use chess_rules::engine::{Position, Ruleset};
+/// use chess_rules::notation::{parse_move, uci};
+///
+/// let position = Position::initial(Ruleset::Standard);
+/// assert_eq!(uci(position.ruleset(), parse_move(&position, "Nf3")?), "g1f3");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn uci(ruleset: Ruleset, played: Move) -> String {
     let mut text = String::with_capacity(5);
     append_uci(&mut text, ruleset, played);
@@ -19,6 +28,15 @@ pub(crate) fn append_uci(text: &mut String, ruleset: Ruleset, played: Move) {
 }
 
 /// Writes in SAN a move that is legal in `position`. It ends in `#` whenever it leaves a winner, except in king capture.
+///
+/// ```
+/// use chess_rules::engine::Ruleset;
+/// use chess_rules::notation::{parse_fen, parse_move, san};
+///
+/// let position = parse_fen(Ruleset::Standard, "6k1/5ppp/8/8/8/8/8/R3K3 w")?;
+/// assert_eq!(san(&position, parse_move(&position, "a1a8")?), "Ra8#");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn san(position: &Position, played: Move) -> String {
     san_and_check(position, played).0
 }

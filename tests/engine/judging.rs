@@ -1,9 +1,9 @@
 //! Judging one move must agree with generating them all.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use chess_rules::engine::{Reason, Role, Square};
-use chess_rules::notation::fen;
+use chess_rules::engine::{Game, Reason, Role, Square};
+use chess_rules::notation::{fen, parse_fen};
 
 use crate::positions::{RULESETS, mixed_positions};
 
@@ -45,4 +45,40 @@ fn judging_agrees_with_the_generator_for_every_pair_of_squares_and_every_drop() 
             assert_eq!(judged, generated.into_iter().collect(), "{}", fen(&position));
         }
     }
+}
+
+#[test]
+fn try_play_takes_exactly_the_legal_moves_and_a_refusal_changes_nothing() {
+    let all_positions = RULESETS.into_iter().flat_map(|ruleset| mixed_positions(ruleset, 200));
+    let foreign_moves: HashSet<_> = all_positions.flat_map(|position| position.legal_moves()).collect();
+    for position in RULESETS.into_iter().flat_map(|ruleset| mixed_positions(ruleset, 20)) {
+        let legal_moves = position.legal_moves();
+        for &tried in foreign_moves.iter().chain(&legal_moves) {
+            let is_legal = legal_moves.contains(&tried);
+            let mut expected = position;
+            if is_legal {
+                expected.play(tried);
+            }
+            let mut after = position;
+            let mut game = Game::new(position);
+            assert_eq!([after.try_play(tried).is_ok(), game.try_play(tried).is_ok()], [is_legal; 2], "{tried:?}");
+            assert_eq!([after, *game.position()], [expected; 2]);
+        }
+    }
+}
+
+#[test]
+fn positions_are_equal_exactly_if_their_ruleset_and_fen_are() {
+    let mut texts = HashMap::new();
+    for ruleset in RULESETS {
+        for position in mixed_positions(ruleset, 2000) {
+            let text = (ruleset, fen(&position));
+            assert_eq!(*texts.entry(position).or_insert_with(|| text.clone()), text);
+            // A FEN drops an en passant square where no capture is legal, though the played position still knows it.
+            if let Ok(read) = parse_fen(ruleset, &text.1) {
+                assert_eq!(texts.get(&read), Some(&text));
+            }
+        }
+    }
+    assert_eq!(texts.values().collect::<HashSet<_>>().len(), texts.len());
 }

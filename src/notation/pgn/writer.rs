@@ -23,6 +23,17 @@ const DERIVED: [&str; 5] = ["Result", "FEN", "SetUp", "Variant", "Termination"];
 /// Of `tags`, those are written whose name matches `[A-Z][A-Za-z0-9_]*` and is not `Result`, `FEN`,
 /// `SetUp`, `Variant` or `Termination`. Of two with one name, the later counts. A `Date` is written as `YYYY.MM.DD`;
 /// one that cannot be read so goes into `DateText`.
+///
+/// ```
+/// use chess_rules::engine::{Position, Ruleset};
+/// use chess_rules::notation::parse_move;
+/// use chess_rules::notation::pgn::write_game;
+///
+/// let initial = Position::initial(Ruleset::Standard);
+/// let pgn = write_game([("White", "Home")], &initial, &[parse_move(&initial, "e4")?], None);
+/// assert!(pgn.contains("[White \"Home\"]") && pgn.ends_with("1. e4 *\n\n"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn write_game<'a>(
     tags: impl IntoIterator<Item = (&'a str, &'a str)>,
     initial: &Position,

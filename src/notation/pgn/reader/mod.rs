@@ -111,6 +111,20 @@ impl Reader {
     }
 
     /// The next game that is complete in the bytes so far.
+    ///
+    /// ```
+    /// use chess_rules::notation::pgn::Reader;
+    ///
+    /// let mut reader = Reader::new();
+    /// reader.push(b"[White \"Home\"]\n1. e4 e5 1-0\n\n1. d4");
+    /// let first = reader.next_game().unwrap();
+    /// assert_eq!((first.tags.get("White"), first.moves.len()), (Some("Home"), 2));
+    ///
+    /// // The second game may go on, until the reader is told that the file has ended.
+    /// assert!(reader.next_game().is_none());
+    /// reader.finish();
+    /// assert_eq!(reader.next_game().unwrap().moves.len(), 1);
+    /// ```
     pub fn next_game(&mut self) -> Option<Report> {
         while self.finished.is_none() {
             if self.closing.is_some() {
