@@ -107,7 +107,8 @@ impl Request {
 
     /// A drop is no move at all where there are no pockets, whatever the state of the game.
     pub(super) fn is_malformed_in(self, game: &Snapshot) -> bool {
-        matches!(self, Self::Move(MoveRequest { text: MoveText::Drop(..), .. })) && !game.position().rules().has_pockets
+        matches!(self, Self::Move(request) if request.text.dropped_role().is_some())
+            && !game.position().rules().has_pockets
     }
 
     /// Whether a finished game counts as having done this.

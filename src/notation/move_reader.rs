@@ -75,6 +75,12 @@ impl MoveText {
         Ok(Self::Drop(role, read_square(target)?))
     }
 
+    /// The piece that the move drops, if it is a drop.
+    #[cfg(feature = "server")]
+    pub(crate) const fn dropped_role(self) -> Option<Role> {
+        if let Self::Drop(role, _) = self { Some(role) } else { None }
+    }
+
     /// Sets the piece to promote to, if the move turns out to promote. Returns false if the text names another piece.
     #[cfg(feature = "server")]
     pub(crate) fn offer_promotion(&mut self, role: Role) -> bool {

@@ -72,7 +72,7 @@ pub(super) async fn play(
             .r#move
             .as_ref()
             .map(|sent| [&sent.text, &sent.source, &sent.target].map(|part| excerpt(part)).concat());
-        if let (Some(attempt), Ok(MoveText::Drop(role, _))) = (&mut log.attempt, text)
+        if let (Some(attempt), Some(role)) = (&mut log.attempt, text.ok().and_then(MoveText::dropped_role))
             && !attempt.contains('@')
         {
             attempt.insert_str(0, &format!("{}@", char::from(role.letter())));
