@@ -24,6 +24,7 @@ mod fen_reader;
 mod fen_writer;
 mod move_reader;
 mod move_resolver;
+mod move_text;
 mod move_writer;
 pub mod pgn;
 
@@ -38,7 +39,7 @@ pub use move_writer::{san, uci};
 pub(crate) use {
     fen_error::FenErrorKind,
     fen_reader::parse_own_fen,
-    move_reader::MoveText,
+    move_text::MoveText,
     move_writer::{append_uci, san_and_check},
 };
 

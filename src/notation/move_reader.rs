@@ -5,15 +5,15 @@ use arrayvec::ArrayVec;
 use crate::engine::{Bitboard, Promotion, Reason, Rejection, Role, Square, Wing};
 use crate::text::{is_blank, is_dash};
 
-const MAX_BYTES: usize = 64;
-const MALFORMED: Rejection = Rejection::new(Reason::Malformed);
-const OFF_BOARD: Rejection = Rejection::new(Reason::OffBoard);
+pub(super) const MAX_BYTES: usize = 64;
+pub(super) const MALFORMED: Rejection = Rejection::new(Reason::Malformed);
+pub(super) const OFF_BOARD: Rejection = Rejection::new(Reason::OffBoard);
 /// Stands for ♗ and ♝, which, unlike the letter b, never mean a file. This byte does not occur in UTF-8.
 const BISHOP_FIGURINE: u8 = 0xff;
 
 /// A move as written. Only a position can say which move it means, if any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum MoveText {
+pub(super) enum WrittenMove {
     Castling(Wing),
     /// A drop. Its target is `None` if that is off the board: the ruleset decides whether that is `OffBoard` or, where
     /// there are no drops, `Malformed`.
@@ -33,7 +33,7 @@ pub(crate) enum MoveText {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mover {
+pub(super) enum Mover {
     Piece(Role),
     /// `b`: the b-pawn if it stands diagonally behind the target, otherwise a bishop.
     PawnElseBishop,
@@ -44,9 +44,9 @@ pub(crate) enum Mover {
     PawnUnlessForeign(u8),
 }
 
-impl MoveText {
+impl WrittenMove {
     #[inline(always)]
-    pub(crate) fn parse(text: &str) -> Result<Self, Rejection> {
+    pub(super) fn parse(text: &str) -> Result<Self, Rejection> {
         parse_plain(text.as_bytes()).map_or_else(|| Self::parse_unusual(text), Ok)
     }
 
@@ -58,53 +58,11 @@ impl MoveText {
             _ => parse_any(&to_ascii(text)?),
         }
     }
-
-    /// A move given as two square names.
-    #[cfg(feature = "server")]
-    pub(crate) fn from_squares(source: &str, target: &str) -> Result<Self, Rejection> {
-        let square = |name| read_square(name)?.ok_or(OFF_BOARD);
-        match (square(source), square(target)) {
-            (Ok(source), Ok(target)) => Ok(Self::Coordinates { source, target, promotion: Promotion::None }),
-            (Err(MALFORMED), _) | (_, Err(MALFORMED)) => Err(MALFORMED),
-            _ => Err(OFF_BOARD),
-        }
-    }
-
-    #[cfg(feature = "server")]
-    pub(crate) fn from_drop(role: Role, target: &str) -> Result<Self, Rejection> {
-        Ok(Self::Drop(role, read_square(target)?))
-    }
-
-    /// The piece that the move drops, if it is a drop.
-    #[cfg(feature = "server")]
-    pub(crate) const fn dropped_role(self) -> Option<Role> {
-        if let Self::Drop(role, _) = self { Some(role) } else { None }
-    }
-
-    /// Sets the piece to promote to, if the move turns out to promote. Returns false if the text names another piece.
-    #[cfg(feature = "server")]
-    pub(crate) fn offer_promotion(&mut self, role: Role) -> bool {
-        let (Self::Coordinates { promotion, .. } | Self::San { promotion, .. }) = self else { return true };
-        if let Promotion::Named(named) = *promotion {
-            return named == role;
-        }
-        *promotion = Promotion::IfNeeded(role);
-        true
-    }
-}
-
-/// Reads a square's name. It gives `None` for a square off the board.
-#[cfg(feature = "server")]
-fn read_square(name: &str) -> Result<Option<Square>, Rejection> {
-    match split_square(name.trim_matches(is_blank).as_bytes()) {
-        Some(([], square)) if name.len() <= MAX_BYTES => Ok(square),
-        _ => Err(MALFORMED),
-    }
 }
 
 /// Reads the spellings that programs nearly always send. [`parse_any`] reads them the same way, but more slowly.
 #[inline(always)]
-pub(super) fn parse_plain(text: &[u8]) -> Option<MoveText> {
+pub(super) fn parse_plain(text: &[u8]) -> Option<WrittenMove> {
     let text = text.split_at_checked(text.len() - usize::from(text.last() == Some(&b'+')))?.0;
     let [before @ .., file, rank] = text else { return None };
     let square = |file: u8, rank: u8| Square::new(file.wrapping_sub(b'a'), rank.wrapping_sub(b'1'));
@@ -118,11 +76,11 @@ pub(super) fn parse_plain(text: &[u8]) -> Option<MoveText> {
         [file @ (b'a' | b'c'..=b'h'), b'x'] => {
             (Role::Pawn, Bitboard::file(file - b'a') & !Bitboard::file(target.file()))
         }
-        [letter, b'@'] => return Some(MoveText::Drop(Role::from_letter(letter)?, Some(target))),
-        [file, rank] => return Some(MoveText::Coordinates { source: square(file, rank)?, target, promotion }),
+        [letter, b'@'] => return Some(WrittenMove::Drop(Role::from_letter(letter)?, Some(target))),
+        [file, rank] => return Some(WrittenMove::Coordinates { source: square(file, rank)?, target, promotion }),
         _ => return None,
     };
-    Some(MoveText::San { mover: Mover::Piece(role), sources, target, promotion })
+    Some(WrittenMove::San { mover: Mover::Piece(role), sources, target, promotion })
 }
 
 fn to_ascii(text: &str) -> Result<ArrayVec<u8, MAX_BYTES>, Rejection> {
@@ -149,10 +107,10 @@ fn to_ascii(text: &str) -> Result<ArrayVec<u8, MAX_BYTES>, Rejection> {
     Ok(ascii)
 }
 
-fn parse_any(text: &[u8]) -> Result<MoveText, Rejection> {
+fn parse_any(text: &[u8]) -> Result<WrittenMove, Rejection> {
     let text = without_suffixes(text.trim_ascii_start());
     if let Some(wing) = castling_wing(text) {
-        return Ok(MoveText::Castling(wing));
+        return Ok(WrittenMove::Castling(wing));
     }
     // ChessBase's null move, not a square off the board.
     if text.eq_ignore_ascii_case(b"Z0") {
@@ -162,8 +120,8 @@ fn parse_any(text: &[u8]) -> Result<MoveText, Rejection> {
     let (before, target) = split_square(body).ok_or(MALFORMED)?;
     if let Some(letter) = before.trim_ascii_end().strip_suffix(b"@") {
         return match (letter.trim_ascii_end(), promotion) {
-            ([], Promotion::None) => Ok(MoveText::Drop(Role::Pawn, target)),
-            ([letter], Promotion::None) => Ok(MoveText::Drop(piece_named(*letter).ok_or(MALFORMED)?, target)),
+            ([], Promotion::None) => Ok(WrittenMove::Drop(Role::Pawn, target)),
+            ([letter], Promotion::None) => Ok(WrittenMove::Drop(piece_named(*letter).ok_or(MALFORMED)?, target)),
             _ => Err(MALFORMED),
         };
     }
@@ -179,7 +137,7 @@ fn parse_any(text: &[u8]) -> Result<MoveText, Rejection> {
         other => other.copied().and_then(piece_named).is_some(),
     };
     if !starts_with_piece && let Some(([], source)) = split_square(origin) {
-        return Ok(MoveText::Coordinates {
+        return Ok(WrittenMove::Coordinates {
             source: source.ok_or(OFF_BOARD)?,
             target: target.ok_or(OFF_BOARD)?,
             promotion,
@@ -204,7 +162,7 @@ fn parse_any(text: &[u8]) -> Result<MoveText, Rejection> {
         [letter @ (b'A' | b'C'..=b'H')] if !target_is_capital => Mover::PawnUnlessForeign(*letter),
         _ => mover,
     };
-    Ok(MoveText::San { mover, sources: file & rank & shape, target, promotion })
+    Ok(WrittenMove::San { mover, sources: file & rank & shape, target, promotion })
 }
 
 /// Drops check marks, annotations and `e.p.`, in any order.
@@ -227,8 +185,8 @@ fn castling_wing(text: &[u8]) -> Option<Wing> {
     match text {
         [one, b'-', two] if [one, two].into_iter().all(is_ring) => Some(Wing::King),
         [one, b'-', two, b'-', three] if [one, two, three].into_iter().all(is_ring) => Some(Wing::Queen),
-        b"OO" | b"oo" => Some(Wing::King),
-        b"OOO" | b"ooo" => Some(Wing::Queen),
+        b"OO" | b"oo" | b"00" => Some(Wing::King),
+        b"OOO" | b"ooo" | b"000" => Some(Wing::Queen),
         _ => None,
     }
 }
@@ -248,7 +206,7 @@ fn split_promotion(text: &[u8]) -> Result<(&[u8], Promotion), Rejection> {
 }
 
 /// Splits off a final letter and number, which are `None` if they name a square off the board.
-fn split_square(text: &[u8]) -> Option<(&[u8], Option<Square>)> {
+pub(super) fn split_square(text: &[u8]) -> Option<(&[u8], Option<Square>)> {
     let digits = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     let (before, name) = text.split_at(text.len().checked_sub(digits + 1)?);
     match *name {

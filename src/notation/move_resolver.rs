@@ -1,11 +1,14 @@
 //! Finds the move that a text means in a position.
 
-use super::move_reader::{MoveText, Mover, parse_plain};
+use super::move_reader::{Mover, WrittenMove, parse_plain};
+use super::move_text::MoveText;
 use crate::engine::{
     Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Rules, Square, Wing, between, reach,
 };
 
 /// Reads a move in UCI, SAN or long algebraic, and judges it in `position`.
+///
+/// The move may have its number before it, and emphasis, quotation marks or a full stop round it: `8... O-O`, `**Bb5**.`
 ///
 /// ```
 /// use chess_rules::engine::{Position, Reason, Ruleset};
@@ -25,7 +28,7 @@ pub fn parse_move(position: &Position, text: &str) -> Result<Move, Rejection> {
 /// It builds no `Rejection`, so its values stay in registers. That is what makes reading PGN fast.
 #[inline(always)]
 pub(super) fn plain_san(position: &Position, text: &[u8]) -> Option<Move> {
-    let Some(MoveText::San { mover, sources, target, promotion }) = parse_plain(text) else {
+    let Some(WrittenMove::San { mover, sources, target, promotion }) = parse_plain(text) else {
         return (text == b"O-O" && position.ruleset().is_fide()).then(|| position.judge_castling(Wing::King).ok())?;
     };
     let (role, candidates) = candidates(position, &Rules::STANDARD, mover, sources, target);
@@ -36,9 +39,9 @@ pub(super) fn plain_san(position: &Position, text: &[u8]) -> Option<Move> {
     position.judge_by(&Rules::STANDARD, role, only, target, promotion).ok()
 }
 
-impl MoveText {
+impl WrittenMove {
     #[inline]
-    pub(crate) fn resolve(self, position: &Position) -> Result<Move, Rejection> {
+    pub(super) fn resolve(self, position: &Position) -> Result<Move, Rejection> {
         position.unless_over(match self {
             Self::Drop(role, Some(target)) => return position.judge_drop(role, target),
             Self::Drop(..) if position.rules().has_pockets => return Err(Rejection::new(Reason::OffBoard)),

@@ -1,7 +1,7 @@
 //! Tells titles and signatures from text that might be chess. Only the former may be skipped without a word.
 
 use crate::engine::Square;
-use crate::notation::move_reader::MoveText;
+use crate::notation::move_reader::WrittenMove;
 
 /// The longest move in any language, such as `Dh4xe1`.
 const MOVE_LETTERS: usize = 7;
@@ -53,5 +53,5 @@ impl Prose {
 /// Whether the word could be a move, with the piece's letter in any language.
 fn might_be_move(word: &str) -> bool {
     let last_two = word.get(word.len().saturating_sub(2)..).unwrap_or_default();
-    word.chars().count() <= MOVE_LETTERS && Square::from_name(last_two).is_some() || MoveText::parse(word).is_ok()
+    word.chars().count() <= MOVE_LETTERS && Square::from_name(last_two).is_some() || WrittenMove::parse(word).is_ok()
 }

@@ -2,12 +2,12 @@
 
 use super::result;
 use crate::engine::{GameResult, Move, Position, Reason, Rejection};
-use crate::notation::move_reader::MoveText;
+use crate::notation::move_reader::WrittenMove;
 use crate::text::is_dash;
 
 #[derive(Clone, Copy)]
 pub(super) enum Symbol {
-    Move(MoveText),
+    Move(WrittenMove),
     NullMove,
     Result(GameResult),
     /// An evaluation or other annotation, such as `+-`, `±` or `e.p.`.
@@ -18,7 +18,7 @@ pub(super) enum Symbol {
 impl Symbol {
     #[inline]
     pub(super) fn read(text: &str) -> Self {
-        MoveText::parse(text).map_or_else(|rejection| Self::read_other(text, rejection), Self::Move)
+        WrittenMove::parse(text).map_or_else(|rejection| Self::read_other(text, rejection), Self::Move)
     }
 
     fn read_other(text: &str, rejection: Rejection) -> Self {
@@ -31,7 +31,7 @@ impl Symbol {
         match text.trim_end_matches(is_mark) {
             "" | "N" | "TN" | "ep" | "e.p" => Self::Mark,
             bare if rejection.reason == Reason::Malformed => {
-                MoveText::parse(bare).map_or_else(Self::Unknown, Self::Move)
+                WrittenMove::parse(bare).map_or_else(Self::Unknown, Self::Move)
             }
             _ => Self::Unknown(rejection),
         }
