@@ -175,6 +175,44 @@ fn pasted_games_are_read_and_no_move_is_skipped_in_silence() {
 }
 
 #[test]
+fn what_could_be_a_move_is_played_refused_or_warned_of() {
+    let both_wings = "[FEN \"r3k2r/8/8/8/8/8/8/R3K2R w KQkq\"]\n";
+    for (text, expected) in [
+        ("1. e4 d5 2. d4 ---- 3. e5 *", "3!"),
+        ("1. e4 d5 2. d4 —— 3. e5 *", "3!"),
+        ("1. e4 d5 2. d4\n---\n3. e5 *", "3!"),
+        ("1. e4 d5 2. d4 — 3. e5 *", "4?"),
+        ("1. --- e5 *", "0!"),
+        ("1. e4 (1. --- e5) e5 *", "2"),
+        ("[Event \"a\"]\n1. e4 e5\n--------\n[Event \"b\"]\n1. d4 *", "2? 1"),
+        ("--- Round 1 ---\n1. e4 e5 1-0\n--------\n1. d4 - d5 *", "2 2?"),
+        ("1. d4 N\nf6 *", "1!"),
+        ("1. e4 d5 2. Nc3 a6 N xd5 *", "4!"),
+        ("1. N e4 *", "0!"),
+        ("1. d4 N {new} f6 *", "2"),
+        ("1. d4 N g8f6 *", "2"),
+        ("1. d4 d5 (1... e6 2. c4 N f6) *", "2?"),
+        ("1. 5254 5755 2. 7163! 2836 *", "4"),
+        ("[Event \"a\"]\n\n5254 5755 *", "2"),
+        ("[FEN \"7k/P7/8/8/8/8/8/K7 w\"]\n1. 17182 8877 *", "2"),
+        ("1. 5255 *", "0!"),
+        ("1. e4 e5 2. 716 Nc6 *", "2!"),
+        ("1. e4 e5 17 2. Nf3 *", "3?"),
+        ("[FEN \"4k3/8/8/8/8/8/4P3/4K3 w - - 0 1213\"]\n1213 e4 Kd7 1214 e5 *", "3"),
+        ("1858 Paris\n\n1. e4 e5 *", "2"),
+        (&format!("{both_wings}1. 00 000. *"), "2"),
+        (&format!("{both_wings}1. O-O-\nO *"), "0!"),
+        (&format!("{both_wings}1. 0–0–\n0 *"), "0!"),
+        (&format!("{both_wings}1. O-O-+ *"), "1"),
+        ("[pgnv]1. e4 *[/pgnv]", "1"),
+    ] {
+        assert_eq!(shape(text), expected, "{text}");
+    }
+    let numeric = read(b"[FEN \"7k/P7/8/8/8/8/8/K7 w\"]\n1. 17184 *");
+    assert_eq!(numeric[0].last.as_ref().map(fen).unwrap(), "N6k/8/8/8/8/8/8/K7 b - - 0 1");
+}
+
+#[test]
 fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
     let tags = |count| (0..count).map(|number| format!("[Tag{number} \"x\"]\n")).collect::<String>();
     let nested = |depth| format!("1. e4 {}{} *", "(1. d4 ".repeat(depth), ")".repeat(depth));
@@ -221,7 +259,7 @@ fn a_repetition_is_seen_at_the_end_of_a_game() {
     }
 }
 
-const TOKENS: [&str; 38] = [
+const TOKENS: [&str; 44] = [
     "[Event \"a\"]",
     "[",
     "]",
@@ -260,6 +298,12 @@ const TOKENS: [&str; 38] = [
     "<br />",
     "Thanks",
     "!?",
+    " N ",
+    "f6",
+    "---",
+    "–",
+    "5254",
+    "1/2",
 ];
 
 proptest! {

@@ -96,6 +96,14 @@ impl GameBuilder {
         self.faults.fail(|| Fault::new(at, ply, token, message));
     }
 
+    /// Adds a warning, unless the game is already invalid.
+    pub(super) fn warn(&mut self, at: Location, token: &str, message: String) {
+        if self.faults.error.is_none() {
+            let ply = self.movetext.as_ref().map_or(0, Movetext::next_ply);
+            self.faults.warn(|| Fault::new(at, ply, token, message));
+        }
+    }
+
     #[inline]
     fn is_too_long(&self, lexer: &Lexer) -> bool {
         lexer.source.consumed() - self.start.offset > MAX_GAME_BYTES as u64
@@ -210,6 +218,15 @@ impl GameBuilder {
 
     pub(super) fn is_double_forfeit(&self) -> bool {
         self.tags.get("Result").is_some_and(result::is_double_forfeit)
+    }
+
+    /// The position in which the next move will be played, unless a fault has made that unknown.
+    pub(super) fn current_position(&self) -> Option<Position> {
+        match &self.movetext {
+            _ if self.faults.error.is_some() => None,
+            Some(movetext) => movetext.current_position(),
+            None => initial_position(self.tags.get("Variant"), self.tags.get("FEN")).ok(),
+        }
     }
 
     /// Whether this is the number of the move after the next. With no position to go by, any is.

@@ -20,6 +20,8 @@ pub(super) enum Token {
     Number {
         is_first: bool,
     },
+    /// Digits with no point after them. Only the game can tell whether they are a move number.
+    Digits,
     Symbol,
     Open,
     Close,
@@ -129,6 +131,12 @@ impl Lexer {
         }
         let end = self.source.find(brace, CLOSING_COMMENT_BYTES, |bytes| memchr::memchr2(b'}', b'\n', bytes))?;
         Ok(end.and_then(|end| self.source.slice(brace + 1, end + 1).strip_suffix('}')).unwrap_or_default())
+    }
+
+    /// Whether the next token is a symbol that starts as `f6`, `xd5` or `@f6` do, with nothing but space before it.
+    pub(super) fn is_before_square(&self) -> Result<bool, NeedMore> {
+        let start = self.source.skip(self.source.cursor, SYMBOL_BYTES, |byte| byte.is_ascii_whitespace())?;
+        Ok(self.source.byte(start)?.is_some_and(|byte| byte.is_ascii_lowercase() || byte == b'@'))
     }
 
     #[inline]
@@ -302,13 +310,16 @@ impl Lexer {
         {
             return Ok((Some(Token::Symbol), end));
         }
+        // Castling and the null move, as they are typed in zeros.
+        if matches!(digits, b"00" | b"000" | b"0000") {
+            return Ok((Some(Token::Symbol), self.symbol_end(digits_end)?));
+        }
         if self.source.byte(digits_end)? == Some(b'.') {
             let end = self.source.skip(digits_end, SYMBOL_BYTES, |byte| byte == b'.')?;
             return Ok((Some(Token::Number { is_first: digits == b"1" && end == digits_end + 1 }), end));
         }
         let end = self.symbol_end(digits_end)?;
-        let is_number = end == digits_end && digits != b"0000";
-        Ok((Some(if is_number { Token::Number { is_first: false } } else { Token::Symbol }), end))
+        Ok((Some(if end == digits_end { Token::Digits } else { Token::Symbol }), end))
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::source::{NeedMore, Source};
 
 const TAG_BYTES: usize = 200;
-const WRAPPERS: [&str; 5] = ["pgn", "code", "pre", "quote", "blockquote"];
+const WRAPPERS: [&str; 4] = ["code", "pre", "quote", "blockquote"];
 const LINE_BREAKS: [&str; 3] = ["br", "p", "div"];
 const STYLES: [&str; 6] = ["b", "i", "u", "em", "strong", "span"];
 const FENCE_LANGUAGES: [&str; 6] = ["pgn", "chess", "text", "txt", "plaintext", "plain"];
@@ -41,7 +41,10 @@ fn element(source: &Source, start: usize, closer: u8) -> Result<Option<(Markup, 
     let name = words.next().and_then(|first| first.split('=').next()).unwrap_or_default();
     let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
     let kinds = [(&WRAPPERS[..], Markup::Wrapper), (&LINE_BREAKS, Markup::LineBreak), (&STYLES, Markup::Space)];
-    let kind = kinds.into_iter().find(|(names, _)| is_among(names));
+    // Each blog's viewer has a name of its own, such as `pgn`, `pgnv` or `pgn_compat`.
+    let is_viewer = name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("pgn"));
+    let known = kinds.into_iter().find(|(names, _)| is_among(names)).map(|(_, kind)| kind);
+    let kind = if is_viewer { Some(Markup::Wrapper) } else { known };
     let is_whole = source.byte(end)? == Some(closer) && words.all(|word| word.contains('='));
-    Ok(kind.filter(|_| is_whole).map(|(_, kind)| (kind, end + 1)))
+    Ok(kind.filter(|_| is_whole).map(|kind| (kind, end + 1)))
 }

@@ -94,9 +94,14 @@ impl Movetext {
         *position
     }
 
+    /// The position in the line that is being read, unless a fault has broken that line.
+    pub(super) fn current_position(&self) -> Option<Position> {
+        self.variations.last().map_or(Some(self.position), |variation| variation.position)
+    }
+
     /// The number of the move after the next, in the line that is being read.
     pub(super) fn number_after_next(&self) -> Option<u32> {
-        let position = self.variations.last().map_or(Some(self.position), |variation| variation.position)?;
+        let position = self.current_position()?;
         Some(position.move_number().saturating_add((position.turn() == Color::Black).into()))
     }
 
@@ -177,6 +182,9 @@ fn refusal(symbol: Symbol, text: &str, position: &Position, rejection: Rejection
     let turn = position.turn();
     match symbol {
         Symbol::NullMove => format!("{text} is a null move, which only a variation may have"),
+        Symbol::KnightOrPawn => format!(
+            "the \"N\" before {text} can be a knight's letter or the mark of a novelty; join it to the move, or write $146"
+        ),
         _ if rejection.reason == Reason::Malformed => format!("unknown token {text}"),
         _ => format!("{turn}'s move {number}, {text}, is illegal. {rejection}"),
     }

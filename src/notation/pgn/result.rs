@@ -61,5 +61,7 @@ pub(super) fn end(source: &Source, start: usize) -> Result<Option<usize>, NeedMo
         end = next;
     }
     let goes_on = source.byte(end)?.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"-/+#!?".contains(&byte));
-    Ok((!goes_on).then_some(end))
+    let is_long_castling =
+        source.slice(end, source.text.len()).starts_with(is_dash) && is_double_forfeit(source.slice(start, end));
+    Ok((!goes_on && !is_long_castling).then_some(end))
 }

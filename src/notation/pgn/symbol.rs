@@ -1,7 +1,7 @@
 //! What a symbol is: one word of movetext, such as a move, a result or an annotation.
 
 use super::result;
-use crate::engine::{GameResult, Move, Position, Reason, Rejection};
+use crate::engine::{GameResult, Move, Position, Promotion, Reason, Rejection, Role, Square, Wing};
 use crate::notation::move_reader::WrittenMove;
 use crate::text::is_dash;
 
@@ -12,6 +12,12 @@ pub(super) enum Symbol {
     Result(GameResult),
     /// An evaluation or other annotation, such as `+-`, `±` or `e.p.`.
     Mark,
+    /// `N` by itself: the mark of a novelty, or a knight's letter that is apart from its square.
+    LoneN,
+    /// A move after a lone `N`, where the two together would be another legal move.
+    KnightOrPawn,
+    /// Dashes other than `--`: a null move, a rule between games, or punctuation.
+    Dashes,
     Unknown(Rejection),
 }
 
@@ -25,16 +31,55 @@ impl Symbol {
         if let Some(result) = result::read(text) {
             return Self::Result(result);
         }
-        if matches!(text.trim_end_matches(['!', '?']), "--" | "Z0" | "0000" | "@@@@") {
+        let unannotated = text.trim_end_matches(['!', '?']);
+        if matches!(unannotated, "--" | "Z0" | "0000" | "@@@@") {
             return Self::NullMove;
+        } else if is_only_dashes(unannotated) {
+            return Self::Dashes;
+        } else if text == "N" {
+            return Self::LoneN;
         }
-        match text.trim_end_matches(is_mark) {
-            "" | "N" | "TN" | "ep" | "e.p" => Self::Mark,
-            bare if rejection.reason == Reason::Malformed => {
-                WrittenMove::parse(bare).map_or_else(Self::Unknown, Self::Move)
-            }
-            _ => Self::Unknown(rejection),
+        let (bare, marks) = text.split_at(text.trim_end_matches(is_mark).len());
+        if matches!(bare, "" | "N" | "TN" | "ep" | "e.p") {
+            return Self::Mark;
+        } else if rejection.reason != Reason::Malformed {
+            return Self::Unknown(rejection);
         }
+        match numeric_move(bare).map_or_else(|| WrittenMove::parse(bare), Ok) {
+            // `0-0-` is what a line break leaves of `0-0-0`.
+            Ok(WrittenMove::Castling(Wing::King)) if is_only_dashes(marks) => Self::Unknown(rejection),
+            Ok(written) => Self::Move(written),
+            Err(rejection) => Self::Unknown(rejection),
+        }
+    }
+}
+
+fn is_only_dashes(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|letter| letter == '-' || is_dash(letter))
+}
+
+/// A move in ICCF's numeric notation: the file and rank of its source and of its target, and then any promotion.
+fn numeric_move(text: &str) -> Option<WrittenMove> {
+    let (&[source_file, source_rank, target_file, target_rank], rest) = text.as_bytes().split_first_chunk()?;
+    let square = |file: u8, rank: u8| Square::new(file.wrapping_sub(b'1'), rank.wrapping_sub(b'1'));
+    let promotion = match rest {
+        b"" => Promotion::None,
+        b"1" => Promotion::Named(Role::Queen),
+        b"2" => Promotion::Named(Role::Rook),
+        b"3" => Promotion::Named(Role::Bishop),
+        b"4" => Promotion::Named(Role::Knight),
+        _ => return None,
+    };
+    let source = square(source_file, source_rank)?;
+    let target = square(target_file, target_rank)?;
+    Some(WrittenMove::Coordinates { source, target, promotion })
+}
+
+/// Whether a knight's letter before `text` would make it another move that is legal in `position`.
+pub(super) fn could_be_knights_move(text: &str, position: &Position) -> bool {
+    match judge(Symbol::read(&format!("N{text}")), position) {
+        Ok(by_knight) => judge(Symbol::read(text), position) != Ok(by_knight),
+        Err(rejection) => rejection.reason == Reason::Ambiguous,
     }
 }
 

@@ -153,7 +153,7 @@ impl Variant {
             "kingcapture" => Self::Named(Ruleset::KingCapture),
             "crazyhouse" | "house" | "zh" => Self::Named(Ruleset::Crazyhouse),
             "atomic" | "atomicchess" | "atom" => Self::Named(Ruleset::Atomic),
-            "antichess" | "anti" => Self::Named(Ruleset::Antichess),
+            "antichess" | "anti" | "giveaway" | "giveawaychess" => Self::Named(Ruleset::Antichess),
             "horde" | "hordechess" => Self::Named(Ruleset::Horde),
             "threecheck" | "threecheckchess" | "3check" => Self::Named(Ruleset::ThreeCheck),
             "kingofthehill" | "koth" => Self::Named(Ruleset::KingOfTheHill),

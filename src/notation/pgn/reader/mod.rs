@@ -2,16 +2,17 @@
 
 #[cfg(feature = "server")]
 pub(super) mod fork;
+mod symbols;
 
 use super::game_builder::{GameBuilder, GameStart};
 use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
-use super::prose::{Likeness, Prose};
+use super::prose::Likeness;
 use super::report::{Fault, Report};
-use super::source::Location;
+use super::source::{Location, NeedMore};
 use super::stride::{Stride, stride};
-use super::symbol::{self, Symbol};
+use super::symbol::Symbol;
 use super::tag_pair::TagPair;
-use super::{result, tags, tree};
+use super::tree;
 use crate::engine::{GameResult, Reason, Rejection};
 use crate::text::{Decoder, quoted};
 
@@ -25,11 +26,18 @@ pub struct Reader {
     seen: SeenMovetext,
     games: u64,
     finished: Option<Report>,
-    /// The result that has just been read. The game stays open until it is known whether a comment follows on that
-    /// line.
-    closing: Option<(GameResult, Location)>,
+    pending: Option<Pending>,
     /// A warning that text was skipped, which the next game's report will carry.
     skipped: Option<Fault>,
+}
+
+/// A symbol that has been read, and that cannot be dealt with until the text after it has arrived.
+#[derive(Clone, Copy)]
+enum Pending {
+    /// The game's result. A comment may follow it on its line.
+    Result(GameResult, Location),
+    /// A lone `N`. A square may follow it that a knight can go to.
+    LoneN,
 }
 
 /// What the movetext since the last game has looked like.
@@ -73,7 +81,7 @@ impl Reader {
             seen: SeenMovetext::default(),
             games: 0,
             finished: None,
-            closing: None,
+            pending: None,
             skipped: None,
         }
     }
@@ -127,9 +135,9 @@ impl Reader {
     /// ```
     pub fn next_game(&mut self) -> Option<Report> {
         while self.finished.is_none() {
-            if self.closing.is_some() {
-                self.close_game()?;
-                break;
+            if let Some(pending) = self.pending {
+                self.settle(pending).ok()?;
+                continue;
             }
             match self.lexer.next().ok()? {
                 Token::Symbol if self.builder.as_mut().is_some_and(|builder| builder.play_if_plain(&self.lexer)) => {
@@ -138,6 +146,7 @@ impl Reader {
                 }
                 Token::Symbol => self.symbol(),
                 Token::Number { is_first } => self.number(is_first),
+                Token::Digits => self.digits(),
                 Token::Tag(tag) => self.tag(&tag),
                 Token::Open | Token::Close if self.builder.is_none() => {
                     self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)))
@@ -211,14 +220,22 @@ impl Reader {
         step(builder, &self.lexer)
     }
 
-    /// Ends the game at its result, once it is known whether a comment follows that.
-    fn close_game(&mut self) -> Option<()> {
-        if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations) {
-            builder.add_comment(self.lexer.comment_on_this_line().ok()?);
+    #[inline(never)]
+    fn settle(&mut self, pending: Pending) -> Result<(), NeedMore> {
+        match pending {
+            Pending::Result(result, at) => self.close_game(result, at),
+            Pending::LoneN => self.after_lone_n(),
         }
-        let result = self.closing.take();
-        self.end_game(result);
-        Some(())
+    }
+
+    /// Ends the game at its result, once it is known whether a comment follows that.
+    fn close_game(&mut self, result: GameResult, at: Location) -> Result<(), NeedMore> {
+        if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations) {
+            builder.add_comment(self.lexer.comment_on_this_line()?);
+        }
+        self.pending = None;
+        self.end_game(Some((result, at)));
+        Ok(())
     }
 
     fn end_game(&mut self, mut result: Option<(GameResult, Location)>) {
@@ -325,110 +342,6 @@ impl Reader {
         if let Some(tree) = self.builder.as_mut().and_then(GameBuilder::tree) {
             nags.into_iter().for_each(|nag| tree.add_nag(nag));
         }
-    }
-
-    #[inline(never)]
-    fn symbol(&mut self) {
-        let is_after_number = std::mem::take(&mut self.seen.is_after_number);
-        let symbol = match Symbol::read(self.lexer.text()) {
-            Symbol::Unknown(rejection) => self.unglue().unwrap_or(Symbol::Unknown(rejection)),
-            symbol => symbol,
-        };
-        let may_be_forfeit = !is_after_number
-            && self.lexer.text().starts_with('0')
-            && result::is_double_forfeit(self.lexer.text())
-            && self.builder.as_ref().is_some_and(|builder| builder.depth == 0 && builder.is_double_forfeit());
-        match symbol {
-            _ if may_be_forfeit => {
-                self.play(symbol);
-                self.seen.zeros = Some((self.lexer.location(), self.seen.moves));
-            }
-            Symbol::Move(_) => {
-                self.play(symbol);
-                self.seen.moves += self.stride();
-            }
-            Symbol::NullMove | Symbol::Unknown(_) => self.stray(symbol),
-            Symbol::Result(result) => return self.result(result),
-            Symbol::Mark => {}
-        }
-        if self.lexer.gives_annotations {
-            self.add_nags(symbol::nags(self.lexer.text()));
-        }
-    }
-
-    fn play(&mut self, symbol: Symbol) {
-        self.seen.prose = None;
-        self.seen.moves += self.with_builder(|builder, lexer| {
-            builder.play(symbol, lexer);
-            usize::from(builder.depth == 0)
-        });
-    }
-
-    /// Cuts a word such as `d52.` or `Qh4#0-1` short after its move.
-    #[cold]
-    fn unglue(&mut self) -> Option<Symbol> {
-        let is_next = |number: &str| match &self.builder {
-            Some(builder) => builder.expects_after_next(number),
-            None => number == "1",
-        };
-        self.lexer.cut_token(symbol::end_of_glued_move(self.lexer.text(), is_next)?);
-        Some(Symbol::read(self.lexer.text()))
-    }
-
-    fn result(&mut self, result: GameResult) {
-        let repeats_the_last = self.builder.is_none() && self.lexer.breaks_before == 0 && self.games > 0;
-        if repeats_the_last {
-            return;
-        }
-        if self.with_builder(|builder, _| builder.depth > 0) {
-            self.seen.after_inner_result = true;
-        } else {
-            self.closing = Some((result, self.lexer.location()));
-        }
-    }
-
-    /// Handles a symbol that is not a move. It is a broken tag, the start of a title or a signature, or a fault in the
-    /// movetext.
-    #[cold]
-    fn stray(&mut self, symbol: Symbol) {
-        let among_tags = self.builder.as_ref().is_some_and(|builder| !builder.past_tags);
-        if let Some(name) = self.lexer.text().strip_prefix('[')
-            && (among_tags || self.lexer.breaks_before > 0 && tags::is_common_name(name))
-        {
-            return self.broken_tag();
-        }
-        let is_numbered = self.seen.first_number.is_some();
-        let has_tags = self.builder.as_ref().is_some_and(GameBuilder::has_tags);
-        let is_below_sound_game = self.lexer.breaks_before > 1
-            && self.builder.as_ref().is_some_and(|builder| builder.depth == 0 && builder.faults.error.is_none());
-        if self.seen.prose.is_none() {
-            self.lexer.prose = Prose::default();
-            // A title may start with a number or with a move's name ("e4 openings"), but not with both.
-            if self.seen.moves + usize::from(is_numbered) <= 1 && !has_tags {
-                self.seen.prose = Some(ProsePlace::BetweenGames);
-                self.lexer.prose = Prose::after(self.seen.moves > 0, is_numbered);
-            } else if is_below_sound_game && self.seen.moves > 0 {
-                self.seen.prose = Some(ProsePlace::AfterMoves);
-            } else {
-                self.seen.zeros = None;
-            }
-        }
-        self.with_builder(|builder, lexer| builder.play(symbol, lexer));
-        if let Some(place) = self.seen.prose {
-            self.lexer.add_token_to_prose();
-            if place == ProsePlace::AfterMoves || !is_numbered {
-                self.lexer.read_line_as_prose();
-            }
-        }
-    }
-
-    fn broken_tag(&mut self) {
-        self.begin_tags();
-        self.with_builder(|builder, lexer| {
-            let message = format!("the tag {} is not of the form [Name \"value\"]", quoted(lexer.text()));
-            builder.fail(lexer.location(), lexer.text(), message);
-        });
-        self.lexer.ignore_rest_of_line();
     }
 
     fn unclosed_comment(&mut self, opened: Location) {
