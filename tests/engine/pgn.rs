@@ -1,4 +1,4 @@
-use chess_rules::engine::Reason;
+use chess_rules::engine::{Color, GameResult, Reason};
 use chess_rules::notation::fen;
 use chess_rules::notation::pgn::{Reader, Report};
 use proptest::prelude::*;
@@ -141,7 +141,7 @@ fn games_are_split_and_judged_as_their_writers_meant() {
         ("1. e4 e5 banana 2. Nf3 *", "2!"),
         ("1. e4 e5 ) 2. Nf3 *", "2!"),
         ("[Event \"a\"]\n1. e4 (1. d4 d5\n\n[Event \"b\"]\n1. c4 *", "1! 1"),
-        ("[Variant \"Suicide\"]\n1. e4 *\n[Variant \"Fischerandom\"]\n1. e4 *", "0! 1"),
+        ("[Variant \"Suicide\"]\n1. e4 *\n[Variant \"Fischerandom\"]\n1. e4 *", "0! 1?"),
         ("[FEN \"8/8/8/8/8/8/8/8 w\"]\n1. e4 *", "0!"),
         ("[FEN \"4k3/8/8/8/8/8/8/4K3 b\"]\n1... Kd7 2. Kd2 *", "2"),
     ] {
@@ -210,6 +210,29 @@ fn what_could_be_a_move_is_played_refused_or_warned_of() {
     }
     let numeric = read(b"[FEN \"7k/P7/8/8/8/8/8/K7 w\"]\n1. 17184 *");
     assert_eq!(numeric[0].last.as_ref().map(fen).unwrap(), "N6k/8/8/8/8/8/8/K7 b - - 0 1");
+}
+
+#[test]
+fn a_result_or_a_position_that_is_missed_gives_a_warning() {
+    for (text, result, warning) in [
+        ("[Result \"+--\"]\n+--", None, Some("\"+--\" is not understood")),
+        ("[Result \"White wins\"]\n1. e4 1-0", Some(GameResult::Win(Color::White)), Some("not understood")),
+        ("[Result \"\"]\n1. e4", None, None),
+        ("[Result \"½-0\"]\n1. e4 0.5 - 0", Some(GameResult::NoResult), None),
+        ("[Result \"0-1/2\"]\n1. e4 *", Some(GameResult::NoResult), None),
+        ("[Result \"0-1/2\"]\n1. e4 1/2-0", None, Some("1/2-0 disagrees with the Result tag, which shows 0-1/2")),
+        ("1. e4 1/2-0", None, Some("counts only if the Result tag")),
+        ("[Variant \"Chess960\"][FEN \" \"]\n1. e4", None, Some("a Chess960 game needs a FEN")),
+        ("[Variant \"Atomic\"][SetUp \"1\"]\n1. e4", None, Some("the SetUp tag promises a FEN")),
+    ] {
+        let [report] = &read(text.as_bytes())[..] else { panic!("{text}") };
+        assert_eq!(
+            (&report.error, report.result, report.warnings.len()),
+            (&None, result, warning.iter().len()),
+            "{text}"
+        );
+        assert!(report.warnings.iter().zip(warning).all(|(fault, said)| fault.message.contains(said)), "{report:?}");
+    }
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::result::Score;
 use super::source::{LOOK_BEHIND, NeedMore, Source};
-use super::{result, tag_pair};
+use super::tag_pair;
 
 /// How far a comment may go on after a line in it that looks like the start of a game.
 const BENEFIT_OF_THE_DOUBT: usize = 16 * 1024;
@@ -45,7 +46,7 @@ fn game_starts_after(source: &Source, line_break: usize) -> Result<bool, NeedMor
         Some(b'1') if source.byte(start + 1)? == Some(b'.') => {
             let behind =
                 source.slice(source.text.ceil_char_boundary(line_break.saturating_sub(LOOK_BEHIND)), line_break);
-            behind.split_whitespace().next_back().and_then(result::read).is_some()
+            behind.split_whitespace().next_back().and_then(Score::read_in_movetext).is_some()
         }
         _ => false,
     })

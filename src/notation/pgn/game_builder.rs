@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::lexer::{Lexer, MAX_GAME_BYTES};
 use super::movetext::Movetext;
 use super::report::{Fault, Faults, Report};
-use super::result::{self, DOUBLE_FORFEIT};
+use super::result::{self, Score};
 use super::source::Location;
 use super::symbol::Symbol;
 use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
@@ -133,6 +133,7 @@ impl GameBuilder {
                 tags: self.tags.split_off(place),
                 fen_at: self.fen_at,
                 variant_at: self.variant_at,
+                result_at: self.result_at,
                 ..Self::new(start, lexer.gives_annotations.then(String::new))
             };
             std::mem::replace(self, next)
@@ -173,10 +174,25 @@ impl GameBuilder {
                         .take()
                         .map(|comment| Box::new(TreeBuilder::new(initial, &comment, &self.first_numbers)));
                     self.ruleset = initial.ruleset();
+                    self.check_fen_is_given();
                     self.movetext = Some(Movetext::new(initial, tree));
                 }
                 Err(fault) => self.faults.fail(|| fault),
             }
+        }
+    }
+
+    /// Warns if the tags call for a `FEN` and have none.
+    fn check_fen_is_given(&mut self) {
+        let (at, cause) = if self.ruleset == Ruleset::Chess960 {
+            (self.variant_at, "a Chess960 game needs")
+        } else if self.tags.get("SetUp").is_some_and(|value| value.trim() == "1") {
+            (self.start.location, "the SetUp tag promises")
+        } else {
+            return;
+        };
+        if self.tags.get("FEN").is_none_or(|fen| fen.trim().is_empty()) {
+            self.warn(at, "", format!("{cause} a FEN tag, and there is none; the usual initial position is assumed"));
         }
     }
 
@@ -287,7 +303,7 @@ impl GameBuilder {
     }
 
     /// Finishes the game. `written` is the result that ends the movetext, if there is one.
-    pub(super) fn into_report(mut self, index: u64, written: Option<(GameResult, Location)>) -> Report {
+    pub(super) fn into_report(mut self, index: u64, written: Option<(Score, Location)>) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
         let outcome = self.movetext.as_ref().and_then(Movetext::outcome);
         let result = self.check_result(written, outcome.map(|outcome| outcome.result));
@@ -312,30 +328,42 @@ impl GameBuilder {
         }
     }
 
-    /// Gives the result that counts, as a [`Report`] has it.
-    fn check_result(
-        &mut self,
-        written: Option<(GameResult, Location)>,
-        on_board: Option<GameResult>,
-    ) -> Option<GameResult> {
-        let is_forfeit = self.is_double_forfeit();
-        // Standard PGN has only `*` to close a double forfeit with.
-        let tagged =
-            if is_forfeit { Some(GameResult::NoResult) } else { self.tags.get("Result").and_then(result::read) };
-        let (result, at) = written.or(tagged.map(|tagged| (tagged, self.result_at)))?;
+    /// Gives the result that counts, as a [`Report`] has it, and warns if the tag or the board says otherwise.
+    fn check_result(&mut self, written: Option<(Score, Location)>, on_board: Option<GameResult>) -> Option<GameResult> {
+        let tagged = self.read_result_tag();
+        let (score, at) = match (written, tagged) {
+            // Standard PGN has only `*` to close an arbiter's score with.
+            (Some((Score::UNKNOWN, at)), Some(tagged)) if tagged.is_awarded() => (tagged, at),
+            (Some(written), _) => written,
+            (None, _) => (tagged?, self.result_at),
+        };
         let ply = self.movetext.as_ref().filter(|_| written.is_some()).map_or(0, Movetext::next_ply);
-        let text =
-            |result| if is_forfeit && result == GameResult::NoResult { DOUBLE_FORFEIT } else { result::text(result) };
-        // `*` claims nothing about the board, and an invalid game has not reached its last position.
-        let on_board = on_board.filter(|_| result != GameResult::NoResult && self.faults.error.is_none());
-        for (other, witness) in [(tagged, "the Result tag"), (on_board, "the board")] {
-            if let Some(other) = other.filter(|other| *other != result) {
-                let result = text(result);
-                let other = text(other);
-                let message = || format!("the result {result} disagrees with {witness}, which shows {other}");
-                self.faults.warn(|| Fault::new(at, ply, result, message()));
+        let text = score.text();
+        // Only a win or a draw claims anything about the board, and an invalid game has not reached its last position.
+        let on_board = on_board.filter(|_| score.result() != GameResult::NoResult && self.faults.error.is_none());
+        for (other, witness) in [(tagged, "the Result tag"), (on_board.map(Score::Usual), "the board")] {
+            if let Some(other) = other.filter(|other| *other != score) {
+                let message = || format!("the result {text} disagrees with {witness}, which shows {}", other.text());
+                self.faults.warn(|| Fault::new(at, ply, text, message()));
             }
         }
-        Some(result).filter(|result| is_forfeit || *result != GameResult::NoResult)
+        // `GameResult` cannot tell one arbiter's score from another, so the tag must hold it.
+        if score.is_awarded() && tagged.is_none() {
+            let message = || format!("the result {text} counts only if the Result tag has it too");
+            self.faults.warn(|| Fault::new(at, ply, text, message()));
+        }
+        let counts = if score.is_awarded() { tagged == Some(score) } else { score != Score::UNKNOWN };
+        counts.then_some(score.result())
+    }
+
+    fn read_result_tag(&mut self) -> Option<Score> {
+        let value = self.tags.get("Result")?.trim();
+        let score = Score::read(value);
+        if score.is_none() && result::is_unreadable(value) {
+            let message =
+                || format!("the Result tag {} is not understood; write 1-0, 0-1, 1/2-1/2 or *", quoted(value));
+            self.faults.warn(|| Fault::new(self.result_at, 0, value, message()));
+        }
+        score
     }
 }

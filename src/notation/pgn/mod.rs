@@ -42,6 +42,7 @@ pub(crate) use writer::write_main_line;
 pub(crate) use {
     game_builder::TREE_TOO_LARGE,
     reader::fork::Fork,
+    result::RESULT_TEXT,
     tags::MAX_TAGS,
     writer::{DATE_TEXT, StoredDetails, date, is_derived_name, is_free_name, write_game_with},
 };

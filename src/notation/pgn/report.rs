@@ -1,3 +1,7 @@
+use std::fmt::{self, Display, Formatter};
+
+#[cfg(feature = "server")]
+use super::result;
 use super::source::Location;
 use super::{Tags, Tree};
 use crate::engine::{GameResult, Move, Outcome, Position, Rejection, Ruleset};
@@ -28,7 +32,8 @@ pub struct Report {
     /// What the board itself shows there.
     pub outcome: Option<Outcome>,
     /// The result that ends the movetext or, if none does, the `Result` tag's. `None` for `*`, and
-    /// [`NoResult`](GameResult::NoResult) for a double forfeit.
+    /// [`NoResult`](GameResult::NoResult) for a score that is neither a win nor a draw: the `Result` tag then has
+    /// `0-0`, `1/2-0` or `0-1/2`.
     pub result: Option<GameResult>,
     /// With [`Reader::with_trees`](super::Reader::with_trees): the game as far as it is legal, with its variations and
     /// annotations. `None` if its tags give no position, or it is too large.
@@ -39,7 +44,19 @@ pub struct Report {
     pub warnings: Vec<Fault>,
 }
 
-/// Something wrong at one place in a file.
+impl Report {
+    /// The `Result` tag, if it says something that `result` does not.
+    #[cfg(feature = "server")]
+    pub(crate) fn result_text(&self) -> Option<&str> {
+        self.tags.get("Result").filter(|value| match self.result {
+            None => result::is_unreadable(value),
+            Some(GameResult::NoResult) => !result::is_double_forfeit(value),
+            Some(_) => false,
+        })
+    }
+}
+
+/// Something wrong at one place in a file. Its `Display` gives the line, the column and the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -60,6 +77,12 @@ pub struct Fault {
 impl Fault {
     pub(super) fn new(at: Location, ply: usize, token: &str, message: String) -> Self {
         Self { line: at.line, column: at.column, ply, token: excerpt(token), message, rejection: None }
+    }
+}
+
+impl Display for Fault {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}: {}", self.line, self.column, self.message)
     }
 }
 

@@ -4,11 +4,71 @@ use super::source::{NeedMore, Source};
 use crate::engine::{Color, GameResult};
 use crate::text::is_dash;
 
-/// Neither side scored. In movetext it is also how some write castling.
-pub(super) const DOUBLE_FORFEIT: &str = "0-0";
+/// The tag that keeps what was given as the `Result`, when that is none of the usual results.
+pub(crate) const RESULT_TEXT: &str = "ResultText";
 const SCORES: [&str; 6] = ["1/2", "0.5", "0,5", "½", "1", "0"];
 const SEPARATORS: [&str; 6] = ["-", ":", "–", "—", "−", "‑"];
 const SPACES: usize = 4;
+
+/// A result as PGN has it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Score {
+    /// `1-0`, `0-1`, `1/2-1/2`, or `*` for [`GameResult::NoResult`].
+    Usual(GameResult),
+    /// An arbiter's score that is neither a win nor a draw, in its usual spelling.
+    Awarded(&'static str),
+}
+
+impl Score {
+    pub(super) const UNKNOWN: Self = Self::Usual(GameResult::NoResult);
+    /// Neither side scored. In movetext, this is also how some write castling.
+    pub(super) const DOUBLE_FORFEIT: Self = Self::Awarded("0-0");
+
+    pub(super) fn read(text: &str) -> Option<Self> {
+        match half_points(text) {
+            Some((2, 0)) => Some(Self::Usual(GameResult::Win(Color::White))),
+            Some((0, 2)) => Some(Self::Usual(GameResult::Win(Color::Black))),
+            Some((1, 1)) => Some(Self::Usual(GameResult::Draw)),
+            Some((1, 0)) => Some(Self::Awarded("1/2-0")),
+            Some((0, 1)) => Some(Self::Awarded("0-1/2")),
+            Some((0, 0)) => Some(Self::DOUBLE_FORFEIT),
+            _ => (text == "*").then_some(Self::UNKNOWN),
+        }
+    }
+
+    /// Reads a word of movetext, where `0-0` is castling unless the reader finds otherwise.
+    pub(super) fn read_in_movetext(word: &str) -> Option<Self> {
+        Self::read(word).filter(|score| *score != Self::DOUBLE_FORFEIT)
+    }
+
+    pub(super) const fn is_awarded(self) -> bool {
+        matches!(self, Self::Awarded(_))
+    }
+
+    pub(super) const fn result(self) -> GameResult {
+        match self {
+            Self::Usual(result) => result,
+            Self::Awarded(_) => GameResult::NoResult,
+        }
+    }
+
+    pub(super) const fn text(self) -> &'static str {
+        match self {
+            Self::Usual(result) => text(result),
+            Self::Awarded(text) => text,
+        }
+    }
+}
+
+pub(super) fn is_double_forfeit(text: &str) -> bool {
+    Score::read(text) == Some(Score::DOUBLE_FORFEIT)
+}
+
+/// Whether a `Result` tag says something that is no score. A blank, `?` or `-` says only that the result is unknown.
+pub(super) fn is_unreadable(value: &str) -> bool {
+    let value = value.trim();
+    Score::read(value).is_none() && value != "-" && !value.trim_matches('?').is_empty()
+}
 
 /// Each side's score, in half points.
 fn half_points(text: &str) -> Option<(u8, u8)> {
@@ -23,31 +83,12 @@ fn half_points(text: &str) -> Option<(u8, u8)> {
     score(white).zip(score(black)).filter(|_| text != "0")
 }
 
-/// The result that `text` spells, if it does. `*` is `NoResult`.
-pub(super) fn read(text: &str) -> Option<GameResult> {
-    match half_points(text) {
-        Some((2, 0)) => Some(GameResult::Win(Color::White)),
-        Some((0, 2)) => Some(GameResult::Win(Color::Black)),
-        Some((1, 1)) => Some(GameResult::Draw),
-        _ => (text == "*").then_some(GameResult::NoResult),
-    }
-}
-
-pub(super) fn is_double_forfeit(text: &str) -> bool {
-    half_points(text) == Some((0, 0))
-}
-
 pub(super) const fn text(result: GameResult) -> &'static str {
     match result {
         GameResult::Win(winner) => winner.pick("1-0", "0-1"),
         GameResult::Draw => "1/2-1/2",
         GameResult::NoResult => "*",
     }
-}
-
-/// The usual spelling of a `Result` tag's value.
-pub(super) fn canonical(value: &str) -> Option<&'static str> {
-    read(value).map(text).or_else(|| is_double_forfeit(value).then_some(DOUBLE_FORFEIT))
 }
 
 /// The end of two scores and what is between them, if those start at `start`. Spaces or points would cut them apart.

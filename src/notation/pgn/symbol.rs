@@ -1,7 +1,7 @@
 //! What a symbol is: one word of movetext, such as a move, a result or an annotation.
 
-use super::result;
-use crate::engine::{GameResult, Move, Position, Promotion, Reason, Rejection, Role, Square, Wing};
+use super::result::Score;
+use crate::engine::{Move, Position, Promotion, Reason, Rejection, Role, Square, Wing};
 use crate::notation::move_reader::WrittenMove;
 use crate::text::is_dash;
 
@@ -9,7 +9,7 @@ use crate::text::is_dash;
 pub(super) enum Symbol {
     Move(WrittenMove),
     NullMove,
-    Result(GameResult),
+    Result(Score),
     /// An evaluation or other annotation, such as `+-`, `±` or `e.p.`.
     Mark,
     /// `N` by itself: the mark of a novelty, or a knight's letter that is apart from its square.
@@ -28,8 +28,8 @@ impl Symbol {
     }
 
     fn read_other(text: &str, rejection: Rejection) -> Self {
-        if let Some(result) = result::read(text) {
-            return Self::Result(result);
+        if let Some(score) = Score::read_in_movetext(text) {
+            return Self::Result(score);
         }
         let unannotated = text.trim_end_matches(['!', '?']);
         if matches!(unannotated, "--" | "Z0" | "0000" | "@@@@") {
@@ -103,7 +103,8 @@ pub(super) fn end_of_glued_move(text: &str, is_next: impl Fn(&str) -> bool) -> O
     let starts_score = |letter: char| letter.is_ascii_digit() || letter == '½';
     text.match_indices(starts_score).map(|(place, _)| place).find(|place| {
         let (first, rest) = text.split_at(*place);
-        let is_known = result::read(rest).is_some() || rest.split_once('.').is_some_and(|(number, _)| is_next(number));
+        let is_known =
+            Score::read_in_movetext(rest).is_some() || rest.split_once('.').is_some_and(|(number, _)| is_next(number));
         is_known && matches!(Symbol::read(first), Symbol::Move(_))
     })
 }

@@ -1,4 +1,5 @@
-use super::{result, tag_pair};
+use super::result::Score;
+use super::tag_pair;
 use crate::engine::{Position, Ruleset};
 use crate::notation::fen_error::FenErrorKind;
 use crate::notation::{FenError, parse_fen};
@@ -78,8 +79,8 @@ impl Tags {
         let start = self.text.len();
         self.text.push_str(name);
         let value = self.text.len();
-        match (name == "Result").then(|| result::canonical(escaped_value.trim())).flatten() {
-            Some(result) => self.text.push_str(result),
+        match (name == "Result").then(|| Score::read(escaped_value.trim())).flatten() {
+            Some(score) => self.text.push_str(score.text()),
             None => tag_pair::unescape(escaped_value, &mut self.text),
         }
         let fits = self.text.len() - value <= tag_pair::MAX_VALUE_BYTES;

@@ -1,6 +1,6 @@
 //! Writes a [`Tree`] in export format.
 
-use super::result::{self, DOUBLE_FORFEIT};
+use super::result::{self, RESULT_TEXT, Score};
 use super::tag_pair::{MAX_VALUE_BYTES, is_name};
 use super::tags::{MAX_TAGS, ROSTER, is_standard_variant};
 use super::tree::{Tree, TreeError};
@@ -11,19 +11,15 @@ use crate::engine::GameResult;
 /// nodes, for white space in comments, and for `}` in them, which becomes `)`.
 ///
 /// The tree decides the tags `FEN`, `SetUp` and, outside standard chess, `Variant`. `result` wins over the tag, and
-/// [`NoResult`](GameResult::NoResult) is a double forfeit. Of two tags with one name, the later counts.
+/// [`NoResult`](GameResult::NoResult) is a double forfeit, unless the tag has `1/2-0` or `0-1/2`. A `Result` tag that is
+/// no score moves to `ResultText`. Of two tags with one name, the later counts.
 pub fn write_tree<'a>(
     tags: impl IntoIterator<Item = (&'a str, &'a str)>,
     tree: &Tree,
     result: Option<GameResult>,
 ) -> Result<String, TreeError> {
     let mut tags: TagSet = tags.into_iter().map(with_usual_name).map(owned).collect();
-    let tagged = tags.get("Result").and_then(|value| result::canonical(value.trim()));
-    let written = match result {
-        Some(GameResult::NoResult) => DOUBLE_FORFEIT,
-        _ => result.map(result::text).or(tagged).unwrap_or("*"),
-    };
-    tags.insert("Result", written.to_owned());
+    let score = mend_result(&mut tags, result);
     let had_fen = tags.remove("FEN").is_some_and(|fen| !fen.trim().is_empty());
     tags.remove("SetUp");
     tags.retain(|name, value| *name != "Variant" || is_standard_variant(value));
@@ -35,9 +31,25 @@ pub fn write_tree<'a>(
     let mut lines = LineWrapper::new(&mut pgn);
     write_comment(&mut lines, &tree.comment);
     write_nodes(&mut lines, tree);
-    // Other readers would take a closing 0-0 for castling.
-    lines.close(if written == DOUBLE_FORFEIT { "*" } else { written });
+    // An arbiter's score closes with `*`. Other readers would take 0-0 for castling, and do not know 1/2-0.
+    lines.close(result::text(score.result()));
     Ok(pgn)
+}
+
+/// Puts the score that counts in the `Result` tag, and returns it. A tag that is no score moves to `ResultText`.
+fn mend_result(tags: &mut TagSet<'_>, result: Option<GameResult>) -> Score {
+    let given = tags.remove("Result").unwrap_or_default();
+    let tagged = Score::read(given.trim());
+    let score = match result {
+        Some(GameResult::NoResult) => tagged.filter(|tagged| tagged.is_awarded()).unwrap_or(Score::DOUBLE_FORFEIT),
+        Some(result) => Score::Usual(result),
+        None => tagged.unwrap_or(Score::UNKNOWN),
+    };
+    if result::is_unreadable(&given) {
+        tags.entry(RESULT_TEXT).or_insert(given);
+    }
+    tags.insert("Result", score.text().to_owned());
+    score
 }
 
 /// Gives these four tags their usual spelling. The reader takes them in any letter case, so only one spelling of each

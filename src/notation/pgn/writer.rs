@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::comment::clock_command;
-use super::result::{self, DOUBLE_FORFEIT};
+use super::result::{self, RESULT_TEXT, Score};
 use super::tags::ROSTER;
 use crate::engine::{Color, Ending, GameResult, Move, Outcome, Position, Ruleset};
 use crate::notation::{fen, san};
@@ -60,10 +60,11 @@ pub(crate) fn write_game_with<'a>(
     details: &StoredDetails<'_>,
 ) -> String {
     let result = outcome.map_or(GameResult::NoResult, |outcome| outcome.result);
-    let is_forfeit = outcome == Some(Outcome { result: GameResult::NoResult, ending: Ending::Recorded });
+    let is_awarded = outcome == Some(Outcome { result: GameResult::NoResult, ending: Ending::Recorded });
     let mut tags: TagSet = tags.into_iter().filter(|(name, _)| is_free_name(name)).map(owned).collect();
     mend_date(&mut tags);
-    tags.insert("Result", if is_forfeit { DOUBLE_FORFEIT } else { result::text(result) }.to_owned());
+    let score = if is_awarded { take_awarded_score(&mut tags) } else { Score::Usual(result) };
+    tags.insert("Result", score.text().to_owned());
     tags.extend(termination(outcome).map(|termination| owned(("Termination", termination))));
     tags.extend(details.tags.iter().copied().map(owned));
     add_setup(&mut tags, initial, false);
@@ -71,6 +72,15 @@ pub(crate) fn write_game_with<'a>(
     let mut pgn = write_tags(tags);
     write_movetext(&mut pgn, *initial, moves, details.clocks, result::text(result));
     pgn
+}
+
+/// The score of an import that is over with neither a win nor a draw. Unless `ResultText` has another, it is `0-0`.
+fn take_awarded_score(tags: &mut TagSet<'_>) -> Score {
+    let kept = tags.get(RESULT_TEXT).and_then(|text| Score::read(text)).filter(|score| score.is_awarded());
+    if kept.is_some() {
+        tags.remove(RESULT_TEXT);
+    }
+    kept.unwrap_or(Score::DOUBLE_FORFEIT)
 }
 
 pub(super) type TagSet<'a> = BTreeMap<&'a str, String>;

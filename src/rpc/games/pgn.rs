@@ -7,7 +7,7 @@ use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
 use crate::games::{Beginning, Import, Labels, MainLine, Snapshot};
 use crate::notation::pgn::{
-    self, DATE_TEXT, Reader, Report, StoredDetails, is_derived_name, is_free_name, write_game_with,
+    self, DATE_TEXT, RESULT_TEXT, Reader, Report, StoredDetails, is_derived_name, is_free_name, write_game_with,
 };
 use crate::rpc::methods::MAX_LABELS;
 use crate::rpc::times::timestamp;
@@ -20,8 +20,9 @@ const TIME_CONTROL: &str = "TimeControl";
 pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Result<(Beginning, Import)> {
     let game = only_game(pgn).await?;
     let mut import = Import { termination: game.tags.get("Termination").map(str::to_owned), odd_tags: Vec::new() };
+    let result_text = game.result_text().map(|text| (RESULT_TEXT, text));
     // The tags are taken from the last to the first, because the later of two tags with one name counts.
-    for (name, value) in game.tags.iter().rev() {
+    for (name, value) in game.tags.iter().rev().chain(result_text) {
         if is_derived_name(name) || is_timed && name == TIME_CONTROL || labels.contains_key(name) {
             continue;
         }

@@ -101,11 +101,10 @@ fn report(game: &Report) -> PgnReport {
 }
 
 fn faults(game: &Report) -> PgnReport {
-    let warning = |fault: &Fault| format!("line {}, column {}: {}", fault.line, fault.column, fault.message);
     PgnReport {
         line: game.line as i64,
         valid: game.error.is_none(),
-        warnings: game.warnings.iter().map(warning).collect(),
+        warnings: game.warnings.iter().map(Fault::to_string).collect(),
         error: game.error.as_ref().map(|fault| PgnError {
             line: fault.line as i64,
             column: fault.column.try_into().unwrap_or(i32::MAX),

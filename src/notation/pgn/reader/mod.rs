@@ -8,12 +8,13 @@ use super::game_builder::{GameBuilder, GameStart};
 use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
 use super::prose::Likeness;
 use super::report::{Fault, Report};
+use super::result::Score;
 use super::source::{Location, NeedMore};
 use super::stride::{Stride, stride};
 use super::symbol::Symbol;
 use super::tag_pair::TagPair;
 use super::tree;
-use crate::engine::{GameResult, Reason, Rejection};
+use crate::engine::{Reason, Rejection};
 use crate::text::{Decoder, quoted};
 
 /// Reads and checks PGN of any size, from bytes cut anywhere.
@@ -35,7 +36,7 @@ pub struct Reader {
 #[derive(Clone, Copy)]
 enum Pending {
     /// The game's result. A comment may follow it on its line.
-    Result(GameResult, Location),
+    Result(Score, Location),
     /// A lone `N`. A square may follow it that a knight can go to.
     LoneN,
 }
@@ -223,22 +224,22 @@ impl Reader {
     #[inline(never)]
     fn settle(&mut self, pending: Pending) -> Result<(), NeedMore> {
         match pending {
-            Pending::Result(result, at) => self.close_game(result, at),
+            Pending::Result(score, at) => self.close_game(score, at),
             Pending::LoneN => self.after_lone_n(),
         }
     }
 
     /// Ends the game at its result, once it is known whether a comment follows that.
-    fn close_game(&mut self, result: GameResult, at: Location) -> Result<(), NeedMore> {
+    fn close_game(&mut self, score: Score, at: Location) -> Result<(), NeedMore> {
         if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations) {
             builder.add_comment(self.lexer.comment_on_this_line()?);
         }
         self.pending = None;
-        self.end_game(Some((result, at)));
+        self.end_game(Some((score, at)));
         Ok(())
     }
 
-    fn end_game(&mut self, mut result: Option<(GameResult, Location)>) {
+    fn end_game(&mut self, mut result: Option<(Score, Location)>) {
         let seen = std::mem::take(&mut self.seen);
         let prose = std::mem::take(&mut self.lexer.prose);
         let Some(mut builder) = self.builder.take() else { return };
@@ -248,12 +249,12 @@ impl Reader {
         }
         if let Some((at, _)) = seen.zeros.filter(|(_, moves)| *moves == seen.moves && result.is_none()) {
             builder.take_back(at);
-            result = Some((GameResult::NoResult, at));
+            result = Some((Score::DOUBLE_FORFEIT, at));
         }
         self.report(builder, result);
     }
 
-    fn report(&mut self, builder: GameBuilder, result: Option<(GameResult, Location)>) {
+    fn report(&mut self, builder: GameBuilder, result: Option<(Score, Location)>) {
         self.finished = Some(builder.into_report(self.games, result));
         self.games += 1;
     }

@@ -2,12 +2,13 @@
 //! skipped in silence.
 
 use super::{Pending, ProsePlace, Reader};
-use crate::engine::{GameResult, Position, Reason, Rejection, Ruleset};
+use crate::engine::{Position, Reason, Rejection, Ruleset};
 use crate::notation::pgn::game_builder::GameBuilder;
 use crate::notation::pgn::prose::Prose;
+use crate::notation::pgn::result::{self, Score};
 use crate::notation::pgn::source::NeedMore;
 use crate::notation::pgn::symbol::{self, Symbol};
-use crate::notation::pgn::{result, tags};
+use crate::notation::pgn::tags;
 use crate::text::quoted;
 
 impl Reader {
@@ -36,7 +37,7 @@ impl Reader {
             // After a number there is no move for it to mark.
             Symbol::LoneN if is_after_number => self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed))),
             Symbol::LoneN => self.pending = Some(Pending::LoneN),
-            Symbol::Result(result) => return self.result(result),
+            Symbol::Result(score) => return self.result(score),
             Symbol::Mark => {}
         }
         if self.lexer.gives_annotations {
@@ -125,7 +126,7 @@ impl Reader {
         Some(Symbol::read(self.lexer.text()))
     }
 
-    fn result(&mut self, result: GameResult) {
+    fn result(&mut self, score: Score) {
         let repeats_the_last = self.builder.is_none() && self.lexer.breaks_before == 0 && self.games > 0;
         if repeats_the_last {
             return;
@@ -133,7 +134,7 @@ impl Reader {
         if self.with_builder(|builder, _| builder.depth > 0) {
             self.seen.after_inner_result = true;
         } else {
-            self.pending = Some(Pending::Result(result, self.lexer.location()));
+            self.pending = Some(Pending::Result(score, self.lexer.location()));
         }
     }
 
