@@ -116,3 +116,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_clock_is_read_by_its_time_control_or_warned_of() {
+    for (control, clocks, seconds, warnings) in [
+        ("5400+30", "1:29 1:30 0:05", [Some(5340.0), Some(5400.0), Some(300.0)], 0),
+        ("40/7200:3600", "119:30 59:30 0:05", [Some(7170.0), Some(3570.0), Some(5.0)], 0),
+        ("5400+30", "1:30:00 59:30 1:29", [Some(5400.0), Some(3570.0), Some(89.0)], 0),
+        ("180+2", "2:58 3:00 0:05", [Some(178.0), Some(180.0), Some(5.0)], 0),
+        ("0+30", "0:30 0:28 0:31", [Some(30.0), Some(28.0), Some(31.0)], 0),
+        ("?", "1:29 1:30 0:05", [Some(89.0), Some(90.0), Some(5.0)], 1),
+        ("5400", "0:20 0:19 0:18", [Some(20.0), Some(19.0), Some(18.0)], 1),
+        ("?", "1:29,5 -0:00:02 1h29", [Some(89.5), Some(0.0), None], 1),
+    ] {
+        let moves = ["e4", "e5", "Nf3"].into_iter().zip(clocks.split(' '));
+        let movetext: String = moves.map(|(san, clock)| format!("{san} {{[%clk {clock}]}} ")).collect();
+        let text = format!("[TimeControl \"{control}\"]\n{movetext}*");
+        let report = read(&text).remove(0);
+        let tree = report.tree.unwrap();
+        let times: Vec<_> = tree.nodes().iter().map(|node| node.clock().map(|time| time.as_secs_f64())).collect();
+        assert_eq!((&times[..], report.warnings.len()), (&seconds[..], warnings), "{text}");
+    }
+}

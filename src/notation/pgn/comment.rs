@@ -1,6 +1,4 @@
-//! Comments: where one ends, without letting an unclosed one swallow the games after it, and the clock in one.
-
-use std::time::Duration;
+//! Finds where a comment ends, without letting an unclosed one swallow the games after it.
 
 use super::result::Score;
 use super::source::{LOOK_BEHIND, NeedMore, Source};
@@ -50,21 +48,4 @@ fn game_starts_after(source: &Source, line_break: usize) -> Result<bool, NeedMor
         }
         _ => false,
     })
-}
-
-/// The time in a comment's `[%clk h:mm:ss]`.
-pub(super) fn clock(comment: &str) -> Option<Duration> {
-    let (time, _) = comment.split_once("[%clk")?.1.split_once(']')?;
-    let (whole, fraction) = time.trim().split_once('.').unwrap_or((time.trim(), "0"));
-    let parts: Vec<u32> = whole.splitn(3, ':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-    let seconds = parts.iter().fold(0, |seconds, part| seconds * 60 + u64::from(*part));
-    let millis: u16 = format!("{fraction:0<3.3}").parse().ok()?;
-    Some(Duration::from_secs(seconds) + Duration::from_millis(millis.into()))
-}
-
-pub(super) fn clock_command(time: Duration) -> String {
-    let seconds = time.as_secs();
-    let fraction = format!(".{:03}", time.subsec_millis());
-    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
-    format!("[%clk {}:{:02}:{:02}{fraction}]", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

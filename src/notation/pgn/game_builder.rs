@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::clock::{self, ShortUnit, WrittenClock};
 use super::lexer::{Lexer, MAX_GAME_BYTES};
 use super::movetext::Movetext;
 use super::report::{Fault, Faults, Report};
@@ -50,6 +51,8 @@ pub(super) struct GameBuilder {
     first_comment: Option<String>,
     /// The offsets in `first_comment` at which the first move numbers stood.
     first_numbers: ArrayVec<usize, 2>,
+    /// How to read a clock such as `1:29`. The game's first clock decides it.
+    clock_unit: Option<ShortUnit>,
     pub(super) past_tags: bool,
     /// The number of open variations. It is kept up after an error too, to find where the game ends.
     pub(super) depth: usize,
@@ -69,6 +72,7 @@ impl GameBuilder {
             movetext: None,
             first_comment,
             first_numbers: ArrayVec::new(),
+            clock_unit: None,
             past_tags: false,
             depth: 0,
             faults: Faults::default(),
@@ -225,6 +229,26 @@ impl GameBuilder {
         }
     }
 
+    /// Warns of each `[%clk]` in a move's comment that cannot be read, or that can be read in two ways.
+    pub(super) fn check_clocks(&mut self, comment: &str, at: impl Fn() -> Location) {
+        let Some(is_first_move) = self.movetext.as_ref().map(|movetext| movetext.moves.len() <= 2) else { return };
+        for value in clock::values(comment) {
+            let cause = match WrittenClock::read(value) {
+                None => "is not understood; write it as h:mm:ss",
+                Some(_) if self.clock_unit.is_some() => continue,
+                Some(first) => {
+                    let unit = first.unit(self.tags.get("TimeControl"), is_first_move);
+                    self.clock_unit = Some(unit.unwrap_or_default());
+                    if unit.is_some() {
+                        continue;
+                    }
+                    "is read as minutes and seconds, since no TimeControl tag shows whether it is hours and minutes"
+                }
+            };
+            self.warn(at(), value, format!("the clock {} {cause}", quoted(value)));
+        }
+    }
+
     pub(super) fn add_number(&mut self) {
         match &self.first_comment {
             Some(first) => _ = self.first_numbers.try_push(first.len()),
@@ -321,7 +345,7 @@ impl GameBuilder {
             initial: self.movetext.as_ref().map(|movetext| movetext.initial),
             last: self.movetext.as_ref().map(|movetext| movetext.position),
             moves: self.movetext.map(|movetext| movetext.moves).unwrap_or_default(),
-            tree: tree.map(|tree| tree.finish()),
+            tree: tree.map(|tree| tree.finish(self.clock_unit.unwrap_or_default())),
             outcome,
             error: self.faults.error,
             warnings: self.faults.warnings,

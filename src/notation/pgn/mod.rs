@@ -10,6 +10,7 @@
 //! assert_eq!((fault.line, fault.column, fault.ply), (2, 4, 3));
 //! ```
 
+mod clock;
 mod comment;
 mod game_builder;
 mod lexer;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::comment;
+use super::clock::{self, ShortUnit, WrittenClock};
 use super::symbol::{Symbol, judge};
 use crate::engine::{Move, Position, Rejection};
 use crate::notation::{MAX_PLIES, san, uci};
@@ -49,6 +49,7 @@ pub struct Node {
     /// The ply, from 1, for a node of the main line. It is 0 in a variation.
     ply: u16,
     has_child: bool,
+    pub(super) clock_unit: ShortUnit,
 }
 
 /// Why a move cannot be added to a [`Tree`], or a tag cannot be written.
@@ -98,15 +99,16 @@ impl Node {
         self.played.map_or_else(|| "0000".to_owned(), |played| uci(self.position.ruleset(), played))
     }
 
-    /// The time in its comment's `[%clk]`.
+    /// The time in its comment's `[%clk]`. One like `1:29` is minutes and seconds, unless the game was read with a
+    /// `TimeControl` that shows it to be hours and minutes.
     pub fn clock(&self) -> Option<Duration> {
-        comment::clock(&self.comment)
+        clock::values(&self.comment).find_map(WrittenClock::read).map(|written| written.time(self.clock_unit))
     }
 
     /// Adds a `[%clk]` to its comment, unless that has one.
     pub fn add_clock(&mut self, time: Duration) {
         if self.clock().is_none() {
-            append(&mut self.comment, &comment::clock_command(time));
+            append(&mut self.comment, &clock::command(time));
         }
     }
 }
@@ -220,6 +222,7 @@ impl Tree {
             depth,
             ply,
             has_child: false,
+            clock_unit: ShortUnit::default(),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::clock::ShortUnit;
 use super::lexer::MAX_GAME_BYTES;
 use super::tree::{Node, Tree, append};
 use crate::engine::{Move, Position};
@@ -143,7 +144,7 @@ impl TreeBuilder {
         nags.into_iter().for_each(|nag| self.add_nag(nag));
     }
 
-    pub(super) fn finish(mut self) -> Tree {
+    pub(super) fn finish(mut self, clock_unit: ShortUnit) -> Tree {
         while !self.outer_lines.is_empty() {
             self.close_variation();
         }
@@ -155,6 +156,7 @@ impl TreeBuilder {
             self.tree.nodes = Vec::new();
             self.tree.has_moves = false;
         }
+        self.tree.nodes.iter_mut().for_each(|node| node.clock_unit = clock_unit);
         self.tree
     }
 

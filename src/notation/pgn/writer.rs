@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::comment::clock_command;
+use super::clock;
 use super::result::{self, RESULT_TEXT, Score};
 use super::tags::ROSTER;
 use crate::engine::{Color, Ending, GameResult, Move, Outcome, Position, Ruleset};
@@ -241,8 +241,8 @@ fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], cloc
     let mut lines = LineWrapper::new(pgn);
     for (ply, &played) in moves.iter().enumerate() {
         lines.write_move(&position, &san(&position, played), ply == 0 || clock_after(ply - 1).is_some());
-        if let Some(clock) = clock_after(ply) {
-            lines.write(&format!("{{ {} }}", clock_command(Duration::from_secs(clock.as_secs()))));
+        if let Some(time) = clock_after(ply) {
+            lines.write(&format!("{{ {} }}", clock::command(Duration::from_secs(time.as_secs()))));
         }
         position.play(played);
     }

@@ -232,7 +232,9 @@ impl Reader {
     /// Ends the game at its result, once it is known whether a comment follows that.
     fn close_game(&mut self, score: Score, at: Location) -> Result<(), NeedMore> {
         if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations) {
-            builder.add_comment(self.lexer.comment_on_this_line()?);
+            let comment = self.lexer.comment_on_this_line()?;
+            builder.check_clocks(comment, || at);
+            builder.add_comment(comment);
         }
         self.pending = None;
         self.end_game(Some((score, at)));
@@ -332,7 +334,10 @@ impl Reader {
     fn comment(&mut self) {
         let is_after_result = self.lexer.breaks_before == 0 && self.games > 0 && self.seen.first_number.is_none();
         match &mut self.builder {
-            Some(builder) => builder.add_comment(&self.lexer.comment),
+            Some(builder) => {
+                builder.check_clocks(&self.lexer.comment, || self.lexer.location());
+                builder.add_comment(&self.lexer.comment);
+            }
             None if is_after_result && self.seen.first_comment.is_empty() => {}
             None if self.seen.first_comment.len() > MAX_GAME_BYTES => {}
             None => tree::append(&mut self.seen.first_comment, &self.lexer.comment),

@@ -1,0 +1,79 @@
+//! The `[%clk h:mm:ss]` command in a comment.
+
+use std::time::Duration;
+
+/// A usual game's length in moves, to estimate how much time its increments add.
+const USUAL_MOVES: f64 = 40.0;
+
+/// What the first part of a time such as `1:29` counts. Writers disagree, but each keeps to one way within a game.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum ShortUnit {
+    #[default]
+    Minutes,
+    Hours,
+}
+
+/// A time as a `[%clk]` has it.
+#[derive(Clone, Copy)]
+pub(super) struct WrittenClock {
+    /// The time, if its last part counts seconds.
+    time: Duration,
+    /// Whether it has two parts and no fraction, so that they could be hours and minutes.
+    is_short: bool,
+}
+
+impl WrittenClock {
+    /// Reads a command's value. A comma may stand for the decimal point, and a clock that has run below zero shows zero.
+    pub(super) fn read(value: &str) -> Option<Self> {
+        let unsigned = value.strip_prefix(['-', '−']).unwrap_or(value);
+        let (whole, fraction) = unsigned.split_once(['.', ',']).unwrap_or((unsigned, ""));
+        let add_part = |seconds: u64, part: &str| Some(seconds * 60 + u64::from(part.parse::<u32>().ok()?));
+        let seconds = whole.splitn(3, ':').try_fold(0, add_part)?;
+        let add_digit = |millis: u32, digit: char| Some(millis * 10 + digit.to_digit(10)?);
+        let millis = fraction.chars().chain(['0'; 3]).take(3).try_fold(0, add_digit)?;
+        if unsigned != value {
+            return Some(Self { time: Duration::ZERO, is_short: false });
+        }
+        let time = Duration::from_secs(seconds) + Duration::from_millis(millis.into());
+        Some(Self { time, is_short: whole.matches(':').count() == 1 && fraction.is_empty() })
+    }
+
+    pub(super) fn time(self, unit: ShortUnit) -> Duration {
+        if self.is_short && unit == ShortUnit::Hours { self.time * 60 } else { self.time }
+    }
+
+    /// The unit of a game whose first clock this is, if that can be told.
+    ///
+    /// `control` is the game's `TimeControl` tag, and `is_first_move` says whether the clock follows a side's first move.
+    pub(super) fn unit(self, control: Option<&str>, is_first_move: bool) -> Option<ShortUnit> {
+        if !self.is_short {
+            return Some(ShortUnit::Minutes);
+        }
+        let (time, increment) = first_stage(control?)?;
+        let seconds = |unit| self.time(unit).as_secs_f64();
+        let at_start = time + increment;
+        let is_near_start = |unit: &ShortUnit| (at_start / 2.0..=at_start * 2.0).contains(&seconds(*unit));
+        let by_start = [ShortUnit::Minutes, ShortUnit::Hours].into_iter().find(is_near_start).filter(|_| is_first_move);
+        let is_too_long_in_hours = seconds(ShortUnit::Hours) > 2.0 * (time + USUAL_MOVES * increment);
+        by_start.or(is_too_long_in_hours.then_some(ShortUnit::Minutes))
+    }
+}
+
+/// The seconds and the increment of the first stage in a `TimeControl` tag such as `40/5400+30:1800`.
+fn first_stage(control: &str) -> Option<(f64, f64)> {
+    let times = control.split(':').next()?.rsplit('/').next()?;
+    let (time, increment) = times.split_once('+').unwrap_or((times, "0"));
+    Some((time.trim().parse().ok()?, increment.trim().parse().ok()?))
+}
+
+/// The values of a comment's `[%clk]` commands.
+pub(super) fn values(comment: &str) -> impl Iterator<Item = &str> {
+    comment.split("[%clk").skip(1).map(|rest| rest.split_once(']').map_or(rest, |(value, _)| value).trim())
+}
+
+pub(super) fn command(time: Duration) -> String {
+    let seconds = time.as_secs();
+    let fraction = format!(".{:03}", time.subsec_millis());
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("[%clk {}:{:02}:{:02}{fraction}]", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
