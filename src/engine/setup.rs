@@ -43,6 +43,8 @@ pub(crate) enum SetupError {
     /// Standard chess has no castling rook on this file.
     Chess960RookFile(Square),
     Chess960Setup,
+    /// Either of those two in a variant, which no ruleset plays with Chess960's castling.
+    Chess960CastlingInVariant,
     TwoRightsOnOneWing(Color),
     /// The set-up breaks a rule of its variant, which this sentence explains.
     Senseless(&'static str),
@@ -51,6 +53,11 @@ pub(crate) enum SetupError {
 impl SetupError {
     pub(super) fn unless(holds: bool, sentence: &'static str) -> Result<(), Self> {
         if holds { Ok(()) } else { Err(Self::Senseless(sentence)) }
+    }
+
+    /// Standard chess can be told to use the ruleset Chess960, but a variant cannot.
+    fn about_chess960(self, ruleset: Ruleset) -> Self {
+        if ruleset == Ruleset::Standard { self } else { Self::Chess960CastlingInVariant }
     }
 }
 
@@ -110,7 +117,7 @@ impl UncheckedPosition {
         if ruleset.castles_by_two_steps() && self.board.is_other_chess960_setup() && self.claimed_rights() > 0 {
             // Standard play can get here too, when a rook and a knight change places.
             let is_from_play = self.halfmove_clock > 0 && self.claimed_rights() == position.castling_rooks.len();
-            return if is_from_play { Ok(position) } else { Err(SetupError::Chess960Setup) };
+            return if is_from_play { Ok(position) } else { Err(SetupError::Chess960Setup.about_chess960(ruleset)) };
         }
         Ok(position)
     }
@@ -136,7 +143,7 @@ impl UncheckedPosition {
 
         if position.ruleset != Ruleset::Chess960 {
             if let Some(inner) = on_files(claim.files & 0b0111_1110).first() {
-                return Err(SetupError::Chess960RookFile(inner));
+                return Err(SetupError::Chess960RookFile(inner).about_chess960(position.ruleset));
             }
             let corners = on_files(claim.as_standard_files());
             return Ok(if king == Square::at(4, home) { corners & rooks } else { Bitboard::EMPTY });

@@ -47,6 +47,11 @@ impl From<SetupError> for FenError {
             }
             SetupError::Chess960Setup => NeedsChess960
                 .error("these castling rights are on a Chess960 set-up; use the ruleset CHESS960".to_owned()),
+            SetupError::Chess960CastlingInVariant => Invalid.error(
+                "these castling rights are Chess960's, and this variant castles only as standard chess does; \
+                 to play without castling, write - for them"
+                    .to_owned(),
+            ),
             SetupError::Senseless(sentence) => Invalid.error(sentence.to_owned()),
             SetupError::TwoRightsOnOneWing(color) => {
                 Invalid.error(format!("the castling field gives {color} two rooks on one side of the king"))

@@ -256,6 +256,8 @@ fn a_senseless_position_is_refused_by_name() {
         (ThreeCheck, format!("{kings} w - - 4+3 0 1"), "from 0 to 3"),
         (Atomic, "8/8/8/8/8/8/8/4K3 w".into(), "Black has no king"),
         (Atomic, "4k3/8/8/8/8/8/8/K3R3 w".into(), "in check"),
+        (Atomic, "nrkbbqrn/pppppppp/8/8/8/8/PPPPPPPP/NRKBBQRN w KQkq".into(), "write - for them"),
+        (Crazyhouse, "4k3/8/8/8/8/8/8/1R2K3 w B".into(), "write - for them"),
         (Antichess, "8/8/8/8/8/8/8/8 w".into(), "empty"),
         (Antichess, "P7/8/8/8/8/8/8/k7 w".into(), "a pawn stands on a8"),
         (Horde, kings.into(), "White has a king"),
