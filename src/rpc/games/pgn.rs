@@ -15,6 +15,9 @@ use crate::rpc::{CallError, PGN_SLICE_BYTES, Result};
 use crate::text::quoted;
 
 const TIME_CONTROL: &str = "TimeControl";
+const WHITE_TIME_CONTROL: &str = "WhiteTimeControl";
+const BLACK_TIME_CONTROL: &str = "BlackTimeControl";
+const UNKNOWN: &str = "?";
 
 /// Reads the one game in `pgn`, and adds its tags to `labels`.
 pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Result<(Beginning, Import)> {
@@ -69,12 +72,17 @@ async fn only_game(pgn: &str) -> Result<Report> {
 pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
     let row = &game.header.row;
     let setup = &game.header.setup;
-    let labels = || row.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    // An import may have brought the odds of another clock along.
+    let is_stale = |key: &str| {
+        setup.control.is_some() && setup.import.is_some() && [WHITE_TIME_CONTROL, BLACK_TIME_CONTROL].contains(&key)
+    };
+    let labels =
+        || row.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).filter(|(key, _)| !is_stale(key));
     let started = timestamp(row.created).to_string();
-    let control = setup.control.as_deref().map(time_control);
+    let control_tags = setup.control.as_deref().map(time_control_tags).unwrap_or_default();
     let date = started.split('T').next().unwrap_or_default().replace('-', ".");
     let mut details = StoredDetails {
-        tags: control.iter().map(|control| (TIME_CONTROL, control.as_str())).collect(),
+        tags: control_tags.iter().map(|(name, value)| (*name, value.as_str())).collect(),
         clocks: &line.clocks,
     };
     if let Some(import) = &setup.import {
@@ -94,10 +102,28 @@ pub(super) fn export(game: &Snapshot, line: &MainLine) -> String {
     write_game_with(date.into_iter().chain(usual), &line.initial, &line.moves, game.outcome, &details)
 }
 
-/// White's stages, in seconds. PGN has no way to write a delay.
-fn time_control(control: &TimeControl) -> String {
+/// The tags that give a time control. With odds, no one `TimeControl` is true, so each side gets a tag of its own.
+fn time_control_tags(control: &TimeControl) -> Vec<(&'static str, String)> {
+    let white = time_control_text(control, Color::White);
+    let black = time_control_text(control, Color::Black);
+    if white == black {
+        return vec![(TIME_CONTROL, white)];
+    }
+    vec![(TIME_CONTROL, UNKNOWN.to_owned()), (WHITE_TIME_CONTROL, white), (BLACK_TIME_CONTROL, black)]
+}
+
+/// One side's stages, in seconds. PGN has no way to write a delay.
+fn time_control_text(control: &TimeControl, side: Color) -> String {
     let seconds = |time: Duration| time.as_millis() as f64 / 1e3;
-    let stage = |stage: &Stage| {
+    if let Some(time) = control.time_per_move() {
+        return format!("1/{}", seconds(time));
+    }
+    let stages = control.stages(side);
+    // Without its delay, such a stage would read as having no time at all.
+    if stages.iter().any(|stage| stage.time.is_zero() && stage.delay.is_some_and(|delay| !delay.is_zero())) {
+        return UNKNOWN.to_owned();
+    }
+    let stage_text = |stage: &Stage| {
         let moves = if stage.moves > 0 { format!("{}/", stage.moves) } else { String::new() };
         let increment = stage
             .increment
@@ -105,8 +131,5 @@ fn time_control(control: &TimeControl) -> String {
             .map(|increment| format!("+{}", seconds(increment)));
         format!("{moves}{}{}", seconds(stage.time), increment.unwrap_or_default())
     };
-    match control.time_per_move() {
-        Some(time) => format!("1/{}", seconds(time)),
-        None => control.stages(Color::White).iter().map(stage).collect::<Vec<_>>().join(":"),
-    }
+    stages.iter().map(stage_text).collect::<Vec<_>>().join(":")
 }
