@@ -11,7 +11,7 @@ use tonic::Code;
 use super::retry::retrying;
 use super::wording::counted;
 use super::{Client, Failure, Result, Verdict, lines};
-use crate::notation::pgn::{Reader, Report, write_main_line};
+use crate::notation::pgn::{Fault, Reader, Report, write_main_line};
 use crate::proto;
 
 /// How many calls are in flight at once. It is enough for the server to commit them together.
@@ -65,6 +65,9 @@ async fn import_file(
         match response {
             Ok(response) => {
                 *if response.replayed { &mut totals.known } else { &mut totals.imported } += 1;
+                for Fault { line, column, message, .. } in &game.warnings {
+                    progress.suspend(|| client.out.aside(&format!("{name}:{line}:{column}: warning: {message}")));
+                }
                 client.out.response(&response, String::new)?;
             }
             Err(Failure::Input(cause)) => {

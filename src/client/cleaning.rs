@@ -1,7 +1,7 @@
 //! `pgn --clean`: has the server write each game again, and counts what is left out.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use super::retry::retrying;
 use super::wording::counted;
 use super::{Client, Failure, Result, lines};
 use crate::proto::{FormatPgnRequest, PgnGame, PgnNode, PgnReport, PgnTag};
+use crate::text::printable;
 
 const BYTES_A_CALL: usize = 64 << 10;
 const GAMES_A_CALL: usize = 500;
@@ -121,12 +122,10 @@ impl<'a> Cleaner<'a> {
         let format = async || self.client.server.rules().format_pgn(FormatPgnRequest { games: games.to_vec() }).await;
         let response = retrying(format).await?;
         match (&mut self.file, &self.options.output) {
-            (Some(file), _) => file.write_all(response.pgn.as_bytes()),
-            (file, Some(path)) => {
-                File::create(path).and_then(|new| file.insert(new).write_all(response.pgn.as_bytes()))
-            }
+            (Some(file), _) => write_pgn(file, &response.pgn),
+            (file, Some(path)) => File::create(path).and_then(|new| write_pgn(file.insert(new), &response.pgn)),
             _ if self.client.out.is_json() => Ok(self.client.out.response(&response, String::new)?),
-            _ => io::stdout().write_all(response.pgn.as_bytes()),
+            _ => write_pgn(&mut io::stdout(), &response.pgn),
         }
         .map_err(Failure::Output)?;
         self.written += games.len() as u64;
@@ -147,6 +146,15 @@ impl<'a> Cleaner<'a> {
         let left_out = if parts.is_empty() { String::new() } else { format!("; left out {}", parts.join(", ")) };
         self.client.out.aside(&format!("wrote {}{left_out}", counted(self.written, "game")));
         io::stdout().flush().map(|()| refused_games == 0).map_err(Failure::Output)
+    }
+}
+
+/// A file or a pipe gets the text as it is. For a terminal, whatever could reorder the screen is escaped.
+fn write_pgn(out: &mut (impl Write + IsTerminal), pgn: &str) -> io::Result<()> {
+    if out.is_terminal() {
+        pgn.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
+    } else {
+        out.write_all(pgn.as_bytes())
     }
 }
 

@@ -78,6 +78,9 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         out: Output::new(arguments.json),
         ruleset: arguments.ruleset.map(Into::into),
     };
+    if client.ruleset.is_some() {
+        check_ruleset_applies(&client, &arguments.command)?;
+    }
     let done = match arguments.command {
         Command::Play(options) => console::play(&client, *options).await,
         Command::Start(start) => games::start(&client, *start).await,
@@ -112,6 +115,20 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         }
     };
     done.map_err(|failure| failure.at(client.server.url.as_deref()))
+}
+
+/// `--ruleset` is a global flag, but it must not seem to work on the commands where a reader would expect it to.
+fn check_ruleset_applies(client: &Client, command: &Command) -> Result<()> {
+    match command {
+        Command::List(_) | Command::Export { .. } => {
+            Err(Failure::Input("--ruleset: list and export cannot filter by ruleset; leave it out".to_owned()))
+        }
+        Command::Import { .. } | Command::Pgn(_) => {
+            client.out.aside("warning: --ruleset has no effect here; each game's Variant tag gives its rules");
+            Ok(())
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn health(client: &Client, service: String) -> Result {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Client, Failure, Result, Verdict, clocks, wording};
-use crate::proto::{Change, ChangeKind, ClockAction, Color, Game, OfferKind, WatchRequest};
+use crate::proto::{Change, ChangeKind, ClockAction, Color, Ending, Game, OfferKind, WatchRequest};
 
 /// Enough to ride out a server's restart.
 const RECONNECTS: u32 = 10;
@@ -38,8 +38,23 @@ fn line(game: &Game) -> String {
         .iter()
         .fold(action(game, &change), |action, outcome| format!("{action}; {}", wording::outcome(outcome)));
     let what = game.clock.iter().fold(what, |what, clock| format!("{what:<36}  {}", clocks::both(clock)));
-    let caller = if change.caller.is_empty() { "-" } else { &change.caller };
+    let caller = caller(game, &change);
     format!("{:>3}  {}  {what:<20}  {caller}  {}", game.revision, wording::time(game.update_time), change.trace_id)
+}
+
+/// The name of the caller's token; `clock` if the game's own clock ended it; or else `-`.
+fn caller<'a>(game: &Game, change: &'a Change) -> &'a str {
+    let has_run_out = game.outcome.is_some_and(|outcome| match outcome.ending() {
+        Ending::Timeout => true,
+        // A caller's abort names no player. The clock's names the one who made no first move.
+        Ending::Aborted => change.player() != Color::Unspecified,
+        _ => false,
+    });
+    match change.caller.as_str() {
+        "" if has_run_out && game.clock.is_some() => "clock",
+        "" => "-",
+        name => name,
+    }
 }
 
 pub(super) fn action(game: &Game, change: &Change) -> String {

@@ -46,6 +46,9 @@ fn a_game_by_single_commands() {
         ("move unknown e4", 2, "GAME_NOT_FOUND"),
         ("status ID --moves", 0, "Moves: b3 Nf6"),
         ("list --state active --label White=Home", 0, "ID"),
+        ("list --ruleset atomic", 2, "cannot filter by ruleset"),
+        ("--ruleset standard export", 2, "cannot filter by ruleset"),
+        ("pgn - --ruleset atomic", 2, "--ruleset has no effect"),
         ("end ID --reason resignation", 2, "player"),
         ("end ID --reason resignation --player white", 0, "Black wins: resignation"),
         ("export ID", 0, "1. b3 Nf6 0-1"),
@@ -228,4 +231,20 @@ fn a_timed_game_by_single_commands_and_its_log() {
         assert!(line.contains(logged) && line.contains(", Black "), "{line}");
     }
     assert_eq!(run_at(&server, "offer t draw").status, 2);
+}
+
+#[test]
+fn the_log_names_the_clock_as_the_caller_of_a_flag() {
+    let server = Server::start(&[]);
+    for (id, lines, caller) in [
+        ("flag", &["start flag --clock 0.001+0"][..], "clock"),
+        ("absent", &["start absent --clock 5+0 --first-move-time 50ms"], "clock"),
+        ("aborted", &["start aborted --clock 5+0", "end aborted --reason abort"], "-"),
+        ("untimed", &["start untimed", "end untimed --reason timeout --player white"], "-"),
+    ] {
+        lines.iter().for_each(|line| assert_eq!(run_at(&server, line).status, 0, "{line}"));
+        let log = run_at(&server, &format!("log {id} --follow")).out;
+        let callers: Vec<_> = log.lines().map(|line| line.rsplit("  ").nth(1).unwrap().trim()).collect();
+        assert_eq!(callers, ["-", caller], "{log}");
+    }
 }

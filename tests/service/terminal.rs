@@ -1,4 +1,4 @@
-//! `chess-client play` on pseudo-terminals.
+//! `chess-client play` and `pgn --clean` on pseudo-terminals.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -8,6 +8,7 @@ use std::sync::mpsc::{Receiver, channel};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
+use crate::access::{file_of, path};
 use crate::support::server::Server;
 use crate::support::store::Store;
 use crate::support::{PATIENCE, command, free_port};
@@ -24,13 +25,18 @@ struct Terminal {
 
 impl Terminal {
     fn open(server: &Server, flags: &str, no_color: &str) -> Self {
+        let arguments = ["--server", &server.address, "play"].into_iter().chain(flags.split_whitespace());
+        Self::run(&arguments.collect::<Vec<_>>(), no_color)
+    }
+
+    fn run(arguments: &[&str], no_color: &str) -> Self {
         let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
         grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
         tcsetwinsize(&keyboard, Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
         let name = ptsname(&keyboard, Vec::new()).unwrap();
         let device = || File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap();
         let mut client = command(env!("CARGO_BIN_EXE_chess-client"));
-        client.args(["--server", &server.address, "play"]).args(flags.split_whitespace());
+        client.args(arguments);
         client.env("TERM", "xterm").env("NO_COLOR", no_color).stdin(device()).stdout(device()).stderr(device());
         let (shown, screen) = channel();
         let mut output = keyboard.try_clone().unwrap();
@@ -95,6 +101,16 @@ fn lines_are_edited_recalled_and_pasted() {
     // Ctrl-C.
     terminal.press("\x03").expect("To resume: chess-client play --game ");
     assert!(terminal.child.wait().unwrap().success() && !terminal.is_editing());
+}
+
+#[test]
+fn cleaned_pgn_cannot_reorder_a_terminal_and_a_pipe_gets_it_as_it_was() {
+    let file = file_of("[White \"a\u{202e}b\"]\n1. e4 {c\u{2066}d} *");
+    let arguments = ["--local", "pgn", "--clean", path(&file)];
+    let shown = Terminal::run(&arguments, "1").expect("wrote 1 game");
+    assert!(shown.is_ascii() && shown.contains("a\\u{202e}b") && shown.contains("c\\u{2066}d"), "{shown:?}");
+    let piped = crate::client::run(&arguments, "").out;
+    assert!(piped.contains("a\u{202e}b") && piped.contains("c\u{2066}d"), "{piped:?}");
 }
 
 #[test]
