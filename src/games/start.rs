@@ -8,6 +8,7 @@ use super::{Applied, Author, Cause, ChangeKind, Error, Games, Key, Labels, Named
 use crate::clock::Clock;
 use crate::engine::{Ending, GameResult, Move, Outcome, Position};
 use crate::notation::fen;
+use crate::notation::pgn::RESULT_TEXT;
 use crate::store::GameRow;
 
 /// Where a game begins.
@@ -27,6 +28,7 @@ pub(crate) struct NewGame {
     window: RepetitionWindow,
     ply: i32,
     outcome: Option<Outcome>,
+    written_result: Option<GameResult>,
     imported: String,
 }
 
@@ -46,7 +48,8 @@ impl NewGame {
         let window = RepetitionWindow::after(*initial, history);
         let on_board = window.game().outcome().filter(|outcome| result.is_none_or(|result| result == outcome.result));
         let outcome = on_board.or(result.map(|result| Outcome { result, ending: Ending::Recorded }));
-        Self { row, setup, window, ply: history.len() as i32, outcome, imported: moves_text(ruleset, history) }
+        let imported = moves_text(ruleset, history);
+        Self { row, setup, window, ply: history.len() as i32, outcome, written_result: *result, imported }
     }
 
     fn at(&self, time: i64, author: &Author) -> Snapshot {
@@ -77,11 +80,17 @@ impl NewGame {
         let Header { row, setup } = &*stored.header;
         // Only an import has a result of its own at revision 1.
         let first_outcome = stored.outcome.filter(|_| stored.revision == 1);
-        (&asked.ruleset, asked.random_setup, &asked.labels) == (&row.ruleset, row.random_setup, &row.labels)
+        // The release that stored an import may have seen no ending on its board, and kept no `ResultText`.
+        let same_result =
+            self.outcome == first_outcome || self.written_result == first_outcome.map(|first| first.result);
+        let same_labels = asked.labels == row.labels
+            || setup.import.is_some() && asked.labels.iter().filter(|(key, _)| *key != RESULT_TEXT).eq(&row.labels);
+        (&asked.ruleset, asked.random_setup) == (&row.ruleset, row.random_setup)
+            && same_labels
             && (asked.random_setup || asked.initial_fen == row.initial_fen)
             && self.imported == stored_import
             && self.setup.is_like(setup)
-            && (setup.import.is_none() || self.outcome == first_outcome)
+            && (setup.import.is_none() || same_result)
     }
 }
 
