@@ -10,13 +10,15 @@ use crate::proto;
 use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
 
-pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<NewGame> {
+/// The game, and the warnings about its PGN.
+pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGame, Vec<String>)> {
     game_id(&request.game_id)?;
     let control = request.time_control.as_ref().map(times::read_control).transpose()?.map(Arc::new);
     if request.clock_paused && control.is_none() {
         return Err(CallError::invalid("clock_paused", "it needs a time_control"));
     }
     let mut labels = labels(std::mem::take(&mut request.labels))?;
+    let mut warnings = Vec::new();
     let (beginning, import) = if request.pgn.is_empty() {
         (beginning(&request)?, None)
     } else if request.ruleset != 0
@@ -26,7 +28,8 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<NewGame
     {
         return Err(CallError::invalid("pgn", "it stands in place of ruleset, fen, history and chess960_number"));
     } else {
-        let (beginning, import) = Box::pin(pgn::import(&request.pgn, &mut labels, control.is_some())).await?;
+        let (beginning, import) =
+            Box::pin(pgn::import(&request.pgn, &mut labels, &mut warnings, control.is_some())).await?;
         (beginning, Some(import))
     };
     if beginning.result.is_some() && control.is_some() {
@@ -35,12 +38,8 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<NewGame
     if request.end_when_dead && !beginning.initial.ruleset().is_fide() {
         return Err(CallError::invalid("end_when_dead", "it needs the ruleset STANDARD or CHESS960"));
     }
-    Ok(NewGame::new(
-        request.game_id,
-        &beginning,
-        labels,
-        Setup { control, starts_paused: request.clock_paused, ends_when_dead: request.end_when_dead, import },
-    ))
+    let setup = Setup { control, starts_paused: request.clock_paused, ends_when_dead: request.end_when_dead, import };
+    Ok((NewGame::new(request.game_id, &beginning, labels, setup), warnings))
 }
 
 fn beginning(request: &proto::StartRequest) -> Result<Beginning> {

@@ -19,9 +19,15 @@ const WHITE_TIME_CONTROL: &str = "WhiteTimeControl";
 const BLACK_TIME_CONTROL: &str = "BlackTimeControl";
 const UNKNOWN: &str = "?";
 
-/// Reads the one game in `pgn`, and adds its tags to `labels`.
-pub(super) async fn import(pgn: &str, labels: &mut Labels, is_timed: bool) -> Result<(Beginning, Import)> {
+/// Reads the one game in `pgn`. It adds the game's tags to `labels`, and the reader's warnings to `warnings`.
+pub(super) async fn import(
+    pgn: &str,
+    labels: &mut Labels,
+    warnings: &mut Vec<String>,
+    is_timed: bool,
+) -> Result<(Beginning, Import)> {
     let game = only_game(pgn).await?;
+    warnings.extend(game.warnings.iter().map(ToString::to_string));
     let mut import = Import { termination: game.tags.get("Termination").map(str::to_owned), odd_tags: Vec::new() };
     let result_text = game.result_text().map(|text| (RESULT_TEXT, text));
     // The tags are taken from the last to the first, because the later of two tags with one name counts.

@@ -30,14 +30,14 @@ pub(super) async fn start(
     let id = request.game_id.clone();
     let work = async |log: &mut CallLog| {
         let is_short = request.history.len() <= SHORT_HISTORY && request.pgn.len() <= SHORT_PGN_BYTES;
-        let new = if is_short {
+        let (new, warnings) = if is_short {
             new_game(request).await?
         } else {
             Box::pin(shared.pool.run(log.caller(), new_game(request))).await??
         };
         let applied = shared.games.start(new, &log.author()).await.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
-        Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed })
+        Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed, warnings })
     };
     log.follow(&id, work).await
 }
