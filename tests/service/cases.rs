@@ -1,6 +1,7 @@
 //! Every line of `tests/cases`, through a server.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chess_rules::notation::pgn::Reader;
 use chess_rules::proto::*;
 use serde_json::{Value, json};
 use tonic::Code;
@@ -23,33 +24,37 @@ async fn pasted() {
     check(include_str!("../cases/pasted.jsonl")).await;
 }
 
+#[tokio::test]
+async fn typed() {
+    check(include_str!("../cases/typed.jsonl")).await;
+}
+
 async fn check(lines: &str) {
     let server = Server::start(&[]);
     for case in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         let actual = match text(&case["kind"]).as_str() {
             "move" => judge(&server, &case).await,
             "position" => analyze(&server, &case).await,
+            "export" => export(&server, &case).await,
             _ => read_pgn(&server, &case).await,
         };
-        assert_includes(&actual, &case["expect"], &text(&case["id"]));
+        assert!(includes(&actual, &case["expect"]), "{}: {actual} is not {}", case["id"], case["expect"]);
     }
 }
 
-fn assert_includes(actual: &Value, expected: &Value, place: &str) {
+/// Whether `actual` has all that is `expected`. Under `any_of`, one of several answers will do.
+fn includes(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
-        (_, Value::Object(fields)) => {
-            for (key, field) in fields.iter().filter(|(key, _)| *key != "why") {
-                assert_includes(
-                    actual.get(key).unwrap_or_else(|| panic!("{place} lacks {key}")),
-                    field,
-                    &format!("{place}.{key}"),
-                );
-            }
+        (_, Value::Object(fields)) => fields.iter().all(|(key, field)| match key.as_str() {
+            "why" => true,
+            "any_of" => field.as_array().unwrap().iter().any(|answer| includes(actual, answer)),
+            _ => includes(&actual[key], field),
+        }),
+        (Value::Array(items), Value::Array(expected)) => {
+            items.len() == expected.len() && items.iter().zip(expected).all(|(item, expected)| includes(item, expected))
         }
-        (Value::Array(items), Value::Array(expected)) if items.len() == expected.len() => {
-            items.iter().zip(expected).for_each(|(item, expected)| assert_includes(item, expected, place));
-        }
-        _ => assert_eq!(actual, expected, "{place}"),
+        (Value::Number(actual), Value::Number(expected)) => actual.as_f64() == expected.as_f64(),
+        _ => actual == expected,
     }
 }
 
@@ -64,6 +69,15 @@ fn position(case: &Value) -> (i32, String, Vec<String>) {
 
 fn ending(ending: Ending) -> &'static str {
     ending.as_str_name().trim_start_matches("ENDING_")
+}
+
+fn result(number: i32) -> Option<&'static str> {
+    match GameResult::try_from(number).unwrap() {
+        GameResult::WhiteWins => Some("1-0"),
+        GameResult::BlackWins => Some("0-1"),
+        GameResult::Draw => Some("1/2-1/2"),
+        _ => None,
+    }
 }
 
 async fn judge(server: &Server, case: &Value) -> Value {
@@ -110,7 +124,7 @@ async fn analyze(server: &Server, case: &Value) -> Value {
             .await
             .ok()
             .and_then(|end| end.game?.outcome));
-        Some(["", "1-0", "0-1", "1/2-1/2"][outcome?.result as usize])
+        result(outcome?.result)
     };
     json!({
         "valid": true,
@@ -128,16 +142,48 @@ async fn read_pgn(server: &Server, case: &Value) -> Value {
     };
     let reply = server
         .rules()
-        .validate_pgn(ValidatePgnRequest { pgn: Some(pgn), ..Default::default() })
+        .validate_pgn(ValidatePgnRequest { pgn: Some(pgn), include_tree: case["tree"] == true, ..Default::default() })
         .await
         .unwrap()
         .into_inner();
+    let node = |node: PgnNode| {
+        let clock = node.clock.map(|time| std::time::Duration::try_from(time).unwrap().as_secs_f64());
+        json!({ "san": node.san, "clock": clock })
+    };
     let game = |game: PgnReport| {
         let error = game.error.unwrap_or_default();
+        let nodes: Vec<_> = game.tree.unwrap_or_default().nodes.into_iter().map(node).collect();
         json!({
             "valid": game.valid, "plies": game.moves.len(), "fen": game.fen, "tags": game.tags,
             "line": error.line, "ply": error.ply, "warns": !game.warnings.is_empty(),
+            "result": result(game.result), "nodes": nodes, "advises_chess960": error.message.contains("CHESS960"),
         })
     };
     json!({ "games": reply.games.into_iter().map(game).collect::<Vec<_>>() })
+}
+
+async fn export(server: &Server, case: &Value) -> Value {
+    let stages = |list: &Value| {
+        let time = |value: &Value| value.as_str().map(|time| time.parse().unwrap());
+        let stage = |stage: &Value| TimeStage {
+            time: time(&stage["time"]),
+            increment: time(&stage["increment"]),
+            delay: time(&stage["delay"]),
+            ..Default::default()
+        };
+        list.as_array().into_iter().flatten().map(stage).collect()
+    };
+    let control = &case["start"]["time_control"];
+    let time_control = TimeControl {
+        stages: stages(&control["stages"]),
+        black_stages: stages(&control["black_stages"]),
+        ..Default::default()
+    };
+    let request = StartRequest { time_control: Some(time_control), ..Default::default() };
+    let game = server.games().start(request).await.unwrap().game.unwrap();
+    let mut reader = Reader::new();
+    reader.push(server.games().export(&game.game_id).await.unwrap().as_bytes());
+    reader.finish();
+    let exported = reader.next_game().unwrap();
+    json!({ "tags": exported.tags.iter().collect::<std::collections::BTreeMap<_, _>>() })
 }

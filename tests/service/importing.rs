@@ -63,6 +63,46 @@ async fn an_import_keeps_its_tags_and_result(store: Store) {
 }
 
 #[tokio::test]
+async fn an_unusual_result_is_kept_and_an_unreadable_one_is_warned_of() {
+    let server = Server::start(&[]);
+    for (id, tag, ending, exported) in [
+        ("half", "1/2-0", Some(Ending::Recorded), "[Result \"1/2-0\"]\n\n1. e4 *"),
+        ("none", "0-0", Some(Ending::Recorded), "[Result \"0-0\"]\n\n1. e4 *"),
+        ("words", "White wins", None, "[Result \"*\"]\n[ResultText \"White wins\"]\n"),
+    ] {
+        let pgn = format!("[Result \"{tag}\"]\n1. e4");
+        let started = server.games().start(import(id, &pgn)).await.unwrap();
+        assert_eq!(started.game.unwrap().outcome.map(|outcome| outcome.ending()), ending, "{tag}");
+        assert_eq!(started.warnings.iter().any(|warning| warning.contains(tag)), ending.is_none(), "{tag}");
+        assert!(server.games().export(id).await.unwrap().contains(exported), "{tag}");
+        assert!(run(&["--local", "pgn", "--clean", "-"], &pgn).out.contains(exported), "{tag}");
+        let imported = run(&["--server", &server.address, "import", "-"], &pgn);
+        assert_eq!(imported.err.contains("<stdin>:1:1: warning: the Result tag"), ending.is_none(), "{}", imported.err);
+    }
+}
+
+#[tokio::test]
+async fn an_import_that_was_stored_without_its_result_text_still_replays() {
+    let server = Server::start(&[]);
+    server.games().start(import("g", "1. e4")).await.unwrap();
+    assert!(server.games().start(import("g", "[Result \"+--\"]\n1. e4")).await.unwrap().replayed);
+}
+
+#[tokio::test]
+async fn each_side_gets_its_own_time_control_tag_under_odds() {
+    let server = Server::start(&[]);
+    run(&["--server", &server.address, "start", "odds", "--clock", "5+3", "--black-clock", "1+0"], "");
+    let pgn = server.games().export("odds").await.unwrap();
+    for tag in ["[TimeControl \"?\"]", "[WhiteTimeControl \"300+3\"]", "[BlackTimeControl \"60\"]"] {
+        assert!(pgn.contains(tag), "{pgn}");
+    }
+    // Played on with another clock, the game no longer has those odds.
+    let even = TimeControl { per_move: crate::support::clocks::ms(60_000), ..Default::default() };
+    server.games().start(StartRequest { pgn, ..timed("even", even) }).await.unwrap();
+    assert_eq!(server.games().export("even").await.unwrap().matches("TimeControl").count(), 1);
+}
+
+#[tokio::test]
 async fn a_pgn_that_cannot_be_stored_says_where_and_why() {
     let server = Server::start(&[]);
     let many_tags: String = (0..33).map(|number| format!("[Tag{number} \"\"]\n")).collect();
