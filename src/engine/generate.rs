@@ -212,8 +212,8 @@ impl Position {
         for rook in self.castling_rooks & ours {
             let castling = Castling::new(Wing::of(king, rook), rook);
             if (castling.path(king) & self.board.occupied()).is_empty() {
-                rooks = rooks | rook;
-                asked = asked | castling.king_path(king) | king;
+                rooks |= rook;
+                asked |= castling.king_path(king) | king;
             }
         }
         if asked.is_empty() {
