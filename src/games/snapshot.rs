@@ -137,7 +137,7 @@ impl Snapshot {
         author: &Author,
         time: i64,
     ) {
-        self.revision = self.revision + 1;
+        self.revision += 1;
         self.made_from = self.change.time;
         self.quiet_run = if kind.is_quiet() { self.quiet_run.saturating_add(1) } else { 0 };
         self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
