@@ -188,6 +188,13 @@ fn what_could_be_a_move_is_played_refused_or_warned_of() {
         ("--- Round 1 ---\n1. e4 e5 1-0\n--------\n1. d4 - d5 *", "2 2?"),
         ("1. d4 N\nf6 *", "1!"),
         ("1. e4 d5 2. Nc3 a6 N xd5 *", "4!"),
+        ("1. d4 N. F6 *", "1!"),
+        ("1. d4 N-\nf6 *", "1!"),
+        ("1. d4 N Nf6 2. c4 N N e6 *", "4"),
+        ("1. d4 N N f6 *", "1!"),
+        ("1. e4 d5 2. d4 ?? 3. e5 *", "4?"),
+        ("1. e4 d5 2. d4 --+ 3. e5 *", "4?"),
+        ("1. e4 ± 1... d5 ∓ 2. d4 ± e6 *", "4"),
         ("1. N e4 *", "0!"),
         ("1. d4 N {new} f6 *", "2"),
         ("1. d4 N g8f6 *", "2"),
@@ -204,7 +211,8 @@ fn what_could_be_a_move_is_played_refused_or_warned_of() {
         (&format!("{both_wings}1. O-O-\nO *"), "0!"),
         (&format!("{both_wings}1. 0–0–\n0 *"), "0!"),
         (&format!("{both_wings}1. O-O-+ *"), "1"),
-        ("[pgnv]1. e4 *[/pgnv]", "1"),
+        ("[pgnv title=\"My game\"]1. e4 *[/pgnv]", "1"),
+        ("[pgn fen=\"4k3/8/8/8/8/8/4P3/4K3 w\"]\n1. e4 *[/pgn]", "0!"),
     ] {
         assert_eq!(shape(text), expected, "{text}");
     }

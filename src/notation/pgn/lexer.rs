@@ -133,10 +133,18 @@ impl Lexer {
         Ok(end.and_then(|end| self.source.slice(brace + 1, end + 1).strip_suffix('}')).unwrap_or_default())
     }
 
-    /// Whether the next token is a symbol that starts as `f6`, `xd5` or `@f6` do, with nothing but space before it.
-    pub(super) fn is_before_square(&self) -> Result<bool, NeedMore> {
+    /// Whether the next token is a symbol that starts with a letter or `@`, with nothing but space before it.
+    pub(super) fn is_before_word(&self) -> Result<bool, NeedMore> {
         let start = self.source.skip(self.source.cursor, SYMBOL_BYTES, |byte| byte.is_ascii_whitespace())?;
-        Ok(self.source.byte(start)?.is_some_and(|byte| byte.is_ascii_lowercase() || byte == b'@'))
+        Ok(self.source.byte(start)?.is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'@'))
+    }
+
+    /// Peeks at the move number that comes next, if one does, with nothing but space before it.
+    pub(super) fn number_ahead(&self) -> Result<Option<u32>, NeedMore> {
+        let start = self.source.skip(self.source.cursor, SYMBOL_BYTES, |byte| byte.is_ascii_whitespace())?;
+        let end = self.digits_end(start)?;
+        let has_point = self.source.byte(end)? == Some(b'.');
+        Ok(self.source.slice(start, end).parse().ok().filter(|_| has_point))
     }
 
     #[inline]

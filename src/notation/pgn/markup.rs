@@ -37,7 +37,13 @@ fn element(source: &Source, start: usize, closer: u8) -> Result<Option<(Markup, 
     let Some(end) = source.find(start, TAG_BYTES, |bytes| memchr::memchr2(closer, b'\n', bytes))? else {
         return Ok(None);
     };
-    let mut words = source.slice(start + 1, end).trim_matches(['/', ' ']).split(' ');
+    let inside = source.slice(start + 1, end);
+    // An attribute that holds a FEN would change the game, so it must not be skipped.
+    if inside.matches('/').count() >= 7 {
+        return Ok(None);
+    }
+    let unquoted: String = inside.split('"').step_by(2).collect();
+    let mut words = unquoted.trim_matches(['/', ' ']).split(' ');
     let name = words.next().and_then(|first| first.split('=').next()).unwrap_or_default();
     let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
     let kinds = [(&WRAPPERS[..], Markup::Wrapper), (&LINE_BREAKS, Markup::LineBreak), (&STYLES, Markup::Space)];

@@ -36,7 +36,7 @@ impl Symbol {
             return Self::NullMove;
         } else if is_only_dashes(unannotated) {
             return Self::Dashes;
-        } else if text == "N" {
+        } else if text.trim_end_matches(|letter| matches!(letter, '.' | '-') || is_dash(letter)) == "N" {
             return Self::LoneN;
         }
         let (bare, marks) = text.split_at(text.trim_end_matches(is_mark).len());

@@ -39,6 +39,8 @@ enum Pending {
     Result(Score, Location),
     /// A lone `N`. A square may follow it that a knight can go to.
     LoneN,
+    /// A mark where a move of Black's is due. If the next move's number follows, it stood in for that move.
+    Mark(Location),
 }
 
 /// What the movetext since the last game has looked like.
@@ -226,6 +228,7 @@ impl Reader {
         match pending {
             Pending::Result(score, at) => self.close_game(score, at),
             Pending::LoneN => self.after_lone_n(),
+            Pending::Mark(at) => self.after_mark(at),
         }
     }
 

@@ -2,11 +2,11 @@
 //! skipped in silence.
 
 use super::{Pending, ProsePlace, Reader};
-use crate::engine::{Position, Reason, Rejection, Ruleset};
+use crate::engine::{Color, Position, Reason, Rejection, Ruleset};
 use crate::notation::pgn::game_builder::GameBuilder;
 use crate::notation::pgn::prose::Prose;
 use crate::notation::pgn::result::{self, Score};
-use crate::notation::pgn::source::NeedMore;
+use crate::notation::pgn::source::{Location, NeedMore};
 use crate::notation::pgn::symbol::{self, Symbol};
 use crate::notation::pgn::tags;
 use crate::text::quoted;
@@ -38,7 +38,10 @@ impl Reader {
             Symbol::LoneN if is_after_number => self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed))),
             Symbol::LoneN => self.pending = Some(Pending::LoneN),
             Symbol::Result(score) => return self.result(score),
-            Symbol::Mark => {}
+            Symbol::Mark => {
+                let is_blacks_turn = self.current_position().is_some_and(|position| position.turn() == Color::Black);
+                self.pending = is_blacks_turn.then(|| Pending::Mark(self.lexer.location()));
+            }
         }
         if self.lexer.gives_annotations {
             self.add_nags(symbol::nags(self.lexer.text()));
@@ -87,7 +90,7 @@ impl Reader {
     /// Refuses the move after a lone `N`, if the two together would be a knight's move.
     #[cold]
     pub(super) fn after_lone_n(&mut self) -> Result<(), NeedMore> {
-        if !self.lexer.is_before_square()? {
+        if !self.lexer.is_before_word()? {
             self.pending = None;
             return Ok(());
         }
@@ -97,6 +100,20 @@ impl Reader {
             self.play(Symbol::KnightOrPawn);
         } else {
             self.symbol();
+        }
+        Ok(())
+    }
+
+    /// Warns if the mark `at` that place stood in for Black's move, as the `?` does in `2. d4 ? 3. e5`.
+    #[cold]
+    pub(super) fn after_mark(&mut self, at: Location) -> Result<(), NeedMore> {
+        let written = self.lexer.number_ahead()?;
+        self.pending = None;
+        if let Some(builder) = &mut self.builder
+            && let Some(due) = builder.current_position().map(|position| position.move_number())
+            && written == Some(due.saturating_add(1))
+        {
+            builder.warn(at, "", format!("Black's move {due} is missing here, so the next move is played for Black"));
         }
         Ok(())
     }
