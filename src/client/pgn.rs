@@ -1,9 +1,10 @@
 //! `pgn`: streams files to the server, and prints their faults as a compiler would.
 
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use bytes::Bytes;
+use indicatif::ProgressBar;
 use tokio::sync::mpsc;
 
 use super::arguments::PgnArgs;
@@ -54,7 +55,10 @@ impl FileChecker<'_> {
         let name = lines::name(file);
         let source = lines::open(file)?;
         let out = &self.client.out;
-        let progress = lines::progress_bar(file).with_message(name.clone());
+        // A progress bar would be drawn into the games.
+        let shows_games = self.options.clean && self.options.cleaning.output.is_none() && io::stdout().is_terminal();
+        let progress =
+            if shows_games { ProgressBar::hidden() } else { lines::progress_bar(file).with_message(name.clone()) };
         let (chunks, mut outgoing) = mpsc::channel(CHUNKS_AHEAD);
         let tracked = progress.wrap_read(source);
         let encoding = self.options.encoding.clone().unwrap_or_default();
