@@ -94,7 +94,7 @@ async fn the_sync_precedes_the_reply() {
             assert!(is_written && is_synced, "a reply left before its sync: {line}");
             is_written = false;
             is_synced = false;
-            replies = replies + 1;
+            replies += 1;
         }
     }
     assert_eq!(replies, 7);
