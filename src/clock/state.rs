@@ -85,6 +85,12 @@ impl Clock {
         self.readings
     }
 
+    /// Becomes a clock that showed the same at `moment`, which may be earlier. Its deadline moves by as much.
+    #[cfg(feature = "server")]
+    pub(crate) fn move_to(&mut self, moment: Duration) {
+        self.updated = millis(moment);
+    }
+
     /// Its time control.
     pub fn control(&self) -> &TimeControl {
         &self.control

@@ -60,6 +60,13 @@ pub(crate) struct Author {
     pub(crate) trace_id: String,
 }
 
+impl Author {
+    /// The server itself, which has neither an RPC nor a caller.
+    pub(super) const fn server(trace_id: String) -> Self {
+        Self { method: "", caller: String::new(), trace_id }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Change {
     pub(crate) kind: ChangeKind,

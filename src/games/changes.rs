@@ -42,12 +42,11 @@ impl Games {
     ) -> Option<(Key, Snapshot)> {
         let (key, mut game) = *self.recent.take(id)?;
         let revision = game.revision;
-        let time = game.time_for(self.store.known_time_at(arrival.instant)?);
+        let time = self.time_if_plainly_in_time(&game, arrival)?;
         let is_usual = expected.is_none_or(|expected| expected == revision)
             && !request.is_malformed_in(&game)
-            && self.is_plainly_in_time(&game, time)
             && matches!(request.apply(&mut game, author, time), Ok(Step::Made))
-            && check_length(&game, revision).is_ok();
+            && check_length(&game).is_ok();
         is_usual.then_some((key, game))
     }
 
@@ -70,10 +69,12 @@ impl Games {
             if request.is_malformed_in(&game) {
                 return Err(game.refuse(Refusal::Rules(Rejection::new(Reason::Malformed))));
             }
-            if let Some(expected) = expected.filter(|expected| *expected != game.revision)
-                && let Some(made) = Box::pin(self.find_repeat(key, expected, &game, request)).await?
-            {
-                return Ok((self.replay(game).await?, Some(made)));
+            if let Some(expected) = expected.filter(|expected| *expected != game.revision) {
+                if Box::pin(self.was_needless(key, expected, &game, request)).await? {
+                    return Ok((self.replay(game).await?, None));
+                } else if let Some(made) = Box::pin(self.find_repeat(key, expected, &game, request)).await? {
+                    return Ok((self.replay(game).await?, Some(made)));
+                }
             }
             if game.outcome.is_some() {
                 if !request.is_settled_by(&game) {
@@ -81,20 +82,20 @@ impl Games {
                 }
                 return Ok((self.replay(game).await?, None));
             }
-            let time = game.time_for(self.store.time_at(arrival.instant).await?);
-            if !self.is_in_time(key, &game, time, request.lag_in(&game), &mut arrival).await? {
-                continue;
+            let Some(timing) = self.timing(key, &game, request.lag_in(&game), &mut arrival).await? else { continue };
+            if request.is_needless_in(&game) {
+                return Ok((self.replay(game).await?, None));
             }
             if matches!(request, Request::Move(_)) && game.window.is_partial() {
                 game.window = Box::pin(self.whole_window(key, &game)).await?;
             }
             let revision = game.revision;
-            let step =
-                request.apply(&mut game, author, time).and_then(|step| check_length(&game, revision).map(|()| step));
-            match step.map_err(|why| Error::Refused { revision, why })? {
-                Step::Made => {}
-                Step::Needless => return Ok((self.replay(game).await?, None)),
-                Step::Undo(plies) => Box::pin(self.undo(key, &mut game, plies)).await?,
+            let refused = |why| Error::Refused { revision, why };
+            let time = timing.prepare(&mut game);
+            let step = request.apply(&mut game, author, time).map_err(refused)?;
+            check_length(&game).map_err(refused)?;
+            if let Step::Undo(plies) = step {
+                Box::pin(self.undo(key, &mut game, plies)).await?;
             }
             if let Some(game) = self.conclude(key, game).await? {
                 return Ok((Applied { game, replayed: false }, None));
@@ -114,7 +115,18 @@ impl Games {
         self.commit(Some(key), game, added).await
     }
 
-    /// Looks at the revisions after `expected`, up to the first that is not quiet. `None` if all are quiet and others'.
+    /// Whether the request had nothing to do at revision `expected`. Such a call leaves no revision by which its retry
+    /// could be known, and the retry must not undo what has happened since.
+    async fn was_needless(&self, key: Key, expected: i32, latest: &Snapshot, request: Request) -> Result<bool> {
+        if !request.may_be_needless() || expected > latest.revision {
+            return Ok(false);
+        }
+        let row = self.store.revisions(key, expected - 1, 1).await?.pop().ok_or(Error::NotFound)?;
+        Ok(request.is_needless_in(&Snapshot::read(latest.header.clone(), row)?))
+    }
+
+    /// Looks for the revision that this request has already made, among those after `expected` and up to the first that
+    /// is not quiet. `None` if all of them are quiet and were made by other requests.
     async fn find_repeat(
         &self,
         key: Key,
@@ -166,11 +178,9 @@ impl Games {
     }
 }
 
-/// `next` has come from revision `before`. A game can always be resumed and ended.
-fn check_length(next: &Snapshot, before: i32) -> std::result::Result<(), Refusal> {
-    let is_free = next.revision == before
-        || next.change.kind == ChangeKind::End
-        || next.change.cause == Cause::Adjust(Adjustment::Resume);
+/// Refuses a new revision that would make its game too long. A game can always be resumed and ended.
+fn check_length(next: &Snapshot) -> std::result::Result<(), Refusal> {
+    let is_free = next.change.kind == ChangeKind::End || next.change.cause == Cause::Adjust(Adjustment::Resume);
     if !is_free && next.revision > MAX_REVISIONS {
         return Err(Refusal::TooManyRevisions);
     } else if !is_free && next.quiet_run > MAX_QUIET_RUN {

@@ -6,33 +6,63 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
+use tracing::Span;
 
 use super::report::report;
-use super::{Applied, Author, Error, Games, Key, Result, Snapshot};
-use crate::store::{self, NewRevision, Store, StoreError, TIMEOUT};
+use super::{Applied, Author, Error, Games, Key, Named, Result, Snapshot};
+use crate::store::{self, Append, NewRevision, Store, StoreError, TIMEOUT};
+use crate::telemetry;
 
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
 const DOUBT_INTERVAL: Duration = Duration::from_secs(1);
 const DOUBT_TRIES: usize = 120;
 static DOUBTS: Semaphore = Semaphore::const_new(4096);
 
+/// A revision that gives back an outage. It is the server's own doing, so it has a trace of its own.
+struct Credit {
+    revision: Snapshot,
+    span: Span,
+}
+
+impl Credit {
+    fn new(mut revision: Snapshot) -> Box<Self> {
+        let (span, trace_id) = telemetry::own_span("credit", &revision.header.row.id);
+        revision.change.author.trace_id = trace_id;
+        Box::new(Self { revision, span })
+    }
+
+    fn report(&self) {
+        self.span.record("revision", self.revision.revision).record("change", self.revision.change.kind.name());
+        report(&self.revision);
+    }
+}
+
 impl Games {
     /// Stores `game` as a new game, or with `key` as that game's next revision. `None` if another came first.
-    pub(super) async fn commit(&self, key: Option<Key>, game: Snapshot, moves: String) -> Result<Option<Snapshot>> {
+    pub(super) async fn commit(&self, key: Option<Key>, mut game: Snapshot, moves: String) -> Result<Option<Snapshot>> {
         let store = self.store.clone();
         let committing = async move {
-            let new = NewRevision { row: game.row(), moves, due: game.due() };
+            let credit = game.credit.take().map(|credit| Credit::new(*credit));
+            let next = NewRevision { row: game.row(), moves, due: game.due() };
+            let follows = std::mem::replace(&mut game.stored, next.row.fingerprint());
             let stored = match key {
-                None => store.create(game.header.row.clone(), new).await,
-                Some(key) => store.append(key, game.made_from, new).await,
+                None => store.create(game.header.row.clone(), next).await,
+                Some(key) => {
+                    let credit = credit.as_ref().map(|credit| credit.revision.row());
+                    store.append(Append { key, follows, credit, next }).await
+                }
+            };
+            let report_all = move |game: &Snapshot| {
+                credit.iter().for_each(|credit| credit.report());
+                report(game);
             };
             if let Err(StoreError::Unsure(_)) = stored {
                 let game = Arc::new(game);
                 let reported = game.clone();
-                settle_doubt(move || is_stored(store.clone(), game.clone()), move || report(&reported));
+                settle_doubt(move || is_stored(store.clone(), game.clone()), move || report_all(&reported));
                 return stored.map(|_| None);
             }
-            Ok(stored?.inspect(|_| report(&game)).map(|key| (key, game)))
+            Ok(stored?.inspect(|_| report_all(&game)).map(|key| (key, game)))
         };
         let committed = self.wait_for(committing).await?;
         Ok(committed.inspect(|(key, game)| self.recent.keep(*key, game)).map(|(_, game)| game))
@@ -41,7 +71,7 @@ impl Games {
     /// The answer to a call whose change an earlier call has made.
     pub(super) async fn replay(&self, game: Snapshot) -> Result<Applied> {
         self.store.confirm().await?;
-        Ok(Applied { game, replayed: true })
+        Ok(Applied { game: self.with_time_owed(game).await?, replayed: true })
     }
 
     /// Gives the revision that the game was last seen at, or 0 if it was damaged.
@@ -107,7 +137,7 @@ fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
 async fn is_stored(store: Arc<Store>, game: Arc<Snapshot>) -> Option<bool> {
     let key = store.latest(&game.header.row.id).await.ok()??.key;
     let row = store.revisions(key, game.revision - 1, 1).await.ok()?.pop()?;
-    Some(row.time == game.change.time && row.trace_id == game.change.author.trace_id)
+    Some(row.fingerprint() == game.stored && row.trace_id == game.change.author.trace_id)
 }
 
 async fn is_gone(store: Arc<Store>, key: Key) -> Option<bool> {

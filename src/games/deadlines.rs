@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use super::credit::true_flag_time;
 use super::snapshot::moment;
 use super::{Games, Key, Result, Snapshot};
 use crate::store::Postponement;
@@ -68,7 +69,7 @@ impl Games {
             let (due, later) = page.split_at(page.partition_point(|(due, _)| *due <= now));
             let keys: Vec<_> = due.iter().map(|(_, key)| *key).filter(|key| !busy.keys.contains(key)).collect();
             if !keys.is_empty() {
-                self.take_up(&keys, now, busy).await?;
+                self.take_up(&keys, busy).await?;
             }
             has_due |= !due.is_empty();
             match (due.last(), later.first()) {
@@ -82,16 +83,20 @@ impl Games {
         Ok(SHORTEST_PAUSE)
     }
 
-    async fn take_up(self: &Arc<Self>, keys: &[Key], now: i64, busy: &mut Busy) -> Result<()> {
+    /// Starts on the flags of those games whose time is up, and puts off the deadlines of the others.
+    async fn take_up(self: &Arc<Self>, keys: &[Key], busy: &mut Busy) -> Result<()> {
+        let now = self.pulse.at(&self.store, Instant::now()).await?;
         let mut later = Vec::new();
         for found in self.store.latest_of(keys).await? {
             let key = found.key;
             let game_id = crate::text::printable(&found.id);
             let games = self.clone();
-            match Snapshot::of(found).map(|game| (game.flag_time(), game)) {
-                Ok((Some(due), game)) if due > now => later.push(Postponement { key, revision: game.revision, due }),
+            match Snapshot::of(found).map(|game| (true_flag_time(&game, &now), game)) {
+                Ok((Some(due), game)) if due > now.time => {
+                    later.push(Postponement { key, revision: game.revision, due })
+                }
                 Ok((Some(_), game)) => {
-                    busy.start(vec![key], async move { games.tend(key, &game, false).await.map(drop) })
+                    busy.start(vec![key], async move { games.flag_if_due(key, &game, false).await.map(drop) })
                 }
                 // It has just been paused or ended.
                 Ok((None, _)) => {}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FoundGame, Games, Key, Labels, Result};
+use super::{FoundGame, Games, Key, Labels, Moment, Result};
 use crate::store::Filter;
 
 /// With several filters, a page looks at this many candidates at most, and may come out short.
@@ -29,6 +29,8 @@ pub(crate) struct Conditions {
 pub(crate) struct Page {
     /// Still as rows: reading a page of them is work for the caller to place.
     pub(crate) games: Vec<FoundGame>,
+    /// For showing the time that running clocks are owed.
+    pub(crate) now: Moment,
     /// The next page holds the games below this key.
     pub(crate) next: Option<Key>,
 }
@@ -53,7 +55,7 @@ impl Games {
         // One may have ended since it was found.
         games
             .retain(|game| state != Some(State::Active) || !game.rows.as_ref().is_ok_and(|(_, last)| last.ends_game()));
-        Ok(Page { games, next })
+        Ok(Page { games, now: self.pulse.so_far(&self.store).await?, next })
     }
 
     /// Keys that match every filter, highest first, and where to go on unless there are no more.

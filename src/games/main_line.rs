@@ -27,7 +27,7 @@ impl Games {
     pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, StoredLine)> {
         let (key, game) = self.latest_with_key(id).await?;
         let line = self.main_line(key, &game, game.revision).await?;
-        Ok((game, line))
+        Ok((self.with_time_owed(game).await?, line))
     }
 
     /// A window that knows the game's whole past. Its cost grows with the game, so few are made at once, on the pool.

@@ -7,6 +7,7 @@ mod arrivals;
 mod change;
 mod changes;
 mod commit;
+mod credit;
 mod deadlines;
 mod details;
 mod header;
@@ -38,6 +39,7 @@ pub(crate) use header::{Import, Setup};
 pub(crate) use listing::{Conditions, Page, State};
 pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;
+pub(crate) use pulse::Moment;
 use pulse::Pulse;
 use recent::RecentGames;
 use referee::Referee;
@@ -146,8 +148,10 @@ impl Games {
         &self.store
     }
 
+    /// The game as it is now, with the time that its clock is owed.
     pub(crate) async fn latest(&self, id: &str) -> Result<Snapshot> {
-        Ok(self.latest_with_key(id).await?.1)
+        let (_, game) = self.latest_with_key(id).await?;
+        self.with_time_owed(game).await
     }
 
     async fn latest_with_key(&self, id: &str) -> Result<(Key, Snapshot)> {

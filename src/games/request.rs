@@ -60,8 +60,6 @@ pub(crate) enum EndRequest {
 /// How far `apply` has got.
 pub(super) enum Step {
     Made,
-    /// It was so already, and the game is unchanged.
-    Needless,
     /// The revision is made but for undoing these plies, which takes the store.
     Undo(i32),
 }
@@ -116,14 +114,31 @@ impl Request {
         matches!(self, Self::End(request) if request == EndRequest::Stop || EndRequest::behind(finished) == Some(request))
     }
 
+    /// Whether it is of a kind that [`is_needless_in`](Self::is_needless_in) can be true of.
+    pub(super) const fn may_be_needless(self) -> bool {
+        matches!(self, Self::Offer { .. } | Self::Adjust { adjustment: Adjustment::Pause | Adjustment::Resume, .. })
+    }
+
+    /// Whether what it asks for is so already in an unfinished `game`. It then makes no revision.
+    pub(super) fn is_needless_in(self, game: &Snapshot) -> bool {
+        let is_paused = game.clock.as_ref().map(Clock::is_paused);
+        match self {
+            Self::Offer { player, kind: OfferKind::Draw } => game.offers.draw == Some(player),
+            Self::Offer { player, kind: OfferKind::Takeback } => game.offers.takeback == Some(player),
+            Self::Adjust { adjustment: Adjustment::Pause, .. } => is_paused == Some(true),
+            Self::Adjust { adjustment: Adjustment::Resume, .. } => is_paused == Some(false),
+            _ => false,
+        }
+    }
+
     /// Its lag, if it is a move for the side whose time is passing.
     pub(super) fn lag_in(self, game: &Snapshot) -> Option<Duration> {
         let Self::Move(MoveRequest { player, lag, .. }) = self else { return None };
         player.is_none_or(|player| player == game.position().turn()).then_some(lag)
     }
 
-    /// Turns an unfinished `game`, whose clock has not run out at `time`, into its next revision. The referee has
-    /// yet to look at it.
+    /// Turns an unfinished `game`, whose clock has not run out at `time`, into its next revision. The request must
+    /// not be needless. The referee has yet to look at the result.
     pub(super) fn apply(self, game: &mut Snapshot, author: &Author, time: i64) -> Result {
         let opponent_offers = |game: &mut Snapshot, player: Color, kind| *game.offers.of(kind) == Some(!player);
         let next = Next { game, cause: self.cause(), author, time };
@@ -226,7 +241,6 @@ impl<'a> Next<'a> {
 
     fn offer(self, player: Color, kind: OfferKind) -> Result {
         match kind {
-            _ if *self.game.offers.of(kind) == Some(player) => return Ok(Step::Needless),
             OfferKind::Draw if self.game.ply < FIRST_PLIES => return Err(Refusal::TooEarlyForDraw),
             OfferKind::Draw => {}
             OfferKind::Takeback => self.require_undoable(self.plies_back_to(player))?,
@@ -265,9 +279,8 @@ impl<'a> Next<'a> {
         let mut clock = self.game.clock.clone().ok_or(Refusal::NoClock)?;
         let now = moment(self.time);
         match (adjustment, player.unwrap_or(Color::White)) {
-            (Adjustment::Pause, _) if !clock.is_paused() => clock.pause(now),
-            (Adjustment::Resume, _) if clock.is_paused() => clock.resume(now),
-            (Adjustment::Pause | Adjustment::Resume, _) => return Ok(Step::Needless),
+            (Adjustment::Pause, _) => clock.pause(now),
+            (Adjustment::Resume, _) => clock.resume(now),
             (Adjustment::Add(millis @ 0..), side) => clock.add(side, Duration::from_millis(millis.unsigned_abs()), now),
             (Adjustment::Add(millis), side) => clock
                 .deduct(side, Duration::from_millis(millis.unsigned_abs()), now)

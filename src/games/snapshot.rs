@@ -8,7 +8,7 @@ use super::repetition_window::RepetitionWindow;
 use super::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
 use crate::clock::Clock;
 use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ruleset};
-use crate::store::{Due, FoundGame, RevisionRow};
+use crate::store::{Due, Fingerprint, FoundGame, RevisionRow};
 
 /// How long after the last moment for a move a flag is held back, so that one which reached another server can commit.
 const GRACE: Duration = Duration::from_millis(200);
@@ -20,8 +20,10 @@ pub(crate) struct Snapshot {
     pub(crate) revision: i32,
     pub(crate) ply: i32,
     pub(crate) change: Change,
-    /// The time of the revision that it was made from, while it is on its way into the store.
-    pub(super) made_from: i64,
+    /// Names this revision if it is stored, and otherwise the stored revision that it was made from.
+    pub(super) stored: Fingerprint,
+    /// The revision before this one, if that gives back an outage and is to be stored together with this one.
+    pub(super) credit: Option<Box<Snapshot>>,
     /// Stored, not worked out again: a game's ending must not change with the engine.
     pub(crate) outcome: Option<Outcome>,
     pub(crate) clock: Option<Clock>,
@@ -73,6 +75,7 @@ impl Snapshot {
         } else {
             Cause::Plain
         };
+        let stored = row.fingerprint();
         let mut game = Self {
             header,
             revision: row.number,
@@ -84,7 +87,8 @@ impl Snapshot {
                 author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
                 time: row.time,
             },
-            made_from: 0,
+            stored,
+            credit: None,
             outcome: None,
             clock,
             last_move_clock: details.last_move_clock,
@@ -123,7 +127,7 @@ impl Snapshot {
         }
     }
 
-    /// The time that a change which arrives at `time` gets: a game's timeline never runs backwards.
+    /// The time of a change that arrives at `time`. It is never before the revision that the change follows.
     pub(super) fn time_for(&self, time: i64) -> i64 {
         if self.clock.is_some() { whole_millis(time) } else { time }.max(self.change.time)
     }
@@ -138,7 +142,6 @@ impl Snapshot {
         time: i64,
     ) {
         self.revision += 1;
-        self.made_from = self.change.time;
         self.quiet_run = if kind.is_quiet() { self.quiet_run.saturating_add(1) } else { 0 };
         self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
         if let Some(clock) = &mut self.clock {

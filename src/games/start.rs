@@ -1,4 +1,7 @@
+//! Starts or imports a game, and tells a retry of that from another game with the same id.
+
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::change::Change;
 use super::header::{Header, Setup};
@@ -63,7 +66,8 @@ impl NewGame {
             revision: 1,
             ply: self.ply,
             change: Change { kind: ChangeKind::Start, player: None, cause: Cause::Plain, author: author.clone(), time },
-            made_from: 0,
+            stored: Default::default(),
+            credit: None,
             outcome: None,
             clock,
             last_move_clock: None,
@@ -100,12 +104,12 @@ impl Games {
         if new.setup.ends_when_dead && new.outcome.is_none_or(|outcome| outcome == Outcome::draw(Ending::Recorded)) {
             new.outcome = self.referee.dead_position(new.window.game().position()).await?.or(new.outcome);
         }
-        if new.setup.control.is_some() {
-            // The time before the first clock runs has no beats, and must not be taken for an outage.
-            self.pulse.outages(&self.store, self.store.now().await?).await?;
-        }
         // It goes round again only if the game that holds the id is deleted meanwhile.
         loop {
+            if new.setup.control.is_some() {
+                // The time before the first clock runs has no beats, and counts as an outage. The game starts after it.
+                self.pulse.at(&self.store, Instant::now()).await?;
+            }
             if let Some(game) = self.commit(None, new.at(self.store.now().await?, author), new.imported.clone()).await?
             {
                 return Ok(Applied { game, replayed: false });

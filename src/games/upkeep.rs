@@ -76,7 +76,7 @@ impl Games {
             let found = if keys.is_empty() { Vec::new() } else { self.store.latest_of(&keys).await? };
             let games = found.into_iter().filter_map(|found| Some((found.key, Snapshot::of(found).ok()?)));
             let stop = |(key, game): (Key, Snapshot)| async move {
-                self.act("abandon", key, &game, |next, author| {
+                self.commit_own("abandon", key, &game, |next, author| {
                     next.advance(ChangeKind::End, None, Cause::Plain, author, now);
                     next.finish(Some(next.game().stop()));
                 })

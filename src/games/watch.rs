@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::header::Header;
 use super::watchers::Subscription;
 use super::{Error, Games, Key, Refusal, Result, Snapshot};
-use crate::store::RevisionRow;
+use crate::store::{Fingerprint, RevisionRow};
 
 const REVISIONS_AT_A_TIME: i32 = 16;
 
@@ -15,8 +15,8 @@ pub(crate) struct Watch {
     header: Arc<Header>,
     subscription: Subscription,
     sent: i32,
-    /// When revision `sent` was made, once that is known. It tells that revision from another of the same number.
-    sent_time: Option<i64>,
+    /// Tells revision `sent` from another of the same number, once it has been read.
+    sent_fingerprint: Option<Fingerprint>,
     /// The revision to close after, once that is known.
     last: Option<i32>,
     /// Whether the store may hold more than `unsent`, with or without a hint.
@@ -38,7 +38,7 @@ impl Games {
             key,
             header: game.header,
             sent: after,
-            sent_time: (after == game.revision).then_some(game.change.time),
+            sent_fingerprint: (after == game.revision).then_some(game.stored),
             last: (until_current || game.outcome.is_some()).then_some(game.revision),
             is_behind: true,
             unsent: Vec::new().into_iter(),
@@ -57,7 +57,7 @@ impl Watch {
             };
             let game = Snapshot::read(self.header.clone(), row)?;
             self.sent = game.revision;
-            self.sent_time = Some(game.change.time);
+            self.sent_fingerprint = Some(game.stored.clone());
             if game.outcome.is_some() {
                 self.last = Some(game.revision);
             }
@@ -74,7 +74,10 @@ impl Watch {
         let rows = self.games.store.revisions(self.key, self.sent - 1, REVISIONS_AT_A_TIME + 1).await?;
         self.is_behind = rows.len() >= REVISIONS_AT_A_TIME as usize;
         self.unsent = rows.into_iter();
-        let is_sent = |row: RevisionRow| row.number == self.sent && *self.sent_time.get_or_insert(row.time) == row.time;
+        let is_sent = |row: RevisionRow| {
+            let found = row.fingerprint();
+            row.number == self.sent && *self.sent_fingerprint.get_or_insert_with(|| found.clone()) == found
+        };
         let follows = self.sent == 0 || self.unsent.next().is_some_and(is_sent);
         let expects_more = self.sent == 0 || self.last.is_some();
         if follows && (self.unsent.len() > 0 || !expects_more) {

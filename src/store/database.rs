@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::queries::Query;
 use super::value::Value;
-use super::{DELETED, GameRow, Key, NewRevision, Postponement, Result};
+use super::{Append, DELETED, GameRow, Key, NewRevision, Postponement, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -22,9 +22,6 @@ pub(super) trait Database: Send + Sync {
 
     /// Whether the format is still ours and writes are let in, without making one.
     async fn check(&self) -> Result<()>;
-
-    /// The database's time at `instant`, in microseconds since 1970. `None` until a check has reached it.
-    fn time_at(&self, instant: Instant) -> Option<i64>;
 
     /// Hints at a committed revision to other servers, if the database can.
     fn announce(&self, _key: Key, _revision: i32) {}
@@ -51,31 +48,37 @@ impl Changed {
 
 pub(super) enum Write {
     Create(Box<(GameRow, NewRevision)>),
-    Append {
-        key: Key,
-        follows: i64,
-        next: Box<NewRevision>,
-    },
+    Append(Box<Append>),
     Delete(String),
     Expire {
         ended_before: i64,
         most: i64,
     },
     Postpone(Vec<Postponement>),
-    Beat {
-        longest_gap: i64,
-    },
+    Beat(Beat),
     /// Writes more bytes than a move does, and changes no game.
     Probe,
+}
+
+/// One write of the pulse. It may wait for a lock, so the time that it stores is worked out when it is executed.
+pub(super) struct Beat {
+    pub(super) sent: Instant,
+    /// The store's time at `sent`.
+    pub(super) time: i64,
+    /// How far the store's time is ahead of the database's wall clock.
+    pub(super) lead: i64,
+    pub(super) longest_gap: i64,
+    /// A time that the pulse may go back from.
+    pub(super) abandoned: Option<i64>,
 }
 
 impl Write {
     /// The revision that watchers of the changed games should hear of.
     pub(super) fn hint(&self) -> Option<i32> {
         match self {
-            Self::Append { next, .. } => Some(next.row.number),
+            Self::Append(append) => Some(append.next.row.number),
             Self::Delete(_) | Self::Expire { .. } => Some(DELETED),
-            Self::Create(_) | Self::Postpone(_) | Self::Beat { .. } | Self::Probe => None,
+            Self::Create(_) | Self::Postpone(_) | Self::Beat(_) | Self::Probe => None,
         }
     }
 }

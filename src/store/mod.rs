@@ -11,12 +11,13 @@ mod postgres;
 mod queries;
 mod rows;
 mod sqlite;
+mod steady_clock;
 mod timekeeping;
 mod value;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::time::timeout;
 
@@ -27,7 +28,11 @@ pub(crate) use filters::Filter;
 pub(crate) use postgres::Pooling;
 use queries::Query;
 use rows::Row;
-pub(crate) use rows::{AddedMoves, Due, FoundGame, GameRow, Labels, NewRevision, Postponement, RevisionRow};
+pub(crate) use rows::{
+    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewRevision, Postponement, RevisionRow,
+};
+use steady_clock::SteadyClock;
+pub(crate) use timekeeping::PulseRow;
 pub(crate) use value::Key;
 use value::Value;
 
@@ -38,6 +43,8 @@ const LOCK_WAIT: Duration = Duration::from_secs(4);
 const PROBE_TIME: Duration = Duration::from_secs(2);
 /// The server admits fewer calls than this. It bounds what calls that gave up leave behind a stuck database.
 const LONGEST_QUEUE: usize = 1 << 17;
+/// A long game is read in pages of this many revisions, so that other callers' reads can come between.
+const MOVES_A_READ: i32 = 512;
 /// The revision in the hint that a game is deleted.
 pub(crate) const DELETED: i32 = i32::MAX;
 
@@ -55,6 +62,7 @@ pub(crate) struct StoreSettings {
 
 pub(crate) struct Store {
     database: Box<dyn Database>,
+    clock: SteadyClock,
     hints: HintSink,
     write_has_failed: AtomicBool,
     /// What the last check found wrong.
@@ -72,7 +80,8 @@ impl Store {
                 Box::new(postgres::Postgres::open(&url, postgres_connections, postgres_pooling, hints.clone()).await?)
             }
         };
-        Ok(Self { database, hints, write_has_failed: AtomicBool::new(false), trouble: Mutex::new(None) })
+        let clock = SteadyClock::new(Instant::now());
+        Ok(Self { database, clock, hints, write_has_failed: AtomicBool::new(false), trouble: Mutex::new(None) })
     }
 
     /// Whether a change could be written now.
@@ -137,10 +146,10 @@ impl Store {
         Ok(self.write(Write::Create(Box::new((game, first)))).await?.pop().map(|game| game.key))
     }
 
-    /// Stores the revision after the one that has the time `follows`. `None` if the game has moved on, is gone, or has
-    /// another revision of that number since the database went back in time.
-    pub(crate) async fn append(&self, key: Key, follows: i64, next: NewRevision) -> Result<Option<Key>> {
-        Ok(self.write(Write::Append { key, follows, next: Box::new(next) }).await?.pop().map(|game| game.key))
+    /// Stores a game's next revision, and gives its key. `None` if the game has moved on or is gone, or if the database
+    /// has gone back in time and lost the revision that this one was made from.
+    pub(crate) async fn append(&self, append: Append) -> Result<Option<Key>> {
+        Ok(self.write(Write::Append(Box::new(append))).await?.pop().map(|game| game.key))
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<bool> {
@@ -178,10 +187,21 @@ impl Store {
             .await
     }
 
-    /// The moves that each revision up to `last` added.
+    /// The moves that each revision up to `last` added. It gives none if that revision is not there.
     pub(crate) async fn moves(&self, key: Key, last: i32) -> Result<Vec<AddedMoves>> {
-        let added = |row: &mut Row| Ok(AddedMoves { ply: row.integer()?, moves: row.text()?, details: row.text()? });
-        self.read(&queries::MOVES, vec![key.into(), last.into()], added).await
+        let decode = |row: &mut Row| {
+            Ok(AddedMoves { revision: row.integer()?, ply: row.integer()?, moves: row.text()?, details: row.text()? })
+        };
+        let mut added = Vec::new();
+        let mut read_to = 0;
+        while read_to < last {
+            let values = vec![key.into(), read_to.into(), last.into(), MOVES_A_READ.into()];
+            let page = self.read(&queries::MOVES, values, decode).await?;
+            let Some(newest) = page.last() else { return Ok(Vec::new()) };
+            read_to = newest.revision;
+            added.extend(page);
+        }
+        Ok(added)
     }
 
     /// The latest revision that brought about a position at `ply`.

@@ -19,7 +19,14 @@ macro_rules! revision_columns {
     };
 }
 
-pub(super) use {game_columns, revision_columns};
+/// What [`Fingerprint::state`](super::Fingerprint) holds.
+macro_rules! revision_state {
+    () => {
+        "base_fen || window_moves || details || ending"
+    };
+}
+
+pub(super) use {game_columns, revision_columns, revision_state};
 
 macro_rules! query {
     ($before:expr, among $keys:literal, $after:literal) => {
@@ -58,8 +65,10 @@ pub(super) static REVISIONS: Query = query!(
     revision_columns!(),
     " FROM chess_revisions WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision"
 );
-pub(super) static MOVES: Query =
-    query!("SELECT ply, moves, details FROM chess_revisions WHERE game = $1 AND revision <= $2 ORDER BY revision");
+pub(super) static MOVES: Query = query!(
+    "SELECT revision, ply, moves, details FROM chess_revisions",
+    " WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision LIMIT $4"
+);
 /// A takeback has the same ply again, but only a start or a move brings a position about.
 pub(super) static ORIGIN: Query = query!(
     "SELECT ",
@@ -68,6 +77,14 @@ pub(super) static ORIGIN: Query = query!(
 );
 pub(super) static DEADLINES: Query =
     query!("SELECT due, game FROM chess_deadlines WHERE (due, game) > ($1, $2) ORDER BY due, game LIMIT $3");
+/// The database's wall clock if it has one of its own, the pulse, whether a clock runs, and the latest outage's end.
+pub(super) static PULSE: Query = Query {
+    sqlite: "SELECT NULL, time, EXISTS (SELECT 1 FROM chess_deadlines), (SELECT max(ended) FROM chess_outages)
+             FROM chess_pulse",
+    postgres: "SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::int8, time,
+               (SELECT min(due) IS NOT NULL FROM chess_deadlines)::int::int8, (SELECT max(ended) FROM chess_outages)
+               FROM chess_pulse WHERE id = 1",
+};
 pub(super) static OUTAGES: Query = query!("SELECT began, ended FROM chess_outages ORDER BY ended DESC LIMIT $1");
 pub(super) static LAST_CHANGES: Query = query!(
     "SELECT key, (SELECT time FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1)",

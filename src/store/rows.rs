@@ -57,8 +57,28 @@ pub(crate) struct NewRevision {
     pub(crate) due: Due,
 }
 
+/// Tells a revision from another of the same number, which can take its place after a restore or a failover. The time
+/// alone cannot, because two revisions may have the same.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Fingerprint {
+    pub(super) time: i64,
+    /// Everything that the next revision is worked out from.
+    pub(super) state: String,
+}
+
+/// A change to a stored game. It is stored whole or not at all.
+pub(crate) struct Append {
+    pub(crate) key: Key,
+    /// The revision that it was made from, which must still be the game's latest.
+    pub(crate) follows: Fingerprint,
+    /// A revision that gives back an outage, and comes between that one and `next`.
+    pub(crate) credit: Option<RevisionRow>,
+    pub(crate) next: NewRevision,
+}
+
 /// One revision's part in a game's line of moves. A takeback adds none, and has a lower `ply`.
 pub(crate) struct AddedMoves {
+    pub(super) revision: i32,
     pub(crate) ply: i32,
     pub(crate) moves: String,
     pub(crate) details: String,
@@ -70,6 +90,12 @@ pub(crate) struct Postponement {
     /// Nothing is changed if the game has gone on from this revision.
     pub(crate) revision: i32,
     pub(crate) due: i64,
+}
+
+impl Fingerprint {
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.state.len()
+    }
 }
 
 impl GameRow {
@@ -91,6 +117,12 @@ impl GameRow {
 impl RevisionRow {
     pub(crate) fn ends_game(&self) -> bool {
         !self.ending.is_empty()
+    }
+
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        // In the order of `revision_state!`.
+        let state = [&*self.base_fen, &self.window_moves, &self.details, &self.ending].concat();
+        Fingerprint { time: self.time, state }
     }
 
     /// In the order of `revision_columns!`, then `moves`.

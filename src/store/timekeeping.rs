@@ -2,24 +2,39 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
-use super::database::Write;
+use super::database::{Beat, Write};
+use super::rows::Row;
+use super::steady_clock::WallReading;
 use super::{Key, Postponement, Result, Store, StoreError, queries};
 
+/// The end of the year 9999. A later pulse is damaged, and is not followed.
+const LATEST_TIME: i64 = 253_402_300_800_000_000;
+
+/// The pulse, and what goes with it, as one statement found them.
+#[derive(Clone, Copy)]
+pub(crate) struct PulseRow {
+    /// When a server last showed that a move could be stored.
+    pub(crate) time: i64,
+    pub(crate) has_running_clocks: bool,
+    /// When the latest outage ended.
+    pub(crate) last_outage: Option<i64>,
+}
+
 impl Store {
-    /// What the database's clock showed at `instant`. Every server goes by it, whatever its own clock says.
+    /// The store's time at `instant`. Every server goes by it, whatever its own wall clock says.
     pub(crate) async fn time_at(&self, instant: Instant) -> Result<i64> {
-        if let Some(time) = self.database.time_at(instant) {
+        if let Some(time) = self.clock.at(instant) {
             return Ok(time);
         }
-        let checked = self.database.check().await;
-        self.database.time_at(instant).ok_or_else(|| checked.err().unwrap_or_else(StoreError::timed_out))
+        Box::pin(self.pulse()).await?;
+        self.clock.at(instant).ok_or_else(StoreError::timed_out)
     }
 
     /// The same, if the database need not be asked.
     pub(crate) fn known_time_at(&self, instant: Instant) -> Option<i64> {
-        self.database.time_at(instant)
+        self.clock.at(instant)
     }
 
     pub(crate) async fn now(&self) -> Result<i64> {
@@ -36,17 +51,50 @@ impl Store {
         self.write(Write::Postpone(games)).await.map(drop)
     }
 
-    /// Shows that a move could be stored now. If a clock is running, and no server has shown that for longer than
-    /// `longest_gap`, the gap is kept as an outage.
-    pub(crate) async fn beat(&self, longest_gap: i64) -> Result<()> {
+    /// Reads the pulse and the database's wall clock. While a clock runs, the store's time is never behind the pulse.
+    /// That is how servers agree on the time, and how it survives a restart.
+    pub(crate) async fn pulse(&self) -> Result<PulseRow> {
+        self.read_pulse(|pulse| pulse.has_running_clocks).await
+    }
+
+    async fn read_pulse(&self, is_followed: impl FnOnce(&PulseRow) -> bool) -> Result<PulseRow> {
+        let decode = |row: &mut Row| {
+            let wall_time: Option<i64> = row.integer().ok();
+            let pulse =
+                PulseRow { time: row.integer()?, has_running_clocks: row.flag()?, last_outage: row.integer().ok() };
+            Ok((wall_time, pulse))
+        };
+        let asked = Instant::now();
+        let found = self.read(&queries::PULSE, Vec::new(), decode).await?.pop();
+        let (wall_time, pulse) =
+            found.ok_or_else(|| StoreError::Refused("the table chess_pulse is empty".to_owned()))?;
+        let time = wall_time.unwrap_or_else(own_wall_time);
+        let floor = (is_followed(&pulse) && (0..LATEST_TIME).contains(&pulse.time)).then_some(pulse.time);
+        self.clock.observe(&WallReading { time, asked, answered: Instant::now() }, floor);
+        Ok(pulse)
+    }
+
+    /// Writes the time to the pulse, to show that a move could be stored now, and reads the pulse back. If no server
+    /// has done so for longer than `longest_gap`, the gap is kept as an outage.
+    ///
+    /// The pulse only goes forward, unless it still has the time `abandoned`.
+    pub(crate) async fn beat(&self, longest_gap: i64, abandoned: Option<i64>) -> Result<PulseRow> {
         // The pulse is rewritten in place, which works even on a disk that is too full for a move.
         if self.write_has_failed.load(Ordering::Relaxed) {
             self.write(Write::Probe).await?;
         }
-        self.write(Write::Beat { longest_gap }).await.map(drop)
+        let sent = Instant::now();
+        let time = self.time_at(sent).await?;
+        self.write(Write::Beat(Beat { sent, time, lead: self.clock.lead(), longest_gap, abandoned })).await?;
+        self.read_pulse(|pulse| pulse.has_running_clocks || Some(pulse.time) != abandoned).await
     }
 
-    /// The latest first.
+    /// Sets the store's time by the wall clock again, after a step that has lasted. No game's clock may be running.
+    pub(crate) fn rejoin_wall_clock(&self) {
+        self.clock.rejoin_wall_clock(Instant::now());
+    }
+
+    /// The last `most` outages, the latest first.
     pub(crate) async fn outages(&self, most: usize) -> Result<Vec<Range<i64>>> {
         self.read(&queries::OUTAGES, vec![(most as i64).into()], |row| Ok(row.integer()?..row.integer()?)).await
     }
@@ -56,4 +104,9 @@ impl Store {
         let values = vec![below.into(), (most as i64).into()];
         self.read(&queries::LAST_CHANGES, values, |row| Ok((row.integer()?, row.integer().ok()))).await
     }
+}
+
+/// Every server of one SQLite file is on one machine, so that machine's wall clock is the database's.
+fn own_wall_time() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64)
 }

@@ -138,7 +138,7 @@ pub(super) async fn list(
     log.follow("", work).await
 }
 
-async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded<proto::ListGamesResponse>> {
+async fn describe_page(Page { games, now, mut next }: Page) -> Result<Encoded<proto::ListGamesResponse>> {
     let mut encoded = Vec::new();
     let mut rest = proto::ListGamesResponse::default();
     let mut bytes = 0;
@@ -148,7 +148,7 @@ async fn describe_page(Page { games, mut next }: Page) -> Result<Encoded<proto::
         }
         let key = found.key;
         let game_id = printable(&found.id);
-        let game = Snapshot::of(found).map(|game| output::listed_game(&game));
+        let game = Snapshot::of(found).map(|game| output::listed_game(&game.with_time_owed(&now)));
         bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(LISTED_GAMES, game));
         match game {
             _ if bytes > MAX_PAGE_BYTES => {

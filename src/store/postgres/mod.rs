@@ -6,7 +6,6 @@ mod hints;
 mod libpq;
 mod pool;
 mod pooler;
-mod remote_time;
 mod session;
 mod statements;
 
@@ -19,18 +18,17 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::error::SqlState;
 
-use super::database::{Changed, Database, Write};
+use super::database::{Beat, Changed, Database, Write};
 use super::queries::Query;
 use super::rows::Row;
 use super::value::Value;
-use super::{HintSink, Key, LOCK_WAIT, Postponement, Result, StoreError, TIMEOUT};
+use super::{Append, HintSink, Key, LOCK_WAIT, Postponement, Result, StoreError, TIMEOUT};
 use crate::text::printable;
 use groups::{Groups, Written};
 use hints::Hints;
 use libpq::Connector;
 use pool::{Access, ConnectionPool};
 pub(crate) use pooler::Pooling;
-use remote_time::RemoteTime;
 use statements::Argument;
 
 /// How long start-up waits to learn whether the database is usable. `RulesService` needs none.
@@ -39,9 +37,8 @@ const FIRST_CONTACT: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
-/// The format, the time, whether the host is read-only, and whether a commit of any of our servers is stuck on the standby.
-const CHECK: &str = "SELECT version, (extract(epoch FROM clock_timestamp()) * 1e6)::int8,
-    (current_setting('transaction_read_only') = 'on')::int::int8,
+/// The format, whether the host is read-only, and whether a commit of any of our servers is stuck on the standby.
+const CHECK: &str = "SELECT version, (current_setting('transaction_read_only') = 'on')::int::int8,
     CASE WHEN current_setting('synchronous_standby_names') = '' THEN 0 ELSE (
         SELECT count(*) FROM pg_stat_activity
         WHERE wait_event = 'SyncRep' AND query_start < now() - interval '2 s'
@@ -52,10 +49,10 @@ pub(super) struct Postgres {
     pool: Arc<ConnectionPool>,
     creates: Groups,
     appends: Groups,
+    appends_with_credit: Groups,
     /// Writes that have waited for a lock take turns, so that together they keep only one connection waiting.
     after_lock: Mutex<()>,
     hints: Hints,
-    time: RemoteTime,
 }
 
 impl From<tokio_postgres::Error> for StoreError {
@@ -81,9 +78,9 @@ impl Postgres {
         let store = Self {
             creates: Groups::start(pool.clone(), statements::CREATE),
             appends: Groups::start(pool.clone(), statements::APPEND),
+            appends_with_credit: Groups::start(pool.clone(), statements::APPEND_WITH_CREDIT),
             after_lock: Mutex::new(()),
             hints: Hints::start(pool.clone(), sink),
-            time: RemoteTime::new(),
             pool,
         };
         match timeout(FIRST_CONTACT, store.check()).await {
@@ -118,11 +115,10 @@ impl Postgres {
         let mut pause = FIRST_PAUSE;
         let mut has_waited = false;
         while started.elapsed() < LOCK_WAIT {
-            let turn = match has_waited {
-                true => Some(
-                    timeout_at(started + LOCK_WAIT, self.after_lock.lock()).await.map_err(|_| StoreError::Locked)?,
-                ),
-                false => None,
+            let permit = if has_waited {
+                Some(timeout_at(started + LOCK_WAIT, self.after_lock.lock()).await.map_err(|_| StoreError::Locked)?)
+            } else {
+                None
             };
             match attempt(started + TIMEOUT, has_waited).await {
                 Ok(Some(changed)) => return Ok(changed),
@@ -130,7 +126,7 @@ impl Postgres {
                 Err(StoreError::Locked) => has_waited = true,
                 Err(error) => return Err(error),
             }
-            drop(turn);
+            drop(permit);
             sleep(pause).await;
             pause = (2 * pause).min(LONGEST_PAUSE);
         }
@@ -179,9 +175,18 @@ impl Database for Postgres {
                 let row = game.into_values().into_iter().chain(statements::revision_values(first));
                 self.write_grouped(&self.creates, row.collect()).await
             }
-            Write::Append { key, follows, next } => {
-                let row = std::iter::once(key.into()).chain(statements::revision_values(*next)).chain([follows.into()]);
-                self.write_grouped(&self.appends, row.collect()).await
+            Write::Append(append) => {
+                let Append { key, follows, credit, next } = *append;
+                let row = std::iter::once(key.into())
+                    .chain(statements::revision_values(next))
+                    .chain([follows.time.into(), follows.state.into()]);
+                match credit {
+                    None => self.write_grouped(&self.appends, row.collect()).await,
+                    Some(credit) => {
+                        let row = row.chain(credit.into_values(String::new()));
+                        self.write_grouped(&self.appends_with_credit, row.collect()).await
+                    }
+                }
             }
             Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,
             Write::Expire { ended_before, most } => {
@@ -194,8 +199,10 @@ impl Database for Postgres {
                 let columns = [column(|game| game.key), column(|game| game.revision.into()), column(|game| game.due)];
                 self.write_alone(statements::POSTPONE, columns.into()).await
             }
-            Write::Beat { longest_gap } => {
-                self.write_alone(statements::BEAT, arguments(vec![longest_gap.into()])).await
+            Write::Beat(Beat { time, lead, longest_gap, abandoned, .. }) => {
+                let values =
+                    vec![time.into(), lead.into(), longest_gap.into(), abandoned.map_or(Value::Null, Value::from)];
+                self.write_alone(statements::BEAT, arguments(values)).await
             }
             Write::Probe => self.write_alone(statements::PROBE, arguments(Vec::new())).await,
         }
@@ -206,11 +213,9 @@ impl Database for Postgres {
     }
 
     async fn check(&self) -> Result<()> {
-        let asked = std::time::Instant::now();
         let row = self.select(CHECK, Vec::new()).await?.pop();
         let mut row = Row::new(row.ok_or_else(|| StoreError::Refused("the table chess_format is empty".to_owned()))?);
         format::known_format(row.integer()?)?;
-        self.time.observe(row.integer()?, asked);
         let is_read_only = row.flag()?;
         let standby_is_away = row.flag()?;
         self.pool.standby_is_away.store(standby_is_away, Relaxed);
@@ -220,10 +225,6 @@ impl Database for Postgres {
             return Err(StoreError::Unavailable("it is read-only".to_owned()));
         }
         if standby_is_away { Err(StoreError::no_standby()) } else { Ok(()) }
-    }
-
-    fn time_at(&self, instant: std::time::Instant) -> Option<i64> {
-        self.time.at(instant)
     }
 
     fn announce(&self, key: Key, revision: i32) {

@@ -5,7 +5,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use super::session::Parameter;
-use crate::store::queries::{game_columns, revision_columns};
+use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::value::Value;
 use crate::store::{Due, NewRevision};
 
@@ -37,31 +37,73 @@ pub(super) const CREATE: &str = concat!(
          SELECT key, revision, due FROM created JOIN new USING (id) WHERE due > 0)
      SELECT id, key FROM created"
 );
+
+/// `$first_steps` may store a revision before the one in `next`. That one is then stored if `$condition` holds.
+///
 /// A game whose row another transaction holds is skipped, so that the rest of the group need not wait.
-pub(super) const APPEND: &str = concat!(
-    "WITH free AS (SELECT key FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
-     next (game, ",
-    revision_columns!(),
-    ", moves, due, follows) AS (SELECT * FROM unnest(
-         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)),
-     added AS (INSERT INTO chess_revisions (game, ",
-    revision_columns!(),
-    ", moves)
-         SELECT game, ",
-    revision_columns!(),
-    ", moves FROM next
-         WHERE game IN (SELECT key FROM free)
-             AND follows = (SELECT time FROM chess_revisions WHERE game = next.game AND revision = next.revision - 1)
-         ON CONFLICT DO NOTHING RETURNING game, time, ending),
-     ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> ''),
-     timed AS (INSERT INTO chess_deadlines AS old (game, revision, due)
-         SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
-         ON CONFLICT (game) DO UPDATE SET revision = excluded.revision, due = least(old.due, excluded.due)),
-     stopped AS (DELETE FROM chess_deadlines
-         WHERE game = ANY(ARRAY(SELECT game FROM next WHERE due < 0 AND game IN (SELECT game FROM added))))
-     SELECT game, game FROM added
-     UNION ALL SELECT game, NULL FROM unnest($1) AS game
-         WHERE game NOT IN (SELECT key FROM free) AND (SELECT true FROM chess_games WHERE key = game)"
+macro_rules! append {
+    ($first_steps:expr, $condition:expr) => {
+        concat!(
+            "WITH free AS (SELECT key FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
+             next (game, ",
+            revision_columns!(),
+            ", moves, due, follows_time, follows_state) AS (SELECT * FROM unnest(
+                 $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)),",
+            $first_steps,
+            "added AS (INSERT INTO chess_revisions (game, ",
+            revision_columns!(),
+            ", moves)
+                 SELECT game, ",
+            revision_columns!(),
+            ", moves FROM next WHERE ",
+            $condition,
+            " ON CONFLICT DO NOTHING RETURNING game, time, ending),
+             ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> ''),
+             timed AS (INSERT INTO chess_deadlines AS old (game, revision, due)
+                 SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
+                 ON CONFLICT (game) DO UPDATE SET revision = excluded.revision, due = least(old.due, excluded.due)),
+             stopped AS (DELETE FROM chess_deadlines
+                 WHERE game = ANY(ARRAY(SELECT game FROM next WHERE due < 0 AND game IN (SELECT game FROM added))))
+             SELECT game, game FROM added
+             UNION ALL SELECT game, NULL FROM unnest($1) AS game
+                 WHERE game NOT IN (SELECT key FROM free) AND (SELECT true FROM chess_games WHERE key = game)"
+        )
+    };
+}
+
+/// Whether the game of the row `$new` is ours to change, and has the revision that this row was made from.
+macro_rules! may_follow {
+    ($new:literal) => {
+        concat!(
+            "game IN (SELECT key FROM free) AND (SELECT time = follows_time AND ",
+            revision_state!(),
+            " = follows_state FROM chess_revisions WHERE game = ",
+            $new,
+            ".game AND revision = ",
+            $new,
+            ".revision - 1)"
+        )
+    };
+}
+
+pub(super) const APPEND: &str = append!("", may_follow!("next"));
+/// It takes the columns of `APPEND`, and then those of the credit.
+pub(super) const APPEND_WITH_CREDIT: &str = append!(
+    concat!(
+        "credit (game, follows_time, follows_state, ",
+        revision_columns!(),
+        ", moves) AS (SELECT * FROM unnest(
+             $1, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)),
+         credited AS (INSERT INTO chess_revisions (game, ",
+        revision_columns!(),
+        ", moves)
+             SELECT game, ",
+        revision_columns!(),
+        ", moves FROM credit WHERE ",
+        may_follow!("credit"),
+        " ON CONFLICT DO NOTHING RETURNING game),"
+    ),
+    "game IN (SELECT game FROM credited)"
 );
 pub(super) const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING key, id";
 /// The outer condition is what is checked again after waiting for a row's lock.
@@ -72,15 +114,23 @@ pub(super) const POSTPONE: &str = "UPDATE chess_deadlines AS old SET due = free.
             SELECT game FROM chess_deadlines WHERE game = new.game AND revision = new.revision
             FOR NO KEY UPDATE SKIP LOCKED) AS found) AS free
     WHERE old.game = free.game";
-/// The first two change nothing, but wait as a move would while a whole table is locked. A pulse that another server has
-/// just written is left alone, so that any number of servers make few writes.
+/// It takes a beat's `time`, `lead`, `longest_gap` and `abandoned`.
+///
+/// - The first two steps change nothing, but wait as a move would while a whole table is locked.
+/// - The database has only its wall clock to tell the time by. If that is far from the time at which the beat was sent,
+///   it may have stepped meanwhile, so nothing is written and the server beats again.
+/// - A pulse that another server has just written is left alone, so that any number of servers make few writes.
+/// - Outages that are still to come are left over from before the time was set back. Old ones matter to no stopped clock.
 pub(super) const BEAT: &str = "WITH games AS (DELETE FROM chess_games WHERE false),
     revisions AS (DELETE FROM chess_revisions WHERE false),
-    now AS (SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::int8 AS micros),
+    now AS (SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::int8 + $2 AS micros),
     beat AS (UPDATE chess_pulse SET previous = time, time = micros FROM now
-        WHERE id = 1 AND micros NOT BETWEEN time - 1e6 AND time + 1e5 RETURNING previous, time)
-    INSERT INTO chess_outages (began, ended)
-    SELECT previous, time FROM beat WHERE time - previous > $1 AND EXISTS (SELECT FROM chess_deadlines)
+        WHERE id = 1 AND micros BETWEEN $1 - 500000 AND $1 + 2000000 AND (time < micros - 100000 OR time = $4)
+        RETURNING previous, time),
+    future AS (DELETE FROM chess_outages WHERE ended > (SELECT time FROM beat)),
+    past AS (DELETE FROM chess_outages
+        WHERE ended < (SELECT time FROM beat) - 60000000 AND (SELECT min(due) IS NULL FROM chess_deadlines))
+    INSERT INTO chess_outages (began, ended) SELECT previous, time FROM beat WHERE time - previous > $3
     ON CONFLICT DO NOTHING";
 pub(super) const PROBE: &str =
     "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";

@@ -69,10 +69,6 @@ impl Database for Sqlite {
         in_time(ask(&self.writer, Job::Check)).await.inspect(|()| self.is_synced.store(true, Relaxed))
     }
 
-    fn time_at(&self, instant: Instant) -> Option<i64> {
-        Some(statements::now() - instant.elapsed().as_micros() as i64)
-    }
-
     /// The writer goes last, because the last connection folds the log into the file.
     async fn close(&self) {
         for queue in std::iter::repeat_n(&self.readers, self.reader_count).chain([&self.writer]) {

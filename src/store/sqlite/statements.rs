@@ -1,19 +1,21 @@
 //! Runs the store's reads and writes on one connection.
 
-use std::time::SystemTime;
-
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
-use crate::store::database::{Changed, Write};
-use crate::store::queries::{game_columns, revision_columns};
+use crate::store::database::{Beat, Changed, Write};
+use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::value::Value;
-use crate::store::{Due, GameRow, Key, NewRevision};
+use crate::store::{Append, Due, GameRow, Key, NewRevision, RevisionRow};
 
 const INSERT_GAME: &str =
     concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
 const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
-const HAS_REVISION: &str = "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ?";
+const HAS_REVISION: &str = concat!(
+    "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ? AND ",
+    revision_state!(),
+    " = ?"
+);
 const INSERT_REVISION: &str = concat!(
     "INSERT INTO chess_revisions (game, ",
     revision_columns!(),
@@ -28,9 +30,12 @@ const BRING_FORWARD: &str = "INSERT INTO chess_deadlines (game, due) VALUES (?, 
 const CLEAR_DEADLINE: &str = "DELETE FROM chess_deadlines WHERE game = ?";
 const POSTPONE: &str = "UPDATE chess_deadlines SET due = ?3
     WHERE game = ?1 AND NOT EXISTS (SELECT 1 FROM chess_revisions WHERE game = ?1 AND revision > ?2)";
-const BEAT: &str = "UPDATE chess_pulse SET previous = time, time = ?";
-const KEEP_OUTAGE: &str = "INSERT OR IGNORE INTO chess_outages (began, ended)
-    SELECT previous, time FROM chess_pulse WHERE time - previous > ? AND EXISTS (SELECT 1 FROM chess_deadlines)";
+/// A pulse that another server has just written is left alone, so that any number of servers make few writes.
+const BEAT: &str = "UPDATE chess_pulse SET previous = time, time = ?1 WHERE time < ?1 - 100000 OR time = ?2";
+/// Outages that are still to come are left over from before the time was set back. Old ones matter to no stopped clock.
+const FORGET_OUTAGES: &str = "DELETE FROM chess_outages
+    WHERE ended > ?1 OR ended < ?1 - 60000000 AND NOT EXISTS (SELECT 1 FROM chess_deadlines)";
+const KEEP_OUTAGE: &str = "INSERT OR IGNORE INTO chess_outages (began, ended) SELECT previous, time FROM chess_pulse WHERE time - previous > ?";
 const PROBE: &str = "REPLACE INTO chess_probe VALUES (1, randomblob(65536))";
 
 impl ToSql for Value {
@@ -42,11 +47,6 @@ impl ToSql for Value {
             Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().to_sql(parameter),
         }
     }
-}
-
-/// Every server of one file is on one machine, so that machine's clock is the database's.
-pub(super) fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64)
 }
 
 pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
@@ -77,11 +77,7 @@ pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Changed
             let Some(key) = insert_game(connection, game)? else { return Ok(Vec::new()) };
             insert_revision(connection, key, first)
         }
-        Write::Append { key, follows, next } => {
-            let follows =
-                connection.prepare_cached(HAS_REVISION)?.exists(params![key, next.row.number - 1, follows])?;
-            if follows { insert_revision(connection, key, *next) } else { Ok(Vec::new()) }
-        }
+        Write::Append(change) => append(connection, *change),
         Write::Delete(id) => deleted(DELETE, params![id]),
         Write::Expire { ended_before, most } => deleted(EXPIRE, params![ended_before, most]),
         Write::Postpone(games) => {
@@ -89,12 +85,37 @@ pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Changed
             games.iter().try_for_each(|game| postpone.execute(params![game.key, game.revision, game.due]).map(drop))?;
             Ok(Vec::new())
         }
-        Write::Beat { longest_gap } => {
-            connection.prepare_cached(BEAT)?.execute([now()])?;
-            connection.prepare_cached(KEEP_OUTAGE)?.execute([longest_gap]).map(|_| Vec::new())
-        }
+        Write::Beat(beat) => write_pulse(connection, &beat).map(|()| Vec::new()),
         Write::Probe => connection.execute(PROBE, []).map(|_| Vec::new()),
     }
+}
+
+fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
+    let now = beat.time + beat.sent.elapsed().as_micros() as i64;
+    if connection.prepare_cached(BEAT)?.execute(params![now, beat.abandoned])? > 0 {
+        connection.prepare_cached(FORGET_OUTAGES)?.execute([now])?;
+        connection.prepare_cached(KEEP_OUTAGE)?.execute([beat.longest_gap])?;
+    }
+    Ok(())
+}
+
+fn append(connection: &Connection, Append { key, follows, credit, next }: Append) -> Result<Vec<Changed>> {
+    let before = credit.as_ref().unwrap_or(&next.row).number - 1;
+    if !connection.prepare_cached(HAS_REVISION)?.exists(params![key, before, follows.time, follows.state])? {
+        return Ok(Vec::new());
+    }
+    if let Some(credit) = credit
+        && !insert_row(connection, key, credit, String::new())?
+    {
+        return Ok(Vec::new());
+    }
+    insert_revision(connection, key, next)
+}
+
+/// False if the revision's number is taken.
+fn insert_row(connection: &Connection, key: Key, revision: RevisionRow, moves: String) -> Result<bool> {
+    let values = std::iter::once(key.into()).chain(revision.into_values(moves));
+    Ok(connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? > 0)
 }
 
 fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
@@ -112,8 +133,7 @@ fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
 fn insert_revision(connection: &Connection, key: Key, new: NewRevision) -> Result<Vec<Changed>> {
     let NewRevision { row: revision, moves, due } = new;
     let ended = revision.ends_game().then_some(revision.time);
-    let values = std::iter::once(key.into()).chain(revision.into_values(moves));
-    if connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? == 0 {
+    if !insert_row(connection, key, revision, moves)? {
         return Ok(Vec::new());
     }
     if let Some(time) = ended {

@@ -1,0 +1,105 @@
+use super::*;
+
+const SECOND: i64 = 1_000_000;
+const HOUR: i64 = 3600 * SECOND;
+const START: i64 = 1_800_000_000 * SECOND;
+
+/// A clock, and the true time that has passed since `START`.
+struct Simulation {
+    clock: SteadyClock,
+    passed: i64,
+}
+
+impl Simulation {
+    fn new() -> Self {
+        Self { clock: SteadyClock::new(Instant::now()), passed: 0 }
+    }
+
+    fn now(&self) -> Instant {
+        self.clock.origin + Duration::from_micros(self.passed as u64)
+    }
+
+    /// Reads a wall clock that is `wall_error` ahead of the true time. The answer takes `latency` to arrive.
+    fn read(&mut self, wall_error: i64, latency: i64, floor: Option<i64>) {
+        let asked = self.now();
+        let time = START + self.passed + wall_error;
+        self.passed += latency;
+        self.clock.observe(&WallReading { time, asked, answered: self.now() }, floor);
+    }
+
+    /// Reads it once a second. `wall_error` is given the time that has passed.
+    fn run(&mut self, seconds: i64, wall_error: impl Fn(i64) -> i64) {
+        for _ in 0..seconds {
+            self.read(wall_error(self.passed), 0, None);
+            self.passed += SECOND;
+        }
+    }
+
+    /// How far the store's time is ahead of the true time.
+    fn error(&self) -> i64 {
+        self.clock.at(self.now()).unwrap() - START - self.passed
+    }
+}
+
+#[test]
+fn a_step_of_any_size_moves_the_time_by_two_seconds_at_most() {
+    for step in [SECOND, 2 * SECOND, 2 * SECOND + 1, 5 * SECOND, HOUR, 87_600 * HOUR] {
+        for step in [step, -step] {
+            let mut simulation = Simulation::new();
+            simulation.run(5, |_| 0);
+            simulation.run(2, |_| step);
+            assert!(simulation.error().abs() <= 1000, "{step}");
+            simulation.run(20_000, |_| step);
+            assert_eq!(simulation.error(), if step.abs() <= 2 * SECOND { step } else { 0 });
+        }
+    }
+}
+
+#[test]
+fn many_small_steps_do_not_add_up() {
+    let mut simulation = Simulation::new();
+    simulation.run(3600, |passed| passed / 4);
+    assert!(simulation.error().abs() < SECOND / 100);
+}
+
+#[test]
+fn drift_is_followed() {
+    for parts_per_million in [-100, 100] {
+        let mut simulation = Simulation::new();
+        simulation.run(86_400, |passed| passed * parts_per_million / SECOND);
+        assert!((simulation.error() - 86_400 * parts_per_million).abs() < 1000);
+    }
+}
+
+#[test]
+fn a_slow_first_answer_is_corrected_and_a_later_one_does_no_harm() {
+    let mut simulation = Simulation::new();
+    simulation.read(0, 4 * SECOND, None);
+    simulation.read(0, 100, None);
+    assert_eq!(simulation.error(), -100);
+    simulation.read(0, 4 * SECOND, None);
+    assert_eq!(simulation.error(), -100);
+}
+
+#[test]
+fn a_later_time_in_the_store_is_followed_and_an_earlier_one_is_not() {
+    let mut simulation = Simulation::new();
+    simulation.read(-HOUR, 0, Some(START));
+    assert_eq!((simulation.error(), simulation.clock.lead()), (0, HOUR));
+    simulation.read(-HOUR, 0, Some(START - 30 * SECOND));
+    assert_eq!(simulation.error(), 0);
+}
+
+#[test]
+fn the_wall_clock_is_rejoined_only_once_it_has_settled() {
+    for step in [HOUR, -HOUR] {
+        let mut simulation = Simulation::new();
+        simulation.run(60, |_| 0);
+        simulation.run(9, |_| step);
+        simulation.clock.rejoin_wall_clock(simulation.now());
+        assert_eq!(simulation.error(), 0);
+        simulation.run(1, |_| step);
+        simulation.clock.rejoin_wall_clock(simulation.now());
+        assert_eq!(simulation.error(), step);
+    }
+}
