@@ -1,7 +1,7 @@
 //! Every change to a game. Checks run in this order: existence, replay, revision, the clock, the rules.
 
 use super::arrivals::Arrival;
-use super::repetition_window::{RepetitionWindow, moves_text};
+use super::repetition_window::moves_text;
 use super::request::Step;
 use super::snapshot::moment;
 use super::{
@@ -9,6 +9,7 @@ use super::{
     Result, Snapshot,
 };
 use crate::engine::{Reason, Rejection};
+use crate::limits::Caller;
 
 const REVISIONS_AT_A_TIME: i32 = 8;
 
@@ -20,15 +21,16 @@ impl Games {
         expected: Option<i32>,
         request: Request,
         author: &Author,
+        caller: &Caller,
         arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         if matches!(request, Request::Move(_))
             && let Some((key, game)) = self.move_in_recent(id, expected, request, author, &arrival)
-            && let Some(game) = self.conclude(key, game).await?
+            && let Some(game) = self.conclude(key, game, caller).await?
         {
             return Ok((Applied { game, replayed: false }, None));
         }
-        Box::pin(self.change_stored(id, expected, request, author, arrival)).await
+        Box::pin(self.change_stored(id, expected, request, author, caller, arrival)).await
     }
 
     /// Makes the next revision from memory, in the usual case only. Any refusal must be based on the store.
@@ -56,6 +58,7 @@ impl Games {
         expected: Option<i32>,
         request: Request,
         author: &Author,
+        caller: &Caller,
         mut arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let mut first_key = None;
@@ -87,7 +90,7 @@ impl Games {
                 return Ok((self.replay(game).await?, None));
             }
             if matches!(request, Request::Move(_)) && game.window.is_partial() {
-                game.window = Box::pin(self.whole_window(key, &game)).await?;
+                game.window = Box::pin(self.whole_window(key, &game, game.revision, caller)).await?;
             }
             let revision = game.revision;
             let refused = |why| Error::Refused { revision, why };
@@ -95,20 +98,20 @@ impl Games {
             let step = request.apply(&mut game, author, time).map_err(refused)?;
             check_length(&game).map_err(refused)?;
             if let Step::Undo(plies) = step {
-                Box::pin(self.undo(key, &mut game, plies)).await?;
+                Box::pin(self.undo(key, &mut game, plies, caller)).await?;
             }
-            if let Some(game) = self.conclude(key, game).await? {
+            if let Some(game) = self.conclude(key, game, caller).await? {
                 return Ok((Applied { game, replayed: false }, None));
             }
         }
     }
 
     /// Has the referee look at a new revision, and stores it. `None` if another came first.
-    async fn conclude(&self, key: Key, mut game: Snapshot) -> Result<Option<Snapshot>> {
+    async fn conclude(&self, key: Key, mut game: Snapshot, caller: &Caller) -> Result<Option<Snapshot>> {
         if let Some(outcome) = game.outcome {
-            game.outcome = Some(Box::pin(self.referee.review(game.position(), outcome)).await?);
+            game.outcome = Some(Box::pin(self.referee.review(game.position(), outcome, caller)).await?);
         } else if game.header.setup.ends_when_dead && !game.change.kind.is_quiet() {
-            game.finish(Box::pin(self.referee.dead_position(game.position())).await?);
+            game.finish(Box::pin(self.referee.dead_position(game.position(), caller)).await?);
         }
         let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
         let added = moves_text(game.position().ruleset(), &added);
@@ -154,7 +157,7 @@ impl Games {
     }
 
     /// Gives `game` the position and the clocks that it had `plies` ago.
-    async fn undo(&self, key: Key, game: &mut Snapshot, plies: i32) -> Result<()> {
+    async fn undo(&self, key: Key, game: &mut Snapshot, plies: i32, caller: &Caller) -> Result<()> {
         game.ply -= plies;
         match self.store.origin(key, game.ply).await? {
             Some(row) => {
@@ -166,11 +169,7 @@ impl Games {
                 game.last_move_clock = earlier.last_move_clock;
             }
             // The position is among the imported moves, which have one revision between them.
-            None => {
-                let imported = self.main_line(key, game, 1).await?;
-                game.window =
-                    RepetitionWindow::after(imported.initial, imported.replay()?.moves.iter().take(game.ply as usize));
-            }
+            None => game.window = self.whole_window(key, game, 1, caller).await?,
         }
         // Imported play may have gone on past an automatic draw.
         game.finish(game.game().outcome());

@@ -8,8 +8,8 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::credit::true_flag_time;
-use super::snapshot::moment;
-use super::{Games, Key, Result, Snapshot};
+use super::snapshot::{micros, moment};
+use super::{Error, Games, Key, Result, Snapshot};
 use crate::store::Postponement;
 
 /// No flag is due sooner than this after the change that set it, so no server needs to be told of a new deadline.
@@ -17,8 +17,12 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// Flags that are due within this are committed together.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const DAMAGED_PAUSE: Duration = Duration::from_secs(60);
+/// A flag that finds too many others waiting for a search is put off by this much, so that it keeps no other flag out.
+const OVERLOADED_PAUSE: Duration = Duration::from_secs(10);
 const PAGE: usize = 128;
 const MOST_AT_ONCE: usize = 4096;
+/// Flags that wait for a search may take up only half of the places.
+pub(super) const MOST_SEARCHES: usize = MOST_AT_ONCE / 2;
 
 /// The games that are being dealt with. Each is written by a task of its own, since one may wait for a lock.
 #[derive(Default)]
@@ -95,9 +99,7 @@ impl Games {
                 Ok((Some(due), game)) if due > now.time => {
                     later.push(Postponement { key, revision: game.revision, due })
                 }
-                Ok((Some(_), game)) => {
-                    busy.start(vec![key], async move { games.flag_if_due(key, &game, false).await.map(drop) })
-                }
+                Ok((Some(_), game)) => busy.start(vec![key], async move { games.flag_or_postpone(key, &game).await }),
                 // It has just been paused or ended.
                 Ok((None, _)) => {}
                 Err(_) => {
@@ -114,5 +116,15 @@ impl Games {
             busy.start(later.iter().map(|game| game.key).collect(), async move { Ok(store.postpone(later).await?) });
         }
         Ok(())
+    }
+
+    async fn flag_or_postpone(&self, key: Key, game: &Snapshot) -> Result<()> {
+        match self.flag_if_due(key, game, false).await {
+            Err(Error::Overloaded(_)) => {
+                let due = self.now().await? + micros(OVERLOADED_PAUSE);
+                Ok(self.store.postpone(vec![Postponement { key, revision: game.revision, due }]).await?)
+            }
+            flagged => flagged.map(drop),
+        }
     }
 }

@@ -30,8 +30,6 @@ mod words;
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
-
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
@@ -42,21 +40,22 @@ pub(crate) use names::Named;
 pub(crate) use pulse::Moment;
 use pulse::Pulse;
 use recent::RecentGames;
-use referee::Referee;
+use referee::{PawnStructures, Referee};
 pub(crate) use request::{EndRequest, MoveRequest, Request};
 pub(crate) use snapshot::{Snapshot, micros};
 pub(crate) use start::{Beginning, NewGame};
 use watchers::Watchers;
 
 use crate::engine::Rejection;
-use crate::limits::ThreadPool;
+use crate::limits::{FairQueue, QueueLimits, ThreadPool};
 pub(crate) use crate::store::{FoundGame, Key, Labels};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
 
 pub(crate) const MAX_REVISIONS: i32 = 100_000;
 pub(crate) const MAX_QUIET_RUN: i32 = 100;
-const WHOLE_WINDOWS_AT_ONCE: usize = 4;
+/// Playing a long game through again takes a few megabytes, so few are done at once. No caller may take every place.
+const WHOLE_WINDOWS: QueueLimits = QueueLimits { running: 4, share: 2, capacity: usize::MAX };
 
 #[derive(Debug)]
 pub(crate) enum Error {
@@ -120,7 +119,9 @@ pub(crate) struct Games {
     referee: Referee,
     /// Flags do not queue behind callers' changes.
     flag_referee: Referee,
-    whole_windows: Semaphore,
+    pawn_structures: PawnStructures,
+    whole_windows: Arc<FairQueue>,
+    pool: ThreadPool,
 }
 
 impl Games {
@@ -138,9 +139,11 @@ impl Games {
             held_moves: Arc::new(HeldMoves::new()),
             recent: RecentGames::default(),
             pulse: Pulse::default(),
-            referee: Referee::new(pool.clone()),
-            flag_referee: Referee::new(pool),
-            whole_windows: Semaphore::new(WHOLE_WINDOWS_AT_ONCE),
+            referee: Referee::new(pool.clone(), usize::MAX),
+            flag_referee: Referee::new(pool.clone(), deadlines::MOST_SEARCHES),
+            pawn_structures: PawnStructures::new(),
+            whole_windows: FairQueue::new(WHOLE_WINDOWS, None),
+            pool,
         })
     }
 

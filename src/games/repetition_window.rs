@@ -20,7 +20,7 @@ pub(super) struct RepetitionWindow {
 }
 
 impl RepetitionWindow {
-    fn new(base: Position) -> Self {
+    pub(super) fn new(base: Position) -> Self {
         Self { base, moves: VecDeque::new(), before_last: base, game: Game::new(base) }
     }
 

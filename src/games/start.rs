@@ -10,6 +10,7 @@ use super::snapshot::{moment, whole_millis};
 use super::{Applied, Author, Cause, ChangeKind, Error, Games, Key, Labels, Named, Result, Snapshot};
 use crate::clock::Clock;
 use crate::engine::{Ending, GameResult, Move, Outcome, Position};
+use crate::limits::Caller;
 use crate::notation::fen;
 use crate::notation::pgn::RESULT_TEXT;
 use crate::store::GameRow;
@@ -99,10 +100,10 @@ impl NewGame {
 }
 
 impl Games {
-    pub(crate) async fn start(&self, mut new: NewGame, author: &Author) -> Result<Applied> {
+    pub(crate) async fn start(&self, mut new: NewGame, author: &Author, caller: &Caller) -> Result<Applied> {
         // An imported draw is the board's own ending too, if the position is dead.
         if new.setup.ends_when_dead && new.outcome.is_none_or(|outcome| outcome == Outcome::draw(Ending::Recorded)) {
-            new.outcome = self.referee.dead_position(new.window.game().position()).await?.or(new.outcome);
+            new.outcome = self.referee.dead_position(new.window.game().position(), caller).await?.or(new.outcome);
         }
         // It goes round again only if the game that holds the id is deleted meanwhile.
         loop {

@@ -102,7 +102,8 @@ impl Games {
         let outcome = if is_no_show {
             Outcome::ABORTED
         } else {
-            self.flag_referee.review(position, Outcome::win(!loser, Ending::Timeout)).await?
+            let caller = self.pawn_structures.caller_for(position);
+            self.flag_referee.review(position, Outcome::win(!loser, Ending::Timeout), caller).await?
         };
         let flag = |next: &mut Snapshot, author: &Author| {
             next.give_back(owed);

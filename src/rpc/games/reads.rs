@@ -25,8 +25,8 @@ const LISTED_GAMES: u32 = 1;
 const GAMES_BETWEEN_YIELDS: usize = 16;
 
 impl Shared {
-    /// Replays a game on the pool, and lets `describe` write it out there.
-    async fn replay<T: Send + 'static>(
+    /// Plays a game through on the pool, and lets `describe` write it out there.
+    async fn with_main_line<T: Send + 'static>(
         &self,
         caller: &Caller,
         id: &str,
@@ -34,7 +34,7 @@ impl Shared {
     ) -> Result<(Snapshot, T)> {
         let (game, line) = self.games.latest_with_moves(id).await.map_err(|error| CallError::of_game(id, error))?;
         let work = async move {
-            let line = line.replay().map_err(|error| CallError::of_game(&game.header.row.id, error))?;
+            let line = line.play_through().await.map_err(|error| CallError::of_game(&game.header.row.id, error))?;
             let description = describe(&game, &line);
             Ok((game, description))
         };
@@ -52,11 +52,10 @@ pub(super) async fn status(
         let with_positions = request.include_positions;
         let describe =
             move |_: &_, line: &MainLine| (played_moves(line, with_positions), opening(&line.initial, &line.moves));
-        let (game, (moves, opening)) = match request.include_moves || with_positions {
-            true => shared.replay(log.caller(), id, describe).await?,
-            false => {
-                (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Default::default())
-            }
+        let (game, (moves, opening)) = if request.include_moves || with_positions {
+            shared.with_main_line(log.caller(), id, describe).await?
+        } else {
+            (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Default::default())
         };
         log.stands_at(game.revision);
         Ok(proto::StatusReply {
@@ -89,7 +88,7 @@ pub(super) async fn export(
     request: proto::ExportPgnRequest,
 ) -> Result<proto::ExportPgnResponse> {
     let work = async |log: &mut CallLog| {
-        let (game, pgn) = shared.replay(log.caller(), input::game_id(&request.game_id)?, pgn::export).await?;
+        let (game, pgn) = shared.with_main_line(log.caller(), input::game_id(&request.game_id)?, pgn::export).await?;
         log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
     };

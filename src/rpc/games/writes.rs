@@ -35,7 +35,11 @@ pub(super) async fn start(
         } else {
             Box::pin(shared.pool.run(log.caller(), new_game(request))).await??
         };
-        let applied = shared.games.start(new, &log.author()).await.map_err(|error| CallError::of_game(&id, error))?;
+        let applied = shared
+            .games
+            .start(new, &log.author(), log.caller())
+            .await
+            .map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
         Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed, warnings })
     };
@@ -51,7 +55,7 @@ impl Shared {
         request: Request,
         arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
-        let done = self.games.change(id, log.expected_revision, request, &log.author(), arrival).await;
+        let done = self.games.change(id, log.expected_revision, request, &log.author(), log.caller(), arrival).await;
         done.map_err(|error| CallError::of_game(id, error)).inspect(|(applied, _)| log.applied(applied))
     }
 }
