@@ -50,7 +50,7 @@ impl Snapshot {
     }
 
     /// The same revision with its true deadline. It is for showing, and no revision may be made from it.
-    pub(crate) fn with_time_owed(mut self, now: &Moment) -> Self {
+    pub(super) fn with_time_owed(mut self, now: &Moment) -> Self {
         let amount = Owed::to(&self, now).amount;
         let time = whole_millis(self.change.time).saturating_add(amount);
         self.clock.iter_mut().for_each(|clock| clock.move_to(moment(time)));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FoundGame, Games, Key, Labels, Moment, Result};
+use super::{FoundGame, Games, Key, Labels, Moment, Result, Snapshot};
 use crate::store::Filter;
 
 /// With several filters, a page looks at this many candidates at most, and may come out short.
@@ -27,12 +27,27 @@ pub(crate) struct Conditions {
 }
 
 pub(crate) struct Page {
-    /// Still as rows: reading a page of them is work for the caller to place.
-    pub(crate) games: Vec<FoundGame>,
-    /// For showing the time that running clocks are owed.
-    pub(crate) now: Moment,
+    /// Decoding a page of rows takes long, so it is left to the caller, who does it on the pool.
+    games: Vec<FoundGame>,
+    /// For showing the time that running clocks are owed. `None` if the page has no such clock.
+    now: Option<Moment>,
     /// The next page holds the games below this key.
     pub(crate) next: Option<Key>,
+}
+
+impl Page {
+    /// Each game's key and id, and the game as it is now unless it is damaged. They are decoded one by one.
+    pub(crate) fn into_games(self) -> impl Iterator<Item = (Key, String, Result<Snapshot>)> {
+        self.games.into_iter().map(move |found| {
+            let key = found.key;
+            let id = found.id.clone();
+            let game = Snapshot::of(found).map(|game| match &self.now {
+                Some(now) => game.with_time_owed(now),
+                None => game,
+            });
+            (key, id, game)
+        })
+    }
 }
 
 impl Games {
@@ -55,7 +70,8 @@ impl Games {
         // One may have ended since it was found.
         games
             .retain(|game| state != Some(State::Active) || !game.rows.as_ref().is_ok_and(|(_, last)| last.ends_game()));
-        Ok(Page { games, now: self.pulse.so_far(&self.store).await?, next })
+        let now = if games.iter().any(may_be_running) { Some(self.pulse.so_far(&self.store).await?) } else { None };
+        Ok(Page { games, now, next })
     }
 
     /// Keys that match every filter, highest first, and where to go on unless there are no more.
@@ -104,4 +120,9 @@ impl Games {
             }
         }
     }
+}
+
+/// Whether the game may have a running clock, as far as its rows show without being decoded.
+fn may_be_running(game: &FoundGame) -> bool {
+    game.rows.as_ref().is_ok_and(|(header, last)| !header.setup.is_empty() && !last.ends_game())
 }

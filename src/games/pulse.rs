@@ -27,7 +27,7 @@ const MOST_OUTAGES: usize = 4096;
 type Outages = Arc<[Range<i64>]>;
 
 /// A time of the store's, with every outage up to it.
-pub(crate) struct Moment {
+pub(super) struct Moment {
     pub(super) time: i64,
     pub(super) outages: Outages,
 }

@@ -137,17 +137,17 @@ pub(super) async fn list(
     log.follow("", work).await
 }
 
-async fn describe_page(Page { games, now, mut next }: Page) -> Result<Encoded<proto::ListGamesResponse>> {
+async fn describe_page(page: Page) -> Result<Encoded<proto::ListGamesResponse>> {
+    let mut next = page.next;
     let mut encoded = Vec::new();
     let mut rest = proto::ListGamesResponse::default();
     let mut bytes = 0;
-    for (place, found) in (1..).zip(games) {
-        if place % GAMES_BETWEEN_YIELDS == 0 {
+    for (place, (key, id, game)) in (1..).zip(page.into_games()) {
+        if place % GAMES_A_TURN == 0 {
             tokio::task::yield_now().await;
         }
-        let key = found.key;
-        let game_id = printable(&found.id);
-        let game = Snapshot::of(found).map(|game| output::listed_game(&game.with_time_owed(&now)));
+        let game_id = printable(&id);
+        let game = game.map(|game| output::listed_game(&game));
         bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(LISTED_GAMES, game));
         match game {
             _ if bytes > MAX_PAGE_BYTES => {
