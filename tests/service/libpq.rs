@@ -105,6 +105,24 @@ async fn variables_and_parameters_mean_what_they_mean_to_psql() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn the_password_file_knows_a_socket_folder_by_its_path() {
+    let cluster = Cluster::create();
+    cluster.add_file("pg_hba.conf", &format!("local all site scram-sha-256\nlocal all all trust\n{ANY_WAY}\n"));
+    cluster.configure(&format!("unix_socket_directories = '{}'", cluster.folder()));
+    cluster.resume();
+    cluster.sql("CREATE USER site SUPERUSER PASSWORD 'right'");
+    let by_path = file_of(format!("localhost:*:*:*:wrong\n{}:*:*:*:right\n", cluster.folder()));
+    let as_localhost = file_of("localhost:*:*:*:right\n");
+    let url = "site@/postgres?host=FOLDER&port=PORT";
+    let cases: &[Case<'_>] = &[
+        (url, &[("PGPASSFILE", path(&by_path))], "site|postgres|f"),
+        (url, &[("PGPASSFILE", path(&as_localhost))], ""),
+    ];
+    agree(&cluster, cases).await;
+}
+
+#[tokio::test]
 #[ignore = "needs PostgreSQL's programs and openssl"]
 async fn a_version_1_certificate_will_do() {
     let own = from_openssl("localhost", true);

@@ -1,7 +1,7 @@
 //! Tries each host in turn, until one takes writes.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -34,6 +34,8 @@ pub(in crate::store::postgres) struct Link {
 struct Host {
     /// A name, an address, or the folder of a Unix socket.
     name: String,
+    /// What its line in the password file starts with.
+    name_in_passfile: String,
     address: Option<IpAddr>,
     port: u16,
 }
@@ -126,8 +128,10 @@ impl Connector {
         address.map(|address| config.hostaddr(address));
         if let Some(password) = self.password_file.as_ref().and_then(|file| {
             let user = config.get_user()?;
-            let name = if host.is_socket() { "localhost" } else { &host.name };
-            files::password(file, [name, &host.port.to_string(), config.get_dbname().unwrap_or(user), user])
+            files::password(
+                file,
+                [&host.name_in_passfile, &host.port.to_string(), config.get_dbname().unwrap_or(user), user],
+            )
         }) {
             config.password(password);
         }
@@ -145,10 +149,17 @@ impl Connector {
     }
 }
 
+/// It is compiled into libpq. The packages that choose the first also create it.
+fn default_socket_folder() -> &'static str {
+    let [packaged, upstream] = SOCKET_FOLDERS;
+    if Path::new(packaged).is_dir() { packaged } else { upstream }
+}
+
 fn hosts(parameters: &Parameters) -> std::result::Result<Vec<Host>, String> {
     let mut names = parameters.list("host");
     let addresses = parameters.list("hostaddr");
     let ports = parameters.list("port");
+    let is_unnamed = names.is_empty() && addresses.is_empty();
     if names.is_empty() {
         names = if addresses.is_empty() { SOCKET_FOLDERS.to_vec() } else { addresses.clone() };
     }
@@ -158,12 +169,12 @@ fn hosts(parameters: &Parameters) -> std::result::Result<Vec<Host>, String> {
     let host = |(place, name): (usize, &&str)| {
         let address = addresses.get(place).filter(|address| !address.is_empty());
         let port = ports.get(place).or(ports.first()).filter(|port| !port.is_empty());
+        let given = [name, address.unwrap_or(&"")].into_iter().find(|name| !name.is_empty()).copied();
+        // libpq calls its default socket folder `localhost` in the password file, and any other folder by its path.
+        let name_in_passfile = given.filter(|name| !is_unnamed && *name != default_socket_folder());
         Ok(Host {
-            name: [name, address.unwrap_or(&""), SOCKET_FOLDERS[0]]
-                .into_iter()
-                .find(|name| !name.is_empty())
-                .unwrap_or_default()
-                .to_owned(),
+            name: given.unwrap_or_else(|| default_socket_folder()).to_owned(),
+            name_in_passfile: name_in_passfile.unwrap_or("localhost").to_owned(),
             address: address.map(|address| address.parse()).transpose().map_err(|_| "hostaddr is no IP address")?,
             port: port
                 .map_or(Ok(5432), |port| port.parse())
