@@ -13,11 +13,12 @@ use crate::store::GameRow;
 
 pub(crate) struct Header {
     pub(crate) row: GameRow,
-    pub(crate) setup: Setup,
+    pub(crate) setup: GameOptions,
 }
 
+/// What `Start` chose beside the position and the labels. It is stored in the column `setup`.
 #[derive(Clone, Default)]
-pub(crate) struct Setup {
+pub(crate) struct GameOptions {
     pub(crate) control: Option<Arc<TimeControl>>,
     pub(crate) starts_paused: bool,
     pub(crate) ends_when_dead: bool,
@@ -34,11 +35,11 @@ pub(crate) struct Import {
 
 impl Header {
     pub(super) fn read(row: GameRow) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { setup: Setup::read(&row.setup)?, row }))
+        Ok(Arc::new(Self { setup: GameOptions::read(&row.setup)?, row }))
     }
 }
 
-impl Setup {
+impl GameOptions {
     pub(super) fn write(&self) -> String {
         let mut words = Words::default();
         if let Some(control) = &self.control {

@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
-pub(crate) use header::{Import, Setup};
+pub(crate) use header::{GameOptions, Import};
 pub(crate) use listing::{Conditions, Page, State};
 pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::change::Change;
-use super::header::{Header, Setup};
+use super::header::{GameOptions, Header};
 use super::repetition_window::{RepetitionWindow, moves_text};
 use super::snapshot::{moment, whole_millis};
 use super::{Applied, Author, Cause, ChangeKind, Error, Games, Key, Labels, Named, Result, Snapshot};
@@ -28,7 +28,7 @@ pub(crate) struct Beginning {
 /// A game's first revision, but for its time.
 pub(crate) struct NewGame {
     row: GameRow,
-    setup: Setup,
+    setup: GameOptions,
     window: RepetitionWindow,
     ply: i32,
     outcome: Option<Outcome>,
@@ -37,7 +37,7 @@ pub(crate) struct NewGame {
 }
 
 impl NewGame {
-    pub(crate) fn new(id: String, beginning: &Beginning, labels: Labels, setup: Setup) -> Self {
+    pub(crate) fn new(id: String, beginning: &Beginning, labels: Labels, setup: GameOptions) -> Self {
         let Beginning { initial, is_random, history, result } = beginning;
         let ruleset = initial.ruleset();
         let row = GameRow {

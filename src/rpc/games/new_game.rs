@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::input::{game_id, labels};
 use super::pgn;
 use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
-use crate::games::{Beginning, NewGame, Setup};
+use crate::games::{Beginning, GameOptions, NewGame};
 use crate::proto;
 use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
@@ -38,7 +38,8 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
     if request.end_when_dead && !beginning.initial.ruleset().is_fide() {
         return Err(CallError::invalid("end_when_dead", "it needs the ruleset STANDARD or CHESS960"));
     }
-    let setup = Setup { control, starts_paused: request.clock_paused, ends_when_dead: request.end_when_dead, import };
+    let setup =
+        GameOptions { control, starts_paused: request.clock_paused, ends_when_dead: request.end_when_dead, import };
     Ok((NewGame::new(request.game_id, &beginning, labels, setup), warnings))
 }
 
