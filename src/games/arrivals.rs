@@ -5,21 +5,28 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-/// The hash of a game's id, when the move arrived, and a number to tell it from others.
-type Entry = (u64, Instant, u64);
+/// The fields are in this order so that a game's moves sort together, the earliest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct HeldMove {
+    /// The hash of the game's id. Two games with one hash could only hold back each other's flag for a moment.
+    game: u64,
+    arrived: Instant,
+    /// Tells apart moves that arrive in the same instant.
+    number: u64,
+}
 
-/// Two games with one hash could only hold back each other's flag for a moment.
 pub(super) struct HeldMoves {
     hasher: RandomState,
-    /// Before any entry's instant.
+    /// No move arrived before this.
     origin: Instant,
-    entries: Mutex<(BTreeSet<Entry>, u64)>,
+    /// The moves, and the last number that was given to one.
+    entries: Mutex<(BTreeSet<HeldMove>, u64)>,
 }
 
 /// When a change reached this server. A move counts as held until this is dropped.
 pub(crate) struct Arrival {
     pub(super) instant: Instant,
-    held: Option<(Arc<HeldMoves>, Entry)>,
+    held: Option<(Arc<HeldMoves>, HeldMove)>,
 }
 
 impl HeldMoves {
@@ -27,7 +34,7 @@ impl HeldMoves {
         Self { hasher: RandomState::new(), origin: Instant::now(), entries: Mutex::default() }
     }
 
-    fn entries(&self) -> MutexGuard<'_, (BTreeSet<Entry>, u64)> {
+    fn entries(&self) -> MutexGuard<'_, (BTreeSet<HeldMove>, u64)> {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -35,19 +42,20 @@ impl HeldMoves {
         let game = self.hasher.hash_one(id);
         let (entries, count) = &mut *self.entries();
         *count += 1;
-        let entry = (game, Instant::now(), *count);
+        let entry = HeldMove { game, arrived: Instant::now(), number: *count };
         entries.insert(entry);
-        Arrival { instant: entry.1, held: Some((self.clone(), entry)) }
+        Arrival { instant: entry.arrived, held: Some((self.clone(), entry)) }
     }
 
     pub(super) fn earliest(&self, id: &str) -> Option<Instant> {
         let game = self.hasher.hash_one(id);
-        self.entries().0.range((game, self.origin, 0)..).next().filter(|entry| entry.0 == game).map(|entry| entry.1)
+        let first_possible = HeldMove { game, arrived: self.origin, number: 0 };
+        self.entries().0.range(first_possible..).next().filter(|held| held.game == game).map(|held| held.arrived)
     }
 }
 
 impl Arrival {
-    /// Of a change that is no move.
+    /// The arrival of a change other than a move, which holds back no flag.
     pub(crate) fn now() -> Self {
         Self { instant: Instant::now(), held: None }
     }

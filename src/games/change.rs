@@ -34,7 +34,7 @@ pub(crate) enum Adjustment {
     Resume,
 }
 
-/// What was asked for, as far as the revision itself does not show it. It tells a retry from another call.
+/// The parts of a request that its revision does not otherwise show. They are stored to tell a retry from another call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     /// A start, or an ending that was neither moved nor offered.

@@ -2,7 +2,7 @@
 
 use super::arrivals::Arrival;
 use super::repetition_window::moves_text;
-use super::request::Step;
+use super::request::Progress;
 use super::snapshot::moment;
 use super::{
     Adjustment, Applied, Author, Cause, ChangeKind, Error, Games, Key, MAX_QUIET_RUN, MAX_REVISIONS, Refusal, Request,
@@ -14,7 +14,8 @@ use crate::limits::Caller;
 const REVISIONS_AT_A_TIME: i32 = 8;
 
 impl Games {
-    /// After a replay, also gives the revision that the first call made, if it is known.
+    /// Makes a change, or finds that an earlier call has made it. In that case it also returns the revision that the
+    /// earlier call made, if that is known.
     pub(crate) async fn change(
         &self,
         id: &str,
@@ -33,7 +34,8 @@ impl Games {
         Box::pin(self.change_stored(id, expected, request, author, caller, arrival)).await
     }
 
-    /// Makes the next revision from memory, in the usual case only. Any refusal must be based on the store.
+    /// Makes the next revision from this server's memory of the game. `None` in any but the usual case: the memory may be
+    /// stale, so a refusal must be based on the store.
     fn move_in_recent(
         &self,
         id: &str,
@@ -47,7 +49,7 @@ impl Games {
         let time = self.time_if_plainly_in_time(&game, arrival)?;
         let is_usual = expected.is_none_or(|expected| expected == revision)
             && !request.is_malformed_in(&game)
-            && matches!(request.apply(&mut game, author, time), Ok(Step::Made))
+            && matches!(request.apply(&mut game, author, time), Ok(Progress::Made))
             && check_length(&game).is_ok();
         is_usual.then_some((key, game))
     }
@@ -95,9 +97,9 @@ impl Games {
             let revision = game.revision;
             let refused = |why| Error::Refused { revision, why };
             let time = timing.prepare(&mut game);
-            let step = request.apply(&mut game, author, time).map_err(refused)?;
+            let progress = request.apply(&mut game, author, time).map_err(refused)?;
             check_length(&game).map_err(refused)?;
-            if let Step::Undo(plies) = step {
+            if let Progress::Undo(plies) = progress {
                 Box::pin(self.undo(key, &mut game, plies, caller)).await?;
             }
             if let Some(game) = self.conclude(key, game, caller).await? {
@@ -106,7 +108,7 @@ impl Games {
         }
     }
 
-    /// Has the referee look at a new revision, and stores it. `None` if another came first.
+    /// Has the referee look at a new revision, and stores it. `None` if another change was stored first.
     async fn conclude(&self, key: Key, mut game: Snapshot, caller: &Caller) -> Result<Option<Snapshot>> {
         if let Some(outcome) = game.outcome {
             game.outcome = Some(Box::pin(self.referee.review(game.position(), outcome, caller)).await?);

@@ -16,6 +16,7 @@ use crate::telemetry;
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
 const DOUBT_INTERVAL: Duration = Duration::from_secs(1);
 const DOUBT_TRIES: usize = 120;
+/// Bounds how many such changes are being asked after at once.
 static DOUBTS: Semaphore = Semaphore::const_new(4096);
 
 /// A revision that gives back an outage. It is the server's own doing, so it has a trace of its own.
@@ -74,7 +75,7 @@ impl Games {
         Ok(Applied { game: self.with_time_owed(game).await?, replayed: true })
     }
 
-    /// Gives the revision that the game was last seen at, or 0 if it was damaged.
+    /// Deletes a game. Returns the revision that it was last seen at, or 0 if it was damaged.
     pub(crate) async fn delete(&self, id: &str, author: Author) -> Result<i32> {
         self.recent.take(id);
         if let Some(found) = self.store.latest(id).await? {
@@ -97,12 +98,12 @@ impl Games {
                 return Ok(revision);
             }
         }
-        // To a caller who retries, this says that the game has been deleted.
+        // A caller who retries takes NOT_FOUND to mean that the game has been deleted, so that must be durable.
         self.store.confirm().await?;
         Err(Error::NotFound)
     }
 
-    /// A write that outlasts the time-out goes on by itself.
+    /// Waits for a write until the time-out. One that takes longer goes on in a task of its own, so that it is still logged.
     async fn wait_for<T: Send + 'static>(
         &self,
         write: impl Future<Output = store::Result<T>> + Send + 'static,
@@ -116,14 +117,15 @@ impl Games {
     }
 }
 
-/// Calls `report` if `was_made` comes to say yes. That gives `None` while it cannot tell.
+/// For a write that may or may not have been committed: keeps asking `was_made`, and calls `report` if it was.
+/// `was_made` returns `None` while it cannot tell.
 fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
     was_made: impl Fn() -> F + Send + 'static,
     report: impl FnOnce() + Send + 'static,
 ) {
-    let Ok(place) = DOUBTS.try_acquire() else { return };
+    let Ok(permit) = DOUBTS.try_acquire() else { return };
     tokio::spawn(async move {
-        let _place = place;
+        let _permit = permit;
         for _ in 0..DOUBT_TRIES {
             match was_made().await {
                 Some(true) => return report(),

@@ -26,12 +26,12 @@ pub(super) const MOST_SEARCHES: usize = MOST_AT_ONCE / 2;
 
 /// The games that are being dealt with. Each is written by a task of its own, since one may wait for a lock.
 #[derive(Default)]
-struct Busy {
+struct InProgress {
     keys: HashSet<Key>,
     tasks: JoinSet<Vec<Key>>,
 }
 
-impl Busy {
+impl InProgress {
     fn start(&mut self, keys: Vec<Key>, work: impl Future<Output = Result<()>> + Send + 'static) {
         self.keys.extend(&keys);
         self.tasks.spawn(async move {
@@ -53,32 +53,32 @@ impl Games {
     /// Runs until it is dropped.
     pub(crate) async fn keep_time(self: &Arc<Self>) {
         let flags = async {
-            let mut busy = Busy::default();
+            let mut in_progress = InProgress::default();
             loop {
-                busy.forget_finished();
-                let pause = self.sweep(&mut busy).await.unwrap_or(LONGEST_PAUSE);
+                in_progress.forget_finished();
+                let pause = self.sweep(&mut in_progress).await.unwrap_or(LONGEST_PAUSE);
                 sleep(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
             }
         };
         tokio::join!(self.pulse.keep(&self.store), flags);
     }
 
-    /// Takes up the games that are due, and says how soon to look again.
-    async fn sweep(self: &Arc<Self>, busy: &mut Busy) -> Result<Duration> {
+    /// Deals with the games that are due, and returns how soon to look again.
+    async fn sweep(self: &Arc<Self>, in_progress: &mut InProgress) -> Result<Duration> {
         let now = self.store.now().await?;
         let mut after = (i64::MIN, Key::MIN);
         let mut has_due = false;
-        while busy.keys.len() < MOST_AT_ONCE {
+        while in_progress.keys.len() < MOST_AT_ONCE {
             let page = self.store.deadlines(after, PAGE).await?;
             let (due, later) = page.split_at(page.partition_point(|(due, _)| *due <= now));
-            let keys: Vec<_> = due.iter().map(|(_, key)| *key).filter(|key| !busy.keys.contains(key)).collect();
+            let keys: Vec<_> = due.iter().map(|(_, key)| *key).filter(|key| !in_progress.keys.contains(key)).collect();
             if !keys.is_empty() {
-                self.take_up(&keys, busy).await?;
+                self.handle_due(&keys, in_progress).await?;
             }
             has_due |= !due.is_empty();
             match (due.last(), later.first()) {
                 (Some(last), None) if due.len() == PAGE => after = *last,
-                // What is under way may leave a deadline that is close.
+                // A deadline that is being put off may come to lie close ahead, so look again soon.
                 _ if has_due => break,
                 (_, Some((next, _))) => return Ok(moment(next - self.store.now().await?)),
                 (_, None) => return Ok(LONGEST_PAUSE),
@@ -88,7 +88,7 @@ impl Games {
     }
 
     /// Starts on the flags of those games whose time is up, and puts off the deadlines of the others.
-    async fn take_up(self: &Arc<Self>, keys: &[Key], busy: &mut Busy) -> Result<()> {
+    async fn handle_due(self: &Arc<Self>, keys: &[Key], in_progress: &mut InProgress) -> Result<()> {
         let now = self.pulse.at(&self.store, Instant::now()).await?;
         let mut later = Vec::new();
         for found in self.store.latest_of(keys).await? {
@@ -99,12 +99,14 @@ impl Games {
                 Ok((Some(due), game)) if due > now.time => {
                     later.push(Postponement { key, revision: game.revision, due })
                 }
-                Ok((Some(_), game)) => busy.start(vec![key], async move { games.flag_or_postpone(key, &game).await }),
+                Ok((Some(_), game)) => {
+                    in_progress.start(vec![key], async move { games.flag_or_postpone(key, &game).await })
+                }
                 // It has just been paused or ended.
                 Ok((None, _)) => {}
                 Err(_) => {
                     tracing::warn!(game_id, "cannot keep the clock of a damaged game");
-                    busy.start(vec![key], async {
+                    in_progress.start(vec![key], async {
                         sleep(DAMAGED_PAUSE).await;
                         Ok(())
                     });
@@ -113,7 +115,8 @@ impl Games {
         }
         if !later.is_empty() {
             let store = self.store.clone();
-            busy.start(later.iter().map(|game| game.key).collect(), async move { Ok(store.postpone(later).await?) });
+            in_progress
+                .start(later.iter().map(|game| game.key).collect(), async move { Ok(store.postpone(later).await?) });
         }
         Ok(())
     }

@@ -25,7 +25,7 @@ impl Offers {
 
 #[derive(Default)]
 pub(super) struct Details {
-    /// `None` where the revision's kind and columns tell it.
+    /// `None` if the cause follows from the revision's kind and its other columns.
     pub(super) cause: Option<Cause>,
     pub(super) offers: Offers,
     pub(super) quiet_run: i32,
@@ -71,7 +71,7 @@ impl Details {
         words.0
     }
 
-    /// `claim_draw` has a column of its own.
+    /// `claim_draw` is passed in, because it is stored in a column of its own.
     pub(super) fn read(text: &str, claim_draw: bool) -> Result<Self> {
         let mut details = Self::default();
         for (name, value) in words::pairs(text) {

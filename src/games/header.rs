@@ -97,7 +97,7 @@ impl GameOptions {
         Ok(Self { control: Some(Arc::new(control.map_err(|_| Error::Damaged)?)), ..setup })
     }
 
-    /// Whether a retry of one's `Start` would give the other.
+    /// Whether the two mean the same, so that a `Start` with one counts as a retry of a `Start` with the other.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let same_control = match (&self.control, &other.control) {
             (Some(own), Some(other)) => own.plays_like(other),
@@ -109,7 +109,7 @@ impl GameOptions {
     }
 }
 
-/// Each is its moves, and then its time, increment and delay in milliseconds.
+/// Writes each stage as its moves, and then its time, increment and delay in milliseconds.
 fn stages_text(stages: &[Stage]) -> Option<String> {
     let millis = |time: Option<Duration>| time.map(|time| time.as_millis().to_string()).unwrap_or_default();
     let text = |stage: &Stage| {

@@ -12,16 +12,16 @@ const MOST_CANDIDATES: usize = 16_384;
 const MOST_ENDED: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum State {
+pub(crate) enum Activity {
     Active,
     Over,
 }
 
 /// A game is listed if it meets them all.
 pub(crate) struct Conditions {
-    pub(crate) state: Option<State>,
+    pub(crate) state: Option<Activity>,
     pub(crate) labels: Labels,
-    /// Unless there are none, it must have one of these.
+    /// It must have at least one of these labels, unless the list is empty.
     pub(crate) any_labels: Vec<(String, String)>,
     pub(crate) ended: Option<Range<i64>>,
 }
@@ -54,7 +54,7 @@ impl Games {
     pub(crate) async fn list(&self, conditions: Conditions, below: Option<Key>, size: usize) -> Result<Page> {
         let Conditions { state, labels, any_labels, mut ended } = conditions;
         let mut filters: Vec<_> = labels.into_iter().map(|label| Filter::AnyLabel(vec![label])).collect();
-        filters.extend(state.map(|state| if state == State::Active { Filter::Active } else { Filter::Over }));
+        filters.extend(state.map(|state| if state == Activity::Active { Filter::Active } else { Filter::Over }));
         filters.extend((!any_labels.is_empty()).then_some(Filter::AnyLabel(any_labels)));
         if let Some(span) = &ended {
             let few = self.store.ended_in(span, MOST_ENDED).await?;
@@ -68,13 +68,14 @@ impl Games {
         }
         let mut games = self.store.latest_of(&keys).await?;
         // One may have ended since it was found.
-        games
-            .retain(|game| state != Some(State::Active) || !game.rows.as_ref().is_ok_and(|(_, last)| last.ends_game()));
+        games.retain(|game| {
+            state != Some(Activity::Active) || !game.rows.as_ref().is_ok_and(|(_, last)| last.ends_game())
+        });
         let now = if games.iter().any(may_be_running) { Some(self.pulse.so_far(&self.store).await?) } else { None };
         Ok(Page { games, now, next })
     }
 
-    /// Keys that match every filter, highest first, and where to go on unless there are no more.
+    /// Returns keys that match every filter, highest first, and the key to go on from if there may be more.
     ///
     /// It walks the index of the rarest filter and checks the others against what that finds.
     async fn matching(

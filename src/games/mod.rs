@@ -34,7 +34,7 @@ pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
 pub(crate) use header::{GameOptions, Import};
-pub(crate) use listing::{Conditions, Page, State};
+pub(crate) use listing::{Activity, Conditions, Page};
 pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;
 use pulse::{Moment, Pulse};
@@ -166,7 +166,7 @@ impl Games {
         self.held_moves.hold(id)
     }
 
-    /// By the clock that deadlines are measured on, in microseconds since 1970.
+    /// The store's time, which deadlines are measured on, in microseconds since 1970.
     pub(crate) async fn now(&self) -> Result<i64> {
         Ok(self.store.now().await?)
     }

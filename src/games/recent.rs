@@ -14,16 +14,16 @@ const GENERATION_BYTES: usize = 16 << 20;
 /// For a game's texts and its place in the table.
 const OVERHEAD_BYTES: usize = 512;
 
-type Entry = Box<(Key, Snapshot)>;
+type RecentGame = Box<(Key, Snapshot)>;
 
 #[derive(Default)]
 pub(super) struct RecentGames(Mutex<Generations>);
 
 #[derive(Default)]
 struct Generations {
-    young: HashMap<String, Entry>,
+    young: HashMap<String, RecentGame>,
     young_bytes: usize,
-    old: HashMap<String, Entry>,
+    old: HashMap<String, RecentGame>,
 }
 
 fn bytes_of(game: &Snapshot) -> usize {
@@ -42,7 +42,7 @@ impl RecentGames {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn take(&self, id: &str) -> Option<Entry> {
+    pub(super) fn take(&self, id: &str) -> Option<RecentGame> {
         let games = &mut *self.generations();
         let Some(entry) = games.young.remove(id) else { return games.old.remove(id) };
         games.young_bytes -= bytes_of(&entry.1);

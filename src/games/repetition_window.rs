@@ -38,7 +38,7 @@ impl RepetitionWindow {
         Ok(window)
     }
 
-    /// What [`read`](Self::read) takes.
+    /// Returns the base position and the moves, as [`read`](Self::read) takes them.
     pub(super) fn write(&self) -> (String, String) {
         (fen(&self.base), moves_text(self.base.ruleset(), &self.moves))
     }

@@ -11,7 +11,7 @@ use crate::notation::{MAX_PLIES, MoveText};
 /// Until both sides have moved a game may be aborted, and no draw offered.
 const FIRST_PLIES: i32 = 2;
 
-type Result<T = Step> = std::result::Result<T, Refusal>;
+type Result<T = Progress> = std::result::Result<T, Refusal>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Request {
@@ -57,10 +57,10 @@ pub(crate) enum EndRequest {
     Adjudication(GameResult),
 }
 
-/// How far `apply` has got.
-pub(super) enum Step {
+/// How far [`Request::apply`] has got with the next revision.
+pub(super) enum Progress {
     Made,
-    /// The revision is made but for undoing these plies, which takes the store.
+    /// This many plies are still to be undone, which needs an earlier revision from the store.
     Undo(i32),
 }
 
@@ -109,7 +109,7 @@ impl Request {
             && !game.position().rules().has_pockets
     }
 
-    /// Whether a finished game counts as having done this.
+    /// Whether a finished game has already ended as this request asks, so that the request is replayed.
     pub(super) fn is_settled_by(self, finished: &Snapshot) -> bool {
         matches!(self, Self::End(request) if request == EndRequest::Stop || EndRequest::behind(finished) == Some(request))
     }
@@ -131,7 +131,7 @@ impl Request {
         }
     }
 
-    /// Its lag, if it is a move for the side whose time is passing.
+    /// The request's lag, if it is a move for the side whose time is passing.
     pub(super) fn lag_in(self, game: &Snapshot) -> Option<Duration> {
         let Self::Move(MoveRequest { player, lag, .. }) = self else { return None };
         player.is_none_or(|player| player == game.position().turn()).then_some(lag)
@@ -151,7 +151,7 @@ impl Request {
             Self::Answer { player, kind, accept: true } => next.accept(player, kind),
             Self::Answer { player, kind, accept: false } => {
                 *next.make(ChangeKind::Decline, Some(player)).offers.of(kind) = None;
-                Ok(Step::Made)
+                Ok(Progress::Made)
             }
             Self::TakeBack { plies } => next.take_back(None, plies),
             Self::Adjust { player, adjustment } => next.adjust(player, adjustment),
@@ -160,7 +160,7 @@ impl Request {
 }
 
 impl EndRequest {
-    /// The request that gives the ending of `revision`, if a request does.
+    /// The request that would end a game as `revision` did. `None` if no request does that, as with checkmate.
     fn behind(revision: &Snapshot) -> Option<Self> {
         let outcome = revision.outcome?;
         let player = revision.change.player;
@@ -213,7 +213,7 @@ impl<'a> Next<'a> {
         game.offers.takeback = None;
         let claim = || game.claimable_draws().first().filter(|_| request.claim_draw).copied().map(Outcome::draw);
         game.finish(game.game().outcome().or_else(claim));
-        Ok(Step::Made)
+        Ok(Progress::Made)
     }
 
     fn end(self, request: EndRequest) -> Result {
@@ -236,7 +236,7 @@ impl<'a> Next<'a> {
             EndRequest::Adjudication(result) => (Outcome { result, ending: Ending::Adjudication }, None),
         };
         self.make(ChangeKind::End, player).finish(Some(outcome));
-        Ok(Step::Made)
+        Ok(Progress::Made)
     }
 
     fn offer(self, player: Color, kind: OfferKind) -> Result {
@@ -246,7 +246,7 @@ impl<'a> Next<'a> {
             OfferKind::Takeback => self.require_undoable(self.plies_back_to(player))?,
         }
         *self.make(ChangeKind::Offer, Some(player)).offers.of(kind) = Some(player);
-        Ok(Step::Made)
+        Ok(Progress::Made)
     }
 
     fn accept(self, player: Color, kind: OfferKind) -> Result {
@@ -255,15 +255,15 @@ impl<'a> Next<'a> {
             return self.take_back(Some(player), plies);
         }
         self.make(ChangeKind::End, Some(player)).finish(Some(Outcome::draw(Ending::Agreement)));
-        Ok(Step::Made)
+        Ok(Progress::Made)
     }
 
-    /// To just before `player`'s latest move.
+    /// How many plies must be undone to take back `player`'s latest move.
     fn plies_back_to(&self, player: Color) -> i32 {
         if player == self.game.position().turn() { 2 } else { 1 }
     }
 
-    /// Imported moves have no clock to go back to.
+    /// In a timed game, imported moves cannot be undone, because they have no clock to go back to.
     fn require_undoable(&self, plies: i32) -> Result<()> {
         let most = self.game.clock.as_ref().map_or(self.game.ply, |clock| self.game.ply.min(clock.plies() as i32));
         if plies <= most { Ok(()) } else { Err(Refusal::NothingToTakeBack { most }) }
@@ -272,7 +272,7 @@ impl<'a> Next<'a> {
     fn take_back(self, player: Option<Color>, plies: i32) -> Result {
         self.require_undoable(plies)?;
         self.make(ChangeKind::Takeback, player).offers = Default::default();
-        Ok(Step::Undo(plies))
+        Ok(Progress::Undo(plies))
     }
 
     fn adjust(self, player: Option<Color>, adjustment: Adjustment) -> Result {
@@ -287,6 +287,6 @@ impl<'a> Next<'a> {
                 .map_err(|_| Refusal::WouldLeaveNoTime)?,
         }
         self.make(ChangeKind::Clock, player).clock = Some(clock);
-        Ok(Step::Made)
+        Ok(Progress::Made)
     }
 }

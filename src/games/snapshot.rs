@@ -1,3 +1,5 @@
+//! A game at one revision, and how it is read from a row and written to one.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,22 +32,22 @@ pub(crate) struct Snapshot {
     /// The mover's time after the last move, if it was made on the clock.
     pub(crate) last_move_clock: Option<Duration>,
     pub(crate) offers: Offers,
-    /// The quiet revisions in a row that end with this one.
+    /// How many quiet revisions there have been in a row, up to and including this one.
     pub(super) quiet_run: i32,
     pub(super) window: RepetitionWindow,
 }
 
-/// A stored time as a clock takes it.
+/// Converts a stored time, in microseconds, to the form that a clock takes.
 pub(super) fn moment(micros: i64) -> Duration {
     Duration::from_micros(micros.max(0) as u64)
 }
 
-/// A clock's time as it is stored.
+/// Converts a clock's time to microseconds, as it is stored.
 pub(crate) fn micros(moment: Duration) -> i64 {
     moment.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
-/// Down to what a clock can show.
+/// Rounds down to whole milliseconds, which is what a clock keeps.
 pub(super) const fn whole_millis(micros: i64) -> i64 {
     micros - micros % 1000
 }
@@ -149,7 +151,7 @@ impl Snapshot {
         }
     }
 
-    /// With an outcome, ends the game in this revision.
+    /// Ends the game in this revision, if there is an outcome.
     pub(super) fn finish(&mut self, outcome: Option<Outcome>) {
         if outcome.is_some() {
             self.outcome = outcome;
@@ -158,7 +160,7 @@ impl Snapshot {
         }
     }
 
-    /// A move that arrives from then on is late, whatever its lag.
+    /// The time from which a move is late, whatever its lag. `None` unless the clock runs.
     pub(super) fn cutoff(&self) -> Option<i64> {
         let clock = self.clock.as_ref()?;
         Some(micros(clock.deadline()? + clock.control().max_lag().unwrap_or_default()))

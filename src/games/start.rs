@@ -21,11 +21,11 @@ pub(crate) struct Beginning {
     /// The caller left `initial` to chance, so a retry may draw another.
     pub(crate) is_random: bool,
     pub(crate) history: Vec<Move>,
-    /// Of an imported game that is over.
+    /// The result of an imported game that is already over.
     pub(crate) result: Option<GameResult>,
 }
 
-/// A game's first revision, but for its time.
+/// Everything in a game's first revision except its time.
 pub(crate) struct NewGame {
     row: GameRow,
     setup: GameOptions,
@@ -80,6 +80,7 @@ impl NewGame {
         first
     }
 
+    /// Whether `stored` is the game that this same request has started before.
     fn asks_for(&self, stored: &Snapshot, stored_import: &str) -> bool {
         let asked = &self.row;
         let Header { row, setup } = &*stored.header;

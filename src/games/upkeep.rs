@@ -1,4 +1,4 @@
-//! What a server does for its games unasked. Each task runs until it is dropped.
+//! A server's background tasks for its games. Each task runs until it is dropped.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::store::DELETED;
 use crate::telemetry::METRICS;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// When polling is all there is. It is slowed so as to take no more than a tenth of the time.
+/// The interval when other servers' hints do not arrive. It grows so that polling takes at most a tenth of the time.
 const QUICK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const KEYS_A_POLL: usize = 1000;
 /// Few enough that moves do not wait long behind them.
@@ -59,7 +59,7 @@ impl Games {
     /// Stops untimed games that have not changed for `idle`.
     pub(crate) async fn abandon_after(&self, idle: Duration) {
         loop {
-            // What a failure leaves is found the next time.
+            // After a failure, the next sweep finds the games that this one missed.
             let _ = self.stop_idle_games(idle).await;
             sleep(pause_for(idle)).await;
         }
@@ -96,7 +96,7 @@ impl Games {
     }
 }
 
-/// Between sweeps for what is older than `age`.
+/// How long to wait between two sweeps for games that are older than `age`.
 fn pause_for(age: Duration) -> Duration {
     (age / 10).clamp(Duration::from_millis(250), Duration::from_secs(60))
 }

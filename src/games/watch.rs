@@ -25,15 +25,15 @@ pub(crate) struct Watch {
 }
 
 impl Games {
-    /// The watch, and the revision that the game stands at.
+    /// Opens a watch. Also returns the revision that the game stands at.
     pub(crate) async fn watch(self: Arc<Self>, id: &str, after: i32, until_current: bool) -> Result<(Watch, i32)> {
-        let place = self.watchers.take_place()?;
+        let permit = self.watchers.acquire_permit()?;
         let (key, game) = self.latest_with_key(id).await?;
         if after > game.revision {
             return Err(game.refuse(Refusal::RevisionMismatch));
         }
         let watch = Watch {
-            subscription: self.watchers.subscribe(key, game.revision, place),
+            subscription: self.watchers.subscribe(key, game.revision, permit),
             games: self,
             key,
             header: game.header,

@@ -11,7 +11,7 @@ use crate::telemetry::{Limit, METRICS};
 pub(super) struct Watchers {
     /// For each watched game, the revision that it is thought to be at. Any change of that wakes its watchers.
     hinted: Mutex<HashMap<Key, watch::Sender<i32>>>,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 pub(super) struct Subscription {
@@ -19,26 +19,26 @@ pub(super) struct Subscription {
     key: Key,
     /// `None` only while dropping.
     hints: Option<watch::Receiver<i32>>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Watchers {
     pub(super) fn new(most: usize) -> Self {
-        Self { hinted: Mutex::default(), places: Arc::new(Semaphore::new(most)) }
+        Self { hinted: Mutex::default(), permits: Arc::new(Semaphore::new(most)) }
     }
 
     fn hinted(&self) -> MutexGuard<'_, HashMap<Key, watch::Sender<i32>>> {
         self.hinted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn take_place(&self) -> Result<OwnedSemaphorePermit> {
-        self.places.clone().try_acquire_owned().map_err(|_| Error::Overloaded(Limit::Watchers))
+    pub(super) fn acquire_permit(&self) -> Result<OwnedSemaphorePermit> {
+        self.permits.clone().try_acquire_owned().map_err(|_| Error::Overloaded(Limit::Watchers))
     }
 
-    pub(super) fn subscribe(self: &Arc<Self>, key: Key, revision: i32, place: OwnedSemaphorePermit) -> Subscription {
+    pub(super) fn subscribe(self: &Arc<Self>, key: Key, revision: i32, permit: OwnedSemaphorePermit) -> Subscription {
         let hints = self.hinted().entry(key).or_insert_with(|| watch::Sender::new(revision)).subscribe();
         METRICS.watchers.inc();
-        Subscription { watchers: self.clone(), key, hints: Some(hints), _place: place }
+        Subscription { watchers: self.clone(), key, hints: Some(hints), _permit: permit }
     }
 
     pub(super) fn hint(&self, key: Key, revision: i32) {

@@ -29,7 +29,7 @@ pub(super) fn number<T: FromStr>(text: &str) -> Result<T> {
     text.parse().map_err(|_| Error::Damaged)
 }
 
-/// From milliseconds.
+/// Reads a time that is written in milliseconds.
 pub(super) fn time(text: &str) -> Result<Duration> {
     number(text).map(Duration::from_millis)
 }

@@ -33,7 +33,7 @@ impl StoreError {
         ))
     }
 
-    /// Of two tries at one thing. It takes an operator only if both say so.
+    /// Combines the errors of two attempts at one thing. The result needs an operator only if both do.
     pub(super) fn then(self, second: Self) -> Self {
         let causes = format!("{self}; then {second}");
         if let (Self::Refused(_), Self::Refused(_)) = (self, second) {

@@ -37,18 +37,19 @@ pub(crate) use value::Key;
 use value::Value;
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(5);
-/// Less than the time-out, so that the error names the lock.
+/// How long a write waits for a lock. It is less than the time-out, so that the error can name the lock.
 const LOCK_WAIT: Duration = Duration::from_secs(4);
-/// A probe that is stuck must not hold up the next check, which can tell why.
+/// How long a probe may take. One that is stuck must not hold up the next check, which may find the cause.
 const PROBE_TIME: Duration = Duration::from_secs(2);
-/// The server admits fewer calls than this. It bounds what calls that gave up leave behind a stuck database.
+/// The most writes that may wait for the database. The server admits fewer calls than this, but a call that gives up
+/// leaves its write in the queue, and those would pile up while the database is stuck.
 const LONGEST_QUEUE: usize = 1 << 17;
 /// A long game is read in pages of this many revisions, so that other callers' reads can come between.
 const MOVES_A_READ: i32 = 512;
 /// The revision in the hint that a game is deleted.
 pub(crate) const DELETED: i32 = i32::MAX;
 
-/// Told that a game may have reached a revision. Hints can be lost, late or wrong.
+/// It is called when a game may have reached a revision. Hints can be lost, late or wrong.
 pub(crate) type HintSink = Arc<dyn Fn(Key, i32) + Send + Sync>;
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
@@ -101,8 +102,8 @@ impl Store {
         self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_else(StoreError::timed_out)
     }
 
-    /// Comes before telling a caller that an earlier call made their change. That call may have failed just because
-    /// its change, which anyone can read, had not reached the disk or the standby.
+    /// Makes sure that everything which can be read is durable. Call it before a replay: the earlier call may have failed
+    /// because its change, though already visible, had not reached the disk or the standby.
     pub(crate) async fn confirm(&self) -> Result<()> {
         timeout(TIMEOUT, self.database.confirm()).await.map_err(|_| self.why_slow())?
     }

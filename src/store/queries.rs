@@ -101,7 +101,7 @@ pub(super) static SIZE: Query = Query {
                + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels'))",
 };
 
-/// For every game, the active ones, the finished ones, and those with a label.
+/// One query for each filter: every game, the active ones, the finished ones, and those with a label.
 pub(super) type ByFilter = [Query; 4];
 
 pub(super) static SCAN: ByFilter = [

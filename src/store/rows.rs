@@ -84,7 +84,7 @@ pub(crate) struct AddedMoves {
     pub(crate) details: String,
 }
 
-/// A deadline that has come, and has turned out to be later.
+/// Puts off the time at which a game is due, because its clock has turned out to have time left.
 pub(crate) struct Postponement {
     pub(crate) key: Key,
     /// Nothing is changed if the game has gone on from this revision.

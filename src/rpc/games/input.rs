@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::engine::Color;
-use crate::games::{Adjustment, Conditions, EndRequest, Key, Labels, OfferKind, Request, State};
+use crate::games::{Activity, Adjustment, Conditions, EndRequest, Key, Labels, OfferKind, Request};
 use crate::proto::{self, ClockAction, EndReason, GameState};
 use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
@@ -121,11 +121,11 @@ pub(super) fn conditions(request: proto::ListGamesRequest) -> Result<Conditions>
     })
 }
 
-fn state(number: i32) -> Result<Option<State>> {
+fn state(number: i32) -> Result<Option<Activity>> {
     Ok(match input::known("state", number)? {
         GameState::Unspecified => None,
-        GameState::Active => Some(State::Active),
-        GameState::Over => Some(State::Over),
+        GameState::Active => Some(Activity::Active),
+        GameState::Over => Some(Activity::Over),
     })
 }
 

@@ -16,7 +16,7 @@ pub(super) fn game(game: &Snapshot) -> proto::Game {
     wire
 }
 
-/// Without its legal moves.
+/// A game as `ListGames` shows it, which is without its legal moves.
 pub(super) fn listed_game(game: &Snapshot) -> proto::Game {
     let row = &game.header.row;
     proto::Game {

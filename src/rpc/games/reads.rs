@@ -22,6 +22,7 @@ use crate::text::printable;
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
 /// The number of `ListGamesResponse.games`.
 const LISTED_GAMES: u32 = 1;
+/// Jobs on the pool must yield often, so that other callers get their share.
 const GAMES_BETWEEN_YIELDS: usize = 16;
 
 impl Shared {
@@ -143,7 +144,7 @@ async fn describe_page(page: Page) -> Result<Encoded<proto::ListGamesResponse>> 
     let mut rest = proto::ListGamesResponse::default();
     let mut bytes = 0;
     for (place, (key, id, game)) in (1..).zip(page.into_games()) {
-        if place % GAMES_A_TURN == 0 {
+        if place % GAMES_BETWEEN_YIELDS == 0 {
             tokio::task::yield_now().await;
         }
         let game_id = printable(&id);

@@ -47,7 +47,7 @@ pub(super) async fn start(
 }
 
 impl Shared {
-    /// Takes `expected_revision` from the log, which has it already.
+    /// Makes a change and logs it. `log.expected_revision` must be set first.
     async fn change(
         &self,
         log: &mut CallLog,

@@ -15,8 +15,8 @@ use crate::telemetry::METRICS;
 
 const LARGEST_GROUP: usize = 32;
 const GROUPS_AT_ONCE: usize = 2;
-/// A group that takes longer, behind a lock or a distant standby, no longer counts against the others.
-const TURN: Duration = Duration::from_millis(5);
+/// A group that takes longer than this is waiting for a lock or a distant standby, and lets the next group start.
+const SLOW_COMMIT: Duration = Duration::from_millis(5);
 
 /// How one write of a group came out.
 pub(super) enum Written {
@@ -47,16 +47,16 @@ impl Groups {
         let (queue, mut waiting) = mpsc::channel(LONGEST_QUEUE);
         let own_pool = pool.clone();
         let task = tokio::spawn(async move {
-            let turns = Arc::new(Semaphore::new(GROUPS_AT_ONCE));
-            while let Ok(turn) = turns.clone().acquire_owned().await {
+            let permits = Arc::new(Semaphore::new(GROUPS_AT_ONCE));
+            while let Ok(permit) = permits.clone().acquire_owned().await {
                 let mut group = Vec::new();
                 if waiting.recv_many(&mut group, LARGEST_GROUP).await == 0 {
                     return;
                 }
                 let committing = tokio::spawn(commit(pool.clone(), sql, group));
                 tokio::spawn(async move {
-                    let _ = timeout(TURN, committing).await;
-                    drop(turn);
+                    let _ = timeout(SLOW_COMMIT, committing).await;
+                    drop(permit);
                 });
             }
         });

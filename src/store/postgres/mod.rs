@@ -33,7 +33,7 @@ use statements::Argument;
 
 /// How long start-up waits to learn whether the database is usable. `RulesService` needs none.
 const FIRST_CONTACT: Duration = Duration::from_secs(1);
-/// Between tries at a locked row. The first is short, because the lock is mostly another server's commit.
+/// The pause between tries at a locked row. It starts short, because the lock is usually another server's commit.
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
@@ -50,7 +50,7 @@ pub(super) struct Postgres {
     creates: Groups,
     appends: Groups,
     appends_with_credit: Groups,
-    /// Writes that have waited for a lock take turns, so that together they keep only one connection waiting.
+    /// Writes that have met a lock are retried one at a time, so that together they keep only one connection waiting.
     after_lock: Mutex<()>,
     hints: Hints,
 }

@@ -37,9 +37,9 @@ pub(super) struct ConnectionPool {
     pub(super) standby_is_away: AtomicBool,
     /// The schema with our tables, as an SQL literal. It is looked up once.
     schema: OnceLock<String>,
-    places: Arc<Semaphore>,
-    /// Half of the places, so that writes which are stuck leave room for reads.
-    write_places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
+    /// Half of the permits, so that writes which are stuck leave room for reads.
+    write_permits: Arc<Semaphore>,
     sessions: Mutex<Sessions>,
     /// Its sockets are served here, away from busy connections and long work.
     runtime: Handle,
@@ -60,8 +60,8 @@ impl ConnectionPool {
             pooling,
             standby_is_away: AtomicBool::new(false),
             schema: OnceLock::new(),
-            places: Arc::new(Semaphore::new(size)),
-            write_places: Arc::new(Semaphore::new(size / 2)),
+            permits: Arc::new(Semaphore::new(size)),
+            write_permits: Arc::new(Semaphore::new(size / 2)),
             sessions: Mutex::default(),
             runtime: Handle::current(),
         }
@@ -84,11 +84,11 @@ impl ConnectionPool {
         arguments: Arc<[Argument]>,
         deadline: Instant,
     ) -> Result<Vec<Row>> {
-        let places =
-            timeout_at(deadline, self.take_places(access)).await.ok().flatten().ok_or_else(|| self.why_slow())?;
+        let permits =
+            timeout_at(deadline, self.take_permits(access)).await.ok().flatten().ok_or_else(|| self.why_slow())?;
         let pool = self.clone();
         let task = self.runtime.spawn(async move {
-            let _places = places;
+            let _permits = permits;
             let session = pool.session().await?;
             if Instant::now() > deadline || access == Access::Write && pool.standby_is_away.load(Relaxed) {
                 pool.sessions().idle.push(session);
@@ -103,12 +103,12 @@ impl ConnectionPool {
         if self.standby_is_away.load(Relaxed) { StoreError::no_standby() } else { StoreError::timed_out() }
     }
 
-    async fn take_places(&self, access: Access) -> Option<(OwnedSemaphorePermit, Option<OwnedSemaphorePermit>)> {
+    async fn take_permits(&self, access: Access) -> Option<(OwnedSemaphorePermit, Option<OwnedSemaphorePermit>)> {
         let for_writing = match access {
-            Access::Write => Some(self.write_places.clone().acquire_owned().await.ok()?),
+            Access::Write => Some(self.write_permits.clone().acquire_owned().await.ok()?),
             Access::Read => None,
         };
-        Some((self.places.clone().acquire_owned().await.ok()?, for_writing))
+        Some((self.permits.clone().acquire_owned().await.ok()?, for_writing))
     }
 
     async fn session(&self) -> Result<Session> {

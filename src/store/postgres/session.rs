@@ -33,7 +33,7 @@ const SETTINGS: [(&str, &str); 11] = [
 
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
-enum Mode {
+enum Tenancy {
     /// The session is ours, and keeps our settings and prepared statements.
     Own(HashMap<&'static str, Statement>),
     /// A pooler lends us a session for each transaction, which starts with this text and leaves nothing behind.
@@ -43,7 +43,7 @@ enum Mode {
 pub(super) struct Session {
     pub(super) client: Client,
     pub(super) host: usize,
-    mode: Mode,
+    tenancy: Tenancy,
     /// A commit has gone through without the synchronous standby.
     was_unreplicated: Arc<AtomicBool>,
     driver: AbortOnDropHandle<()>,
@@ -61,7 +61,7 @@ impl Session {
         let driver = AbortOnDropHandle::new(tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await {
                 match message {
-                    // By its source, since its words are translated.
+                    // The warning is known by the routine that raised it, because its text may be translated.
                     AsyncMessage::Notice(notice) if notice.routine() == Some("SyncRepWaitForLSN") => {
                         warned.store(true, SeqCst)
                     }
@@ -72,8 +72,8 @@ impl Session {
         }));
         let backend_pid = client.query_typed_one("SELECT pg_backend_pid()", &[]).await?.try_get(0)?;
         let is_shared = pooling.shares_sessions(&client, backend_pid).await;
-        let mode = if is_shared { Mode::Shared(String::new()) } else { Mode::Own(HashMap::new()) };
-        Ok(Self { client, host, mode, was_unreplicated, driver })
+        let tenancy = if is_shared { Tenancy::Shared(String::new()) } else { Tenancy::Own(HashMap::new()) };
+        Ok(Self { client, host, tenancy, was_unreplicated, driver })
     }
 
     /// Waits until the connection has closed.
@@ -82,7 +82,7 @@ impl Session {
     }
 
     pub(super) fn is_shared(&self) -> bool {
-        matches!(self.mode, Mode::Shared(_))
+        matches!(self.tenancy, Tenancy::Shared(_))
     }
 
     /// Applies our settings. `search_path` is an SQL literal.
@@ -91,9 +91,9 @@ impl Session {
         let settings = SETTINGS.into_iter().chain([("search_path", search_path)]);
         let settings = settings.map(|(name, value)| format!("set_config('{name}', {value}, {is_local})"));
         let settings = settings.collect::<Vec<_>>().join(", ");
-        match &mut self.mode {
-            Mode::Shared(begin) => *begin = format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {settings}"),
-            Mode::Own(_) => {
+        match &mut self.tenancy {
+            Tenancy::Shared(begin) => *begin = format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {settings}"),
+            Tenancy::Own(_) => {
                 let sql = format!("SET default_transaction_isolation = 'read committed'; SELECT {settings}");
                 self.client.batch_execute(&sql).await?;
             }
@@ -103,9 +103,9 @@ impl Session {
 
     /// The text that starts a transaction with our settings.
     pub(super) fn begin(&self) -> &str {
-        match &self.mode {
-            Mode::Shared(begin) => begin,
-            Mode::Own(_) => "BEGIN",
+        match &self.tenancy {
+            Tenancy::Shared(begin) => begin,
+            Tenancy::Own(_) => "BEGIN",
         }
     }
 
@@ -116,8 +116,8 @@ impl Session {
         parameters: &[Parameter<'_>],
     ) -> std::result::Result<Vec<Row>, Error> {
         let client = &self.client;
-        match &mut self.mode {
-            Mode::Own(prepared) => {
+        match &mut self.tenancy {
+            Tenancy::Own(prepared) => {
                 let statement = match prepared.get(sql) {
                     Some(statement) => statement.clone(),
                     None => {
@@ -128,7 +128,7 @@ impl Session {
                 };
                 client.query(&statement, &parameters.iter().map(|(value, _)| *value).collect::<Vec<_>>()).await
             }
-            Mode::Shared(begin) => {
+            Tenancy::Shared(begin) => {
                 // Each is sent when it is first polled, so they leave together and in this order.
                 let (begun, rows, committed) = tokio::join!(
                     biased;

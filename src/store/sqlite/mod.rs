@@ -2,7 +2,7 @@
 
 mod format;
 mod statements;
-mod worker;
+mod thread;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,29 +16,32 @@ use super::database::{Changed, Database, Write};
 use super::queries::Query;
 use super::value::Value;
 use super::{LONGEST_QUEUE, Result, StoreError, TIMEOUT};
-use worker::{Job, ReplyTo, Worker};
+use thread::{Command, ConnectionThread, ReplyTo};
 
 const READERS: usize = 2;
 
 pub(super) struct Sqlite {
-    writer: Sender<Job>,
-    readers: Sender<Job>,
+    writer: Sender<Command>,
+    readers: Sender<Command>,
     reader_count: usize,
     /// The writer has opened the file, and so has synced whatever a killed server left unsynced.
     is_synced: AtomicBool,
 }
 
 impl Sqlite {
-    /// A file that cannot be written just now is opened by a later job. Meanwhile it may well be readable.
+    /// A file that cannot be written just now is opened by a later command. Meanwhile it may well be readable.
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let mut writer = Worker::new(path, format::open_writer);
+        let mut writer = ConnectionThread::new(path, format::open_writer);
         let is_synced = match writer.connection() {
             Err(refused @ StoreError::Refused(_)) => return Err(refused),
             opened => AtomicBool::new(opened.is_ok()),
         };
         Ok(Self {
-            writer: worker::spawn("sqlite-writer", [writer])?,
-            readers: worker::spawn("sqlite-reader", [(); READERS].map(|()| Worker::new(path, format::open_reader)))?,
+            writer: thread::spawn("sqlite-writer", [writer])?,
+            readers: thread::spawn(
+                "sqlite-reader",
+                [(); READERS].map(|()| ConnectionThread::new(path, format::open_reader)),
+            )?,
             reader_count: READERS,
             is_synced,
         })
@@ -46,7 +49,7 @@ impl Sqlite {
 
     /// A database in memory has one connection, so its writer reads too.
     pub(super) fn in_memory() -> Result<Self> {
-        let writer = worker::spawn("sqlite", [Worker::new(Path::new(":memory:"), format::open_in_memory)])?;
+        let writer = thread::spawn("sqlite", [ConnectionThread::new(Path::new(":memory:"), format::open_in_memory)])?;
         Ok(Self { readers: writer.clone(), writer, reader_count: 0, is_synced: AtomicBool::new(true) })
     }
 }
@@ -54,11 +57,11 @@ impl Sqlite {
 #[async_trait::async_trait]
 impl Database for Sqlite {
     async fn read(&self, query: &'static Query, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
-        in_time(ask(&self.readers, |reply| Job::Read(query, values, reply))).await
+        in_time(ask(&self.readers, |reply| Command::Read(query, values, reply))).await
     }
 
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
-        ask(&self.writer, |reply| Job::Write { write, deadline: Instant::now() + TIMEOUT, reply }).await
+        ask(&self.writer, |reply| Command::Write { write, deadline: Instant::now() + TIMEOUT, reply }).await
     }
 
     async fn confirm(&self) -> Result<()> {
@@ -66,13 +69,13 @@ impl Database for Sqlite {
     }
 
     async fn check(&self) -> Result<()> {
-        in_time(ask(&self.writer, Job::Check)).await.inspect(|()| self.is_synced.store(true, Relaxed))
+        in_time(ask(&self.writer, Command::Check)).await.inspect(|()| self.is_synced.store(true, Relaxed))
     }
 
     /// The writer goes last, because the last connection folds the log into the file.
     async fn close(&self) {
         for queue in std::iter::repeat_n(&self.readers, self.reader_count).chain([&self.writer]) {
-            let _ = ask(queue, Job::Close).await;
+            let _ = ask(queue, Command::Close).await;
         }
     }
 }
@@ -81,12 +84,12 @@ async fn in_time<T>(answer: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(TIMEOUT, answer).await.map_err(|_| StoreError::timed_out())?
 }
 
-async fn ask<T>(queue: &Sender<Job>, job: impl FnOnce(ReplyTo<T>) -> Job) -> Result<T> {
+async fn ask<T>(queue: &Sender<Command>, command: impl FnOnce(ReplyTo<T>) -> Command) -> Result<T> {
     let closed = || StoreError::Unavailable("it is closed".to_owned());
     if queue.len() >= LONGEST_QUEUE {
         return Err(StoreError::timed_out());
     }
     let (reply, answer) = oneshot::channel();
-    queue.send(job(reply)).map_err(|_| closed())?;
+    queue.send(command(reply)).map_err(|_| closed())?;
     answer.await.map_err(|_| closed())?
 }

@@ -1,4 +1,4 @@
-//! A thread with one connection, and the jobs that it does.
+//! A thread with one connection, and the commands that it carries out.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -18,31 +18,31 @@ const LARGEST_GROUP: usize = 1024;
 
 pub(super) type ReplyTo<T> = oneshot::Sender<Result<T>>;
 
-pub(super) enum Job {
+pub(super) enum Command {
     Read(&'static Query, Vec<Value>, ReplyTo<Vec<Vec<Value>>>),
     Write { write: Write, deadline: Instant, reply: ReplyTo<Vec<Changed>> },
     Check(ReplyTo<()>),
     Close(ReplyTo<()>),
 }
 
-pub(super) struct Worker {
+pub(super) struct ConnectionThread {
     path: PathBuf,
     open: fn(&Path) -> Result<Connection>,
     connection: Option<Connection>,
 }
 
-/// Starts one thread for each worker, all serving one queue.
-pub(super) fn spawn(name: &str, workers: impl IntoIterator<Item = Worker>) -> Result<Sender<Job>> {
-    let (queue, jobs) = crossbeam_channel::unbounded();
-    for worker in workers {
-        let jobs = jobs.clone();
-        let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || worker.serve(&jobs));
-        thread.map_err(|error| StoreError::Unavailable(error.to_string()))?;
+/// Starts the threads, which all serve one queue.
+pub(super) fn spawn(name: &str, threads: impl IntoIterator<Item = ConnectionThread>) -> Result<Sender<Command>> {
+    let (queue, commands) = crossbeam_channel::unbounded();
+    for thread in threads {
+        let commands = commands.clone();
+        let started = std::thread::Builder::new().name(name.to_owned()).spawn(move || thread.serve(&commands));
+        started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
     }
     Ok(queue)
 }
 
-impl Worker {
+impl ConnectionThread {
     pub(super) fn new(path: &Path, open: fn(&Path) -> Result<Connection>) -> Self {
         Self { path: path.to_owned(), open, connection: None }
     }
@@ -54,26 +54,26 @@ impl Worker {
         }
     }
 
-    fn serve(mut self, jobs: &Receiver<Job>) {
+    fn serve(mut self, commands: &Receiver<Command>) {
         let mut writes = Vec::new();
         let mut replies = Vec::new();
-        while let Ok(first) = jobs.recv() {
+        while let Ok(first) = commands.recv() {
             let mut closing = None;
-            for job in std::iter::once(first).chain(jobs.try_iter()).take(LARGEST_GROUP) {
-                match job {
+            for command in std::iter::once(first).chain(commands.try_iter()).take(LARGEST_GROUP) {
+                match command {
                     // Its caller has given up.
-                    Job::Read(.., reply) if reply.is_closed() => {}
-                    Job::Check(reply) if reply.is_closed() => {}
-                    Job::Write { deadline, reply, .. } if deadline < Instant::now() => {
+                    Command::Read(.., reply) if reply.is_closed() => {}
+                    Command::Check(reply) if reply.is_closed() => {}
+                    Command::Write { deadline, reply, .. } if deadline < Instant::now() => {
                         drop(reply.send(Err(StoreError::timed_out())))
                     }
-                    Job::Read(query, values, reply) => drop(reply.send(self.read(query, values))),
-                    Job::Check(reply) => drop(reply.send(self.check())),
-                    Job::Write { write, reply, .. } => {
+                    Command::Read(query, values, reply) => drop(reply.send(self.read(query, values))),
+                    Command::Check(reply) => drop(reply.send(self.check())),
+                    Command::Write { write, reply, .. } => {
                         writes.push(write);
                         replies.push(reply);
                     }
-                    Job::Close(reply) => {
+                    Command::Close(reply) => {
                         closing = Some(reply);
                         break;
                     }
