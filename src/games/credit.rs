@@ -17,13 +17,15 @@ pub(super) struct Owed {
 impl Owed {
     /// Counts the outages since `game`'s revision that began before `at`, while the player could still have moved.
     pub(super) fn to(game: &Snapshot, at: &Moment) -> Self {
-        let since = game.change.time;
+        let mut counted_to = game.change.time;
         let time = game.time_for(at.time);
         let mut owed = Self { amount: 0, until: time };
         let Some(cutoff) = game.cutoff() else { return owed };
-        for outage in at.outages.iter().skip(at.outages.partition_point(|outage| outage.end <= since)) {
-            if outage.start < time.min(cutoff.saturating_add(owed.amount)) {
-                owed.amount += outage.end - outage.start.max(since);
+        for outage in at.outages.iter().skip(at.outages.partition_point(|outage| outage.end <= game.change.time)) {
+            // Two can overlap, as when one that seemed to be going on has been recorded meanwhile.
+            if outage.end > counted_to && outage.start < time.min(cutoff.saturating_add(owed.amount)) {
+                owed.amount += outage.end - outage.start.max(counted_to);
+                counted_to = outage.end;
                 owed.until = owed.until.max(outage.end);
             }
         }
