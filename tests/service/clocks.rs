@@ -1,7 +1,5 @@
 //! Clocks that fall by themselves, and time that is not the players'.
 
-use std::time::Duration;
-
 use chess_rules::proto::*;
 use tonic::Code;
 
@@ -90,7 +88,7 @@ async fn a_late_move_loses_whatever_its_increment_and_an_early_claim_is_refused(
     let control = TimeControl { max_lag: ms(2000), ..control(&[TimeStage { increment: ms(60_000), ..stage(1000) }]) };
     let game = games.play_out(timed("g", control), "").await;
     assert_fault(games.end(end_of("g", EndReason::Timeout, Color::White)).await, Code::FailedPrecondition, "TOO_EARLY");
-    sleep_until(deadline(&game) + 50).await;
+    games.wait_for_server_time("g", deadline(&game) + 50).await;
     assert_fault(
         games.play(MoveRequest { lag: ms(40), ..move_in("g", "e4", 1) }).await,
         Code::Aborted,
@@ -108,9 +106,9 @@ async fn after_the_deadline_other_changes_wait_for_the_move_or_the_flag() {
     let lagging = || TimeControl { max_lag: ms(2000), ..white_has(100) };
     games.play_out(timed("lost", lagging()), "").await;
     let game = games.play_out(timed("saved", lagging()), "").await;
-    sleep_until(deadline(&game) + 10).await;
+    games.wait_for_server_time("saved", deadline(&game) + 10).await;
     let in_transit = async {
-        tokio::time::sleep(Duration::from_millis(100)).await;
+        games.wait_for_server_time("saved", deadline(&game) + 110).await;
         games.play(MoveRequest { lag: ms(60_000), ..move_in("saved", "e4", 1) }).await
     };
     let resign = |id| games.end(end_of(id, EndReason::Resignation, Color::Black));
@@ -132,7 +130,7 @@ async fn no_flag_falls_ahead_of_a_move_that_the_server_holds() {
         futures_util::future::join_all(ids.iter().map(|id| games.play_out(timed(id, white_has(1000)), ""))).await;
     other.batch_execute("BEGIN; SELECT FROM chess_games FOR UPDATE").await.unwrap();
     let release = async {
-        sleep_until(deadline(&started[9]) + 700).await;
+        games.wait_for_server_time("9", deadline(&started[9]) + 700).await;
         other.batch_execute("ROLLBACK").await.unwrap();
     };
     let (played, ()) = tokio::join!(
@@ -170,7 +168,7 @@ async fn start_both(server: &Server) -> Game {
 async fn a_restart_flags_nobody(store: Store) {
     let started = start_both(&store.serve(&[])).await;
     let killed = now();
-    sleep_until(killed + 5000).await;
+    let_outage_last_until(killed + 5000).await;
     survives(&store.serve(&[]), &started, killed..now()).await;
 }
 
@@ -180,7 +178,8 @@ async fn a_locked_store_costs_no_time(store: Store) {
     let locked = now();
     // The move comes while the outage goes on, and after the deadline.
     let early = async {
-        sleep_until(locked + 4000).await;
+        server.games().wait_for_server_time("g", locked + 4000).await;
+        assert!(server.games().time_left("g").await > 0, "the clock is shown without what it is owed so far");
         server.games().play(move_in("g", "e4", 1)).await
     };
     let lock = async {
@@ -188,11 +187,13 @@ async fn a_locked_store_costs_no_time(store: Store) {
             Store::Sqlite(_) => {
                 let other = rusqlite::Connection::open(store.location()).unwrap();
                 other.execute_batch("BEGIN IMMEDIATE").unwrap();
-                sleep_until(locked + 5000).await;
+                server.games().wait_for_server_time("g", locked + 5000).await;
             }
             Store::Postgres(cluster) => {
-                let sql = "BEGIN; LOCK chess_revisions IN SHARE MODE; SELECT pg_sleep(5); COMMIT";
-                outsider(&cluster.url()).await.batch_execute(sql).await.unwrap();
+                let other = outsider(&cluster.url()).await;
+                other.batch_execute("BEGIN; LOCK chess_revisions IN SHARE MODE").await.unwrap();
+                server.games().wait_for_server_time("g", locked + 5000).await;
+                other.batch_execute("COMMIT").await.unwrap();
             }
         }
         now()
@@ -209,11 +210,12 @@ async fn with_no_clock_running_nothing_is_written_and_the_lull_is_no_outage() {
     let other = rusqlite::Connection::open(store.location()).unwrap();
     games.play_out(new_game("untimed"), "e4").await;
     games.acts(&games.play_out(timed("paused", white_has(60_000)), "e4").await, &[Act::Pause]).await;
-    games.play_out(timed("over", white_has(60_000)), "f3 e5 g4 Qh4").await;
-    tokio::time::sleep(Duration::from_millis(500)).await;
+    let last_change = at(games.play_out(timed("over", white_has(60_000)), "f3 e5 g4 Qh4").await.update_time);
+    // A beat may have been under way.
+    games.wait_for_server_time("over", last_change + 1000).await;
     let version = || other.query_row("PRAGMA data_version", [], |row| row.get::<_, i64>(0)).unwrap();
     let before = version();
-    tokio::time::sleep(Duration::from_millis(3500)).await;
+    games.wait_for_server_time("over", last_change + 4500).await;
     assert_eq!(version(), before);
     games.start(timed("next", white_has(500))).await.unwrap();
     assert_eq!(games.to_the_end("next").await.len(), 2);

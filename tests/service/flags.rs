@@ -15,6 +15,7 @@ use crate::support::clocks::*;
 use crate::support::positions::seeded;
 use crate::support::server::{Server, connect};
 use crate::support::store::Store;
+use crate::support::wall_clock::WallClock;
 use crate::support::{eventually, free_port};
 
 const RACERS: u64 = 100;
@@ -33,10 +34,8 @@ async fn race(servers: [Games; 2], seed: u64, left: Arc<AtomicUsize>) -> Vec<(St
         let start = timed(&id, TimeControl { max_lag: ms(MAX_LAG), ..white_has(200) });
         let game = retrying(|| first.start(start.clone())).await.unwrap().game.unwrap();
         // Around the last moment for a move, or around the one at which the server flags.
-        sleep_until(
-            at(game.create_time) + 200 + MAX_LAG + [-30, -15, 185][rng.random_range(0..3)] + rng.random_range(0..30),
-        )
-        .await;
+        let offset = [-30, -15, 185][rng.random_range(0..3)] + rng.random_range(0..30);
+        second.wait_for_server_time(&id, at(game.create_time) + 200 + MAX_LAG + offset).await;
         let played = retrying(|| second.play(MoveRequest { lag: ms(MAX_LAG), ..move_in(&id, "e4", 1) })).await;
         races.push((id, played.is_ok()));
         if played.is_err() {
@@ -93,7 +92,7 @@ async fn each_race_has_one_winner(store: Store, skewed: &[(&str, String)]) {
             Store::Postgres(cluster) => block_in_place(|| cluster.crash()),
         }
         outage = now()..now() + OUTAGE;
-        sleep_until(outage.end).await;
+        let_outage_last_until(outage.end).await;
         match &store {
             Store::Sqlite(_) => servers = [serve(0), serve(1)],
             Store::Postgres(cluster) => block_in_place(|| cluster.resume()),
@@ -125,10 +124,7 @@ async fn sqlite() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs and faketime"]
 async fn postgres_with_one_replica_a_minute_ahead() {
-    // faketime's library is loaded directly, because the program would stand between us and the process to kill.
-    let library = crate::support::command("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
-    let library = String::from_utf8(library.expect("this needs faketime").stdout).unwrap().trim().to_owned();
-    let skewed =
-        [("LD_PRELOAD", library), ("FAKETIME", "+60s".to_owned()), ("FAKETIME_DONT_FAKE_MONOTONIC", "1".to_owned())];
-    each_race_has_one_winner(Store::postgres(), &skewed).await;
+    let wall = WallClock::new();
+    wall.set(60);
+    each_race_has_one_winner(Store::postgres(), &wall.variables()).await;
 }

@@ -10,6 +10,8 @@ mod client;
 mod clocks;
 mod console;
 mod crashes;
+mod credits;
+mod crowds;
 mod curl;
 mod deploy;
 mod fairness;
@@ -51,6 +53,7 @@ mod terminal;
 mod tls;
 mod trees;
 mod variants;
+mod wall_clock;
 mod watching;
 mod web;
 

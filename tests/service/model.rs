@@ -238,6 +238,8 @@ async fn play(servers: [Games; 2], seed: u64) {
     // The revision that each change made is its place here, plus two.
     let mut story = Vec::<(String, Game)>::new();
     let mut last_loud = 1;
+    // The model as it was at each revision, from the first.
+    let mut past = vec![model.clone()];
     while !model.is_over && story.len() < 80 {
         model.check(&game);
         let legal = model.line[model.ply()]
@@ -254,6 +256,11 @@ async fn play(servers: [Games; 2], seed: u64) {
         let stale = rng.random_range(last_loud..=game.revision);
         let expected =
             if story[stale as usize - 1..].iter().any(|(earlier, _)| *earlier == name) { game.revision } else { stale };
+        // A call that had nothing to do at its revision may be a retry, so it does nothing now either.
+        if past[expected as usize - 1].clone().apply(act, model.time) == Ok(ChangeKind::Unspecified) {
+            assert_eq!(server.act(&id, expected, act).await.unwrap(), (game.clone(), true), "{seed}: {act:?}");
+            continue;
+        }
         // Only a call that will be made is cut off. Any other could arrive late, and act on a later revision.
         let is_lost = rng.random_bool(0.2)
             && model.clone().apply(act, model.time).is_ok_and(|kind| kind != ChangeKind::Unspecified);
@@ -276,6 +283,7 @@ async fn play(servers: [Games; 2], seed: u64) {
                 last_loud =
                     if matches!(kind, ChangeKind::Move | ChangeKind::Takeback) { made.revision } else { last_loud };
                 model = next;
+                past.push(model.clone());
                 game = made;
                 story.push((name, game.clone()));
             }

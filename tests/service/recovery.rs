@@ -12,7 +12,8 @@ use crate::support::store::Store;
 crate::on_both_stores!(
     a_watcher_who_is_ahead_of_the_store_is_aborted,
     a_damaged_game_is_named_and_spoils_no_list,
-    a_server_never_plays_on_from_a_revision_that_was_lost
+    a_server_never_plays_on_from_a_revision_that_was_lost,
+    a_revision_is_told_from_a_lost_one_of_the_same_time
 );
 
 #[tokio::test(flavor = "multi_thread")]
@@ -117,4 +118,27 @@ async fn a_server_never_plays_on_from_a_revision_that_was_lost(store: Store) {
     );
     other.games().play(move_in("d", "d5", 2)).await.unwrap();
     remembering.games().play(move_in("d", "exd5", 0)).await.unwrap();
+}
+
+async fn a_revision_is_told_from_a_lost_one_of_the_same_time(store: Store) {
+    let other = store.serve(&[]);
+    other.games().start(new_game("g")).await.unwrap();
+    // The wall clock has gone back an hour since the start, so all later revisions get the time of the first.
+    store.execute("UPDATE chess_revisions SET time = time + 3600000000");
+    let remembering = store.serve(&[]);
+    let games = remembering.games();
+    games.play(move_in("g", "e4", 1)).await.unwrap();
+    let lost = games.play(move_in("g", "d5", 2)).await.unwrap().game.unwrap();
+    let mut watch = games.watch("g", 2, false).await.unwrap();
+    next_of(&mut watch).await.unwrap();
+
+    // In one step, so that the watch cannot see the game go back: 1... d5 is lost, and 1... c5 is played.
+    store.execute(
+        "UPDATE chess_revisions SET moves = 'c7c5', window_moves = replace(window_moves, 'd7d5', 'c7c5') WHERE revision = 3",
+    );
+    assert_eq!(games.status("g").await.unwrap().game.unwrap().update_time, lost.update_time);
+    assert_fault(games.play(move_in("g", "exd5", 3)).await, Code::FailedPrecondition, "NOTHING_TO_CAPTURE");
+    games.play(move_in("g", "Nf3", 3)).await.unwrap();
+    assert_eq!(games.moves("g").await, ["e2e4", "c7c5", "g1f3"]);
+    assert_fault(next_of(&mut watch).await, Code::Aborted, "REVISION_MISMATCH");
 }

@@ -5,9 +5,10 @@ use tonic::Code;
 use tonic_types::StatusExt;
 
 use crate::support::calls::{assert_fault, end_of, move_in, new_game, words};
+use crate::support::clocks::{Act, timed, white_has};
 use crate::support::store::Store;
 
-crate::on_both_stores!(start_replays, move_replays, end_replays);
+crate::on_both_stores!(start_replays, move_replays, end_replays, a_change_that_did_nothing_replays);
 
 async fn start_replays(store: Store) {
     let server = store.serve(&[]);
@@ -77,4 +78,28 @@ async fn end_replays(store: Store) {
     }
     assert_fault(games.end(resign(Color::Black, 2)).await, Code::Aborted, "REVISION_MISMATCH");
     assert_fault(games.end(resign(Color::Black, 3)).await, Code::FailedPrecondition, "GAME_OVER");
+}
+
+async fn a_change_that_did_nothing_replays(store: Store) {
+    use Act::{Answer, Move, Offer, Pause, Resume};
+    use Color::{Black, White};
+    use OfferKind::{Draw, Takeback};
+
+    let server = store.serve(&[]);
+    let games = server.games();
+    for (before, needless, since) in [
+        (&[Pause][..], Pause, &[Resume][..]),
+        (&[Pause], Pause, &[Resume, Move("Nf3")]),
+        (&[], Resume, &[Pause]),
+        (&[Offer(White, Draw)], Offer(White, Draw), &[Answer(Black, Draw, false)]),
+        (&[Offer(White, Takeback)], Offer(White, Takeback), &[Answer(Black, Takeback, false)]),
+        // Made anew, it would accept Black's offer.
+        (&[Offer(White, Draw)], Offer(White, Draw), &[Answer(Black, Draw, false), Offer(Black, Draw)]),
+    ] {
+        let seen = games.acts(&games.play_out(timed("", white_has(600_000)), "e4 e5").await, before).await;
+        let call = async || games.act(&seen.game_id, seen.revision, needless).await.unwrap();
+        assert_eq!(call().await, (seen.clone(), true));
+        let now = games.acts(&seen, since).await;
+        assert_eq!(call().await, (now, true), "{needless:?} after {since:?}");
+    }
 }

@@ -23,7 +23,8 @@ pub fn now() -> i64 {
     at(Some(SystemTime::now().into()))
 }
 
-pub async fn sleep_until(time: i64) {
+/// Lets an outage go on until `time`. Its length is what is tested, and no server is there to be asked the time.
+pub async fn let_outage_last_until(time: i64) {
     tokio::time::sleep(Duration::from_millis((time - now()).max(0) as u64)).await;
 }
 
@@ -119,6 +120,23 @@ impl Games {
                 .0;
         }
         game
+    }
+
+    /// The time that deadlines are measured on. Only a read of a game tells it, so `id` names any that exists.
+    pub async fn server_time(&self, id: &str) -> i64 {
+        at(super::calls::retrying(|| self.status(id)).await.unwrap().server_time)
+    }
+
+    /// Waits until the server's own clock shows `time`. It is for tests in which the passing of time is the condition.
+    pub async fn wait_for_server_time(&self, id: &str, time: i64) {
+        let to_go = time - self.server_time(id).await;
+        tokio::time::sleep(Duration::from_millis(to_go.max(0) as u64)).await;
+    }
+
+    /// What the side to move has left now, as a caller should work it out.
+    pub async fn time_left(&self, id: &str) -> i64 {
+        let status = self.status(id).await.unwrap();
+        deadline(&status.game.unwrap()) - at(status.server_time)
     }
 
     /// Every revision, once the game has ended.

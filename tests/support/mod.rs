@@ -3,10 +3,12 @@
 
 pub mod calls;
 pub mod clocks;
+pub mod crowds;
 pub mod positions;
 pub mod postgres;
 pub mod server;
 pub mod store;
+pub mod wall_clock;
 
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};

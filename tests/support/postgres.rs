@@ -152,7 +152,16 @@ impl Cluster {
     }
 
     pub fn resume(&self) {
-        succeed(self.as_owner("pg_ctl").args(["start", "--wait", "--log=log"]));
+        self.resume_with(&[]);
+    }
+
+    /// Starts it with these environment variables.
+    pub fn resume_with(&self, variables: &[(&str, String)]) {
+        succeed(self.as_owner("pg_ctl").args(["start", "--wait", "--log=log"]).envs(variables.iter().cloned()));
+    }
+
+    pub fn log_text(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join("log")).unwrap()
     }
 
     /// Stops it with no checkpoint: what it has not written out is lost.

@@ -1,0 +1,189 @@
+//! Steps of the wall clock, on the servers' machine and the database's, cost nobody time.
+
+use chess_rules::proto::*;
+use tokio::time::Instant;
+
+use crate::support::calls::{move_in, new_game};
+use crate::support::clocks::*;
+use crate::support::eventually;
+use crate::support::postgres::Cluster;
+use crate::support::server::Server;
+use crate::support::store::Store;
+use crate::support::wall_clock::WallClock;
+
+const HOUR: i64 = 3600;
+/// The most milliseconds that a step may give or take.
+const TOLERANCE: i64 = 3000;
+const LONG: i64 = 600_000;
+const SHORT: i64 = 500;
+
+/// A store and its servers, which all go by one wall clock.
+struct Site {
+    store: Store,
+    wall: WallClock,
+}
+
+impl Site {
+    fn sqlite() -> Self {
+        Self { store: Store::sqlite(), wall: WallClock::new() }
+    }
+
+    fn postgres() -> Self {
+        let wall = WallClock::new();
+        let cluster = Cluster::create();
+        cluster.resume_with(&wall.variables());
+        Self { store: Store::Postgres(cluster), wall }
+    }
+
+    fn serve(&self, flags: &[&str]) -> Server {
+        Server::spawn(Server::command(flags).env("CHESS_STORE", self.store.location()).envs(self.wall.variables()))
+    }
+
+    /// Steps the wall clock, and waits until `server` has logged that. Gives the step as it was logged, in seconds.
+    async fn step(&self, seconds_ahead: i64, server: &Server) -> i64 {
+        let steps = || server.lines("the wall clock has stepped");
+        let earlier = steps().len();
+        self.wall.set(seconds_ahead);
+        eventually(async || steps().len() > earlier).await;
+        (steps()[earlier]["step_ms"].as_f64().unwrap() / 1e3).round() as i64
+    }
+}
+
+/// A running clock, beside a stopwatch that no step reaches.
+struct Witness {
+    id: String,
+    /// What the side to move had when the stopwatch was started.
+    time: i64,
+    stopwatch: Instant,
+}
+
+impl Witness {
+    async fn start(server: &Server, time: i64) -> Self {
+        let id = server.games().play_out(timed("", control(&[stage(time)])), "").await.game_id;
+        Self { id, time, stopwatch: Instant::now() }
+    }
+
+    fn truly_left(&self) -> i64 {
+        self.time - self.stopwatch.elapsed().as_millis() as i64
+    }
+
+    async fn assert_shown_truly(&self, server: &Server) {
+        let error = server.games().time_left(&self.id).await - self.truly_left();
+        assert!(error.abs() <= TOLERANCE, "the player has gained {error} ms");
+    }
+
+    async fn assert_flagged_on_time(&self, server: &Server) {
+        let last = server.games().to_the_end(&self.id).await.pop().unwrap();
+        assert_eq!(last.outcome.unwrap().ending(), Ending::Timeout);
+        assert!((-TOLERANCE..=0).contains(&self.truly_left()), "it fell with {} ms left", self.truly_left());
+    }
+
+    async fn assert_charged_truly(&self, server: &Server) {
+        let played = server.games().play(move_in(&self.id, "e4", 1)).await.unwrap().played.unwrap();
+        assert!((millis(played.clock) - self.truly_left()).abs() <= TOLERANCE, "{played:?}");
+    }
+}
+
+macro_rules! on_both_sites {
+    ($($test:ident),+) => {$(
+        mod $test {
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs faketime"]
+            async fn sqlite() {
+                super::$test(super::Site::sqlite()).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs PostgreSQL's programs and faketime"]
+            async fn postgres() {
+                super::$test(super::Site::postgres()).await;
+            }
+        }
+    )+};
+}
+
+on_both_sites!(
+    steps_either_way_change_no_clock,
+    servers_that_start_after_a_step_agree_on_every_clock,
+    a_clock_that_was_paused_in_the_future_runs_again
+);
+
+async fn steps_either_way_change_no_clock(site: Site) {
+    let servers = [site.serve(&["--retain", "30m"]), site.serve(&[])];
+    servers[0].games().play_out(new_game("finished"), "f3 e5 g4 Qh4").await;
+    let long = Witness::start(&servers[1], LONG).await;
+    for (seconds_ahead, step) in [(HOUR, HOUR), (0, -HOUR), (-HOUR, -HOUR), (0, HOUR)] {
+        let before = Witness::start(&servers[0], SHORT).await;
+        assert_eq!(site.step(seconds_ahead, &servers[0]).await, step);
+        let after = Witness::start(&servers[1], SHORT).await;
+        before.assert_flagged_on_time(&servers[1]).await;
+        after.assert_flagged_on_time(&servers[0]).await;
+        for server in &servers {
+            long.assert_shown_truly(server).await;
+        }
+    }
+    long.assert_charged_truly(&servers[0]).await;
+    assert_eq!(servers[0].games().timeline(&long.id).await.len(), 2, "a step is no outage");
+    assert_eq!(servers[0].games().moves("finished").await.len(), 4);
+}
+
+async fn servers_that_start_after_a_step_agree_on_every_clock(site: Site) {
+    let mut servers = vec![site.serve(&[])];
+    let long = Witness::start(&servers[0], LONG).await;
+    for seconds_ahead in [-HOUR, HOUR] {
+        site.step(seconds_ahead, &servers[0]).await;
+        let newcomer = site.serve(&[]);
+        let old = Witness::start(&servers[0], SHORT).await;
+        let new = Witness::start(&newcomer, SHORT).await;
+        old.assert_flagged_on_time(&newcomer).await;
+        new.assert_flagged_on_time(&servers[0]).await;
+        servers.push(newcomer);
+        for server in &servers {
+            long.assert_shown_truly(server).await;
+        }
+    }
+    long.assert_charged_truly(&servers[0]).await;
+
+    // No server sees these steps happen.
+    for seconds_ahead in [-2 * HOUR, 3 * HOUR] {
+        let long = Witness::start(&servers[0], LONG).await;
+        servers.clear();
+        site.wall.set(seconds_ahead);
+        servers.push(site.serve(&[]));
+        long.assert_shown_truly(&servers[0]).await;
+        Witness::start(&servers[0], SHORT).await.assert_flagged_on_time(&servers[0]).await;
+        long.assert_charged_truly(&servers[0]).await;
+    }
+}
+
+async fn start_paused(server: &Server) -> Game {
+    server.games().play_out(StartRequest { clock_paused: true, ..timed("paused", white_has(SHORT)) }, "").await
+}
+
+/// The game was paused an hour ahead of the true time, which `server` now goes by.
+async fn assert_resumes_by_the_true_time(server: &Server, paused: &Game) {
+    let resumed = server.games().acts(paused, &[Act::Resume]).await;
+    let witness = Witness { id: paused.game_id.clone(), time: SHORT, stopwatch: Instant::now() };
+    assert!(at(paused.update_time) > now() + 1000 * HOUR / 2 && (at(resumed.update_time) - now()).abs() <= TOLERANCE);
+    witness.assert_flagged_on_time(server).await;
+    assert_eq!(server.games().timeline(&paused.game_id).await.len(), 3);
+}
+
+async fn a_clock_that_was_paused_in_the_future_runs_again(site: Site) {
+    site.wall.set(HOUR);
+    let paused = start_paused(&site.serve(&[])).await;
+    site.wall.set(0);
+    assert_resumes_by_the_true_time(&site.serve(&[]), &paused).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs faketime"]
+async fn a_lasting_step_is_followed_once_no_clock_runs() {
+    let site = Site::sqlite();
+    site.wall.set(HOUR);
+    let server = site.serve(&[]);
+    let paused = start_paused(&server).await;
+    site.step(0, &server).await;
+    eventually(async || !server.lines("the store's time is the wall clock's again").is_empty()).await;
+    assert_resumes_by_the_true_time(&server, &paused).await;
+}
