@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -50,9 +49,8 @@ async fn kills_lose_no_move_and_double_none(store: Store) {
     let players: JoinSet<_> = (1..=16).map(|seed| play(games.clone(), seed, load.clone())).collect();
     for _ in 0..size(8, 100) {
         let server = store.serve(&["--listen", &address]);
-        let before = load.acknowledged.load(Relaxed);
-        eventually(async || load.acknowledged.load(Relaxed) > before + 20).await;
-        tokio::time::sleep(Duration::from_millis(rng.random_range(0..50))).await;
+        let kill_after = load.acknowledged.load(Relaxed) + rng.random_range(20..100);
+        eventually(async || load.acknowledged.load(Relaxed) > kill_after).await;
         drop(server);
     }
     let _server = store.serve(&["--listen", &address]);

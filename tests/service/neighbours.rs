@@ -10,8 +10,6 @@ use crate::support::eventually;
 use crate::support::postgres::{Cluster, outsider};
 use crate::support::server::{GAME_SERVICE, Server};
 
-const SHORT_DEADLINE: Duration = Duration::from_millis(100);
-
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs"]
 async fn other_games_do_not_notice_a_locked_one() {
@@ -27,22 +25,26 @@ async fn other_games_do_not_notice_a_locked_one() {
     games.start(new_game("held")).await.unwrap();
     for (round, hold) in holds.into_iter().enumerate() {
         other.batch_execute(&format!("BEGIN; {hold}")).await.unwrap();
+        let mut stuck = Vec::new();
         for number in 0..15 {
-            let stuck = async {
+            let held = games.clone();
+            let calls = tokio::spawn(async move {
                 tokio::join!(
-                    games.play(move_in("held", "e4", 1)),
-                    games.start(new_game("held")),
-                    games.start(new_game(["held", "coming"][round])),
-                    games.delete("held")
+                    held.play(move_in("held", "e4", 1)),
+                    held.start(new_game("held")),
+                    held.start(new_game(["held", "coming"][round])),
+                    held.delete("held")
                 )
-            };
-            let free = games.play_out(new_game(&format!("{round}-{number}")), "e4 e5");
-            assert!(tokio::join!(timeout(SHORT_DEADLINE, stuck), free).0.is_err());
+            });
+            games.play_out(new_game(&format!("{round}-{number}")), "e4 e5").await;
+            assert!(!calls.is_finished());
+            stuck.push(calls);
         }
-        assert_unavailable(games.play(move_in("held", "e4", 1)).await, "lock on this game");
+        for (played, _, _, deleted) in try_join_all(stuck).await.unwrap() {
+            assert_unavailable(played, "lock on this game");
+            assert_unavailable(deleted, "lock on this game");
+        }
         assert!(server.is_serving(GAME_SERVICE).await);
-        // The calls that were given up end their last tries.
-        tokio::time::sleep(Duration::from_secs(1)).await;
         other.batch_execute("ROLLBACK").await.unwrap();
     }
     games.play(move_in("held", "e4", 1)).await.unwrap();
@@ -52,24 +54,19 @@ async fn other_games_do_not_notice_a_locked_one() {
 #[ignore = "needs PostgreSQL's programs"]
 async fn a_cancelled_read_costs_no_connection() {
     let cluster = Cluster::start();
+    cluster.set("log_connections", "on");
     let server = Server::start(&["--store", &cluster.url(), "--postgres-connections", "2"]);
     let games = server.games();
     let other = outsider(&cluster.url()).await;
     games.start(new_game("g")).await.unwrap();
-    let sessions = async || -> i64 {
-        let sql = "SELECT sessions FROM pg_stat_database WHERE datname = 'postgres'";
-        other.query_one(sql, &[]).await.unwrap().get(0)
-    };
-    let before = sessions().await;
+    let sessions = || cluster.log_text().matches("application_name=chess-server").count();
     other.batch_execute("BEGIN; LOCK chess_games").await.unwrap();
     for _ in 0..30 {
         assert!(timeout(Duration::from_millis(20), games.status("g")).await.is_err());
     }
     other.batch_execute("ROLLBACK").await.unwrap();
     games.status("g").await.unwrap();
-    // Backends report to the statistics once a second.
-    tokio::time::sleep(Duration::from_millis(1500)).await;
-    assert!(sessions().await - before <= 4);
+    assert!((1..=4).contains(&sessions()), "{}", sessions());
 }
 
 #[tokio::test(flavor = "multi_thread")]

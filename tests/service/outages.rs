@@ -25,8 +25,6 @@ async fn rides_out(server: &Server, break_store: impl FnOnce(), mend: impl FnOnc
 
 #[cfg(target_os = "linux")]
 mod full_disk {
-    use std::time::Duration;
-
     use rustix::process::{Resource, Rlimit, prlimit};
 
     use super::*;
@@ -55,7 +53,8 @@ mod full_disk {
         limit_files(&server, Some(log_bytes(&store) + 100));
         assert_unavailable(server.games().play(move_in("g", "e4", 1)).await, "disk");
         eventually(async || !server.is_serving(GAME_SERVICE).await).await;
-        tokio::time::sleep(Duration::from_secs(2)).await;
+        let games = server.games();
+        games.wait_for_server_time("g", games.server_time("g").await + 2000).await;
         assert!(!server.is_serving(GAME_SERVICE).await && server.lines("the store can be written again").is_empty());
     }
 
@@ -91,8 +90,8 @@ async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_a
     games.play_out(new_game("g"), "f3 e5 g4").await;
     let other = rusqlite::Connection::open(store.location()).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    // By now the health check waits for the lock, so the move begins its own wait late.
-    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    // By then the health check is waiting for the lock, so the move begins its own wait late.
+    games.wait_for_server_time("g", games.server_time("g").await + 2000).await;
     assert_unavailable(games.play(move_in("g", "Qh4", 4)).await, "locked");
     other.execute_batch("ROLLBACK").unwrap();
     assert!(retrying(|| games.play(move_in("g", "Qh4", 4))).await.unwrap().replayed);

@@ -1,7 +1,5 @@
 //! PostgreSQL with a standby: one that is away, and one that takes over.
 
-use std::time::Duration;
-
 use tonic::Code;
 
 use crate::support::calls::{assert_fault, assert_unavailable, move_in, new_game, next_of, retrying};
@@ -21,10 +19,12 @@ async fn while_the_standby_is_away_the_pool_is_bounded_and_reads_go_on() {
     games.play_out(new_game("g"), "e4").await;
     cluster.set("synchronous_standby_names", "absent");
     let mut starts = Vec::new();
-    for _ in 0..40 {
+    let began = games.server_time("g").await;
+    // Calls keep coming for longer than any one of them waits.
+    for number in 1..=40 {
         let writer = games.clone();
         starts.push(tokio::spawn(async move { writer.start(new_game("")).await }));
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        games.wait_for_server_time("g", began + 200 * number).await;
         assert_eq!(games.status("g").await.unwrap().moves.len(), 1);
     }
     assert!(cluster.sql(BACKENDS).parse::<usize>().unwrap() <= 5);
@@ -100,8 +100,8 @@ async fn a_failover_that_loses_moves_aborts_their_watchers() {
     games.play(move_in("g", "e5", 2)).await.unwrap();
     let mut watch = games.watch("g", 2, false).await.unwrap();
     assert_eq!(next_of(&mut watch).await.unwrap().unwrap().revision, 3);
-    // The watcher has settled down to wait.
-    tokio::time::sleep(Duration::from_millis(1500)).await;
+    // After one poll of the watched games, the watch has no read under way that the crash would fail.
+    games.wait_for_server_time("g", games.server_time("g").await + 1500).await;
     primary.crash();
     standby.resume();
     standby.promote();

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use chess_rules::proto::*;
 use tokio::task::JoinSet;
 use tonic::Code;
@@ -71,14 +69,17 @@ async fn follow(
     released: tokio::sync::watch::Receiver<bool>,
 ) -> Vec<i32> {
     let mut seen = Vec::new();
-    for address in addresses.iter().cycle().skip(number % 2) {
-        let is_stalled = number % 10 == 9;
-        // A small window, so that the server feels the stall.
-        let endpoint = tonic::transport::Endpoint::from_shared(format!("http://{address}"))
-            .unwrap()
-            .initial_stream_window_size(1000);
+    let is_stalled = number % 10 == 9;
+    // A small window, so that the server feels the stall.
+    let endpoints = addresses.map(|address| {
+        tonic::transport::Endpoint::from_shared(format!("http://{address}")).unwrap().initial_stream_window_size(1000)
+    });
+    for endpoint in endpoints.iter().cycle().skip(number % 2) {
+        let games = Games(endpoint.connect_lazy());
         let followed = async {
-            let mut watch = Games(endpoint.connect_lazy()).watch(&id, seen.last().copied().unwrap_or(0), false).await?;
+            // A server that is restarting is waited for, so that its watchers come back to it.
+            let after = seen.last().copied().unwrap_or(0);
+            let mut watch = retrying(|| games.watch(&id, after, false)).await?;
             if is_stalled {
                 released.clone().wait_for(|released| *released).await.unwrap();
             }
@@ -91,7 +92,6 @@ async fn follow(
             Ok(()) => break,
             Err(status) => assert!(is_transient(&status), "{status:?}"),
         }
-        tokio::time::sleep(Duration::from_millis(20)).await;
     }
     seen
 }
