@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chess_rules::proto::*;
+use prost::Message;
 
 use crate::abuse::Flood;
-use crate::load::{Content, Load, Measure, framed};
+use crate::load::{Caller, Content, Load, Measure, framed};
 use crate::machine::{STORES, start_server};
 use crate::rounds::Rounds;
-use crate::support::calls::{new_game, validation};
+use crate::support::calls::{move_in, new_game, validation};
+use crate::support::crowds::long_crazyhouse;
 use crate::support::server::Server;
 
 const POLITE: Load =
@@ -19,15 +21,66 @@ const LEAD: f64 = 0.3;
 
 type Request = (&'static str, Bytes);
 
-fn beside(server: &Server, polite: &Request, neighbour: &Request, in_flight: usize) -> Measure {
+/// Measures `polite` while a neighbour keeps so many of its request in flight.
+fn beside(server: &Server, neighbour: &Request, in_flight: usize, polite: impl FnOnce() -> Measure) -> Measure {
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let load = Load { method: neighbour.0, streams: in_flight, seconds: POLITE.seconds + 2.0 * LEAD, ..POLITE };
             load.run(&server.address, |_| Flood(neighbour.1.clone()))
         });
         std::thread::sleep(Duration::from_secs_f64(LEAD));
-        Load { method: polite.0, ..POLITE }.serve(&server.address, |_| Flood(polite.1.clone()))
+        polite()
     })
+}
+
+fn print(kind: &str, name: &str, rounds: &Rounds<Measure>) {
+    let [greedy, calm] = [0, 1].map(|contender| rounds.median(contender, |measure| measure.p99_ms));
+    let ratio = rounds.ratio(1, |measure| measure.p99_ms);
+    println!("  {kind:<10} {name:<34} p99 {greedy:>6.2} ms against {calm:.2} ms: {ratio:.1}x");
+}
+
+/// Makes each of these calls once.
+struct Script(std::vec::IntoIter<Bytes>);
+
+impl Caller for Script {
+    fn request(&mut self) -> Option<Bytes> {
+        self.0.next()
+    }
+
+    fn check(&mut self, reply: &[u8]) {
+        assert!(!MoveResponse::decode(reply).unwrap().replayed);
+    }
+}
+
+/// Starts Crazyhouse games that are just long enough for each move to read their whole past, and gives moves in them.
+fn crazyhouse_moves(server: &Server) -> Vec<Bytes> {
+    let pawn_moves = "a3 a6 b3 b6 c3 c6 d3 d6 g3 g6 h3 h6 a4 a5 b4 b5 h4 h5 g4 g5";
+    crate::block_on(async {
+        let games = server.games();
+        let mut moves = Vec::new();
+        for _ in 0..50 {
+            let id = games.play_out(long_crazyhouse("", 160), "").await.game_id;
+            moves.extend(pawn_moves.split(' ').map(|text| framed(&move_in(&id, text, 0))));
+        }
+        moves
+    })
+}
+
+/// The neighbour's moves are illegal. Each still has the game's whole past read, and the game stays as it is.
+fn long_crazyhouse_games(kind: &str, server: &Server) {
+    crate::block_on(async {
+        server.games().start(long_crazyhouse("long", 19_000)).await.unwrap();
+        server.games().start(long_crazyhouse("short", 160)).await.unwrap();
+    });
+    let rounds = Rounds::run(3, 2, |contender| {
+        let moves = crazyhouse_moves(server);
+        let (id, in_flight) = [("long", 200), ("short", 1)][contender];
+        let neighbour = ("GameService/Move", framed(&move_in(id, "Ke3", 0)));
+        beside(server, &neighbour, in_flight, || {
+            Load { method: "GameService/Move", ..POLITE }.serve(&server.address, |_| Script(moves.clone().into_iter()))
+        })
+    });
+    print(kind, "Move beside 200 in long Crazyhouse", &rounds);
 }
 
 /// `serve` fails if the polite caller is ever shed.
@@ -53,13 +106,13 @@ pub fn fairness() {
             ("a batch of 100 beside 16 of 5,000", &small_batch, &large_batch, 16),
             ("Start beside 16 batches of 5,000", &start, &large_batch, 16),
         ] {
+            let measure = || Load { method: polite.0, ..POLITE }.serve(&server.address, |_| Flood(polite.1.clone()));
             let rounds = Rounds::run(3, 2, |contender| match contender {
-                0 => beside(&server, polite, greedy, in_flight),
-                _ => beside(&server, polite, polite, 1),
+                0 => beside(&server, greedy, in_flight, measure),
+                _ => beside(&server, polite, 1, measure),
             });
-            let [greedy, calm] = [0, 1].map(|contender| rounds.median(contender, |measure| measure.p99_ms));
-            let ratio = rounds.ratio(1, |measure| measure.p99_ms);
-            println!("  {kind:<10} {name:<34} p99 {greedy:>6.2} ms against {calm:.2} ms: {ratio:.1}x");
+            print(kind, name, &rounds);
         }
+        long_crazyhouse_games(kind, &server);
     }
 }

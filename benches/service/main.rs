@@ -20,7 +20,7 @@ mod upgrade;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 23] = [
+const BENCHMARKS: [(&str, fn()); 24] = [
     ("idle", growth::idle),
     ("unary", validation::unary),
     ("json", validation::json),
@@ -33,6 +33,7 @@ const BENCHMARKS: [(&str, fn()); 23] = [
     ("trees", pgn::trees),
     ("timed", clocks::timed_moves),
     ("flags", clocks::flags),
+    ("closed-flags", clocks::closed_flags),
     ("migration", upgrade::migration),
     ("earlier", upgrade::earlier),
     ("watch", watching::across_servers),
