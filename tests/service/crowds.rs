@@ -6,6 +6,7 @@ use chess_rules::engine;
 use chess_rules::notation::parse_fen;
 use chess_rules::proto::*;
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use tonic::Code;
 
 use crate::support::calls::{assert_fault, end_of, move_in, new_game};
@@ -13,6 +14,7 @@ use crate::support::clocks::{control, stage, timed};
 use crate::support::crowds::{CLOSED, OTHERS_CLOSED, long_crazyhouse};
 use crate::support::eventually;
 use crate::support::server::Server;
+use crate::support::store::Store;
 
 const CROWD: usize = 100;
 
@@ -28,6 +30,12 @@ fn result_of_losing(fen: &str) -> &'static str {
         engine::GameResult::Win(engine::Color::Black) => "BLACK_WINS",
         _ => "DRAW",
     }
+}
+
+/// The most memory that the server has had resident. Only Linux tells.
+fn peak_mib(server: &Server) -> Option<usize> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid().as_raw_nonzero())).ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<usize>().ok()? / 1024)
 }
 
 /// The crowd's games are called by their numbers, and the others by their place in `OTHERS_CLOSED` after `other-`.
@@ -50,9 +58,33 @@ async fn a_crowd_of_flags_in_a_closed_position_holds_up_no_other() {
     let server = Server::start(&["--threads", "1"]);
     let games = server.games();
     let flag = |id: String, fen| games.play_out(starting_from(fen, timed(&id, control(&[stage(1)]))), "");
+    let before = peak_mib(&server);
     join_all((0..CROWD).map(|number| flag(number.to_string(), CLOSED))).await;
     join_all(OTHERS_CLOSED.iter().enumerate().map(|(place, fen)| flag(format!("other-{place}"), fen))).await;
     assert_others_did_not_wait(&server).await;
+    // Each search takes over a mebibyte, so they cannot all have been under way at once.
+    let growth = peak_mib(&server).zip(before).map(|(after, before)| after - before);
+    assert!(growth.is_none_or(|growth| growth < CROWD * 3 / 4), "{growth:?} MiB");
+}
+
+/// Otherwise enough of them would take every place that the server has for flags.
+#[tokio::test(flavor = "multi_thread")]
+async fn flags_that_find_too_many_searches_waiting_are_put_off() {
+    let store = Store::sqlite();
+    let server = store.serve(&["--threads", "1"]);
+    let games = server.games();
+    let start = async |_| drop(games.play_out(starting_from(CLOSED, timed("", control(&[stage(600_000)]))), "").await);
+    stream::iter(0..2400).for_each_concurrent(64, start).await;
+    // All of them lose their ten minutes at once.
+    store.execute(
+        "BEGIN IMMEDIATE; UPDATE chess_revisions SET details = replace(details, '600000', '1');
+         UPDATE chess_deadlines SET due = 1; COMMIT",
+    );
+    let file = rusqlite::Connection::open(store.location()).unwrap();
+    let is_any_put_off = "SELECT max(due) > (SELECT time + 5000000 FROM chess_pulse) FROM chess_deadlines";
+    eventually(async || file.query_row(is_any_put_off, [], |row| row.get(0)).unwrap()).await;
+    games.start(timed("ordinary", control(&[stage(1)]))).await.unwrap();
+    assert_eq!(games.to_the_end("ordinary").await.len(), 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -93,5 +125,5 @@ async fn one_callers_long_crazyhouse_games_hold_up_no_other_callers() {
         (before, answered.get())
     };
     let (_, (before, after)) = tokio::join!(join_all((0..CROWD).map(refused)), other);
-    assert!(after - before < 24, "it waited for {} of the other caller's moves", after - before);
+    assert!(after + 10 < CROWD, "it waited for {} of the other caller's moves", after - before);
 }

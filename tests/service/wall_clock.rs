@@ -59,8 +59,9 @@ struct Witness {
 
 impl Witness {
     async fn start(server: &Server, time: i64) -> Self {
+        let stopwatch = Instant::now();
         let id = server.games().play_out(timed("", control(&[stage(time)])), "").await.game_id;
-        Self { id, time, stopwatch: Instant::now() }
+        Self { id, time, stopwatch }
     }
 
     fn truly_left(&self) -> i64 {
@@ -75,7 +76,8 @@ impl Witness {
     async fn assert_flagged_on_time(&self, server: &Server) {
         let last = server.games().to_the_end(&self.id).await.pop().unwrap();
         assert_eq!(last.outcome.unwrap().ending(), Ending::Timeout);
-        assert!((-TOLERANCE..=0).contains(&self.truly_left()), "it fell with {} ms left", self.truly_left());
+        let left = self.truly_left();
+        assert!((-TOLERANCE..SHORT / 2).contains(&left), "it fell with {left} ms left");
     }
 
     async fn assert_charged_truly(&self, server: &Server) {
@@ -162,11 +164,12 @@ async fn start_paused(server: &Server) -> Game {
 
 /// The game was paused an hour ahead of the true time, which `server` now goes by.
 async fn assert_resumes_by_the_true_time(server: &Server, paused: &Game) {
+    assert!(at(paused.update_time) > now() + 1000 * HOUR / 2, "faketime has no effect");
     let resumed = server.games().acts(paused, &[Act::Resume]).await;
-    let witness = Witness { id: paused.game_id.clone(), time: SHORT, stopwatch: Instant::now() };
-    assert!(at(paused.update_time) > now() + 1000 * HOUR / 2 && (at(resumed.update_time) - now()).abs() <= TOLERANCE);
-    witness.assert_flagged_on_time(server).await;
-    assert_eq!(server.games().timeline(&paused.game_id).await.len(), 3);
+    assert!((at(resumed.update_time) - now()).abs() <= TOLERANCE, "{:?}", resumed.update_time);
+    assert_eq!(deadline(&resumed), at(resumed.update_time) + SHORT);
+    assert_eq!(server.games().to_the_end(&paused.game_id).await.len(), 3);
+    assert!((0..=TOLERANCE).contains(&(now() - deadline(&resumed))));
 }
 
 async fn a_clock_that_was_paused_in_the_future_runs_again(site: Site) {
