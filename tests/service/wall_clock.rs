@@ -1,15 +1,15 @@
 //! Steps of the wall clock, on the servers' machine and the database's, cost nobody time.
 
 use chess_rules::proto::*;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use crate::support::calls::{move_in, new_game};
 use crate::support::clocks::*;
-use crate::support::eventually;
 use crate::support::postgres::Cluster;
 use crate::support::server::Server;
 use crate::support::store::Store;
 use crate::support::wall_clock::WallClock;
+use crate::support::{PATIENCE, eventually};
 
 const HOUR: i64 = 3600;
 /// The most milliseconds that a step may give or take.
@@ -44,7 +44,8 @@ impl Site {
         let steps = || server.lines("the wall clock has stepped");
         let earlier = steps().len();
         self.wall.set(seconds_ahead);
-        eventually(async || steps().len() > earlier).await;
+        let logged = timeout(PATIENCE / 4, eventually(async || steps().len() > earlier)).await;
+        assert!(logged.is_ok(), "the step to {seconds_ahead} is not in the log:\n{}", server.log_text());
         (steps()[earlier]["step_ms"].as_f64().unwrap() / 1e3).round() as i64
     }
 }

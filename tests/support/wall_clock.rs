@@ -9,12 +9,18 @@ pub struct WallClock {
     library: String,
 }
 
+/// faketime's library is loaded directly, because the program would stand between us and the process to kill.
+fn library() -> String {
+    let ask = || super::command("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
+    // A process that is killed leaves a semaphore behind, and faketime fails if it then gets the same process id.
+    let mut answers = std::iter::repeat_with(|| ask().expect("this needs faketime")).take(50);
+    let answer = answers.find(|answer| answer.status.success()).expect("faketime does not start");
+    String::from_utf8(answer.stdout).unwrap().trim().to_owned()
+}
+
 impl WallClock {
     pub fn new() -> Self {
-        // faketime's library is loaded directly, because the program would stand between us and the process to kill.
-        let asked = super::command("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
-        let library = String::from_utf8(asked.expect("this needs faketime").stdout).unwrap().trim().to_owned();
-        let clock = Self { folder: TempDir::new().unwrap(), library };
+        let clock = Self { folder: TempDir::new().unwrap(), library: library() };
         // PostgreSQL may run as another user.
         std::fs::set_permissions(clock.folder.path(), PermissionsExt::from_mode(0o755)).unwrap();
         clock.set(0);
