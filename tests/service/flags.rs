@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use chess_rules::proto::*;
+use futures_util::future::try_join_all;
 use rand::RngExt;
 use tokio::task::{JoinSet, block_in_place};
 use tonic::Code;
 
 use crate::size;
-use crate::support::calls::{Games, assert_fault, move_in, retrying};
+use crate::support::calls::{Games, assert_fault, move_in, new_game, retrying};
 use crate::support::clocks::*;
 use crate::support::positions::seeded;
 use crate::support::server::{Server, connect};
@@ -25,7 +26,7 @@ const BYSTANDER_TIME: i64 = 3000;
 const OUTAGE: i64 = 5000;
 
 /// Gives each game's id, and whether its move won.
-async fn race(servers: [Games; 2], seed: u64, left: Arc<AtomicUsize>) -> Vec<(String, bool)> {
+async fn race(servers: [Games; 2], clock: ServerClock, seed: u64, left: Arc<AtomicUsize>) -> Vec<(String, bool)> {
     let mut rng = seeded(seed);
     let mut races = Vec::new();
     while left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
@@ -35,7 +36,7 @@ async fn race(servers: [Games; 2], seed: u64, left: Arc<AtomicUsize>) -> Vec<(St
         let game = retrying(|| first.start(start.clone())).await.unwrap().game.unwrap();
         // Around the last moment for a move, or around the one at which the server flags.
         let offset = [-30, -15, 185][rng.random_range(0..3)] + rng.random_range(0..30);
-        second.wait_for_server_time(&id, at(game.create_time) + 200 + MAX_LAG + offset).await;
+        clock.wait_until(at(game.create_time) + 200 + MAX_LAG + offset).await;
         let played = retrying(|| second.play(MoveRequest { lag: ms(MAX_LAG), ..move_in(&id, "e4", 1) })).await;
         races.push((id, played.is_ok()));
         if played.is_err() {
@@ -70,9 +71,12 @@ async fn each_race_has_one_winner(store: Store, skewed: &[(&str, String)]) {
             servers[1].as_ref().unwrap().log()[0]["timestamp"].as_str().unwrap().parse().unwrap();
         assert!(at(Some(logged)) > now() + 50_000, "faketime has no effect");
     }
+    // It is read before the races load the servers, so that the reading is sharp.
+    games[0].start(new_game("clock")).await.unwrap();
+    let clock = games[0].server_clock("clock").await;
     let total = size(1000, 10_000);
     let left = Arc::new(AtomicUsize::new(total));
-    let racers: JoinSet<_> = (0..RACERS).map(|seed| race(games.clone(), seed, left.clone())).collect();
+    let racers: JoinSet<_> = (0..RACERS).map(|seed| race(games.clone(), clock, seed, left.clone())).collect();
 
     let mut outage: Range<i64> = 0..0;
     for round in 1..8 {
@@ -82,11 +86,11 @@ async fn each_race_has_one_winner(store: Store, skewed: &[(&str, String)]) {
             servers[round % 2] = serve(round % 2);
             continue;
         }
-        for number in 0..20 {
-            retrying(|| games[number % 2].start(timed(&format!("idle-{number}"), white_has(BYSTANDER_TIME))))
-                .await
-                .unwrap();
-        }
+        let start_bystander = |number: usize| {
+            let games = &games[number % 2];
+            retrying(move || games.start(timed(&format!("idle-{number}"), white_has(BYSTANDER_TIME))))
+        };
+        try_join_all((0..20).map(start_bystander)).await.unwrap();
         match &store {
             Store::Sqlite(_) => servers = [None, None],
             Store::Postgres(cluster) => block_in_place(|| cluster.crash()),
@@ -111,7 +115,8 @@ async fn each_race_has_one_winner(store: Store, skewed: &[(&str, String)]) {
         let before_outage = outage.start - at(flagged.create_time);
         assert!(
             at(flagged.update_time) >= outage.end + BYSTANDER_TIME - before_outage - 1500,
-            "{flagged:?} {outage:?}"
+            "started {before_outage} ms before {outage:?}, and flagged at {}",
+            at(flagged.update_time)
         );
     }
 }

@@ -1,6 +1,6 @@
 //! Short forms for timed games, offers and takebacks. Times are milliseconds.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use chess_rules::proto::*;
 
@@ -21,6 +21,21 @@ pub fn at(time: Option<prost_types::Timestamp>) -> i64 {
 
 pub fn now() -> i64 {
     at(Some(SystemTime::now().into()))
+}
+
+/// The server's own clock. It runs steadily, so one reading tells its time from then on.
+#[derive(Clone, Copy)]
+pub struct ServerClock {
+    time: i64,
+    read: Instant,
+}
+
+impl ServerClock {
+    /// Waits until it shows `time`. This is for tests in which the passing of time is itself the condition.
+    pub async fn wait_until(self, time: i64) {
+        let to_go = Duration::from_millis((time - self.time).max(0) as u64);
+        tokio::time::sleep_until((self.read + to_go).into()).await;
+    }
 }
 
 /// Lets an outage go on until `time`. Its length is what is tested, and no server is there to be asked the time.
@@ -124,13 +139,19 @@ impl Games {
 
     /// The time that deadlines are measured on. Only a read of a game tells it, so `id` names any that exists.
     pub async fn server_time(&self, id: &str) -> i64 {
-        at(super::calls::retrying(|| self.status(id)).await.unwrap().server_time)
+        let read =
+            || async { self.stub().status(StatusRequest { game_id: id.to_owned(), ..Default::default() }).await };
+        at(super::calls::retrying(read).await.unwrap().into_inner().server_time)
     }
 
-    /// Waits until the server's own clock shows `time`. It is for tests in which the passing of time is the condition.
+    pub async fn server_clock(&self, id: &str) -> ServerClock {
+        let time = self.server_time(id).await;
+        ServerClock { time, read: Instant::now() }
+    }
+
+    /// As [`ServerClock::wait_until`].
     pub async fn wait_for_server_time(&self, id: &str, time: i64) {
-        let to_go = time - self.server_time(id).await;
-        tokio::time::sleep(Duration::from_millis(to_go.max(0) as u64)).await;
+        self.server_clock(id).await.wait_until(time).await;
     }
 
     /// What the side to move has left now, as a caller should work it out.
