@@ -1,8 +1,17 @@
 //! Compiles the schema with protox, so that no `protoc` is needed.
 
 /// RPCs that the first release did not have. Whoever implements a service's trait must not have to add them.
-const ADDED_RPCS: &[&str] =
-    &["offer", "answer_offer", "take_back", "adjust_clock", "find_helpmate", "format_pgn", "render_board"];
+const ADDED_RPCS: &[&str] = &[
+    "offer",
+    "answer_offer",
+    "take_back",
+    "adjust_clock",
+    "find_helpmate",
+    "format_pgn",
+    "render_board",
+    "set_labels",
+    "watch_games",
+];
 
 /// tonic's own default bodies are for every RPC or none, and take the streams' associated types away.
 fn with_default_body(mut code: String, rpc: &&str) -> Result<String, String> {
@@ -11,6 +20,16 @@ fn with_default_body(mut code: String, rpc: &&str) -> Result<String, String> {
     let end = start + code[start..].find(';').ok_or_else(missing)?;
     code.replace_range(end..=end, r#" { Err(tonic::Status::unimplemented("this service is older than the call")) }"#);
     Ok(code)
+}
+
+/// An associated type can have no default, so an added stream returns a boxed one instead.
+fn without_stream_type(mut code: String, rpc: &str) -> Result<String, String> {
+    let missing = || format!("the generated trait has no stream type for {rpc}");
+    let start = code.find(&format!("/// Server streaming response type for the {rpc} method.")).ok_or_else(missing)?;
+    let end = start + code[start..].find(';').ok_or_else(missing)?;
+    code.replace_range(start..=end, "");
+    let boxed = format!("BoxStream<super::{rpc}Response>");
+    Ok(code.replace(&format!("Self::{rpc}Stream"), &boxed).replace(&format!("T::{rpc}Stream"), &boxed))
 }
 
 pub fn read() -> Result<protox::Compiler, protox::Error> {
@@ -33,6 +52,6 @@ pub fn compile(compiler: &protox::Compiler, out: &std::path::Path) -> Result<(),
 
     let generated = out.join("chessrules.v1.rs");
     let code = ADDED_RPCS.iter().try_fold(std::fs::read_to_string(&generated)?, with_default_body)?;
-    std::fs::write(generated, code)?;
+    std::fs::write(generated, without_stream_type(code, "WatchGames")?)?;
     Ok(())
 }

@@ -151,6 +151,7 @@ pub(super) fn played(before: &Position, played: Move) -> proto::PlayedMove {
         en_passant: played.is_en_passant(),
         clock: None,
         fen: String::new(),
+        position_key: String::new(),
         drop: played.is_drop(),
         exploded: squares(before.exploded(played)),
     }
