@@ -10,7 +10,7 @@ const RECONNECTS: u32 = 10;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) async fn print(client: &Client, game_id: String, follow: bool) -> Result {
-    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow };
+    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow, ..Default::default() };
     let mut reconnects_left = 0;
     loop {
         let watched = async {

@@ -137,7 +137,7 @@ async fn tokens_are_reloaded_and_a_bad_file_keeps_the_old_ones() {
         .game;
     assert_eq!(game.unwrap().last_change.unwrap().caller, "lobby");
     let watch = with_header(
-        WatchRequest { game_id: "g".into(), after_revision: 1, until_current: false },
+        WatchRequest { game_id: "g".into(), after_revision: 1, until_current: false, ..Default::default() },
         "authorization",
         "Bearer old",
     );

@@ -120,7 +120,7 @@ impl Games {
 
     pub async fn watch(&self, id: &str, after_revision: i32, until_current: bool) -> Reply<Streaming<WatchResponse>> {
         self.stub()
-            .watch(WatchRequest { game_id: id.to_owned(), after_revision, until_current })
+            .watch(WatchRequest { game_id: id.to_owned(), after_revision, until_current, ..Default::default() })
             .await
             .map(Response::into_inner)
     }

@@ -25,7 +25,12 @@ struct Follower<'a> {
 
 /// Follows the game until it ends.
 pub(super) fn follow<'a>(client: &'a Client, game: &Game) -> BoxStream<'a, News> {
-    let request = WatchRequest { game_id: game.game_id.clone(), after_revision: game.revision, until_current: false };
+    let request = WatchRequest {
+        game_id: game.game_id.clone(),
+        after_revision: game.revision,
+        until_current: false,
+        ..Default::default()
+    };
     let follower = Follower { client, request, revisions: None, is_cut_off: false, has_given_up: false };
     stream::unfold(follower, |mut follower| async { Some((follower.next().await?, follower)) }).fuse().boxed()
 }
