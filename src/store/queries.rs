@@ -15,7 +15,7 @@ macro_rules! game_columns {
 
 macro_rules! revision_columns {
     () => {
-        "revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, window_moves, details"
+        "revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, details"
     };
 }
 
@@ -88,16 +88,16 @@ pub(super) static PULSE: Query = Query {
 pub(super) static OUTAGES: Query = query!("SELECT began, ended FROM chess_outages ORDER BY ended DESC LIMIT $1");
 pub(super) static LAST_CHANGES: Query = query!(
     "SELECT key, (SELECT time FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1)",
-    " FROM chess_games WHERE ended IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"
+    " FROM chess_games WHERE end_time IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"
 );
 pub(super) static ENDED_BETWEEN: Query =
-    query!("SELECT key FROM chess_games WHERE ended >= $1 AND ended < $2 ORDER BY ended LIMIT $3");
+    query!("SELECT key FROM chess_games WHERE end_time >= $1 AND end_time < $2 ORDER BY end_time LIMIT $3");
 
 /// The number of active games, and the bytes that the store takes.
 pub(super) static SIZE: Query = Query {
-    sqlite: "SELECT (SELECT count(*) FROM chess_games WHERE ended IS NULL), page_count * page_size
+    sqlite: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), page_count * page_size
              FROM pragma_page_count, pragma_page_size",
-    postgres: "SELECT (SELECT count(*) FROM chess_games WHERE ended IS NULL), (pg_total_relation_size('chess_games')
+    postgres: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), (pg_total_relation_size('chess_games')
                + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels'))",
 };
 
@@ -106,17 +106,17 @@ pub(super) type ByFilter = [Query; 4];
 
 pub(super) static SCAN: ByFilter = [
     query!("SELECT key FROM chess_games WHERE key < $1 ORDER BY key DESC LIMIT $2"),
-    query!("SELECT key FROM chess_games WHERE ended IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
-    query!("SELECT key FROM chess_games WHERE ended IS NOT NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
+    query!("SELECT key FROM chess_games WHERE end_time IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
+    query!("SELECT key FROM chess_games WHERE end_time IS NOT NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
     query!("SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game < $3 ORDER BY game DESC LIMIT $4"),
 ];
 
 pub(super) static KEEP: ByFilter = [
     query!("SELECT key FROM chess_games WHERE key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT key FROM chess_games WHERE ended IS NULL AND key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT key FROM chess_games WHERE ended IS NOT NULL AND key", among "$1", "ORDER BY key DESC"),
+    query!("SELECT key FROM chess_games WHERE end_time IS NULL AND key", among "$1", "ORDER BY key DESC"),
+    query!("SELECT key FROM chess_games WHERE end_time IS NOT NULL AND key", among "$1", "ORDER BY key DESC"),
     query!("SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game", among "$3", "ORDER BY game DESC"),
 ];
 
 /// `+ 0` makes it look up the keys, and not walk the index of times.
-pub(super) static KEEP_ENDED: Query = query!("SELECT key FROM chess_games WHERE ended + 0 >= $1 AND ended + 0 < $2 AND key", among "$3", "ORDER BY key DESC");
+pub(super) static KEEP_ENDED: Query = query!("SELECT key FROM chess_games WHERE end_time + 0 >= $1 AND end_time + 0 < $2 AND key", among "$3", "ORDER BY key DESC");

@@ -143,8 +143,8 @@ async fn lists_find_any_label_and_a_span_of_endings(store: Store) {
     // So many games in the span that they are not read whole.
     store.execute(
         "WITH RECURSIVE numbers (n) AS (SELECT 10 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
-         INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, ended)
-         SELECT CAST(n AS TEXT), ruleset, initial_fen, 0, '{}', created, ended FROM numbers, chess_games WHERE id = '1'",
+         INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, end_time)
+         SELECT CAST(n AS TEXT), ruleset, initial_fen, 0, '{}', created, end_time FROM numbers, chess_games WHERE id = '1'",
     );
     assert_eq!(games.list_all(span).await, ["4", "1"]);
     let too_many = ListGamesRequest { any_labels: vec![of_a.any_labels[0].clone(); 33], ..of_a };

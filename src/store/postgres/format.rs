@@ -10,7 +10,8 @@ use crate::store::{Result, StoreError, TIMEOUT};
 use crate::text::printable;
 
 /// Step n takes a database to format n + 1. A released step never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 /// "ChRu".
 const MIGRATION_LOCK: i64 = 0x4368_5275;
 

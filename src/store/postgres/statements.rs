@@ -19,7 +19,7 @@ pub(super) const CREATE: &str = concat!(
          $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)),
      created AS (INSERT INTO chess_games (",
     game_columns!(),
-    ", ended)
+    ", end_time)
          SELECT ",
     game_columns!(),
     ", CASE WHEN ending <> '' THEN time END FROM new
@@ -58,7 +58,7 @@ macro_rules! append {
             ", moves FROM next WHERE ",
             $condition,
             " ON CONFLICT DO NOTHING RETURNING game, time, ending),
-             ended AS (UPDATE chess_games SET ended = time FROM added WHERE key = game AND ending <> ''),
+             ended AS (UPDATE chess_games SET end_time = time FROM added WHERE key = game AND ending <> ''),
              timed AS (INSERT INTO chess_deadlines AS old (game, revision, due)
                  SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
                  ON CONFLICT (game) DO UPDATE SET revision = excluded.revision, due = least(old.due, excluded.due)),
@@ -107,8 +107,8 @@ pub(super) const APPEND_WITH_CREDIT: &str = append!(
 );
 pub(super) const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING key, id";
 /// The outer condition is what is checked again after waiting for a row's lock.
-pub(super) const EXPIRE: &str = "DELETE FROM chess_games WHERE ended < $1
-    AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE ended < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key, id";
+pub(super) const EXPIRE: &str = "DELETE FROM chess_games WHERE end_time < $1
+    AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE end_time < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key, id";
 pub(super) const POSTPONE: &str = "UPDATE chess_deadlines AS old SET due = free.due FROM (
         SELECT found.game, new.due FROM unnest($1, $2, $3) AS new (game, revision, due), LATERAL (
             SELECT game FROM chess_deadlines WHERE game = new.game AND revision = new.revision

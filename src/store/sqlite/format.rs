@@ -11,7 +11,8 @@ use crate::store::{LOCK_WAIT, Result, StoreError, TIMEOUT};
 /// "ChRu".
 const APPLICATION_ID: i64 = 0x4368_5275;
 /// Step n takes a database to format n + 1. A released step never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 
 fn not_ours() -> StoreError {
     StoreError::Refused("it is not a chess-rules database, and is left as it is".to_owned())
@@ -68,7 +69,7 @@ pub(super) fn open_in_memory(name: &Path) -> Result<Connection> {
 fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(LOCK_WAIT)?;
-    connection.set_prepared_statement_cache_capacity(48);
+    connection.set_prepared_statement_cache_capacity(64);
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
     // Otherwise a bound LIMIT has its statement prepared again on every use.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;

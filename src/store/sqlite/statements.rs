@@ -21,10 +21,10 @@ const INSERT_REVISION: &str = concat!(
     revision_columns!(),
     ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
-const MARK_ENDED: &str = "UPDATE chess_games SET ended = ? WHERE key = ?";
+const MARK_ENDED: &str = "UPDATE chess_games SET end_time = ? WHERE key = ?";
 const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id";
 const EXPIRE: &str =
-    "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE ended < ? LIMIT ?) RETURNING key, id";
+    "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE end_time < ? LIMIT ?) RETURNING key, id";
 const BRING_FORWARD: &str = "INSERT INTO chess_deadlines (game, due) VALUES (?, ?)
     ON CONFLICT DO UPDATE SET due = excluded.due WHERE excluded.due < due";
 const CLEAR_DEADLINE: &str = "DELETE FROM chess_deadlines WHERE game = ?";

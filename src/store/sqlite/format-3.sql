@@ -1,0 +1,24 @@
+-- An older server names one of these columns in every read and write of a game. Without them it fails cleanly, instead
+-- of making changes that the feed would never tell of.
+ALTER TABLE chess_games RENAME COLUMN ended TO end_time;
+ALTER TABLE chess_revisions RENAME COLUMN claim_draw TO claims_draw;
+
+-- The events of one commit, until they are published. A note's id is higher than that of any committed before it began.
+CREATE TABLE chess_notes (id INTEGER PRIMARY KEY AUTOINCREMENT, events BLOB NOT NULL) STRICT;
+
+-- The feed, in order. A mark is random, so a number that is used again after a restore has another.
+CREATE TABLE chess_batches (
+    number INTEGER PRIMARY KEY,
+    mark INTEGER NOT NULL,
+    previous_mark INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    events BLOB NOT NULL
+) STRICT;
+
+-- The number and mark of the newest batch. Whoever publishes the next one holds this row's lock.
+CREATE TABLE chess_feed (id INTEGER PRIMARY KEY, number INTEGER NOT NULL, mark INTEGER NOT NULL) STRICT;
+INSERT INTO chess_feed VALUES (1, 0, random());
+
+-- Room for a finished game's revisions in a compact form, and an index of the finished games that have none.
+ALTER TABLE chess_games ADD COLUMN packed BLOB;
+CREATE INDEX chess_games_unpacked ON chess_games (end_time) WHERE end_time IS NOT NULL AND packed IS NULL;
