@@ -11,12 +11,13 @@ pub(crate) enum ChangeKind {
     Offer,
     Decline,
     Clock,
+    Labels,
 }
 
 impl ChangeKind {
     /// A quiet revision leaves the board alone, and makes nobody's `expected_revision` stale.
     pub(super) const fn is_quiet(self) -> bool {
-        matches!(self, Self::Offer | Self::Decline | Self::Clock)
+        matches!(self, Self::Offer | Self::Decline | Self::Clock | Self::Labels)
     }
 }
 
@@ -37,7 +38,7 @@ pub(crate) enum Adjustment {
 /// The parts of a request that its revision does not otherwise show. They are stored to tell a retry from another call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
-    /// A start, or an ending that was neither moved nor offered.
+    /// A start, a change of labels, or an ending that was neither moved nor offered.
     Plain,
     Move {
         claim_draw: bool,

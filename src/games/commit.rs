@@ -8,9 +8,10 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tracing::Span;
 
+use super::header::Header;
 use super::report::report;
-use super::{Applied, Author, Error, Games, Key, Named, Result, Snapshot};
-use crate::store::{self, Append, NewRevision, Store, StoreError, TIMEOUT};
+use super::{Applied, Author, ChangeKind, Error, Games, Key, Named, Result, Snapshot};
+use crate::store::{self, Append, NewLabels, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
 use crate::telemetry;
 
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
@@ -44,13 +45,14 @@ impl Games {
         let store = self.store.clone();
         let committing = async move {
             let credit = game.credit.take().map(|credit| Credit::new(*credit));
-            let next = NewRevision { row: game.row(), moves, due: game.due() };
+            let next = NewRevision { row: game.row(), moves, due: game.due(), event: game.event_kind() };
             let follows = std::mem::replace(&mut game.stored, next.row.fingerprint());
             let stored = match key {
                 None => store.create(game.header.row.clone(), next).await,
                 Some(key) => {
                     let credit = credit.as_ref().map(|credit| credit.revision.row());
-                    store.append(Append { key, follows, credit, next }).await
+                    let labels = (game.change.kind == ChangeKind::Labels).then(|| new_labels(&game.header));
+                    store.append(Append { key, follows, credit, next, labels }).await
                 }
             };
             let report_all = move |game: &Snapshot| {
@@ -67,6 +69,33 @@ impl Games {
         };
         let committed = self.wait_for(committing).await?;
         Ok(committed.inspect(|(key, game)| self.recent.keep(*key, game)).map(|(_, game)| game))
+    }
+
+    /// Stores the labels of a finished `game`, which had the header `before`. `None` if another change came first.
+    pub(super) async fn commit_labels(
+        &self,
+        key: Key,
+        before: &Header,
+        game: Snapshot,
+        author: &Author,
+    ) -> Result<Option<Snapshot>> {
+        let store = self.store.clone();
+        let header = game.header.clone();
+        let revision = game.revision;
+        let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), new: new_labels(&header) };
+        let Author { method, caller, trace_id } = author.clone();
+        let committing = async move {
+            let stored = store.relabel(relabelling).await;
+            let game_id = header.row.id.clone();
+            let report = move || tracing::info!(method, game_id, revision, caller, trace_id, "labels changed");
+            match stored {
+                Ok(true) => report(),
+                Err(StoreError::Unsure(_)) => settle_doubt(move || has_header(store.clone(), header.clone()), report),
+                _ => {}
+            }
+            stored
+        };
+        Ok(self.wait_for(committing).await?.then_some(game))
     }
 
     /// The answer to a call whose change an earlier call has made.
@@ -117,6 +146,10 @@ impl Games {
     }
 }
 
+fn new_labels(header: &Header) -> NewLabels {
+    NewLabels { labels: header.row.labels.clone(), setup: header.row.setup.clone() }
+}
+
 /// For a write that may or may not have been committed: keeps asking `was_made`, and calls `report` if it was.
 /// `was_made` returns `None` while it cannot tell.
 fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
@@ -140,6 +173,11 @@ async fn is_stored(store: Arc<Store>, game: Arc<Snapshot>) -> Option<bool> {
     let key = store.latest(&game.header.row.id).await.ok()??.key;
     let row = store.revisions(key, game.revision - 1, 1).await.ok()?.pop()?;
     Some(row.fingerprint() == game.stored && row.trace_id == game.change.author.trace_id)
+}
+
+async fn has_header(store: Arc<Store>, header: Arc<Header>) -> Option<bool> {
+    let (stored, _) = store.latest(&header.row.id).await.ok()??.rows.ok()?;
+    (stored.setup == header.row.setup).then(|| stored.labels == header.row.labels)
 }
 
 async fn is_gone(store: Arc<Store>, key: Key) -> Option<bool> {

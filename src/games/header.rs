@@ -1,4 +1,4 @@
-//! What never changes in a game, and its stored form.
+//! What a game has apart from its revisions, and its stored form. Only `SetLabels` changes it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +23,8 @@ pub(crate) struct GameOptions {
     pub(crate) starts_paused: bool,
     pub(crate) ends_when_dead: bool,
     pub(crate) import: Option<Import>,
+    /// How often the labels have changed since.
+    pub(crate) label_changes: u64,
 }
 
 /// What an export must give back of an imported PGN, beyond the labels and the result.
@@ -51,6 +53,7 @@ impl GameOptions {
         }
         words.put("paused", self.starts_paused.then_some(1));
         words.put("ends_when_dead", self.ends_when_dead.then_some(1));
+        words.put("label_changes", Some(self.label_changes).filter(|count| *count > 0));
         if let Some(import) = &self.import {
             words.put("imported", Some(import.odd_tags.join(",")));
             words.put(
@@ -77,6 +80,7 @@ impl GameOptions {
                 "max_lag" => max_lag = Some(words::time(value)?),
                 "paused" => setup.starts_paused = true,
                 "ends_when_dead" => setup.ends_when_dead = true,
+                "label_changes" => setup.label_changes = words::number(value)?,
                 "imported" => {
                     setup.import.get_or_insert_default().odd_tags =
                         value.split_terminator(',').map(str::to_owned).collect()
@@ -97,7 +101,7 @@ impl GameOptions {
         Ok(Self { control: Some(Arc::new(control.map_err(|_| Error::Damaged)?)), ..setup })
     }
 
-    /// Whether the two mean the same, so that a `Start` with one counts as a retry of a `Start` with the other.
+    /// Whether the two mean the same, an import's tags aside.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let same_control = match (&self.control, &other.control) {
             (Some(own), Some(other)) => own.plays_like(other),
@@ -105,7 +109,7 @@ impl GameOptions {
         };
         same_control
             && (self.starts_paused, self.ends_when_dead) == (other.starts_paused, other.ends_when_dead)
-            && self.import == other.import
+            && self.import.is_some() == other.import.is_some()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::{FoundGame, Games, Key, Labels, Moment, Result, Snapshot};
-use crate::store::Filter;
+use super::{FoundGame, Games, Key, Labels, Moment, Named, Result, Snapshot};
+use crate::engine::{GameResult, Ruleset};
+use crate::store::{Filter, Sieve};
 
 /// With several filters, a page looks at this many candidates at most, and may come out short.
 const MOST_CANDIDATES: usize = 16_384;
@@ -24,6 +25,8 @@ pub(crate) struct Conditions {
     /// It must have at least one of these labels, unless the list is empty.
     pub(crate) any_labels: Vec<(String, String)>,
     pub(crate) ended: Option<Range<i64>>,
+    pub(crate) ruleset: Option<Ruleset>,
+    pub(crate) result: Option<GameResult>,
 }
 
 pub(crate) struct Page {
@@ -52,16 +55,22 @@ impl Page {
 
 impl Games {
     pub(crate) async fn list(&self, conditions: Conditions, below: Option<Key>, size: usize) -> Result<Page> {
-        let Conditions { state, labels, any_labels, mut ended } = conditions;
+        let Conditions { state, labels, any_labels, ended, ruleset, result } = conditions;
         let mut filters: Vec<_> = labels.into_iter().map(|label| Filter::AnyLabel(vec![label])).collect();
         filters.extend(state.map(|state| if state == Activity::Active { Filter::Active } else { Filter::Over }));
         filters.extend((!any_labels.is_empty()).then_some(Filter::AnyLabel(any_labels)));
-        if let Some(span) = &ended {
-            let few = self.store.ended_in(span, MOST_ENDED).await?;
-            ended.take_if(|_| few.is_some());
-            filters.push(few.unwrap_or(Filter::Over));
+        let mut sieves = Vec::from_iter(ruleset.map(|ruleset| Sieve::Ruleset(ruleset.name())));
+        sieves.extend(result.map(|result| Sieve::Result(result.name())));
+        if let Some(span) = ended {
+            match self.store.ended_in(&span, MOST_ENDED).await? {
+                Some(few) => filters.push(few),
+                None => {
+                    filters.push(Filter::Over);
+                    sieves.push(Sieve::EndedIn(span));
+                }
+            }
         }
-        let (mut keys, mut next) = self.matching(filters, ended, below.unwrap_or(Key::MAX), size + 1).await?;
+        let (mut keys, mut next) = self.matching(filters, &sieves, below.unwrap_or(Key::MAX), size + 1).await?;
         if keys.len() > size {
             keys.truncate(size);
             next = keys.last().copied();
@@ -75,13 +84,13 @@ impl Games {
         Ok(Page { games, now, next })
     }
 
-    /// Returns keys that match every filter, highest first, and the key to go on from if there may be more.
+    /// Returns keys that match every filter and sieve, highest first, and the key to go on from if there may be more.
     ///
     /// It walks the index of the rarest filter and checks the others against what that finds.
     async fn matching(
         &self,
         mut filters: Vec<Filter>,
-        ended: Option<Range<i64>>,
+        sieves: &[Sieve],
         below: Key,
         wanted: usize,
     ) -> Result<(Vec<Key>, Option<Key>)> {
@@ -108,8 +117,10 @@ impl Games {
                     candidates = self.store.keep(other, &candidates).await?;
                 }
             }
-            if let Some(span) = ended.as_ref().filter(|_| !candidates.is_empty()) {
-                candidates = self.store.keep_ended_in(span, &candidates).await?;
+            for sieve in sieves {
+                if !candidates.is_empty() {
+                    candidates = self.store.sift(sieve, &candidates).await?;
+                }
             }
             found.append(&mut candidates);
             asked = (2 * asked).min(MOST_CANDIDATES.saturating_sub(seen));

@@ -1,4 +1,4 @@
-//! A stored game's life: revisions, retries, offers, clocks, endings and watchers.
+//! A stored game's life: revisions, retries, offers, clocks, endings, labels, watchers and the feed.
 //!
 //! Every change is: load the latest revision, work out the next, and write it if no other has come
 //! between. If one has, the change is judged again against that.
@@ -10,7 +10,9 @@ mod commit;
 mod credit;
 mod deadlines;
 mod details;
+mod feed;
 mod header;
+mod labels;
 mod listing;
 mod main_line;
 mod names;
@@ -33,7 +35,10 @@ use std::sync::Arc;
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
+use feed::Feed;
+pub(crate) use feed::{Cursor, CursorError, FeedFilter, FeedItem, FeedStart};
 pub(crate) use header::{GameOptions, Import};
+pub(crate) use labels::LabelChange;
 pub(crate) use listing::{Activity, Conditions, Page};
 pub(crate) use main_line::MainLine;
 pub(crate) use names::Named;
@@ -46,12 +51,13 @@ pub(crate) use start::{Beginning, NewGame};
 use watchers::Watchers;
 
 use crate::engine::Rejection;
-use crate::limits::{FairQueue, QueueLimits, ThreadPool};
-pub(crate) use crate::store::{FoundGame, Key, Labels};
+use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};
+pub(crate) use crate::store::{EventKind, FoundGame, Key, Labels};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
 
 pub(crate) const MAX_REVISIONS: i32 = 100_000;
+pub(crate) const MAX_LABELS: usize = 32;
 pub(crate) const MAX_QUIET_RUN: i32 = 100;
 /// Playing a long game through again takes a few megabytes, so few are done at once. No caller may take every place.
 const WHOLE_WINDOWS: QueueLimits = QueueLimits { running: 4, share: 2, capacity: usize::MAX };
@@ -69,6 +75,9 @@ pub(crate) enum Error {
     Store(StoreError),
     /// What is stored is not what a server wrote.
     Damaged,
+    /// The same, of the feed's own rows.
+    DamagedFeed,
+    Cursor(CursorError),
     /// Work on the pool did not finish.
     Interrupted(tokio::task::JoinError),
 }
@@ -81,6 +90,7 @@ pub(crate) enum Refusal {
     TooManyPlies,
     TooManyRevisions,
     TooManyQuiet,
+    TooManyLabels,
     TooEarlyForDraw,
     /// A timeout is reported for a clock that has not run out.
     TimeLeft,
@@ -111,6 +121,7 @@ pub(crate) struct Applied {
 
 pub(crate) struct Games {
     store: Arc<Store>,
+    feed: Arc<Feed>,
     watchers: Arc<Watchers>,
     held_moves: Arc<HeldMoves>,
     recent: RecentGames,
@@ -132,8 +143,10 @@ impl Games {
         let watchers = Arc::new(Watchers::new(max_watchers));
         let hinted = watchers.clone();
         let store = Store::open(settings, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
+        let store = Arc::new(store);
         Ok(Self {
-            store: Arc::new(store),
+            feed: Arc::new(Feed::new(store.clone(), pool.clone())),
+            store,
             watchers,
             held_moves: Arc::new(HeldMoves::new()),
             recent: RecentGames::default(),
@@ -148,6 +161,22 @@ impl Games {
 
     pub(crate) fn store(&self) -> &Store {
         &self.store
+    }
+
+    pub(crate) fn feed(&self) -> &Feed {
+        &self.feed
+    }
+
+    /// Opens a feed, which counts as one watcher.
+    pub(crate) async fn read_feed(
+        &self,
+        start: FeedStart,
+        until_current: bool,
+        filter: FeedFilter,
+        caller: Caller,
+    ) -> Result<feed::FeedReader> {
+        let permit = self.watchers.acquire_permit()?;
+        feed::FeedReader::open(self.feed.clone(), start, until_current, filter, caller, permit).await
     }
 
     /// The game as it is now, with the time that its clock is owed.

@@ -62,6 +62,7 @@ names!(ChangeKind {
     Offer = "OFFER",
     Decline = "DECLINE",
     Clock = "CLOCK",
+    Labels = "LABELS",
 });
 
 names!(OfferKind {

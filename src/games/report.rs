@@ -31,6 +31,7 @@ pub(super) fn report(game: &Snapshot) {
         (ChangeKind::Clock, Cause::Adjust(Adjustment::Resume)) => "clock resumed",
         (ChangeKind::Clock, Cause::Credit(_)) => "outage given back",
         (ChangeKind::Clock, _) => "time added",
+        (ChangeKind::Labels, _) => "labels changed",
     };
     let (offer, added_ms) = match cause {
         Cause::Offer(kind) | Cause::Answer(kind) => (Some(kind.name()), None),

@@ -10,7 +10,7 @@ use super::repetition_window::RepetitionWindow;
 use super::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
 use crate::clock::Clock;
 use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ruleset};
-use crate::store::{Due, Fingerprint, FoundGame, RevisionRow};
+use crate::store::{Due, EventKind, Fingerprint, FoundGame, RevisionRow};
 
 /// How long after the last moment for a move a flag is held back, so that one which reached another server can commit.
 const GRACE: Duration = Duration::from_millis(200);
@@ -144,7 +144,12 @@ impl Snapshot {
         time: i64,
     ) {
         self.revision += 1;
-        self.quiet_run = if kind.is_quiet() { self.quiet_run.saturating_add(1) } else { 0 };
+        self.quiet_run = match kind {
+            // Erasing a name must not use up what the players have left for their offers.
+            ChangeKind::Labels => self.quiet_run,
+            _ if kind.is_quiet() => self.quiet_run.saturating_add(1),
+            _ => 0,
+        };
         self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
         if let Some(clock) = &mut self.clock {
             clock.advance(moment(self.change.time));
@@ -173,6 +178,16 @@ impl Snapshot {
 
     pub(super) fn due(&self) -> Due {
         self.flag_time().map_or(if self.clock.is_some() { Due::Never } else { Due::Untimed }, Due::At)
+    }
+
+    /// What the feed calls this revision.
+    pub(super) fn event_kind(&self) -> EventKind {
+        match self.change.kind {
+            _ if self.outcome.is_some() => EventKind::Ended,
+            ChangeKind::Start => EventKind::Started,
+            ChangeKind::Labels => EventKind::Labelled,
+            _ => EventKind::Changed,
+        }
     }
 
     pub(super) fn refuse(&self, why: Refusal) -> Error {

@@ -91,8 +91,10 @@ impl NewGame {
             self.outcome == first_outcome || self.written_result == first_outcome.map(|first| first.result);
         let same_labels = asked.labels == row.labels
             || setup.import.is_some() && asked.labels.iter().filter(|(key, _)| *key != RESULT_TEXT).eq(&row.labels);
+        // Once the labels have changed, the store no longer knows those that the game began with.
+        let same_labels_and_tags = setup.label_changes > 0 || same_labels && self.setup.import == setup.import;
         (&asked.ruleset, asked.random_setup) == (&row.ruleset, row.random_setup)
-            && same_labels
+            && same_labels_and_tags
             && (asked.random_setup || asked.initial_fen == row.initial_fen)
             && self.imported == stored_import
             && self.setup.is_like(setup)

@@ -40,6 +40,7 @@ impl Games {
             METRICS.games_active.set(active);
             METRICS.store_bytes.set(bytes);
         }
+        let _ = self.feed.measure().await;
     }
 
     /// Deletes games that ended more than `retain` ago.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::header::Header;
 use super::watchers::Subscription;
-use super::{Error, Games, Key, Refusal, Result, Snapshot};
+use super::{ChangeKind, Error, Games, Key, Refusal, Result, Snapshot};
 use crate::store::{Fingerprint, RevisionRow};
 
 const REVISIONS_AT_A_TIME: i32 = 16;
@@ -13,6 +13,8 @@ pub(crate) struct Watch {
     games: Arc<Games>,
     key: Key,
     header: Arc<Header>,
+    /// The revision that the game stood at when `header` was read.
+    header_revision: i32,
     subscription: Subscription,
     sent: i32,
     /// Tells revision `sent` from another of the same number, once it has been read.
@@ -37,6 +39,7 @@ impl Games {
             games: self,
             key,
             header: game.header,
+            header_revision: game.revision,
             sent: after,
             sent_fingerprint: (after == game.revision).then_some(game.stored),
             last: (until_current || game.outcome.is_some()).then_some(game.revision),
@@ -55,7 +58,11 @@ impl Watch {
                 self.refill().await?;
                 continue;
             };
-            let game = Snapshot::read(self.header.clone(), row)?;
+            let mut game = Snapshot::read(self.header.clone(), row)?;
+            if game.change.kind == ChangeKind::Labels && game.revision > self.header_revision {
+                Box::pin(self.read_header()).await?;
+                game.header = self.header.clone();
+            }
             self.sent = game.revision;
             self.sent_fingerprint = Some(game.stored.clone());
             if game.outcome.is_some() {
@@ -64,6 +71,13 @@ impl Watch {
             return Ok(Some((game, self.games.now().await?)));
         }
         Ok(None)
+    }
+
+    async fn read_header(&mut self) -> Result<()> {
+        let latest = Snapshot::of(self.games.store.latest_of(&[self.key]).await?.pop().ok_or(Error::NotFound)?)?;
+        self.header = latest.header;
+        self.header_revision = latest.revision;
+        Ok(())
     }
 
     async fn refill(&mut self) -> Result<()> {

@@ -14,12 +14,23 @@ pub(super) struct Watchers {
     permits: Arc<Semaphore>,
 }
 
+/// A place among `--max-watchers`, for a watch or a feed. It counts as an open watcher until it is dropped.
+pub(super) struct WatcherPermit {
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Drop for WatcherPermit {
+    fn drop(&mut self) {
+        METRICS.watchers.dec();
+    }
+}
+
 pub(super) struct Subscription {
     watchers: Arc<Watchers>,
     key: Key,
     /// `None` only while dropping.
     hints: Option<watch::Receiver<i32>>,
-    _permit: OwnedSemaphorePermit,
+    _permit: WatcherPermit,
 }
 
 impl Watchers {
@@ -31,13 +42,14 @@ impl Watchers {
         self.hinted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn acquire_permit(&self) -> Result<OwnedSemaphorePermit> {
-        self.permits.clone().try_acquire_owned().map_err(|_| Error::Overloaded(Limit::Watchers))
+    pub(super) fn acquire_permit(&self) -> Result<WatcherPermit> {
+        let permit = self.permits.clone().try_acquire_owned().map_err(|_| Error::Overloaded(Limit::Watchers))?;
+        METRICS.watchers.inc();
+        Ok(WatcherPermit { _permit: permit })
     }
 
-    pub(super) fn subscribe(self: &Arc<Self>, key: Key, revision: i32, permit: OwnedSemaphorePermit) -> Subscription {
+    pub(super) fn subscribe(self: &Arc<Self>, key: Key, revision: i32, permit: WatcherPermit) -> Subscription {
         let hints = self.hinted().entry(key).or_insert_with(|| watch::Sender::new(revision)).subscribe();
-        METRICS.watchers.inc();
         Subscription { watchers: self.clone(), key, hints: Some(hints), _permit: permit }
     }
 
@@ -73,7 +85,6 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        METRICS.watchers.dec();
         let mut hinted = self.watchers.hinted();
         self.hints = None;
         if hinted.get(&self.key).is_some_and(watch::Sender::is_closed) {

@@ -11,7 +11,7 @@ use tonic_types::pb::{self, ErrorInfo};
 use super::output::ToWire;
 use super::refusals::reason_name;
 use crate::engine::{Reason, Rejection};
-use crate::games::{self, MAX_QUIET_RUN, MAX_REVISIONS, Refusal};
+use crate::games::{self, CursorError, MAX_LABELS, MAX_QUIET_RUN, MAX_REVISIONS, Refusal};
 use crate::notation::{FenError, FenErrorKind, MAX_PLIES};
 use crate::telemetry::Limit;
 use crate::text::quoted;
@@ -101,6 +101,21 @@ impl CallError {
                 "STORE_UNAVAILABLE",
                 format_args!("the store is unavailable, so retry the same request later: {cause}"),
             ),
+            games::Error::Cursor(CursorError::Expired) => Self::new(
+                Code::FailedPrecondition,
+                "CURSOR_EXPIRED",
+                "after_cursor: events after it have been dropped by --feed-retain; take a bookmark, and list the games again",
+            ),
+            games::Error::Cursor(CursorError::Lost) => Self::new(
+                Code::FailedPrecondition,
+                "CURSOR_LOST",
+                "after_cursor: it is another store's, or a restore or a failover has lost the events before it; \
+                 take a bookmark, and list the games again",
+            ),
+            games::Error::DamagedFeed => Self::of_protocol(
+                Code::DataLoss,
+                "the feed's events after this cursor are damaged; begin again from now",
+            ),
             games::Error::Damaged => Self::of_protocol(
                 Code::DataLoss,
                 format_args!("the game \"{id}\" is damaged; an operator must restore or delete it"),
@@ -137,6 +152,9 @@ impl CallError {
                     "the game has had {MAX_QUIET_RUN} offers and clock changes in a row; a move must come first"
                 ),
             ),
+            Refusal::TooManyLabels => {
+                Self::over_limit("set", format_args!("the game would have more labels than the limit of {MAX_LABELS}"))
+            }
             Refusal::TooEarlyForDraw => cannot("TOO_EARLY", &"a draw cannot be offered until both sides have moved"),
             Refusal::TimeLeft => {
                 cannot("TOO_EARLY", &"the clock has not run out; the server ends the game when it does")

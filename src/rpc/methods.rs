@@ -7,13 +7,13 @@ use prost_reflect::MessageDescriptor;
 
 use super::lists::ListLimit::{self, Bytes, Items};
 use super::{MAX_MESSAGE_BYTES, Result};
+use crate::games::MAX_LABELS;
 use crate::notation::MAX_PLIES;
 
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
-pub(super) const MAX_LABELS: usize = 32;
 pub(super) const HISTORY: ListLimit = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 27] = [
+static METHODS: [Method; 29] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
         .lists(&[Items(1, "requests", 5000)]),
@@ -47,6 +47,12 @@ static METHODS: [Method; 27] = [
     games("chessrules.v1.GameService/AnswerOffer", GamesRpc::AnswerOffer, Scope::Write, Cost::Write),
     games("chessrules.v1.GameService/TakeBack", GamesRpc::TakeBack, Scope::Write, Cost::Write),
     games("chessrules.v1.GameService/AdjustClock", GamesRpc::AdjustClock, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/WatchGames", GamesRpc::WatchGames, Scope::Read, Cost::Read)
+        .shape(Shape::StreamsReplies)
+        .lists(&[Bytes(4, "kinds", 128), Items(5, "labels", MAX_LABELS), Items(6, "any_labels", MAX_LABELS)]),
+    // An import's tags can be removed too, so there may be more keys to remove than a game has labels.
+    games("chessrules.v1.GameService/SetLabels", GamesRpc::SetLabels, Scope::Write, Cost::Write)
+        .lists(&[Items(2, "set", MAX_LABELS), Items(3, "remove", 256)]),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
     open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
@@ -94,6 +100,8 @@ pub(crate) enum GamesRpc {
     AnswerOffer,
     TakeBack,
     AdjustClock,
+    WatchGames,
+    SetLabels,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

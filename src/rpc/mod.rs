@@ -15,7 +15,7 @@ mod rules;
 mod times;
 
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
-pub(crate) use games::{GameService, StoreLimits};
+pub(crate) use games::{FeedReply, GameService, StoreLimits};
 pub(crate) use handler::{Call, Handler, Input, Output, RequestStream};
 pub(crate) use methods::{Cost, Method, Rpc, Scope, Shape};
 pub(crate) use reply::{Reply, StandardReply};

@@ -115,18 +115,28 @@ fn pocket(position: &Position, color: Color) -> Vec<i32> {
     Role::ALL.into_iter().flat_map(held).collect()
 }
 
+pub(super) fn position_key(position: &Position) -> String {
+    format!("{:016x}", position.key())
+}
+
 pub(super) fn board(position: &Position) -> proto::Board {
+    let board = position.board();
+    proto::Board { rows: diagram(board).into(), pieces: pieces(position, board.occupied()), ..brief_board(position) }
+}
+
+/// Without its rows and pieces.
+pub(super) fn brief_board(position: &Position) -> proto::Board {
     proto::Board {
         fen: fen(position),
-        rows: diagram(position.board()).into(),
-        pieces: pieces(position, position.board().occupied()),
+        rows: Vec::new(),
+        pieces: Vec::new(),
         turn: position.turn().to_wire().into(),
         in_check: position.checkers().is_any(),
         white_pocket: pocket(position, Color::White),
         black_pocket: pocket(position, Color::Black),
         white_checks: position.checks_given(Color::White).into(),
         black_checks: position.checks_given(Color::Black).into(),
-        position_key: format!("{:016x}", position.key()),
+        position_key: position_key(position),
     }
 }
 

@@ -24,7 +24,7 @@ const PIPE_BYTES: usize = 256 << 10;
 #[derive(Clone)]
 pub struct Local {
     connections: Arc<Connections>,
-    _clocks: Arc<AbortOnDropHandle<()>>,
+    _upkeep: Arc<AbortOnDropHandle<()>>,
 }
 
 impl Local {
@@ -48,9 +48,12 @@ impl Local {
     }
 
     fn serving(server: Server, games: Arc<Games>) -> Self {
+        let upkeep = async move {
+            tokio::join!(games.keep_time(), games.feed().keep_moving());
+        };
         Self {
             connections: Arc::new(Connections::new(server, Origins::new(&[], false), None, DEFAULT_CONNECTION_LIMITS)),
-            _clocks: Arc::new(AbortOnDropHandle::new(tokio::spawn(async move { games.keep_time().await }))),
+            _upkeep: Arc::new(AbortOnDropHandle::new(tokio::spawn(upkeep))),
         }
     }
 

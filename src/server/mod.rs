@@ -107,6 +107,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
             health.follow_store(),
             games.poll_for_watchers(),
             games.keep_time(),
+            games.feed().keep_moving(),
+            games.feed().expire_after(settings.feed_retain),
             expiry,
             abandoning,
             scrapes,

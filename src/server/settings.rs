@@ -46,6 +46,10 @@ pub struct Settings {
     #[arg(long, env = "CHESS_RETAIN", value_name = "DURATION", value_parser = age)]
     pub(super) retain: Option<Duration>,
 
+    /// Drop the feed's events once they are older than this
+    #[arg(long, env = "CHESS_FEED_RETAIN", value_name = "DURATION", default_value = "7d", value_parser = feed_age)]
+    pub(super) feed_retain: Duration,
+
     /// Stop untimed games that have not changed for this long, such as 14d [default: never]
     #[arg(long, env = "CHESS_ABANDON_AFTER", value_name = "DURATION", value_parser = age)]
     pub(super) abandon_after: Option<Duration>,
@@ -98,7 +102,7 @@ pub struct Settings {
     #[arg(long, env = "CHESS_MAX_CONNECTIONS", value_name = "N", default_value_t = 4096, value_parser = count(1 << 24), help_heading = "Limits")]
     pub(super) max_connections: usize,
 
-    /// Open Watch streams
+    /// Open Watch and WatchGames streams
     #[arg(long, env = "CHESS_MAX_WATCHERS", value_name = "N", default_value_t = DEFAULT_MAX_WATCHERS, value_parser = count(1 << 24), help_heading = "Limits")]
     pub(super) max_watchers: usize,
 
@@ -164,18 +168,21 @@ fn count(most: u64) -> RangedU64ValueParser<usize> {
 }
 
 fn age(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
-        Ok(Duration::ZERO) => {
-            Err("zero would apply to every game at once; leave the flag out to leave games alone".to_owned())
-        }
-        parsed => parsed.map_err(|error| format!("{error}; write it like 30d or 12h")),
-    }
+    above_zero(text, "zero would apply to every game at once; leave the flag out to leave games alone")
+}
+
+fn feed_age(text: &str) -> Result<Duration, String> {
+    above_zero(text, "zero would drop events before a reader could get them")
 }
 
 fn time_limit(text: &str) -> Result<Duration, String> {
+    above_zero(text, "zero would drop every reply that is not read at once")
+}
+
+fn above_zero(text: &str, why_not_zero: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
-        Ok(Duration::ZERO) => Err("zero would drop every reply that is not read at once".to_owned()),
-        parsed => parsed.map_err(|error| format!("{error}; write it like 30s")),
+        Ok(Duration::ZERO) => Err(why_not_zero.to_owned()),
+        parsed => parsed.map_err(|error| format!("{error}; write it like 30d, 12h or 45s")),
     }
 }
 

@@ -4,14 +4,15 @@ use std::time::Instant;
 
 use super::queries::Query;
 use super::value::Value;
-use super::{Append, DELETED, GameRow, Key, NewRevision, Postponement, Result};
+use super::{Append, DELETED, GameRow, Key, NewRevision, Postponement, Relabelling, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
     /// Gives up after [`TIMEOUT`](super::TIMEOUT).
     async fn read(&self, query: &'static Query, values: Vec<Value>) -> Result<Vec<Vec<Value>>>;
 
-    /// Makes a change, whole and durably, and gives the games that it changed.
+    /// Makes a change, whole and durably, and gives the games that it changed. A change to a game leaves a note for the
+    /// feed, in the same transaction.
     ///
     /// A change that has not begun after the time-out never does. One that has begun is waited for, so that its
     /// outcome is known.
@@ -49,6 +50,7 @@ impl Changed {
 pub(super) enum Write {
     Create(Box<(GameRow, NewRevision)>),
     Append(Box<Append>),
+    Relabel(Box<Relabelling>),
     Delete(String),
     Expire {
         ended_before: i64,
@@ -56,6 +58,15 @@ pub(super) enum Write {
     },
     Postpone(Vec<Postponement>),
     Beat(Beat),
+    /// Moves the oldest notes into a batch with this mark and time.
+    Publish {
+        mark: i64,
+        time: i64,
+    },
+    DropBatches {
+        published_before: i64,
+        most: i64,
+    },
     /// Writes more bytes than a move does, and changes no game.
     Probe,
 }
@@ -78,7 +89,13 @@ impl Write {
         match self {
             Self::Append(append) => Some(append.next.row.number),
             Self::Delete(_) | Self::Expire { .. } => Some(DELETED),
-            Self::Create(_) | Self::Postpone(_) | Self::Beat(_) | Self::Probe => None,
+            Self::Create(_)
+            | Self::Relabel(_)
+            | Self::Postpone(_)
+            | Self::Beat(_)
+            | Self::Publish { .. }
+            | Self::DropBatches { .. }
+            | Self::Probe => None,
         }
     }
 }

@@ -19,6 +19,13 @@ pub(crate) enum Filter {
     Among(Vec<Key>),
 }
 
+/// A condition with no index to walk in the order of a list. It can only be checked on games that a [`Filter`] has found.
+pub(crate) enum Sieve {
+    EndedIn(Range<i64>),
+    Ruleset(&'static str),
+    Result(&'static str),
+}
+
 impl Store {
     /// The highest keys under `below` that match.
     pub(crate) async fn scan(&self, filter: &Filter, below: Key, most: usize) -> Result<Vec<Key>> {
@@ -47,9 +54,14 @@ impl Store {
         Ok((keys.len() <= most).then(|| Filter::Among(highest_first(keys))))
     }
 
-    /// Those of `keys` that ended in `span`, highest first.
-    pub(crate) async fn keep_ended_in(&self, span: &Range<i64>, keys: &[Key]) -> Result<Vec<Key>> {
-        self.read(&queries::KEEP_ENDED, vec![span.start.into(), span.end.into(), keys.into()], Row::integer).await
+    /// Those of `keys` that pass the sieve, highest first.
+    pub(crate) async fn sift(&self, sieve: &Sieve, keys: &[Key]) -> Result<Vec<Key>> {
+        let (query, values) = match sieve {
+            Sieve::EndedIn(span) => (&queries::KEEP_ENDED, vec![span.start.into(), span.end.into(), keys.into()]),
+            Sieve::Ruleset(name) => (&queries::KEEP_RULESET, vec![Value::from(*name), keys.into()]),
+            Sieve::Result(name) => (&queries::KEEP_RESULT, vec![Value::from(*name), keys.into()]),
+        };
+        self.read(query, values, Row::integer).await
     }
 
     async fn matching(

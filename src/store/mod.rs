@@ -6,6 +6,8 @@
 mod address;
 mod database;
 mod error;
+mod events;
+mod feed;
 mod filters;
 mod postgres;
 mod queries;
@@ -19,17 +21,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use tokio::sync::Notify;
 use tokio::time::timeout;
 
 pub(crate) use address::StoreAddress;
 use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
-pub(crate) use filters::Filter;
+pub(crate) use events::{EventKind, StoredEvent};
+pub(crate) use feed::Batch;
+pub(crate) use filters::{Filter, Sieve};
 pub(crate) use postgres::Pooling;
 use queries::Query;
 use rows::Row;
 pub(crate) use rows::{
-    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewRevision, Postponement, RevisionRow,
+    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewLabels, NewRevision, Postponement,
+    Relabelling, RevisionRow,
 };
 use steady_clock::SteadyClock;
 pub(crate) use timekeeping::PulseRow;
@@ -65,6 +71,8 @@ pub(crate) struct Store {
     database: Box<dyn Database>,
     clock: SteadyClock,
     hints: HintSink,
+    /// Notified when a change has left a note for the feed.
+    notes_wait: Notify,
     write_has_failed: AtomicBool,
     /// What the last check found wrong.
     trouble: Mutex<Option<StoreError>>,
@@ -82,7 +90,14 @@ impl Store {
             }
         };
         let clock = SteadyClock::new(Instant::now());
-        Ok(Self { database, clock, hints, write_has_failed: AtomicBool::new(false), trouble: Mutex::new(None) })
+        Ok(Self {
+            database,
+            clock,
+            hints,
+            notes_wait: Notify::new(),
+            write_has_failed: AtomicBool::new(false),
+            trouble: Mutex::new(None),
+        })
     }
 
     /// Whether a change could be written now.
@@ -126,6 +141,9 @@ impl Store {
             Ok(changed) if changed.is_empty() && !is_probe => {}
             _ => self.write_has_failed.store(changed.is_err(), Ordering::Relaxed),
         }
+        if changed.as_ref().is_ok_and(|changed| !changed.is_empty()) {
+            self.ask_to_publish();
+        }
         for (&Changed { key, .. }, revision) in changed.iter().flatten().zip(hint.into_iter().cycle()) {
             (self.hints)(key, revision);
             self.database.announce(key, revision);
@@ -151,6 +169,11 @@ impl Store {
     /// has gone back in time and lost the revision that this one was made from.
     pub(crate) async fn append(&self, append: Append) -> Result<Option<Key>> {
         Ok(self.write(Write::Append(Box::new(append))).await?.pop().map(|game| game.key))
+    }
+
+    /// Changes a finished game's labels. False if they have changed since they were read, or if the game is gone.
+    pub(crate) async fn relabel(&self, relabelling: Relabelling) -> Result<bool> {
+        Ok(!self.write(Write::Relabel(Box::new(relabelling))).await?.is_empty())
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<bool> {

@@ -93,12 +93,38 @@ pub(super) static LAST_CHANGES: Query = query!(
 pub(super) static ENDED_BETWEEN: Query =
     query!("SELECT key FROM chess_games WHERE end_time >= $1 AND end_time < $2 ORDER BY end_time LIMIT $3");
 
+/// The newest batch's number and mark, and the ids of the oldest and the newest note, or 0.
+pub(super) static FEED_HEAD: Query = query!(
+    "SELECT number, mark, coalesce((SELECT min(id) FROM chess_notes), 0), coalesce((SELECT max(id) FROM chess_notes), 0)",
+    " FROM chess_feed WHERE id = 1"
+);
+pub(super) static BATCHES: Query = query!(
+    "SELECT number, mark, previous_mark, time, events FROM chess_batches WHERE number >= $1 ORDER BY number LIMIT $2"
+);
+pub(super) static GAMES_BY_KEYS: Query =
+    query!(concat!("SELECT key, ", game_columns!(), " FROM chess_games WHERE key"), among "$1", "");
+/// Each number in its list is a game's key, followed by 20 bits for a revision.
+pub(super) static REVISIONS_AMONG: Query = Query {
+    sqlite: concat!(
+        "SELECT game, revision, ",
+        revision_columns!(),
+        " FROM json_each($1) CROSS JOIN chess_revisions ON game = value >> 20 AND revision = value & 1048575"
+    ),
+    postgres: concat!(
+        "SELECT game, revision, ",
+        revision_columns!(),
+        " FROM unnest($1) AS value, LATERAL (
+             SELECT * FROM chess_revisions WHERE game = value >> 20 AND revision = value & 1048575 LIMIT 1) AS found"
+    ),
+};
+
 /// The number of active games, and the bytes that the store takes.
 pub(super) static SIZE: Query = Query {
     sqlite: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), page_count * page_size
              FROM pragma_page_count, pragma_page_size",
     postgres: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), (pg_total_relation_size('chess_games')
-               + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels'))",
+               + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels')
+               + pg_total_relation_size('chess_batches'))",
 };
 
 /// One query for each filter: every game, the active ones, the finished ones, and those with a label.
@@ -120,3 +146,10 @@ pub(super) static KEEP: ByFilter = [
 
 /// `+ 0` makes it look up the keys, and not walk the index of times.
 pub(super) static KEEP_ENDED: Query = query!("SELECT key FROM chess_games WHERE end_time + 0 >= $1 AND end_time + 0 < $2 AND key", among "$3", "ORDER BY key DESC");
+pub(super) static KEEP_RULESET: Query =
+    query!("SELECT key FROM chess_games WHERE ruleset = $1 AND key", among "$2", "ORDER BY key DESC");
+pub(super) static KEEP_RESULT: Query = query!(
+    "SELECT key FROM chess_games
+     WHERE (SELECT result FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1) = $1 AND key",
+    among "$2", "ORDER BY key DESC"
+);

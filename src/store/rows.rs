@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::value::{Key, Value};
-use super::{Result, StoreError};
+use super::{EventKind, Result, StoreError};
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
-/// What never changes in a game.
+/// What a game has apart from its revisions. Only `labels` and `setup` can change.
 #[derive(Clone, Debug)]
 pub(crate) struct GameRow {
     pub(crate) id: String,
@@ -20,7 +20,7 @@ pub(crate) struct GameRow {
 }
 
 /// A game's whole state after one change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct RevisionRow {
     pub(crate) number: i32,
     pub(crate) ply: i32,
@@ -55,6 +55,25 @@ pub(crate) struct NewRevision {
     /// The moves that it adds.
     pub(crate) moves: String,
     pub(crate) due: Due,
+    /// What the feed calls it.
+    pub(crate) event: EventKind,
+}
+
+/// What a game's row gets when its labels change.
+#[derive(Default)]
+pub(crate) struct NewLabels {
+    pub(crate) labels: Labels,
+    pub(crate) setup: String,
+}
+
+/// A change to the labels of a finished game, which gets no revision.
+pub(crate) struct Relabelling {
+    pub(crate) key: Key,
+    /// The game's last revision, which its event names.
+    pub(crate) revision: i32,
+    /// The `setup` that the game must still have. That counts the changes to its labels, so it differs after each.
+    pub(crate) follows: String,
+    pub(crate) new: NewLabels,
 }
 
 /// Tells a revision from another of the same number, which can take its place after a restore or a failover. The time
@@ -74,6 +93,8 @@ pub(crate) struct Append {
     /// A revision that gives back an outage, and comes between that one and `next`.
     pub(crate) credit: Option<RevisionRow>,
     pub(crate) next: NewRevision,
+    /// Set if `next` changes the labels.
+    pub(crate) labels: Option<NewLabels>,
 }
 
 /// One revision's part in a game's line of moves. A takeback adds none, and has a lower `ply`.
@@ -98,16 +119,25 @@ impl Fingerprint {
     }
 }
 
+fn labels_json(labels: Labels) -> Value {
+    serde_json::Value::from_iter(labels).to_string().into()
+}
+
+impl NewLabels {
+    pub(super) fn into_values(self) -> [Value; 2] {
+        [labels_json(self.labels), self.setup.into()]
+    }
+}
+
 impl GameRow {
     /// In the order of `game_columns!`.
     pub(super) fn into_values(self) -> [Value; 7] {
-        let labels = serde_json::Value::from_iter(self.labels).to_string();
         [
             self.id.into(),
             self.ruleset.into(),
             self.initial_fen.into(),
             self.random_setup.into(),
-            labels.into(),
+            labels_json(self.labels),
             self.created.into(),
             self.setup.into(),
         ]
@@ -175,6 +205,13 @@ impl Row {
         }
     }
 
+    pub(super) fn bytes(&mut self) -> Result<Vec<u8>> {
+        match self.0.next() {
+            Some(Value::Bytes(bytes)) => Ok(bytes),
+            _ => Err(StoreError::Damaged),
+        }
+    }
+
     pub(super) fn flag(&mut self) -> Result<bool> {
         Ok(self.integer::<i64>()? != 0)
     }
@@ -182,11 +219,15 @@ impl Row {
     pub(super) fn found_game(&mut self) -> Result<FoundGame> {
         let key = self.integer()?;
         let id = self.text();
-        Ok(FoundGame { key, id: id.clone().unwrap_or_default(), rows: id.and_then(|id| self.game_after_id(id)) })
+        Ok(FoundGame {
+            key,
+            id: id.clone().unwrap_or_default(),
+            rows: id.and_then(|id| Ok((self.game_after_id(id)?, self.revision()?))),
+        })
     }
 
-    fn game_after_id(&mut self, id: String) -> Result<(GameRow, RevisionRow)> {
-        let game = GameRow {
+    pub(super) fn game_after_id(&mut self, id: String) -> Result<GameRow> {
+        Ok(GameRow {
             id,
             ruleset: self.text()?,
             initial_fen: self.text()?,
@@ -194,8 +235,7 @@ impl Row {
             labels: serde_json::from_str(&self.text()?).map_err(|_| StoreError::Damaged)?,
             created: self.integer()?,
             setup: self.text()?,
-        };
-        Ok((game, self.revision()?))
+        })
     }
 
     pub(super) fn revision(&mut self) -> Result<RevisionRow> {

@@ -9,6 +9,7 @@ pub(super) enum Value {
     Null,
     Integer(i64),
     Text(String),
+    Bytes(Vec<u8>),
     Keys(Vec<Key>),
 }
 

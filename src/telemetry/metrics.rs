@@ -4,12 +4,14 @@ use std::sync::LazyLock;
 
 use prometheus::core::Collector;
 use prometheus::{
-    Counter, Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
+    Counter, Gauge, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
+    TextEncoder,
 };
 
 const SECONDS: [f64; 16] =
     [0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
 const FLAG_SECONDS: [f64; 9] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
+const LAG_SECONDS: [f64; 9] = [0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 10.0, 60.0, 3600.0];
 const CHANGES: [f64; 9] = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 256.0, 1024.0];
 
 pub(crate) static METRICS: LazyLock<Metrics> =
@@ -25,6 +27,10 @@ pub(crate) struct Metrics {
     pub(crate) changes: IntCounterVec,
     pub(crate) flag_delay_seconds: Histogram,
     pub(crate) credited_seconds: Counter,
+    pub(crate) feed_lag_seconds: Gauge,
+    pub(crate) feed_oldest_event_age_seconds: Gauge,
+    pub(crate) feed_reader_lag_seconds: Histogram,
+    pub(crate) feed_reads: IntCounter,
     pub(crate) games_active: IntGauge,
     pub(crate) store_bytes: IntGauge,
     pub(crate) reload_failures: IntCounterVec,
@@ -46,6 +52,7 @@ impl Metrics {
         let counter =
             |name, help, labels: &[&str]| registered(&registry, IntCounterVec::new(Opts::new(name, help), labels)?);
         let gauge = |name, help| registered(&registry, IntGauge::new(name, help)?);
+        let seconds = |name, help| registered(&registry, Gauge::new(name, help)?);
         let buckets = |name, help, buckets: &[f64]| HistogramOpts::new(name, help).buckets(buckets.to_vec());
         let histogram = |options| registered(&registry, Histogram::with_opts(options)?);
         let call_seconds = buckets("call_duration_seconds", "How long calls took.", &SECONDS);
@@ -61,11 +68,22 @@ impl Metrics {
                 &registry,
                 Counter::new("outage_credit_seconds_total", "Time given back to players.")?,
             )?,
+            feed_lag_seconds: seconds("feed_lag_seconds", "How long the oldest change has waited to enter the feed.")?,
+            feed_oldest_event_age_seconds: seconds(
+                "feed_oldest_event_age_seconds",
+                "The age of the oldest event kept.",
+            )?,
+            feed_reader_lag_seconds: histogram(buckets(
+                "feed_reader_lag_seconds",
+                "How old events were when a reader got them.",
+                &LAG_SECONDS,
+            ))?,
+            feed_reads: registered(&registry, IntCounter::new("feed_reads_total", "Store reads made for the feed.")?)?,
             games_active: gauge("games_active", "Games in the store that have not ended.")?,
             store_bytes: gauge("store_size_bytes", "The size of the store's tables and indexes.")?,
             reload_failures: counter("reload_failures_total", "Changed files that could not be loaded.", &["what"])?,
             connections: gauge("connections", "Open connections.")?,
-            watchers: gauge("watchers", "Open Watch streams.")?,
+            watchers: gauge("watchers", "Open Watch and WatchGames streams.")?,
             store_writable: gauge("store_writable", "1 while the store takes writes.")?,
             commit_seconds: histogram(buckets("commit_duration_seconds", "How long commits took.", &SECONDS))?,
             commit_changes: histogram(buckets("commit_group_size", "Changes committed together.", &CHANGES))?,

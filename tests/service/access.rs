@@ -31,8 +31,8 @@ pub fn with_header<T>(message: T, name: &'static str, value: &str) -> Request<T>
 fn scope_of(rpc: &str) -> &'static str {
     match rpc.rsplit('/').next().unwrap() {
         _ if rpc.contains("RulesService") => "rules",
-        "Start" | "Move" | "End" | "Offer" | "AnswerOffer" | "TakeBack" | "AdjustClock" => "write",
-        "Status" | "Watch" | "ListGames" | "ExportPgn" => "read",
+        "Start" | "Move" | "End" | "Offer" | "AnswerOffer" | "TakeBack" | "AdjustClock" | "SetLabels" => "write",
+        "Status" | "Watch" | "WatchGames" | "ListGames" | "ExportPgn" => "read",
         "Delete" => "admin",
         new => panic!("say here which scope {new} needs"),
     }
@@ -49,14 +49,18 @@ async fn every_rpc_of_the_schema_needs_its_own_scope() {
         let known = SCOPES.map(|scope| {
             (format!("bearer secret-{scope}"), (scope != scope_of(&rpc)).then_some(("7", "MISSING_SCOPE")))
         });
+        // An empty request would keep a feed open for ever.
+        let feed = chess_rules::proto::WatchGamesRequest { until_current: true, ..Default::default() };
+        let request =
+            framed(&if rpc.ends_with("WatchGames") { prost::Message::encode_to_vec(&feed) } else { Vec::new() });
         for (header, refusal) in unknown.into_iter().chain(known) {
             let name = if header.is_empty() { "x-none" } else { "authorization" };
-            let native = raw.call(&rpc, &[(name, &header)], framed(&[])).await;
+            let native = raw.call(&rpc, &[(name, &header)], request.clone()).await;
             let web = http(
                 &server.address,
                 &format!("POST {rpc}"),
                 &["content-type: application/grpc-web+proto", &format!("{name}: {header}")],
-                &framed(&[]),
+                &request,
             );
             match refusal {
                 Some((code, reason)) => {

@@ -1,6 +1,6 @@
 //! Stores of every released format open whole, and others are refused untouched.
 
-use chess_rules::proto::ListGamesRequest;
+use chess_rules::proto::{EndRequest, EventKind, ListGamesRequest, SetLabelsRequest, WatchGamesRequest};
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 use serde_json::Value;
@@ -14,7 +14,8 @@ use crate::support::store::Store;
 crate::on_both_stores!(
     format_1_opens_whole,
     format_2_opens_whole,
-    the_sql_of_a_format_1_server_fails_on_a_migrated_store,
+    format_3_opens_whole,
+    the_sql_of_an_older_server_fails_on_a_migrated_store,
     a_newer_format_is_refused_untouched,
     a_strangers_tables_are_refused_untouched
 );
@@ -49,6 +50,7 @@ async fn record(store: &Store, format: u32) {
     let history = crate::support::calls::words("Nf3 Nf6 Ng1 Ng8");
     server.games().play_out(chess_rules::proto::StartRequest { history, ..new_game("active") }, "Nf3 Nf6 Ng1").await;
     record_timed(&server.games()).await;
+    record_feed(store, format, &server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
     std::fs::write(store.fixture(format, Some("jsonl")), lines).unwrap();
@@ -63,6 +65,44 @@ async fn record(store: &Store, format: u32) {
                 .unwrap();
         }
     }
+}
+
+/// The cursor, the kind, the game and the revision of each event after `cursor`, or from the start.
+async fn events(games: &Games, cursor: &str) -> Vec<String> {
+    let request = WatchGamesRequest {
+        after_cursor: cursor.to_owned(),
+        from_start: cursor.is_empty(),
+        until_current: true,
+        ..Default::default()
+    };
+    let mut feed = games.stub().watch_games(request).await.unwrap().into_inner();
+    let mut lines = Vec::new();
+    while let Some(event) = feed.message().await.unwrap() {
+        let revision = event.game.as_ref().map_or(0, |game| game.revision);
+        if event.kind() != EventKind::Bookmark {
+            lines.push(format!("{} {:?} {} {revision}", event.cursor, event.kind(), event.game_id));
+        }
+    }
+    lines
+}
+
+/// Makes the kinds of event that the other games lack, and writes the feed down.
+async fn record_feed(store: &Store, format: u32, games: &Games) {
+    let label = async |key: &str| {
+        let set = [(key.to_owned(), "Tal".to_owned())].into();
+        games
+            .stub()
+            .set_labels(SetLabelsRequest { game_id: "labelled".into(), set, ..Default::default() })
+            .await
+            .unwrap();
+    };
+    games.play_out(new_game("labelled"), "e4").await;
+    label("White").await;
+    games.end(EndRequest { game_id: "labelled".into(), ..Default::default() }).await.unwrap();
+    label("Annotator").await;
+    games.start(new_game("deleted")).await.unwrap();
+    games.delete("deleted").await.unwrap();
+    std::fs::write(store.fixture(format, Some("feed")), events(games, "").await.join("\n") + "\n").unwrap();
 }
 
 /// No clock is left running: it would run out before the fixture is next opened.
@@ -110,7 +150,8 @@ async fn opens_whole(store: &Store, format: u32) -> Server {
         record(store, format).await;
     }
     store.restore(format);
-    let server = store.serve(&[]);
+    // The fixture's events must not expire, however old it gets.
+    let server = store.serve(&["--feed-retain", "1000years"]);
     let games = server.games();
     let recorded = std::fs::read_to_string(store.fixture(format, Some("jsonl"))).unwrap();
     assert_eq!(contents(&games).await, recorded.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>());
@@ -146,17 +187,35 @@ async fn format_2_opens_whole(store: Store) {
     assert!(server.games().export("imported").await.unwrap().contains("[Termination \"a b\"]\n[odd \"c\"]"));
 }
 
-/// Every statement of that release that reads or adds a revision names this column.
-async fn the_sql_of_a_format_1_server_fails_on_a_migrated_store(store: Store) {
+async fn format_3_opens_whole(store: Store) {
+    let server = opens_whole(&store, 3).await;
+    let games = server.games();
+    let recorded = std::fs::read_to_string(store.fixture(3, Some("feed"))).unwrap();
+    let recorded: Vec<_> = recorded.lines().collect();
+    assert_eq!(events(&games, "").await[..recorded.len()], recorded);
+    let cursor = recorded[10].split(' ').next().unwrap();
+    assert_eq!(events(&games, cursor).await[0], recorded[11]);
+    assert!(games.start(new_game("labelled")).await.unwrap().replayed, "its labels have changed since");
+    assert_eq!(games.status("labelled").await.unwrap().game.unwrap().labels["White"], "Tal");
+}
+
+/// Each statement of an older release that reads or changes a game names one of these columns.
+async fn the_sql_of_an_older_server_fails_on_a_migrated_store(store: Store) {
     opens_whole(&store, 1).await;
-    let sql = "SELECT recent_moves FROM chess_revisions";
-    let error = match &store {
+    assert_has_no_column(&store, "chess_revisions", "recent_moves").await;
+    assert_has_no_column(&store, "chess_revisions", "claim_draw").await;
+    assert_has_no_column(&store, "chess_games", "ended").await;
+}
+
+async fn assert_has_no_column(store: &Store, table: &str, column: &str) {
+    let sql = &format!("SELECT {column} FROM {table}");
+    let error = match store {
         Store::Sqlite(_) => rusqlite::Connection::open(store.location()).unwrap().prepare(sql).unwrap_err().to_string(),
         Store::Postgres(cluster) => {
             format!("{:?}", crate::support::postgres::outsider(&cluster.url()).await.prepare(sql).await.unwrap_err())
         }
     };
-    assert!(error.contains("recent_moves"), "{error}");
+    assert!(error.contains(column), "{error}");
 }
 
 fn assert_refused_untouched(store: &Store, named: &str) {

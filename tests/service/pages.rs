@@ -96,7 +96,7 @@ fn the_description_has_every_rpc_and_no_loose_end() {
     let page = curl(&server, "/openapi.json", &["--compressed"], None);
     let document = page.json();
     assert!(every_rpc().iter().all(|rpc| document["paths"][rpc]["post"]["description"].as_str().unwrap().len() > 20));
-    assert_eq!(document["paths"].as_object().unwrap().len(), every_rpc().len() + 4);
+    assert_eq!(document["paths"].as_object().unwrap().len(), every_rpc().len() + 5);
     for target in page.text().split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()) {
         assert!(document.pointer(&target).is_some(), "{target}");
     }

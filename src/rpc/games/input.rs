@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::engine::Color;
-use crate::games::{Activity, Adjustment, Conditions, EndRequest, Key, Labels, OfferKind, Request};
+use crate::games::{Activity, Adjustment, Conditions, EndRequest, Key, LabelChange, Labels, OfferKind, Request};
 use crate::proto::{self, ClockAction, EndReason, GameState};
 use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
@@ -35,6 +35,27 @@ pub(super) fn expected_revision(revision: i32) -> Result<Option<i32>> {
 pub(super) fn labels(labels: Labels) -> Result<Labels> {
     labels.iter().try_for_each(|(key, value)| check_label(format_args!("labels[{}]", quoted(key)), key, value))?;
     Ok(labels)
+}
+
+pub(super) fn any_labels(labels: Vec<proto::Label>) -> Result<Vec<(String, String)>> {
+    for (place, label) in labels.iter().enumerate() {
+        check_label(format_args!("any_labels[{place}]"), &label.key, &label.value)?;
+    }
+    Ok(labels.into_iter().map(|label| (label.key, label.value)).collect())
+}
+
+pub(super) fn label_change(set: Labels, remove: Vec<String>) -> Result<LabelChange> {
+    for (key, value) in &set {
+        check_label(format_args!("set[{}]", quoted(key)), key, value)?;
+    }
+    for (place, key) in remove.iter().enumerate() {
+        let field = format_args!("remove[{place}]");
+        check_label(field, key, "")?;
+        if set.contains_key(key) {
+            return Err(CallError::invalid(field, format_args!("{} is in `set` too", quoted(key))));
+        }
+    }
+    Ok(LabelChange { set, remove })
 }
 
 pub(super) fn check_label(field: impl Display, key: &str, value: &str) -> Result<()> {
@@ -108,15 +129,15 @@ pub(super) fn adjustment(request: &proto::AdjustClockRequest) -> Result<Request>
 }
 
 pub(super) fn conditions(request: proto::ListGamesRequest) -> Result<Conditions> {
-    for (place, label) in request.any_labels.iter().enumerate() {
-        check_label(format_args!("any_labels[{place}]"), &label.key, &label.value)?;
-    }
+    let any_labels = any_labels(request.any_labels)?;
     let after = times::read_timestamp("ended_after", request.ended_after)?;
     let before = times::read_timestamp("ended_before", request.ended_before)?;
     Ok(Conditions {
         state: state(request.state)?,
         labels: labels(request.labels)?,
-        any_labels: request.any_labels.into_iter().map(|label| (label.key, label.value)).collect(),
+        any_labels,
+        ruleset: (request.ruleset != 0).then(|| input::ruleset(request.ruleset)).transpose()?,
+        result: input::result("result", request.result)?,
         ended: after.or(before).map(|_| after.unwrap_or(i64::MIN)..before.unwrap_or(i64::MAX)),
     })
 }

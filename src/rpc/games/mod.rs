@@ -1,6 +1,7 @@
 //! `GameService`.
 
 mod call_log;
+mod feed;
 mod input;
 mod new_game;
 mod output;
@@ -19,6 +20,7 @@ use crate::games::{Arrival, Games};
 use crate::limits::ThreadPool;
 use crate::proto;
 use call_log::CallLog;
+pub(crate) use feed::FeedReply;
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
 
@@ -56,12 +58,19 @@ impl GameService {
             GamesRpc::AnswerOffer => checked_change::<proto::AnswerOfferRequest>(shared, call, input),
             GamesRpc::TakeBack => checked_change::<proto::TakeBackRequest>(shared, call, input),
             GamesRpc::AdjustClock => checked_change::<proto::AdjustClockRequest>(shared, call, input),
+            GamesRpc::SetLabels => input.unary(|request| {
+                let arrival = Arrival::now();
+                queued(shared, call, cost, request, |shared, log, request| {
+                    writes::set_labels(shared, log, request, arrival)
+                })
+            }),
             GamesRpc::Delete => input.unary(|request| queued(shared, call, cost, request, writes::delete)),
             GamesRpc::Status => input.unary(|request: proto::StatusRequest| {
                 let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { cost };
                 queued(shared, call, cost, request, reads::status)
             }),
             GamesRpc::Watch => input.server_streaming(|request| queued(shared, call, cost, request, reads::watch)),
+            GamesRpc::WatchGames => input.server_streaming(|request| queued(shared, call, cost, request, feed::watch)),
             GamesRpc::ListGames => input.unary(|request| queued(shared, call, cost, request, reads::list)),
             GamesRpc::ExportPgn => input.unary(|request| queued(shared, call, cost, request, reads::export)),
         }

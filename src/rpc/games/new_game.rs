@@ -38,8 +38,13 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
     if request.end_when_dead && !beginning.initial.ruleset().is_fide() {
         return Err(CallError::invalid("end_when_dead", "it needs the ruleset STANDARD or CHESS960"));
     }
-    let setup =
-        GameOptions { control, starts_paused: request.clock_paused, ends_when_dead: request.end_when_dead, import };
+    let setup = GameOptions {
+        label_changes: 0,
+        control,
+        starts_paused: request.clock_paused,
+        ends_when_dead: request.end_when_dead,
+        import,
+    };
     Ok((NewGame::new(request.game_id, &beginning, labels, setup), warnings))
 }
 

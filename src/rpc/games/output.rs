@@ -4,30 +4,45 @@ use crate::proto::{self, ClockAction};
 use crate::rpc::output::{self, ToWire, same_variants};
 use crate::rpc::times::{self, timestamp};
 
-same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock);
+same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock Labels);
 same_variants!(OfferKind => OfferKind: Draw Takeback);
 
-pub(super) fn game(game: &Snapshot) -> proto::Game {
-    let mut wire = listed_game(game);
-    let position = game.position();
-    if game.outcome.is_none() {
-        wire.legal_moves = position.legal_moves().into_iter().map(|legal| uci(position.ruleset(), legal)).collect();
-    }
-    wire
+/// How much of a game is sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    Full,
+    WithoutLegalMoves,
+    /// Without the board's rows and pieces either, which its FEN implies.
+    Brief,
 }
 
-/// A game as `ListGames` shows it, which is without its legal moves.
-pub(super) fn listed_game(game: &Snapshot) -> proto::Game {
+impl Detail {
+    pub(super) const fn or_brief(self, is_brief: bool) -> Self {
+        if is_brief { Self::Brief } else { self }
+    }
+}
+
+pub(super) fn game(game: &Snapshot) -> proto::Game {
+    game_in(Detail::Full, game)
+}
+
+pub(super) fn game_in(detail: Detail, game: &Snapshot) -> proto::Game {
+    let position = game.position();
+    let board = if detail == Detail::Brief { output::brief_board(position) } else { output::board(position) };
+    let mut legal_moves = Vec::new();
+    if detail == Detail::Full && game.outcome.is_none() {
+        legal_moves.extend(position.legal_moves().into_iter().map(|legal| uci(position.ruleset(), legal)));
+    }
     let row = &game.header.row;
     proto::Game {
         game_id: row.id.clone(),
-        ruleset: game.position().ruleset().to_wire().into(),
+        ruleset: position.ruleset().to_wire().into(),
         revision: game.revision,
         ply: game.ply,
-        board: Some(output::board(game.position())),
+        board: Some(board),
         outcome: game.outcome.map(ToWire::to_wire),
         claimable_draws: output::endings(game.claimable_draws()),
-        legal_moves: Vec::new(),
+        legal_moves,
         last_move: last_move(game),
         last_change: Some(change(game)),
         initial_fen: row.initial_fen.clone(),

@@ -5,11 +5,11 @@ use std::time::Duration;
 use super::input::check_label;
 use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
+use crate::games::MAX_LABELS;
 use crate::games::{Beginning, Import, Labels, MainLine, Snapshot};
 use crate::notation::pgn::{
     self, DATE_TEXT, RESULT_TEXT, Reader, Report, StoredDetails, is_derived_name, is_free_name, write_game_with,
 };
-use crate::rpc::methods::MAX_LABELS;
 use crate::rpc::times::timestamp;
 use crate::rpc::{CallError, PGN_SLICE_BYTES, Result};
 use crate::text::quoted;

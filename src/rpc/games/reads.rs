@@ -5,6 +5,7 @@ use futures_util::{StreamExt, stream};
 use prost::Message;
 use prost::encoding::message;
 
+use super::output::Detail;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::engine::{Color, Move};
 use crate::games::{MainLine, Page, Snapshot};
@@ -12,7 +13,7 @@ use crate::limits::Caller;
 use crate::notation::fen;
 use crate::proto;
 use crate::rpc::input::not_negative;
-use crate::rpc::output::{number, opening, played, score};
+use crate::rpc::output::{number, opening, played, position_key, score};
 use crate::rpc::reply::Encoded;
 use crate::rpc::times::{duration, timestamp};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
@@ -75,10 +76,14 @@ pub(super) async fn status(
 fn played_moves(line: &MainLine, with_positions: bool) -> Vec<proto::PlayedMove> {
     let mut position = line.initial;
     let describe = |(next, clock): (&Move, &Option<Duration>)| {
-        let described = played(&position, *next);
+        let mut described = played(&position, *next);
         position.play(*next);
-        let fen = if with_positions { fen(&position) } else { String::new() };
-        proto::PlayedMove { clock: clock.map(duration), fen, ..described }
+        described.clock = clock.map(duration);
+        if with_positions {
+            described.fen = fen(&position);
+            described.position_key = position_key(&position);
+        }
+        described
     };
     line.moves.iter().zip(&line.clocks).map(describe).collect()
 }
@@ -107,10 +112,11 @@ pub(super) async fn watch(
         let opened = shared.games.clone().watch(id, after, request.until_current).await;
         let (watch, revision) = opened.map_err(|error| CallError::of_game(id, error))?;
         log.stands_at(revision);
-        let revisions = stream::try_unfold((watch, id.to_owned()), |(mut watch, id)| async move {
+        let detail = Detail::Full.or_brief(request.brief);
+        let revisions = stream::try_unfold((watch, id.to_owned()), move |(mut watch, id)| async move {
             let next = watch.next().await.map_err(|error| CallError::of_game(&id, error))?;
             let response = |(game, now)| proto::WatchResponse {
-                game: Some(output::game(&game)),
+                game: Some(output::game_in(detail, &game)),
                 server_time: Some(timestamp(now)),
             };
             Ok(next.map(|next| (response(next), (watch, id))))
@@ -127,18 +133,19 @@ pub(super) async fn list(
 ) -> Result<Encoded<proto::ListGamesResponse>> {
     let work = async |log: &mut CallLog| {
         let below = input::page_start(&request.page_token)?;
+        let detail = Detail::WithoutLegalMoves.or_brief(request.brief);
         let size = input::page_size(request.page_size)?;
         let page = shared
             .games
             .list(input::conditions(request)?, below, size)
             .await
             .map_err(|error| CallError::of_game("", error))?;
-        shared.pool.run(log.caller(), describe_page(page)).await?
+        shared.pool.run(log.caller(), describe_page(page, detail)).await?
     };
     log.follow("", work).await
 }
 
-async fn describe_page(page: Page) -> Result<Encoded<proto::ListGamesResponse>> {
+async fn describe_page(page: Page, detail: Detail) -> Result<Encoded<proto::ListGamesResponse>> {
     let mut next = page.next;
     let mut encoded = Vec::new();
     let mut rest = proto::ListGamesResponse::default();
@@ -148,7 +155,7 @@ async fn describe_page(page: Page) -> Result<Encoded<proto::ListGamesResponse>> 
             tokio::task::yield_now().await;
         }
         let game_id = printable(&id);
-        let game = game.map(|game| output::listed_game(&game));
+        let game = game.map(|game| output::game_in(detail, &game));
         bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(LISTED_GAMES, game));
         match game {
             _ if bytes > MAX_PAGE_BYTES => {

@@ -176,6 +176,24 @@ pub(super) async fn checked<T: Checked>(
     log.follow(id, work).await
 }
 
+pub(super) async fn set_labels(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::SetLabelsRequest,
+    arrival: Arrival,
+) -> Result<proto::SetLabelsResponse> {
+    let proto::SetLabelsRequest { game_id, set, remove } = request;
+    let work = async |log: &mut CallLog| {
+        let id = input::game_id(&game_id)?;
+        let change = input::label_change(set, remove)?;
+        let applied = shared.games.set_labels(id, &change, &log.author(), arrival).await;
+        let applied = applied.map_err(|error| CallError::of_game(id, error))?;
+        log.applied(&applied);
+        Ok(proto::SetLabelsResponse { game: Some(output::game(&applied.game)), changed: !applied.replayed })
+    };
+    log.follow(&game_id, work).await
+}
+
 pub(super) async fn delete(
     shared: Arc<Shared>,
     log: CallLog,

@@ -7,7 +7,8 @@ use tonic::Code;
 use super::schemas::{PACKAGE, comment, of_field, reference};
 use crate::rpc::{Method, REASON_TRAILER, Shape};
 use crate::server::protocols::connect::http_status;
-use crate::server::protocols::{RENDER_BOARD, WATCH};
+use crate::server::protocols::query::is_parameter;
+use crate::server::protocols::{RENDER_BOARD, WATCH, WATCH_GAMES};
 
 const USUAL_ERRORS: [Code; 3] = [Code::InvalidArgument, Code::Unauthenticated, Code::ResourceExhausted];
 
@@ -16,6 +17,7 @@ pub(super) fn all() -> Map<String, Value> {
     let rpcs = ours.filter_map(|method| Some((format!("/{}", method.name), rpc(method, &method.descriptor()?))));
     let pages = [
         ("/events", events()),
+        ("/feed", feed()),
         ("/board.svg", picture()),
         ("/healthz", Some(probe("healthz", "Whether the server is serving."))),
         ("/readyz", Some(probe("readyz", "Whether its store can be written too."))),
@@ -92,8 +94,12 @@ fn message_parameter(request: &str) -> Value {
 fn parameter(field: FieldDescriptor) -> Value {
     let schema = match field.kind() {
         Kind::Enum(choices) => {
-            let spelt = |name: &str| name.split_once('_').unwrap_or_default().1.to_ascii_lowercase().replace('_', "-");
-            json!({ "type": "string", "enum": Value::from_iter(choices.values().skip(1).map(|choice| spelt(choice.name()))) })
+            // The first value is the unspecified one, which shows the prefix that all of them have.
+            let prefix = choices.default_value().name().trim_end_matches("UNSPECIFIED").to_owned();
+            let spelt = |name: &str| name.trim_start_matches(&prefix).to_ascii_lowercase().replace('_', "-");
+            let names: Value = choices.values().skip(1).map(|choice| spelt(choice.name())).collect();
+            let choice = json!({ "type": "string", "enum": names });
+            if field.is_list() { json!({ "type": "array", "items": choice }) } else { choice }
         }
         _ => of_field(&field),
     };
@@ -115,7 +121,7 @@ fn page(rpc_path: &str, name: &str, summary: &str, media_types: &[&str]) -> Opti
         "summary": format!("{}, as {summary}", rpc.name()),
         "tags": ["Pages"],
         "description": comment(&rpc.parent_file(), rpc.path()),
-        "parameters": Value::from_iter(rpc.input().fields().map(parameter)),
+        "parameters": Value::from_iter(rpc.input().fields().filter(is_parameter).map(parameter)),
         "responses": responses(summary, text_of(media_types)),
     }))
 }
@@ -133,6 +139,24 @@ fn events() -> Option<Value> {
         .into();
     events["responses"]["204"] = json!({ "description": "The game is over, and the caller has its last revision." });
     Some(events)
+}
+
+fn feed() -> Option<Value> {
+    let mut feed = page(WATCH_GAMES, "feed", "server-sent events", &["text/event-stream"])?;
+    let labels = |name: &str, description: &str| {
+        let schema = json!({ "type": "array", "items": { "type": "string" } });
+        json!({ "name": name, "in": "query", "explode": true, "description": description, "schema": schema })
+    };
+    let wins = "Wins over after_cursor and from_start.";
+    feed["parameters"].as_array_mut()?.extend([
+        labels("label", "KEY=VALUE. Only games that have all these labels."),
+        labels("any_label", "KEY=VALUE. Only games that have at least one of these labels."),
+        json!({ "name": "Last-Event-ID", "in": "header", "description": wins, "schema": { "type": "string" } }),
+    ]);
+    feed["responses"]["200"]["description"] = "Each event's id is a cursor, and its data a WatchGamesResponse. The \
+                                               event `failure` has an Error, and is the last."
+        .into();
+    Some(feed)
 }
 
 fn probe(name: &str, summary: &str) -> Value {

@@ -13,7 +13,7 @@ use crate::server::protocols::connect::code_in_json;
 pub(super) const PACKAGE: &str = "chessrules.v1";
 
 /// The fields of replies that hold a message and are always set. Protobuf has no way to say so.
-const ALWAYS_SET: [(&str, &[&str]); 13] = [
+const ALWAYS_SET: [(&str, &[&str]); 15] = [
     ("AnalyzePositionResponse", &["board", "white_score", "black_score"]),
     ("StreamPgnResponse", &["game"]),
     ("StartResponse", &["game"]),
@@ -21,6 +21,8 @@ const ALWAYS_SET: [(&str, &[&str]); 13] = [
     ("StatusReply", &["game", "white_score", "black_score", "server_time"]),
     ("EndResponse", &["game", "white_score", "black_score"]),
     ("WatchResponse", &["game", "server_time"]),
+    ("WatchGamesResponse", &["server_time"]),
+    ("SetLabelsResponse", &["game"]),
     ("OfferResponse", &["game"]),
     ("AnswerOfferResponse", &["game"]),
     ("TakeBackResponse", &["game"]),

@@ -70,7 +70,8 @@ pub(super) fn is_get<B>(request: &Request<B>) -> bool {
 
 fn page_of<B>(request: &Request<B>) -> Option<&'static dyn Protocol> {
     match request.uri().path() {
-        "/events" => Some(&Events),
+        "/events" => Some(&Events::OfOneGame),
+        "/feed" => Some(&Events::OfAllGames),
         "/board.svg" => Some(BoardSvg::for_request(request.headers())),
         "/healthz" => Some(&probes::LIVENESS),
         "/readyz" => Some(&probes::READINESS),

@@ -1,42 +1,58 @@
-//! `/events`: `Watch` as server-sent events, which a browser reads with `EventSource`.
+//! Server-sent events, which a browser reads with `EventSource`: `Watch` at `/events`, and `WatchGames` at `/feed`.
+
+use std::fmt::Display;
 
 use bytes::Bytes;
 use http::request::Parts;
-use http::{HeaderValue, Response, StatusCode};
+use http::{HeaderValue, Response, StatusCode, Uri};
 use http_body::{Body, Frame};
+use serde_json::{Map, Value, json};
 use tonic::Code;
 
 use super::plain_http::{ask_proxies_not_to_buffer, response, uncached};
 use super::{connect, query};
 use crate::proto::WatchResponse;
-use crate::rpc::{CallError, Method, REASON_TRAILER, Reply, Result};
+use crate::rpc::{CallError, FeedReply, Method, REASON_TRAILER, Reply, Result};
 use crate::server::call::{CallFormat, Protocol, ResponseBody};
 
 pub(in crate::server) const WATCH: &str = "/chessrules.v1.GameService/Watch";
+pub(in crate::server) const WATCH_GAMES: &str = "/chessrules.v1.GameService/WatchGames";
 /// A line that starts with a colon is a comment, which `EventSource` skips.
 const COMMENT: Bytes = Bytes::from_static(b": keep-alive\n\n");
 
-pub(super) struct Events;
+pub(super) enum Events {
+    /// `/events`. An event's id is its revision.
+    OfOneGame,
+    /// `/feed`. An event's id is its cursor.
+    OfAllGames,
+}
 
 impl Protocol for Events {
     fn method(&self, _: &str) -> Option<&'static Method> {
-        Method::at(WATCH)
+        Method::at(match self {
+            Self::OfOneGame => WATCH,
+            Self::OfAllGames => WATCH_GAMES,
+        })
     }
 
     fn negotiate(&self, method: &'static Method, head: &Parts) -> Result<CallFormat> {
         let mut request = query::request_fields(method, &head.uri)?;
-        // A browser that reconnects repeats its first URL, and adds this header with the last revision that it got.
-        if let Some(id) = head.headers.get("last-event-id").filter(|id| !id.is_empty()) {
-            let revision = id.to_str().ok().and_then(|id| id.parse::<i32>().ok());
-            let revision = revision.ok_or_else(|| CallError::invalid("Last-Event-ID", "it is not a revision"))?;
-            request.insert("after_revision".to_owned(), revision.into());
+        // A browser that reconnects repeats its first URL, and adds this header with the id of its last event.
+        let last_id = head.headers.get("last-event-id").filter(|id| !id.is_empty());
+        let last_id = last_id.map(|id| String::from_utf8_lossy(id.as_bytes()));
+        match self {
+            Self::OfOneGame => complete_watch(&mut request, last_id.as_deref())?,
+            Self::OfAllGames => complete_feed(&mut request, last_id.as_deref(), &head.uri)?,
         }
         Ok(query::page_call(request, false))
     }
 
     fn write_reply(&self, reply: &dyn Reply, out: &mut Vec<u8>) -> Result<()> {
-        let revision = reply.downcast::<WatchResponse>()?.game.as_ref().map_or(0, |game| game.revision);
-        out.extend_from_slice(format!("id: {revision}\ndata: ").as_bytes());
+        let id: &dyn Display = match self {
+            Self::OfOneGame => &reply.downcast::<WatchResponse>()?.game.as_ref().map_or(0, |game| game.revision),
+            Self::OfAllGames => &reply.downcast::<FeedReply>()?.cursor(),
+        };
+        out.extend_from_slice(format!("id: {id}\ndata: ").as_bytes());
         reply.write_json(out)?;
         out.extend_from_slice(b"\n\n");
         Ok(())
@@ -74,4 +90,30 @@ impl Protocol for Events {
 
 fn failure_event(error: &CallError) -> Bytes {
     format!("event: failure\ndata: {}\n\n", connect::error_json(error)).into()
+}
+
+fn complete_watch(request: &mut Map<String, Value>, last_id: Option<&str>) -> Result<()> {
+    if let Some(id) = last_id {
+        let revision: i32 = id.parse().map_err(|_| CallError::invalid("Last-Event-ID", "it is not a revision"))?;
+        request.insert("after_revision".to_owned(), revision.into());
+    }
+    Ok(())
+}
+
+fn complete_feed(request: &mut Map<String, Value>, last_id: Option<&str>, uri: &Uri) -> Result<()> {
+    if let Some(cursor) = last_id {
+        request.insert("after_cursor".to_owned(), cursor.into());
+        request.remove("from_start");
+    }
+    let mut labels = Map::new();
+    for (key, value) in query::labels(uri, "label")? {
+        if labels.insert(key, value.as_str().into()).is_some_and(|earlier| earlier != value) {
+            return Err(CallError::invalid("label", "no game has two values for one key; use any_label"));
+        }
+    }
+    request.insert("labels".to_owned(), labels.into());
+    let any_labels =
+        query::labels(uri, "any_label")?.into_iter().map(|(key, value)| json!({ "key": key, "value": value }));
+    request.insert("any_labels".to_owned(), any_labels.collect());
+    Ok(())
 }

@@ -12,10 +12,10 @@ mod openapi_json;
 mod origins;
 mod plain_http;
 mod probes;
-mod query;
+pub(super) mod query;
 mod router;
 
 pub(super) use board_svg::RENDER_BOARD;
-pub(super) use events::WATCH;
+pub(super) use events::{WATCH, WATCH_GAMES};
 pub(super) use origins::Origins;
 pub(super) use router::route;

@@ -23,20 +23,40 @@ pub(super) fn parameter(uri: &Uri, wanted: &str) -> Option<Vec<u8>> {
     parameters(uri).find(|(name, _)| name == wanted.as_bytes()).map(|(_, value)| value)
 }
 
+/// Each `KEY=VALUE` that the parameter `wanted` has. A value may itself hold a `=` or a comma.
+pub(super) fn labels(uri: &Uri, wanted: &str) -> Result<Vec<(String, String)>> {
+    let label = |(_, value): (Vec<u8>, Vec<u8>)| {
+        let text = text_of(wanted, &value)?;
+        let wrong = || CallError::invalid(wanted, format_args!("{} is not KEY=VALUE", quoted(text)));
+        text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or_else(wrong)
+    };
+    parameters(uri).filter(|(name, _)| name == wanted.as_bytes()).map(label).collect()
+}
+
+fn text_of<'a>(name: &str, value: &'a [u8]) -> Result<&'a str> {
+    str::from_utf8(value).map_err(|_| CallError::invalid(name, "it is not UTF-8"))
+}
+
+/// Whether a field of a page's request can be set in its URL. One that holds messages, or a map, cannot.
+pub(in crate::server) fn is_parameter(field: &FieldDescriptor) -> bool {
+    field.kind().as_message().is_none()
+}
+
 /// A page's request, as JSON: each parameter that is named after a field of the RPC's request sets that field.
 pub(super) fn request_fields(method: &Method, uri: &Uri) -> Result<Map<String, Value>> {
     let request = method.request_descriptor()?;
     let mut fields = Map::new();
     for (name, value) in parameters(uri) {
         let name = String::from_utf8_lossy(&name);
-        let Some(field) = request.get_field_by_name(&name).or_else(|| request.get_field_by_json_name(&name)) else {
-            continue;
-        };
-        let text = str::from_utf8(&value).map_err(|_| CallError::invalid(field.name(), "it is not UTF-8"))?;
+        let field = request.get_field_by_name(&name).or_else(|| request.get_field_by_json_name(&name));
+        let Some(field) = field.filter(is_parameter) else { continue };
+        let text = text_of(field.name(), &value)?;
         if !field.is_list() {
             fields.insert(field.name().to_owned(), field_value(&field, text)?);
         } else if let Value::Array(items) = fields.entry(field.name()).or_insert(Value::Array(Vec::new())) {
-            items.extend(text.split(',').filter(|item| !item.is_empty()).map(Value::from));
+            for item in text.split(',').filter(|item| !item.is_empty()) {
+                items.push(field_value(&field, item)?);
+            }
         }
     }
     Ok(fields)
@@ -54,7 +74,9 @@ fn field_value(field: &FieldDescriptor, text: &str) -> Result<Value> {
             let letters = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
             let spellings = [letters(text), letters(choices.name()) + &letters(text)];
             let choice = choices.values().find(|choice| spellings.contains(&letters(choice.name())));
-            choice.map(|choice| choice.number().into()).ok_or_else(|| wrong("known; write it like three-check"))
+            choice
+                .map(|choice| choice.number().into())
+                .ok_or_else(|| wrong("known; write it in lower case and without its prefix, like three-check or ended"))
         }
         _ => Ok(text.into()),
     }

@@ -19,10 +19,11 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::error::SqlState;
 
 use super::database::{Beat, Changed, Database, Write};
+use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
 use super::rows::Row;
 use super::value::Value;
-use super::{Append, HintSink, Key, LOCK_WAIT, Postponement, Result, StoreError, TIMEOUT};
+use super::{Append, HintSink, Key, LOCK_WAIT, Postponement, Relabelling, Result, StoreError, TIMEOUT};
 use crate::text::printable;
 use groups::{Groups, Written};
 use hints::Hints;
@@ -49,7 +50,7 @@ pub(super) struct Postgres {
     pool: Arc<ConnectionPool>,
     creates: Groups,
     appends: Groups,
-    appends_with_credit: Groups,
+    appends_with_extras: Groups,
     /// Writes that have met a lock are retried one at a time, so that together they keep only one connection waiting.
     after_lock: Mutex<()>,
     hints: Hints,
@@ -78,7 +79,7 @@ impl Postgres {
         let store = Self {
             creates: Groups::start(pool.clone(), statements::CREATE),
             appends: Groups::start(pool.clone(), statements::APPEND),
-            appends_with_credit: Groups::start(pool.clone(), statements::APPEND_WITH_CREDIT),
+            appends_with_extras: Groups::start(pool.clone(), statements::APPEND_WITH_EXTRAS),
             after_lock: Mutex::new(()),
             hints: Hints::start(pool.clone(), sink),
             pool,
@@ -145,14 +146,14 @@ impl Postgres {
         .await
     }
 
-    /// `sql` gives the key and the id of each game that it deleted.
+    /// `sql` gives the key and the id of each game that it changed.
     async fn write_alone(&self, sql: &'static str, arguments: Arc<[Argument]>) -> Result<Vec<Changed>> {
         let arguments = &arguments;
         self.despite_locks(|deadline, _| async move {
             let rows = self.pool.query(Access::Write, sql, arguments.clone(), deadline).await?;
-            let deleted =
+            let changed =
                 |row: &tokio_postgres::Row| Some(Changed { key: row.try_get(0).ok()?, id: row.try_get(1).ok()? });
-            Ok(Some(rows.iter().filter_map(deleted).collect()))
+            Ok(Some(rows.iter().filter_map(changed).collect()))
         })
         .await
     }
@@ -176,17 +177,22 @@ impl Database for Postgres {
                 self.write_grouped(&self.creates, row.collect()).await
             }
             Write::Append(append) => {
-                let Append { key, follows, credit, next } = *append;
+                let Append { key, follows, credit, next, labels } = *append;
                 let row = std::iter::once(key.into())
                     .chain(statements::revision_values(next))
                     .chain([follows.time.into(), follows.state.into()]);
-                match credit {
-                    None => self.write_grouped(&self.appends, row.collect()).await,
-                    Some(credit) => {
-                        let row = row.chain(credit.into_values(String::new()));
-                        self.write_grouped(&self.appends_with_credit, row.collect()).await
-                    }
+                if credit.is_none() && labels.is_none() {
+                    return self.write_grouped(&self.appends, row.collect()).await;
                 }
+                let row = row
+                    .chain(credit.unwrap_or_default().into_values(String::new()))
+                    .chain(labels.unwrap_or_default().into_values());
+                self.write_grouped(&self.appends_with_extras, row.collect()).await
+            }
+            Write::Relabel(relabelling) => {
+                let Relabelling { key, revision, follows, new } = *relabelling;
+                let values = [key.into(), revision.into(), follows.into()].into_iter().chain(new.into_values());
+                self.write_alone(statements::RELABEL, arguments(values.collect())).await
             }
             Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,
             Write::Expire { ended_before, most } => {
@@ -203,6 +209,13 @@ impl Database for Postgres {
                 let values =
                     vec![time.into(), lead.into(), longest_gap.into(), abandoned.map_or(Value::Null, Value::from)];
                 self.write_alone(statements::BEAT, arguments(values)).await
+            }
+            Write::Publish { mark, time } => {
+                self.write_alone(statements::PUBLISH, arguments(vec![mark.into(), time.into(), NOTES_PER_BATCH.into()]))
+                    .await
+            }
+            Write::DropBatches { published_before, most } => {
+                self.write_alone(statements::DROP_BATCHES, arguments(vec![published_before.into(), most.into()])).await
             }
             Write::Probe => self.write_alone(statements::PROBE, arguments(Vec::new())).await,
         }

@@ -9,14 +9,53 @@ use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::value::Value;
 use crate::store::{Due, NewRevision};
 
+/// The step that leaves a statement's note, in the form of `store/events.rs`. `$events` gives a row for each event: its
+/// kind, its game, its revision or the length of its id, and the bytes of that id.
+macro_rules! note {
+    ($($events:expr),+) => {
+        concat!(
+            " noted AS (INSERT INTO chess_notes (events) SELECT string_agg(
+                 substr(int8send(kind), 8) || substr(int8send(game), 3) || substr(int8send(number), 6) || id,
+                 ''::bytea ORDER BY game, number)
+             FROM (",
+            $($events),+,
+            ") AS events (kind, game, number, id) HAVING count(*) > 0) "
+        )
+    };
+}
+
+/// The steps that bring the index of labels in line with the games in `relabelled`.
+macro_rules! index_labels {
+    () => {
+        "unlabelled AS (DELETE FROM chess_labels USING relabelled
+             WHERE game = key AND value IS DISTINCT FROM labels::json ->> name),
+         labelled AS (INSERT INTO chess_labels (name, value, game)
+             SELECT label.key, label.value, relabelled.key FROM relabelled, json_each_text(labels::json) AS label
+             ON CONFLICT DO NOTHING),"
+    };
+}
+
+/// Deletes the games that meet `$condition`, and gives their keys and ids.
+macro_rules! delete_where {
+    ($condition:literal) => {
+        concat!(
+            "WITH deleted AS (DELETE FROM chess_games WHERE ",
+            $condition,
+            " RETURNING key, id),",
+            note!("SELECT 5::int8, key, octet_length(id)::int8, textsend(id) FROM deleted"),
+            "SELECT key, id FROM deleted"
+        )
+    };
+}
+
 /// An id that is known to be taken is left out first, because a conflict would wait for whoever is changing its row.
 pub(super) const CREATE: &str = concat!(
     "WITH new (",
     game_columns!(),
     ", ",
     revision_columns!(),
-    ", moves, due) AS (SELECT * FROM unnest(
-         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)),
+    ", moves, due, event) AS (SELECT * FROM unnest(
+         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)),
      created AS (INSERT INTO chess_games (",
     game_columns!(),
     ", end_time)
@@ -34,21 +73,23 @@ pub(super) const CREATE: &str = concat!(
     revision_columns!(),
     ", moves FROM created JOIN new USING (id)),
      timed AS (INSERT INTO chess_deadlines (game, revision, due)
-         SELECT key, revision, due FROM created JOIN new USING (id) WHERE due > 0)
-     SELECT id, key FROM created"
+         SELECT key, revision, due FROM created JOIN new USING (id) WHERE due > 0),",
+    note!("SELECT event, key, revision, ''::bytea FROM created JOIN new USING (id)"),
+    "SELECT id, key FROM created"
 );
 
-/// `$first_steps` may store a revision before the one in `next`. That one is then stored if `$condition` holds.
+/// `$first_steps` may store a revision before the one in `next`, and `$first_events` then adds its event. The revision in
+/// `next` is stored if `$condition` holds, and `$last_steps` may act on those that were `added`.
 ///
 /// A game whose row another transaction holds is skipped, so that the rest of the group need not wait.
 macro_rules! append {
-    ($first_steps:expr, $condition:expr) => {
+    ($first_steps:expr, $first_events:expr, $condition:expr, $last_steps:expr) => {
         concat!(
             "WITH free AS (SELECT key FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
              next (game, ",
             revision_columns!(),
-            ", moves, due, follows_time, follows_state) AS (SELECT * FROM unnest(
-                 $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)),",
+            ", moves, due, event, follows_time, follows_state) AS (SELECT * FROM unnest(
+                 $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)),",
             $first_steps,
             "added AS (INSERT INTO chess_revisions (game, ",
             revision_columns!(),
@@ -63,8 +104,10 @@ macro_rules! append {
                  SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
                  ON CONFLICT (game) DO UPDATE SET revision = excluded.revision, due = least(old.due, excluded.due)),
              stopped AS (DELETE FROM chess_deadlines
-                 WHERE game = ANY(ARRAY(SELECT game FROM next WHERE due < 0 AND game IN (SELECT game FROM added))))
-             SELECT game, game FROM added
+                 WHERE game = ANY(ARRAY(SELECT game FROM next WHERE due < 0 AND game IN (SELECT game FROM added)))),",
+            $last_steps,
+            note!($first_events, "SELECT event, game, revision, ''::bytea FROM next WHERE game IN (SELECT game FROM added)"),
+            "SELECT game, game FROM added
              UNION ALL SELECT game, NULL FROM unnest($1) AS game
                  WHERE game NOT IN (SELECT key FROM free) AND (SELECT true FROM chess_games WHERE key = game)"
         )
@@ -86,29 +129,68 @@ macro_rules! may_follow {
     };
 }
 
-pub(super) const APPEND: &str = append!("", may_follow!("next"));
-/// It takes the columns of `APPEND`, and then those of the credit.
-pub(super) const APPEND_WITH_CREDIT: &str = append!(
+pub(super) const APPEND: &str = append!("", "", may_follow!("next"), "");
+/// For the few changes that come with a credit or with new labels, so that the rest need not pay for those steps.
+///
+/// It takes the columns of `APPEND`, then a credit whose revision is 0 if there is none, and then the labels and the
+/// setup, which is empty if they stay as they are.
+pub(super) const APPEND_WITH_EXTRAS: &str = append!(
     concat!(
         "credit (game, follows_time, follows_state, ",
         revision_columns!(),
         ", moves) AS (SELECT * FROM unnest(
-             $1, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)),
+             $1, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)),
          credited AS (INSERT INTO chess_revisions (game, ",
         revision_columns!(),
         ", moves)
              SELECT game, ",
         revision_columns!(),
-        ", moves FROM credit WHERE ",
+        ", moves FROM credit WHERE revision > 0 AND ",
         may_follow!("credit"),
-        " ON CONFLICT DO NOTHING RETURNING game),"
+        " ON CONFLICT DO NOTHING RETURNING game, revision),"
     ),
-    "game IN (SELECT game FROM credited)"
+    "SELECT 2::int8, game, revision, ''::bytea FROM credited UNION ALL ",
+    concat!(
+        "game IN (SELECT game FROM credited) OR game IN (SELECT game FROM credit WHERE revision = 0) AND ",
+        may_follow!("next")
+    ),
+    concat!(
+        "relabelled AS (UPDATE chess_games SET labels = new_labels, setup = new_setup
+             FROM unnest($1, $34, $35) AS new (game, new_labels, new_setup)
+             WHERE key = game AND new_setup <> '' AND game IN (SELECT game FROM added) RETURNING key, labels),",
+        index_labels!()
+    )
 );
-pub(super) const DELETE: &str = "DELETE FROM chess_games WHERE id = $1 RETURNING key, id";
+/// It takes a finished game's key, its last revision, the setup that it must have, and its new labels and setup.
+pub(super) const RELABEL: &str = concat!(
+    "WITH relabelled AS (UPDATE chess_games SET labels = $4, setup = $5
+         WHERE key = $1 AND setup = $3 AND end_time IS NOT NULL RETURNING key, id, labels),",
+    index_labels!(),
+    note!("SELECT 4::int8, key, $2, ''::bytea FROM relabelled"),
+    "SELECT key, id FROM relabelled"
+);
+pub(super) const DELETE: &str = delete_where!("id = $1");
 /// The outer condition is what is checked again after waiting for a row's lock.
-pub(super) const EXPIRE: &str = "DELETE FROM chess_games WHERE end_time < $1
-    AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE end_time < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key, id";
+pub(super) const EXPIRE: &str = delete_where!(
+    "end_time < $1 AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE end_time < $1 LIMIT $2 FOR UPDATE SKIP LOCKED))"
+);
+/// It takes the batch's mark, its time, and the most notes to put in it.
+///
+/// With no note waiting it takes no lock, so it writes nothing. If it has waited for the lock, the notes that it can see
+/// may have been published meanwhile; deleting them then finds them gone, so none is published twice.
+pub(super) const PUBLISH: &str = "WITH head AS (SELECT number, mark FROM chess_feed
+        WHERE id = 1 AND (SELECT min(id) FROM chess_notes) IS NOT NULL FOR UPDATE),
+    taken AS (DELETE FROM chess_notes
+        WHERE EXISTS (SELECT FROM head) AND id = ANY(ARRAY(SELECT id FROM chess_notes ORDER BY id LIMIT $3))
+        RETURNING id, events),
+    batch AS (INSERT INTO chess_batches (number, mark, previous_mark, time, events)
+        SELECT number + 1, $1, mark, $2, events
+        FROM head, (SELECT string_agg(events, ''::bytea ORDER BY id) FROM taken) AS joined (events)
+        WHERE events IS NOT NULL RETURNING number, mark)
+    UPDATE chess_feed SET number = batch.number, mark = batch.mark FROM batch WHERE id = 1";
+/// It leaves no gap, even if the store's time has gone back between two batches.
+pub(super) const DROP_BATCHES: &str = "DELETE FROM chess_batches WHERE number <= (
+    SELECT max(number) FROM (SELECT number, time FROM chess_batches ORDER BY number LIMIT $2) AS oldest WHERE time < $1)";
 pub(super) const POSTPONE: &str = "UPDATE chess_deadlines AS old SET due = free.due FROM (
         SELECT found.game, new.due FROM unnest($1, $2, $3) AS new (game, revision, due), LATERAL (
             SELECT game FROM chess_deadlines WHERE game = new.game AND revision = new.revision
@@ -139,14 +221,14 @@ pub(super) const PROBE: &str =
 pub(super) const CONFIRM: &str =
     "SELECT FROM chess_format WHERE current_setting('synchronous_standby_names') <> '' FOR KEY SHARE";
 
-/// In the order of `revision_columns!`, then `moves` and `due`.
+/// In the order of `revision_columns!`, then `moves`, `due` and `event`.
 pub(super) fn revision_values(new: NewRevision) -> impl Iterator<Item = Value> {
     let due = match new.due {
         Due::Untimed => 0,
         Due::Never => -1,
         Due::At(time) => time,
     };
-    new.row.into_values(new.moves).into_iter().chain([due.into()])
+    new.row.into_values(new.moves).into_iter().chain([due.into(), (new.event as i64).into()])
 }
 
 pub(super) enum Argument {
@@ -173,6 +255,7 @@ impl ToSql for Value {
             Self::Null => Ok(IsNull::Yes),
             Self::Integer(integer) => integer.to_sql_checked(kind, out),
             Self::Text(text) => text.to_sql_checked(kind, out),
+            Self::Bytes(bytes) => bytes.to_sql_checked(kind, out),
             Self::Keys(keys) => keys.to_sql_checked(kind, out),
         }
     }
@@ -187,6 +270,7 @@ impl ToSql for Value {
 pub(super) fn values(row: &Row) -> Vec<Value> {
     let value = |(place, column): (usize, &tokio_postgres::Column)| match *column.type_() {
         Type::INT8 => row.try_get(place).map(Value::Integer),
+        Type::BYTEA => row.try_get(place).map(Value::Bytes),
         _ => row.try_get(place).map(Value::Text),
     };
     row.columns().iter().enumerate().map(|column| value(column).unwrap_or(Value::Null)).collect()

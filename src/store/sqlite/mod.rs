@@ -1,5 +1,6 @@
 //! The embedded store: one thread that commits all waiting changes together, and a few that read.
 
+mod feed;
 mod format;
 mod statements;
 mod thread;

@@ -3,14 +3,20 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
+use super::feed;
 use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::value::Value;
-use crate::store::{Append, Due, GameRow, Key, NewRevision, RevisionRow};
+use crate::store::{
+    Append, Due, EventKind, GameRow, Key, Labels, NewLabels, NewRevision, Relabelling, RevisionRow, StoredEvent,
+};
 
 const INSERT_GAME: &str =
     concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
 const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
+const DELETE_LABELS: &str = "DELETE FROM chess_labels WHERE game = ?";
+const REPLACE_LABELS: &str = "UPDATE chess_games SET labels = ?, setup = ? WHERE key = ?";
+const IS_OVER_WITH_SETUP: &str = "SELECT 1 FROM chess_games WHERE key = ? AND setup = ? AND end_time IS NOT NULL";
 const HAS_REVISION: &str = concat!(
     "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ? AND ",
     revision_state!(),
@@ -44,6 +50,7 @@ impl ToSql for Value {
             Self::Null => rusqlite::types::Null.to_sql(parameter),
             Self::Integer(integer) => integer.to_sql(parameter),
             Self::Text(text) => text.to_sql(parameter),
+            Self::Bytes(bytes) => bytes.to_sql(parameter),
             Self::Keys(keys) => serde_json::Value::from(keys.as_slice()).to_string().to_sql(parameter),
         }
     }
@@ -57,6 +64,7 @@ pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Re
         for column in 0..columns {
             values.push(match row.get_ref(column)? {
                 ValueRef::Integer(integer) => Value::Integer(integer),
+                ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
                 other => other.as_str().map_or(Value::Null, Value::from),
             });
         }
@@ -65,29 +73,46 @@ pub(super) fn read(connection: &Connection, sql: &str, values: Vec<Value>) -> Re
     rows.collect()
 }
 
-/// Must run inside a transaction.
-pub(super) fn write(connection: &Connection, write: Write) -> Result<Vec<Changed>> {
-    let deleted = |sql, values: &[&dyn ToSql]| {
-        let game = |row: &rusqlite::Row<'_>| Ok(Changed { key: row.get(0)?, id: row.get(1).unwrap_or_default() });
-        connection.prepare_cached(sql)?.query_map(values, game)?.collect()
-    };
+/// Makes the writes, and leaves one note with the events of them all. It must run inside a transaction.
+pub(super) fn write_all(connection: &Connection, writes: impl Iterator<Item = Write>) -> Result<Vec<Vec<Changed>>> {
+    let mut events = Vec::new();
+    let changed = writes.map(|next| write(connection, next, &mut events)).collect::<Result<_>>()?;
+    feed::leave_note(connection, &events)?;
+    Ok(changed)
+}
+
+fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
     match write {
         Write::Create(new) => {
             let (game, first) = *new;
             let Some(key) = insert_game(connection, game)? else { return Ok(Vec::new()) };
-            insert_revision(connection, key, first)
+            insert_revision(connection, key, first, events)
         }
-        Write::Append(change) => append(connection, *change),
-        Write::Delete(id) => deleted(DELETE, params![id]),
-        Write::Expire { ended_before, most } => deleted(EXPIRE, params![ended_before, most]),
+        Write::Append(change) => append(connection, *change, events),
+        Write::Relabel(change) => relabel(connection, *change, events),
+        Write::Delete(id) => delete(connection, DELETE, params![id], events),
+        Write::Expire { ended_before, most } => delete(connection, EXPIRE, params![ended_before, most], events),
         Write::Postpone(games) => {
             let mut postpone = connection.prepare_cached(POSTPONE)?;
             games.iter().try_for_each(|game| postpone.execute(params![game.key, game.revision, game.due]).map(drop))?;
             Ok(Vec::new())
         }
         Write::Beat(beat) => write_pulse(connection, &beat).map(|()| Vec::new()),
+        Write::Publish { mark, time } => feed::publish(connection, mark, time).map(|()| Vec::new()),
+        Write::DropBatches { published_before, most } => {
+            feed::drop_batches(connection, published_before, most).map(|()| Vec::new())
+        }
         Write::Probe => connection.execute(PROBE, []).map(|_| Vec::new()),
     }
+}
+
+fn delete(connection: &Connection, sql: &str, values: &[&dyn ToSql], events: &mut Vec<u8>) -> Result<Vec<Changed>> {
+    let game = |row: &rusqlite::Row<'_>| Ok(Changed { key: row.get(0)?, id: row.get(1).unwrap_or_default() });
+    let deleted: Vec<_> = connection.prepare_cached(sql)?.query_map(values, game)?.collect::<Result<_>>()?;
+    for game in &deleted {
+        StoredEvent::Deletion { key: game.key, id: &game.id }.write(events);
+    }
+    Ok(deleted)
 }
 
 fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
@@ -99,17 +124,48 @@ fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
     Ok(())
 }
 
-fn append(connection: &Connection, Append { key, follows, credit, next }: Append) -> Result<Vec<Changed>> {
+fn append(connection: &Connection, change: Append, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
+    let Append { key, follows, credit, next, labels } = change;
     let before = credit.as_ref().unwrap_or(&next.row).number - 1;
     if !connection.prepare_cached(HAS_REVISION)?.exists(params![key, before, follows.time, follows.state])? {
         return Ok(Vec::new());
     }
-    if let Some(credit) = credit
-        && !insert_row(connection, key, credit, String::new())?
-    {
+    if let Some(credit) = credit {
+        let event = StoredEvent::Revision { kind: EventKind::Changed, key, revision: credit.number };
+        if !insert_row(connection, key, credit, String::new())? {
+            return Ok(Vec::new());
+        }
+        event.write(events);
+    }
+    let changed = insert_revision(connection, key, next, events)?;
+    if let Some(labels) = labels.filter(|_| !changed.is_empty()) {
+        replace_labels(connection, key, labels)?;
+    }
+    Ok(changed)
+}
+
+fn relabel(connection: &Connection, change: Relabelling, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
+    let Relabelling { key, revision, follows, new } = change;
+    if !connection.prepare_cached(IS_OVER_WITH_SETUP)?.exists(params![key, follows])? {
         return Ok(Vec::new());
     }
-    insert_revision(connection, key, next)
+    replace_labels(connection, key, new)?;
+    StoredEvent::Revision { kind: EventKind::Labelled, key, revision }.write(events);
+    Ok(vec![Changed::of(key)])
+}
+
+fn replace_labels(connection: &Connection, key: Key, new: NewLabels) -> Result<()> {
+    connection.prepare_cached(DELETE_LABELS)?.execute([key])?;
+    index_labels(connection, key, &new.labels)?;
+    let values = new.into_values().into_iter().chain([key.into()]);
+    connection.prepare_cached(REPLACE_LABELS)?.execute(params_from_iter(values)).map(drop)
+}
+
+fn index_labels(connection: &Connection, key: Key, labels: &Labels) -> Result<()> {
+    for (name, value) in labels {
+        connection.prepare_cached(INSERT_LABEL)?.execute(params![name, value, key])?;
+    }
+    Ok(())
 }
 
 /// False if the revision's number is taken.
@@ -124,18 +180,18 @@ fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
         return Ok(None);
     }
     let key = connection.last_insert_rowid();
-    for (name, value) in labels {
-        connection.prepare_cached(INSERT_LABEL)?.execute(params![name, value, key])?;
-    }
+    index_labels(connection, key, &labels)?;
     Ok(Some(key))
 }
 
-fn insert_revision(connection: &Connection, key: Key, new: NewRevision) -> Result<Vec<Changed>> {
-    let NewRevision { row: revision, moves, due } = new;
+fn insert_revision(connection: &Connection, key: Key, new: NewRevision, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
+    let NewRevision { row: revision, moves, due, event } = new;
+    let event = StoredEvent::Revision { kind: event, key, revision: revision.number };
     let ended = revision.ends_game().then_some(revision.time);
     if !insert_row(connection, key, revision, moves)? {
         return Ok(Vec::new());
     }
+    event.write(events);
     if let Some(time) = ended {
         connection.prepare_cached(MARK_ENDED)?.execute(params![time, key])?;
     }

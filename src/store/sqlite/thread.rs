@@ -102,8 +102,7 @@ impl ConnectionThread {
     fn commit(&mut self, writes: impl Iterator<Item = Write>) -> Result<Vec<Vec<Changed>>> {
         let started = Instant::now();
         let transaction = self.connection()?.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let changed =
-            writes.map(|write| statements::write(&transaction, write)).collect::<rusqlite::Result<Vec<_>>>()?;
+        let changed = statements::write_all(&transaction, writes)?;
         transaction.commit()?;
         METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
         METRICS.commit_changes.observe(changed.len() as f64);

@@ -1,0 +1,58 @@
+//! The feed of every game's changes. `store/feed.rs` says how events get their order.
+//!
+//! A reader goes through the feed a page at a time, always from the store, so a slow one only falls behind.
+
+mod cursor;
+mod filter;
+mod head;
+mod page;
+mod reader;
+mod shared_pages;
+mod upkeep;
+
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+
+pub(crate) use cursor::{Cursor, CursorError};
+pub(crate) use filter::FeedFilter;
+use head::KnownHead;
+pub(crate) use reader::{FeedItem, FeedReader, FeedStart};
+use shared_pages::SharedPages;
+
+use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};
+use crate::store::Store;
+
+/// Few readers that are catching up read at once, so that other calls' reads do not wait behind them all.
+const CATCHING_UP: QueueLimits = QueueLimits { running: 2, share: 2, capacity: usize::MAX };
+
+pub(crate) struct Feed {
+    store: Arc<Store>,
+    pool: ThreadPool,
+    /// Each open reader has a receiver of this.
+    head: watch::Sender<KnownHead>,
+    /// Asks for the head to be read again at once.
+    head_is_wanted: Notify,
+    shared_pages: SharedPages,
+    /// Work on shared pages is charged to this caller, since it is done for all readers.
+    all_readers: Caller,
+    catching_up: Arc<FairQueue>,
+}
+
+impl Feed {
+    pub(super) fn new(store: Arc<Store>, pool: ThreadPool) -> Self {
+        Self {
+            store,
+            pool,
+            head: watch::Sender::new(KnownHead::unread()),
+            head_is_wanted: Notify::new(),
+            shared_pages: SharedPages::default(),
+            all_readers: Caller::anonymous(),
+            catching_up: FairQueue::new(CATCHING_UP, None),
+        }
+    }
+
+    fn open_readers(&self) -> usize {
+        self.head.receiver_count()
+    }
+}

@@ -1,0 +1,196 @@
+//! One open feed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::head::KnownHead;
+use super::page::{FeedEvent, FeedPage, MOST_EVENTS, PageSize};
+use super::{Cursor, Feed, FeedFilter};
+use crate::games::snapshot::moment;
+use crate::games::watchers::WatcherPermit;
+use crate::games::{Error, Result};
+use crate::limits::Caller;
+use crate::telemetry::METRICS;
+
+const BOOKMARK_AFTER: Duration = Duration::from_secs(5);
+/// A reader that is at most this many batches behind shares its pages, and one that is further behind reads its own.
+const NEAR_THE_HEAD: i64 = 16;
+const MOST_BATCHES: usize = 256;
+/// A reader that stops reading keeps two pages. So the more readers there are, the shorter their own pages.
+const EVENTS_AMONG_ALL_READERS: usize = 32_768;
+const FEWEST_EVENTS: usize = 8;
+
+/// Where a feed begins.
+pub(crate) enum FeedStart {
+    Now,
+    Oldest,
+    After(Cursor),
+}
+
+pub(crate) enum FeedItem<'a> {
+    Event(&'a FeedEvent),
+    Bookmark(Cursor),
+}
+
+pub(crate) struct FeedReader {
+    feed: Arc<Feed>,
+    filter: Arc<FeedFilter>,
+    caller: Caller,
+    opened: Instant,
+    heads: watch::Receiver<KnownHead>,
+    page: Arc<FeedPage>,
+    /// How many of the page's events have been sent or filtered out.
+    passed: usize,
+    /// Pages are read in tasks of their own, which go on while a slow caller keeps this reader from being polled.
+    next_page: Option<AbortOnDropHandle<Result<Arc<FeedPage>>>>,
+    /// With `until_current`, the reader closes once it has reached this.
+    last: Option<Cursor>,
+    /// `None` until the first bookmark.
+    last_sent: Option<Instant>,
+    is_closed: bool,
+    _permit: WatcherPermit,
+}
+
+impl FeedReader {
+    /// A cursor that the feed cannot go on from is refused here, before any message.
+    pub(in crate::games) async fn open(
+        feed: Arc<Feed>,
+        start: FeedStart,
+        until_current: bool,
+        filter: FeedFilter,
+        caller: Caller,
+        permit: WatcherPermit,
+    ) -> Result<Self> {
+        let opened = Instant::now();
+        let heads = feed.head.subscribe();
+        feed.head_is_wanted.notify_one();
+        let end = if until_current { feed.current_end().await? } else { feed.read_head().await?.end };
+        let start = match start {
+            FeedStart::Now => end,
+            FeedStart::Oldest => feed.oldest_batch().await?.as_ref().map_or(end, Cursor::before),
+            FeedStart::After(cursor) => feed.batches_after(cursor, 1).await.map(|_| cursor)?,
+        };
+        let mut reader = Self {
+            feed,
+            filter: Arc::new(filter),
+            caller,
+            opened,
+            heads,
+            page: Arc::new(FeedPage::empty(start)),
+            passed: 0,
+            next_page: None,
+            last: until_current.then_some(end),
+            last_sent: None,
+            is_closed: false,
+            _permit: permit,
+        };
+        if start.next_batch() < end.next_batch() {
+            reader.next_page = Some(reader.begin_reading());
+        }
+        Ok(reader)
+    }
+
+    /// Returns `None` after the last bookmark of a feed that was opened with `until_current`.
+    pub(crate) async fn next(&mut self) -> Result<Option<FeedItem<'_>>> {
+        let Some(last_sent) = self.last_sent else { return Ok(Some(self.bookmark())) };
+        loop {
+            let unsent = &self.page.events[self.passed..];
+            if let Some(skipped) = unsent.iter().position(|event| self.filter.wants(event.kind, event.labels())) {
+                self.passed += skipped + 1;
+                self.last_sent = Some(Instant::now());
+                return Ok(self.page.events.get(self.passed - 1).map(FeedItem::Event));
+            }
+            self.passed = self.page.events.len();
+            if self.has_reached_last() {
+                let was_closed = std::mem::replace(&mut self.is_closed, true);
+                return Ok((!was_closed).then(|| self.bookmark()));
+            }
+            tokio::select! {
+                biased;
+                () = sleep_until(last_sent + BOOKMARK_AFTER) => return Ok(Some(self.bookmark())),
+                turned = self.turn_page() => turned?,
+            }
+        }
+    }
+
+    fn bookmark(&mut self) -> FeedItem<'static> {
+        self.last_sent = Some(Instant::now());
+        FeedItem::Bookmark(self.page.end)
+    }
+
+    fn has_reached_last(&self) -> bool {
+        self.last.is_some_and(|last| self.page.end.next_batch() >= last.next_batch())
+    }
+
+    /// Waits for the next page, and goes on to it. If this is cancelled, nothing is lost.
+    async fn turn_page(&mut self) -> Result<()> {
+        let reading = match &mut self.next_page {
+            Some(reading) => reading,
+            None => {
+                self.until_there_is_more().await;
+                let reading = self.begin_reading();
+                self.next_page.insert(reading)
+            }
+        };
+        let page = reading.await;
+        self.next_page = None;
+        self.page = page.map_err(Error::Interrupted)??;
+        self.passed = 0;
+        if self.is_far_behind() && !self.has_reached_last() {
+            // The store reads the page after this one while this one is being sent.
+            self.next_page = Some(self.begin_reading());
+        }
+        if let Some(published) = self.page.published {
+            METRICS.feed_reader_lag_seconds.observe(moment(self.feed.store.now().await? - published).as_secs_f64());
+        }
+        Ok(())
+    }
+
+    /// Waits until the feed's end is not where this reader is. It may also be behind it, after a restore or a failover.
+    async fn until_there_is_more(&mut self) {
+        let FeedPage { end, read, batches_used, .. } = *self.page;
+        if !end.is_between_batches() {
+            return;
+        }
+        // A head that is older than the page says little. It is believed only if it is ahead, and the page was not empty.
+        let differs = |head: &KnownHead| {
+            let is_ahead = head.end.next_batch() > end.next_batch() && batches_used > 0;
+            head.end != end && (head.asked > read || is_ahead)
+        };
+        let _ = self.heads.wait_for(differs).await;
+    }
+
+    fn is_far_behind(&self) -> bool {
+        self.heads.borrow().end.next_batch() - self.page.end.next_batch() > NEAR_THE_HEAD
+    }
+
+    fn begin_reading(&self) -> AbortOnDropHandle<Result<Arc<FeedPage>>> {
+        let feed = self.feed.clone();
+        let after = self.page.end;
+        if !self.is_far_behind() {
+            let opened = self.opened;
+            return AbortOnDropHandle::new(tokio::spawn(async move {
+                // Readers with any filters share this page, so it has every event.
+                let everything = FeedFilter::default();
+                let size = PageSize { events: MOST_EVENTS, batches: NEAR_THE_HEAD as usize };
+                let read = feed.read_page(after, &everything, size, &feed.all_readers);
+                feed.shared_pages.get_or_read(after, opened, read).await
+            }));
+        }
+        let size = PageSize {
+            events: (EVENTS_AMONG_ALL_READERS / feed.open_readers().max(1)).clamp(FEWEST_EVENTS, MOST_EVENTS),
+            // How many batches fill a page depends on the filter and on the load, so it is judged by the last page.
+            batches: (2 * self.page.batches_used).clamp(2, MOST_BATCHES),
+        };
+        let filter = self.filter.clone();
+        let caller = self.caller.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let _permit = feed.catching_up.acquire(&caller).await;
+            feed.read_page(after, &filter, size, &caller).await.map(Arc::new)
+        }))
+    }
+}

@@ -1,0 +1,65 @@
+//! The stored form of the feed's events. It is part of the store's format, and PostgreSQL's statements write it too.
+//!
+//! An event is ten bytes: its kind, six for the game's key, and three for the revision, both big-endian. A deleted game
+//! can no longer be looked up, so its event has the length of its id in place of a revision, and then the id.
+
+use super::{Key, Result, StoreError};
+
+const EVENT_BYTES: usize = 10;
+
+/// The numbers are stored, and never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EventKind {
+    Started = 1,
+    Changed = 2,
+    Ended = 3,
+    Labelled = 4,
+    Deleted = 5,
+}
+
+/// One committed change. It names a revision, and holds no copy of it.
+pub(crate) enum StoredEvent<'a> {
+    Revision { kind: EventKind, key: Key, revision: i32 },
+    Deletion { key: Key, id: &'a str },
+}
+
+impl<'a> StoredEvent<'a> {
+    pub(crate) const fn kind(&self) -> EventKind {
+        match self {
+            Self::Revision { kind, .. } => *kind,
+            Self::Deletion { .. } => EventKind::Deleted,
+        }
+    }
+
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        let (key, number, id) = match *self {
+            Self::Revision { key, revision, .. } => (key, revision as u32, ""),
+            Self::Deletion { key, id } => (key, id.len() as u32, id),
+        };
+        out.push(self.kind() as u8);
+        out.extend_from_slice(&key.to_be_bytes()[2..]);
+        out.extend_from_slice(&number.to_be_bytes()[1..]);
+        out.extend_from_slice(id.as_bytes());
+    }
+
+    /// Takes one event off the front of `bytes`.
+    pub(crate) fn read(bytes: &mut &'a [u8]) -> Result<Self> {
+        let (&event, rest) = bytes.split_first_chunk::<EVENT_BYTES>().ok_or(StoreError::Damaged)?;
+        *bytes = rest;
+        let big_endian = |digits: &[u8]| digits.iter().fold(0, |number, digit| number << 8 | i64::from(*digit));
+        let key = big_endian(&event[1..7]);
+        let number = big_endian(&event[7..]);
+        let kind = match event[0] {
+            1 => EventKind::Started,
+            2 => EventKind::Changed,
+            3 => EventKind::Ended,
+            4 => EventKind::Labelled,
+            5 => {
+                let id = bytes.split_off(..number as usize).and_then(|id| str::from_utf8(id).ok());
+                return Ok(Self::Deletion { key, id: id.ok_or(StoreError::Damaged)? });
+            }
+            _ => return Err(StoreError::Damaged),
+        };
+        Ok(Self::Revision { kind, key, revision: number as i32 })
+    }
+}
