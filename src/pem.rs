@@ -55,7 +55,7 @@ fn key_in(text: &str, setting: &str, path: &Path) -> Result<PrivateKeyDer<'stati
         .map_err(|_| fault(setting, path, "it holds no unencrypted PEM private key"))
 }
 
-/// Of `certificates`, which were read from `path`.
+/// Makes trust anchors of `certificates`. `path` is where they were read from, for an error to name.
 pub(crate) fn roots(
     setting: &str,
     path: &Path,
@@ -72,7 +72,7 @@ pub(crate) fn roots(
 pub(crate) struct Identity {
     pub(crate) chain: Vec<CertificateDer<'static>>,
     pub(crate) key: PrivateKeyDer<'static>,
-    /// tonic takes only the text.
+    /// The same again as PEM text, which is the only form that tonic takes.
     as_text: tonic::transport::Identity,
 }
 

@@ -35,7 +35,7 @@ pub(crate) enum Check {
 pub(crate) struct Trust {
     check: Check,
     roots: RootCertStore,
-    /// The roots again, if the operator chose them. The system's get no leniency.
+    /// The same roots as certificates, if the operator chose them. Only those get the exceptions described above.
     chosen: Vec<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }

@@ -20,7 +20,7 @@ pub(crate) struct Call {
 }
 
 /// A call's request, in protobuf whichever format it came in.
-pub(crate) enum Input {
+pub(crate) enum HandlerInput {
     Message(Bytes),
     Stream(Box<dyn RequestStream>),
 }
@@ -31,7 +31,7 @@ pub(crate) trait RequestStream: Send {
     fn next(&mut self, kept_bytes: usize) -> BoxFuture<'_, Result<Option<Bytes>>>;
 }
 
-pub(crate) enum Output {
+pub(crate) enum HandlerOutput {
     Reply(Box<dyn Reply>),
     Stream(Replies<Box<dyn Reply>>),
 }
@@ -40,7 +40,7 @@ pub(crate) enum Output {
 ///
 /// Decoding is a step apart because the server may decode a long request on the thread pool, and then run the handler
 /// on the connection's thread.
-pub(crate) type Handler = BoxFuture<'static, Result<Output>>;
+pub(crate) type Handler = BoxFuture<'static, Result<HandlerOutput>>;
 
 /// A request that can be read from protobuf.
 pub(crate) trait Decode: Sized {
@@ -60,7 +60,7 @@ impl Decode for EncodedList {
 }
 
 /// Each method makes the handler for one shape of RPC.
-impl Input {
+impl HandlerInput {
     /// One request and one reply, with nothing to wait for.
     pub(crate) fn computed<Q, R>(self, compute: fn(&Q) -> Result<R>) -> Result<Handler>
     where
@@ -77,7 +77,7 @@ impl Input {
         R: Reply,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        Ok(handle(self.decode()?).map_ok(|reply| Output::Reply(Box::new(reply))).boxed())
+        Ok(handle(self.decode()?).map_ok(|reply| HandlerOutput::Reply(Box::new(reply))).boxed())
     }
 
     /// One request, and a stream of replies.
@@ -87,7 +87,7 @@ impl Input {
         R: Reply,
         F: Future<Output = Result<Replies<R>>> + Send + 'static,
     {
-        Ok(handle(self.decode()?).map_ok(Output::of_stream).boxed())
+        Ok(handle(self.decode()?).map_ok(HandlerOutput::of_stream).boxed())
     }
 
     /// A stream each way.
@@ -96,7 +96,7 @@ impl Input {
         handle: impl FnOnce(Box<dyn RequestStream>) -> Replies<R>,
     ) -> Result<Handler> {
         let Self::Stream(requests) = self else { return Err(wrong_shape()) };
-        Ok(std::future::ready(Ok(Output::of_stream(handle(requests)))).boxed())
+        Ok(std::future::ready(Ok(HandlerOutput::of_stream(handle(requests)))).boxed())
     }
 
     fn decode<Q: Decode>(self) -> Result<Q> {
@@ -105,7 +105,7 @@ impl Input {
     }
 }
 
-impl Output {
+impl HandlerOutput {
     fn of_stream<R: Reply>(replies: Replies<R>) -> Self {
         Self::Stream(replies.map_ok(|reply| Box::new(reply) as Box<dyn Reply>).boxed())
     }

@@ -1,4 +1,4 @@
-//! Wire values to ours, with errors that name the field.
+//! Converts the schema's values to our own, with errors that name the field.
 
 use std::fmt::Display;
 
@@ -74,12 +74,12 @@ pub(super) fn position(ruleset: Ruleset, fen: &str) -> Result<Position> {
 /// The game that a request's three position fields describe.
 #[inline]
 pub(super) fn game(ruleset_number: i32, fen: &str, history: &[String]) -> Result<Game> {
-    replay(position(ruleset(ruleset_number)?, fen)?, history, |_| {})
+    play_history(position(ruleset(ruleset_number)?, fen)?, history, |_| {})
 }
 
-/// Shows `each` move of the history.
+/// Plays the history from `initial`, and calls `each` with every move.
 #[inline]
-pub(super) fn replay(initial: Position, history: &[String], mut each: impl FnMut(Move)) -> Result<Game> {
+pub(super) fn play_history(initial: Position, history: &[String], mut each: impl FnMut(Move)) -> Result<Game> {
     let mut game = Game::new(initial);
     for (index, text) in history.iter().enumerate() {
         let played = history_move(game.position(), index, text)?;

@@ -16,7 +16,7 @@ mod times;
 
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub(crate) use games::{FeedReply, GameService, StoreLimits};
-pub(crate) use handler::{Call, Handler, Input, Output, RequestStream};
+pub(crate) use handler::{Call, Handler, HandlerInput, HandlerOutput, RequestStream};
 pub(crate) use methods::{Cost, Method, Rpc, Scope, Shape};
 pub(crate) use reply::{Reply, StandardReply};
 pub(crate) use rules::RulesService;

@@ -9,7 +9,7 @@ use crate::engine::Reason;
 use crate::proto::RejectionReason;
 use crate::telemetry::METRICS;
 
-/// By the reason's number on the wire: a look-up by name would cost as much as judging the move.
+/// Indexed by the reason's number in the schema, because a look-up by name would cost as much as judging the move.
 static COUNTERS: LazyLock<Vec<IntCounter>> = LazyLock::new(|| {
     let reasons = (1..).map_while(|number| RejectionReason::try_from(number).ok());
     reasons.map(|reason| METRICS.refusals.with_label_values(&[without_prefix(reason)])).collect()

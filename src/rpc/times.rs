@@ -21,7 +21,7 @@ pub(super) fn timestamp(micros: i64) -> Timestamp {
     Timestamp { seconds: micros.div_euclid(MICROS_A_SECOND), nanos: micros.rem_euclid(MICROS_A_SECOND) as i32 * 1000 }
 }
 
-/// The first microsecond that is not before it.
+/// In microseconds, rounded up.
 pub(super) fn read_timestamp(field: &str, time: Option<Timestamp>) -> Result<Option<i64>> {
     let Some(Timestamp { seconds, nanos }) = time else { return Ok(None) };
     if !NANOS.contains(&nanos) {

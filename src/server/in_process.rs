@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Error;
-use super::call::{Admission, Server};
+use super::call::{Admission, ServerContext};
 use super::health::Health;
 use super::protocols::Origins;
 use super::services;
@@ -34,7 +34,7 @@ impl Local {
         Ok(Self::serving(server, games))
     }
 
-    async fn server() -> Result<(Server, Arc<Games>), String> {
+    async fn server() -> Result<(ServerContext, Arc<Games>), String> {
         let store =
             StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
         let pool = ThreadPool::new(Handle::current(), Duration::MAX);
@@ -44,10 +44,10 @@ impl Local {
         let dispatch =
             Box::new(services::dispatcher(games.clone(), health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?);
         let stopping = CancellationToken::new();
-        Ok((Server { dispatch, tokens: None, pool, tracer: Tracer::default(), stopping }, games))
+        Ok((ServerContext { dispatch, tokens: None, pool, tracer: Tracer::default(), stopping }, games))
     }
 
-    fn serving(server: Server, games: Arc<Games>) -> Self {
+    fn serving(server: ServerContext, games: Arc<Games>) -> Self {
         let upkeep = async move {
             tokio::join!(games.keep_time(), games.feed().keep_moving());
         };
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
     use crate::proto::rules_service_client::RulesServiceClient;
     use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidatePgnRequest};
-    use crate::rpc::Output;
+    use crate::rpc::HandlerOutput;
 
     /// No input is known to cause a panic, so some are planted behind the pipeline.
     #[tokio::test]
@@ -95,7 +95,7 @@ mod tests {
             "ValidatePgn" => Ok(Box::pin(async { panic!("planted in a call") })),
             "StreamPgn" => {
                 let replies = stream::poll_fn(|_| panic!("planted in a stream"));
-                Ok(Box::pin(async { Ok(Output::Stream(Box::pin(replies))) }))
+                Ok(Box::pin(async { Ok(HandlerOutput::Stream(Box::pin(replies))) }))
             }
             _ => dispatch(call, input),
         });

@@ -25,7 +25,7 @@ use crate::rpc::StoreLimits;
 use crate::store::{StoreAddress, StoreSettings};
 use crate::telemetry::Telemetry;
 use access::{tls, tokens};
-use call::Server;
+use call::ServerContext;
 use health::Health;
 pub use in_process::Local;
 use protocols::Origins;
@@ -89,8 +89,13 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
     let dispatch =
         Box::new(services::dispatcher(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone())?);
-    let server =
-        Server { dispatch, tokens, pool: threads.pool(), tracer: telemetry.tracer(), stopping: stopping.clone() };
+    let server = ServerContext {
+        dispatch,
+        tokens,
+        pool: threads.pool(),
+        tracer: telemetry.tracer(),
+        stopping: stopping.clone(),
+    };
     let origins = Origins::new(&settings.cors_origin, !settings.may_leave_loopback());
     let connections = Arc::new(Connections::new(server, origins, tls, settings.connection_limits()));
 

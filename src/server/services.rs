@@ -9,7 +9,7 @@ use super::openapi;
 use super::reflection::Reflection;
 use crate::games::Games;
 use crate::limits::ThreadPool;
-use crate::rpc::{self, Call, GameService, Handler, Input, Rpc, RulesService, StoreLimits};
+use crate::rpc::{self, Call, GameService, Handler, HandlerInput, Rpc, RulesService, StoreLimits};
 
 /// Every write under way is a task of `writes`.
 pub(super) fn dispatcher(
@@ -18,11 +18,11 @@ pub(super) fn dispatcher(
     pool: &ThreadPool,
     limits: StoreLimits,
     writes: TaskTracker,
-) -> Result<impl Fn(Call, Input) -> rpc::Result<Handler> + Send + Sync + use<>, String> {
+) -> Result<impl Fn(Call, HandlerInput) -> rpc::Result<Handler> + Send + Sync + use<>, String> {
     let rules = RulesService::new(pool.clone());
     let games = GameService::new(games, pool.clone(), limits, writes);
     let reflection = Reflection::new()?;
-    Ok(move |call: Call, input: Input| match call.method.rpc {
+    Ok(move |call: Call, input: HandlerInput| match call.method.rpc {
         Rpc::Rules(rpc) => rules.handler(rpc, call, input),
         Rpc::Games(rpc) => games.handler(rpc, call, input),
         Rpc::HealthCheck => input.unary(|request| std::future::ready(health.check(&request))),

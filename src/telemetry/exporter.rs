@@ -32,8 +32,8 @@ pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<SpanQueue>)>, Str
     let resource = resource();
     let mut protocols = protocols(&endpoint)?;
     protocols.iter_mut().for_each(|protocol| protocol.set_resource(&resource));
-    let sender = Sender { protocols, working: OnceLock::new() };
-    let exporter = Exporter { sender: Arc::new(sender), queue: queue.clone(), runtime: Handle::current() };
+    let delivery = Delivery { protocols, working: OnceLock::new() };
+    let exporter = Exporter { delivery: Arc::new(delivery), queue: queue.clone(), runtime: Handle::current() };
     let processor = Counting { batches: BatchSpanProcessor::builder(exporter).build(), queue: queue.clone() };
     Ok(Some((SdkTracerProvider::builder().with_resource(resource).with_span_processor(processor).build(), queue)))
 }
@@ -82,13 +82,13 @@ impl SpanProcessor for Counting {
 }
 
 #[derive(Debug)]
-struct Sender {
+struct Delivery {
     protocols: Vec<opentelemetry_otlp::SpanExporter>,
     /// Which of them the collector has accepted. Until one has been, each batch is sent in all.
     working: OnceLock<usize>,
 }
 
-impl Sender {
+impl Delivery {
     async fn send(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         if let Some(working) = self.working.get().and_then(|place| self.protocols.get(*place)) {
             return working.export(batch).await;
@@ -105,7 +105,7 @@ impl Sender {
 
 #[derive(Debug)]
 struct Exporter {
-    sender: Arc<Sender>,
+    delivery: Arc<Delivery>,
     queue: Arc<SpanQueue>,
     /// The SDK exports from a plain thread, and both protocols need tokio.
     runtime: Handle,
@@ -114,9 +114,9 @@ struct Exporter {
 impl SpanExporter for Exporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let spans = batch.len();
-        let sender = self.sender.clone();
+        let delivery = self.delivery.clone();
         self.queue.length.fetch_sub(spans, Relaxed);
-        let sent = self.runtime.spawn(async move { sender.send(batch).await }).await;
+        let sent = self.runtime.spawn(async move { delivery.send(batch).await }).await;
         if let Err(error) = sent.unwrap_or(Err(OTelSdkError::AlreadyShutdown)) {
             self.queue.dropped.inc_by(spans as u64);
             let cause = if matches!(error, OTelSdkError::Timeout(_)) {

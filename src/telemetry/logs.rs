@@ -16,7 +16,7 @@ use super::metrics::METRICS;
 const QUEUED_LINES: usize = 16_384;
 /// A pipe keeps a write of this size whole, even if other processes share it.
 const WRITE_BYTES: usize = 4096;
-/// While the writer rests, lines gather, and no call pays for waking it.
+/// The writer sleeps this long whenever its queue is empty. Lines gather meanwhile, and no call has to wake it.
 const REST: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -69,7 +69,7 @@ fn count_dropped(lines: usize) {
     METRICS.dropped.with_label_values(&["log"]).inc_by(lines as u64);
 }
 
-/// Takes a line a write, sends several at once, and counts those that standard error refuses.
+/// Each write to it is one line. It sends several lines at once, and counts those that standard error refuses.
 #[derive(Default)]
 struct Stderr {
     lines: Vec<u8>,

@@ -43,16 +43,15 @@ impl Fetched {
 
     /// The status and any reason, such as `400 INVALID_FIELD`, whether the call was unary or a stream.
     pub fn verdict(&self) -> String {
-        let reason = match self.header("content-type").starts_with("application/connect+") {
-            true => {
-                let (flag, end) = self.frames().pop().unwrap();
-                assert_eq!(flag, 2);
-                serde_json::from_slice::<Value>(end).unwrap()["metadata"]["chess-reason"][0]
-                    .as_str()
-                    .unwrap_or("")
-                    .to_owned()
-            }
-            false => self.header("chess-reason"),
+        let reason = if self.header("content-type").starts_with("application/connect+") {
+            let (flag, end) = self.frames().pop().unwrap();
+            assert_eq!(flag, 2);
+            serde_json::from_slice::<Value>(end).unwrap()["metadata"]["chess-reason"][0]
+                .as_str()
+                .unwrap_or("")
+                .to_owned()
+        } else {
+            self.header("chess-reason")
         };
         format!("{} {reason}", self.status).trim_end().to_owned()
     }
@@ -64,10 +63,11 @@ pub fn curl(server: &Server, path: &str, options: &[&str], body: Option<&[u8]>) 
     curl.args(["--disable", "--silent", "--globoff", "--noproxy", "*", "--max-time", "60"]);
     curl.args(["--write-out", "%{stderr}%{response_code} %{header_json}", &format!("http://{}{path}", server.address)]);
     for option in options {
-        match option.starts_with('-') {
-            true => curl.args(option.splitn(2, ' ')),
-            false => curl.args(["--header", option]),
-        };
+        if option.starts_with('-') {
+            curl.args(option.splitn(2, ' '));
+        } else {
+            curl.args(["--header", option]);
+        }
     }
     curl.args(body.iter().flat_map(|_| ["--data-binary", "@-"]));
     let mut child = curl.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("curl");

@@ -3,12 +3,12 @@ use super::*;
 const MIB: usize = 1 << 20;
 
 /// A connection that is its own caller.
-struct Client {
+struct Connection {
     account: Arc<Account>,
     caller: Caller,
 }
 
-impl Client {
+impl Connection {
     fn new(budgets: &Arc<Budgets>) -> Self {
         Self { account: Arc::new(Account::new(budgets.clone())), caller: Caller::anonymous() }
     }
@@ -31,34 +31,34 @@ fn budgets(limit: usize) -> Arc<Budgets> {
 #[test]
 fn a_heavy_caller_is_refused_while_a_light_one_still_fits() {
     let budgets = budgets(64 * MIB);
-    let heavy = Client::new(&budgets);
+    let heavy = Connection::new(&budgets);
     let held = heavy.fill(Purpose::Request, 4 * MIB);
     // A caller must leave free half of what it holds, and twice the request: 1.5 × 36 + 8 fits, and 1.5 × 40 + 8 not.
     assert_eq!(held.len(), 10);
-    assert!(Client::new(&budgets).reserve(Purpose::Request, 4 * MIB).is_some());
+    assert!(Connection::new(&budgets).reserve(Purpose::Request, 4 * MIB).is_some());
 }
 
 #[test]
 fn a_few_small_calls_fit_in_any_budget() {
-    let client = Client::new(&budgets(1));
-    assert!(client.reserve(Purpose::Request, SMALL_MESSAGE_BYTES + 1).is_none());
-    assert_eq!(client.fill(Purpose::Request, SMALL_MESSAGE_BYTES).len(), FEW_CALLS);
+    let connection = Connection::new(&budgets(1));
+    assert!(connection.reserve(Purpose::Request, SMALL_MESSAGE_BYTES + 1).is_none());
+    assert_eq!(connection.fill(Purpose::Request, SMALL_MESSAGE_BYTES).len(), FEW_CALLS);
 }
 
 #[test]
 fn uploads_leave_more_room_than_requests() {
-    let client = Client::new(&budgets(64 * MIB));
-    let uploads = client.fill(Purpose::Upload, 4 * MIB);
+    let connection = Connection::new(&budgets(64 * MIB));
+    let uploads = connection.fill(Purpose::Upload, 4 * MIB);
     assert_eq!(uploads.len(), 7);
-    assert!(client.reserve(Purpose::Request, 4 * MIB).is_some());
+    assert!(connection.reserve(Purpose::Request, 4 * MIB).is_some());
 }
 
 #[test]
 fn replies_and_probes_do_not_share_the_budget_of_requests() {
     let budgets = budgets(MIB);
-    let client = Client::new(&budgets);
-    let mut requests = client.fill(Purpose::Request, 100 << 10);
-    assert!(Client::new(&budgets).reserve(Purpose::Probe, MIB).is_some());
+    let connection = Connection::new(&budgets);
+    let mut requests = connection.fill(Purpose::Request, 100 << 10);
+    assert!(Connection::new(&budgets).reserve(Purpose::Probe, MIB).is_some());
     // The first reply is let through although it is larger than the budget, and then the budget is full.
     assert!(requests[0].switch_to_reply(6 * MIB).is_ok());
     assert!(requests[1].switch_to_reply(100 << 10).is_err());
@@ -68,18 +68,19 @@ fn replies_and_probes_do_not_share_the_budget_of_requests() {
 #[test]
 fn every_byte_is_given_back() {
     let budgets = budgets(MIB);
-    let client = Client::new(&budgets);
-    let used =
-        || [&budgets.requests.used, &budgets.replies.used, client.caller.reserved_bytes()].map(|it| it.load(Relaxed));
-    let mut reservation = client.reserve(Purpose::Request, 100 << 10).unwrap();
+    let connection = Connection::new(&budgets);
+    let used = || {
+        [&budgets.requests.used, &budgets.replies.used, connection.caller.reserved_bytes()].map(|it| it.load(Relaxed))
+    };
+    let mut reservation = connection.reserve(Purpose::Request, 100 << 10).unwrap();
     assert!(reservation.grow_to(2 * MIB).is_err());
     assert_eq!(used(), [102 << 10, 0, 102 << 10]);
     reservation.shrink_to(10 << 10);
     assert_eq!(used(), [12 << 10, 0, 12 << 10]);
     assert!(reservation.switch_to_reply(50 << 10).is_ok());
     assert_eq!(used(), [0, 52 << 10, 52 << 10]);
-    assert!(!client.account.is_idle());
+    assert!(!connection.account.is_idle());
     drop(reservation);
     assert_eq!(used(), [0, 0, 0]);
-    assert!(client.account.is_idle());
+    assert!(connection.account.is_idle());
 }

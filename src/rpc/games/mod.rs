@@ -15,7 +15,7 @@ use std::sync::Arc;
 use tokio_util::task::TaskTracker;
 
 use super::methods::GamesRpc;
-use super::{Call, Cost, Handler, Input, Result};
+use super::{Call, Cost, Handler, HandlerInput, Result};
 use crate::games::{Arrival, Games};
 use crate::limits::ThreadPool;
 use crate::proto;
@@ -40,7 +40,7 @@ impl GameService {
         Self(Arc::new(Shared { games, pool, queues: StoreQueues::new(limits), writes }))
     }
 
-    pub(crate) fn handler(&self, rpc: GamesRpc, call: Call, input: Input) -> Result<Handler> {
+    pub(crate) fn handler(&self, rpc: GamesRpc, call: Call, input: HandlerInput) -> Result<Handler> {
         let shared = self.0.clone();
         let cost = call.method.cost;
         match rpc {
@@ -77,7 +77,7 @@ impl GameService {
     }
 }
 
-fn checked_change<Q: writes::Checked>(shared: Arc<Shared>, call: Call, input: Input) -> Result<Handler> {
+fn checked_change<Q: writes::Checked>(shared: Arc<Shared>, call: Call, input: HandlerInput) -> Result<Handler> {
     input.unary(|request: Q| {
         let arrival = Arrival::now();
         queued(shared, call, Cost::Write, request, |shared, log, request| {

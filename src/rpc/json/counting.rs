@@ -7,7 +7,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use crate::rpc::{CallError, Method, Result};
 use crate::text::excerpt;
 
-/// A shorter request cannot come near the limits that only JSON has, and its lists are counted in binary.
+/// A shorter request cannot come near the limits that only JSON has. Its lists are counted later, in protobuf.
 const SHORT_BYTES: usize = 2 << 10;
 const MAX_VALUES: usize = 500_000;
 const MAX_OBJECTS: usize = 101_000;
@@ -19,7 +19,7 @@ pub(super) fn check(method: &Method, json: &[u8]) -> Result<()> {
         return Ok(());
     }
     let mut count = Counter { method, field: "request".to_owned(), depth: 0, values: 0, objects: 0, exceeded: None };
-    // What is no JSON is refused, with its place, when it is read.
+    // A syntax error is ignored here. Reading the request reports it, with its place.
     let _ = (&mut count).deserialize(&mut serde_json::Deserializer::from_slice(json));
     let exceeded =
         |(most, what)| CallError::over_limit(&count.field, format_args!("it has more {what} than the limit of {most}"));

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::methods::RulesRpc;
-use super::{Call, Handler, Input, Result, batch};
+use super::{Call, Handler, HandlerInput, Result, batch};
 use crate::limits::ThreadPool;
 use helpmates::{Question, Searches};
 
@@ -31,7 +31,7 @@ impl RulesService {
         Self { pool, searches, room_for_long_games }
     }
 
-    pub(crate) fn handler(&self, rpc: RulesRpc, call: Call, input: Input) -> Result<Handler> {
+    pub(crate) fn handler(&self, rpc: RulesRpc, call: Call, input: HandlerInput) -> Result<Handler> {
         match rpc {
             RulesRpc::ValidateMove => input.computed(positions::validate_move),
             RulesRpc::AnalyzePosition => input.computed(positions::analyze),

@@ -7,7 +7,7 @@ use crate::text::{is_blank, quoted};
 pub(super) fn render(request: &RenderBoardRequest) -> Result<RenderBoardResponse> {
     let initial = input::position(input::ruleset(request.ruleset)?, &request.fen)?;
     let mut last_move = None;
-    let game = input::replay(initial, &request.history, |played| last_move = Some(played))?;
+    let game = input::play_history(initial, &request.history, |played| last_move = Some(played))?;
     let mark = |(index, name): (usize, &String)| input::square(format_args!("marks[{index}]"), name);
     let picture = Picture {
         position: *game.position(),

@@ -26,7 +26,7 @@ pub(super) fn validate_move(request: &ValidateMoveRequest) -> Result<ValidateMov
 pub(super) fn analyze(request: &AnalyzePositionRequest) -> Result<AnalyzePositionResponse> {
     let initial = input::position(input::ruleset(request.ruleset)?, &request.fen)?;
     let mut moves = Vec::new();
-    let game = input::replay(initial, &request.history, |played| moves.push(played))?;
+    let game = input::play_history(initial, &request.history, |played| moves.push(played))?;
     let position = game.position();
     let board = game.position().board();
     let attackers = match request.square.as_str() {

@@ -18,7 +18,7 @@ impl<T: Send + Sync + 'static> Reloaded<T> {
         files: Vec<PathBuf>,
         load: impl Fn() -> Result<T, String> + Send + 'static,
     ) -> Result<Arc<Self>, String> {
-        // A pipe can be read only once.
+        // A pipe can be read only once, so only regular files are followed.
         let loaded = files.iter().all(|file| file.is_file()).then(|| contents(&files));
         let value = Arc::new(Self(RwLock::new(Arc::new(load()?))));
         if let Some(loaded) = loaded {
@@ -38,7 +38,7 @@ impl<T: Send + Sync + 'static> Reloaded<T> {
 
 type Contents = Vec<Result<String, String>>;
 
-/// Contents, not times: a secret is often swapped in by a link, with its time kept.
+/// Changes are found by content, because a secret is often swapped in by a link and keeps its modification time.
 fn contents(files: &[PathBuf]) -> Contents {
     files.iter().map(|file| read_text("", file)).collect()
 }
@@ -54,8 +54,9 @@ fn follow<T>(
     loop {
         std::thread::sleep(INTERVAL);
         let Some(value) = value.upgrade() else { return };
-        // Only files that have stood still, and still do after loading, are not half written.
-        if std::mem::replace(&mut seen, contents(files)) != seen || seen == loaded {
+        // A file may be half written. So it is used only if it was the same a moment ago, and still is after loading.
+        let seen_before = std::mem::replace(&mut seen, contents(files));
+        if seen != seen_before || seen == loaded {
             continue;
         }
         match load() {

@@ -13,7 +13,7 @@ mod response;
 mod send_timeout;
 mod steps;
 
-pub(super) use peer::{Admission, Peer, Server};
+pub(super) use peer::{Admission, Peer, ServerContext};
 pub(super) use pipeline::answer;
 pub(super) use protocol::{CallFormat, Format, Payload, Protocol, RequestSource};
 pub(super) use request::STREAM_WINDOW_BYTES;

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use crate::limits::{Account, Caller, ThreadPool};
-use crate::rpc::{Call, Handler, Input, Result};
+use crate::rpc::{Call, Handler, HandlerInput, Result};
 use crate::server::access::Reloaded;
 use crate::server::access::tokens::Tokens;
 use crate::telemetry::Tracer;
 
 /// Decodes a call's request, and gives the handler of its RPC.
-type Dispatcher = Box<dyn Fn(Call, Input) -> Result<Handler> + Send + Sync>;
+type Dispatcher = Box<dyn Fn(Call, HandlerInput) -> Result<Handler> + Send + Sync>;
 
 /// What the calls of all connections share.
-pub(in crate::server) struct Server {
+pub(in crate::server) struct ServerContext {
     pub(in crate::server) dispatch: Dispatcher,
     /// With `None`, no call needs a token.
     pub(in crate::server) tokens: Option<Arc<Reloaded<Tokens>>>,
@@ -35,7 +35,7 @@ pub(in crate::server) enum Admission {
 
 /// What the calls of one connection share.
 pub(in crate::server) struct Peer {
-    pub(in crate::server) server: Arc<Server>,
+    pub(in crate::server) server: Arc<ServerContext>,
     pub(in crate::server) admission: Admission,
     pub(in crate::server) account: Arc<Account>,
     /// Calls without a token are charged to this caller.

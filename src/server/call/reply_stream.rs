@@ -39,7 +39,7 @@ pub(super) struct ReplyStream {
 }
 
 /// A stream that is being sent.
-struct Sender {
+struct OpenStream {
     stream: Box<ReplyStream>,
     meter: Meter,
     /// Whether the reservation is for the bytes that were sent last. Short ones are not charged.
@@ -51,23 +51,23 @@ struct Sender {
 impl ReplyStream {
     /// The frames of the response's body. `meter` runs until the stream ends.
     pub(super) fn into_frames(self: Box<Self>, meter: Meter) -> BoxStream<'static, Frame<Bytes>> {
-        let sender = Box::new(Sender { stream: self, meter, holds_long_batch: false, ending: None });
-        let frames = stream::unfold(Some(sender), |sender| async move {
-            let mut sender = sender?;
-            let next = AssertUnwindSafe(sender.next_bytes()).catch_unwind().await;
+        let open = Box::new(OpenStream { stream: self, meter, holds_long_batch: false, ending: None });
+        let frames = stream::unfold(Some(open), |open| async move {
+            let mut open = open?;
+            let next = AssertUnwindSafe(open.next_bytes()).catch_unwind().await;
             let error = match next.unwrap_or_else(|panic| Err(CallError::panicked(panic))) {
-                Ok(Some(bytes)) => return Some((Frame::data(bytes), Some(sender))),
+                Ok(Some(bytes)) => return Some((Frame::data(bytes), Some(open))),
                 Ok(None) => None,
                 Err(error) => Some(error),
             };
-            sender.meter.finish(error.as_ref());
-            Some((sender.stream.encoder.protocol.last_frame(error)?, None))
+            open.meter.finish(error.as_ref());
+            Some((open.stream.encoder.protocol.last_frame(error)?, None))
         });
         frames.boxed()
     }
 }
 
-impl Sender {
+impl OpenStream {
     /// Returns `None` when the stream has ended well.
     async fn next_bytes(&mut self) -> Result<Option<Bytes>> {
         if std::mem::take(&mut self.holds_long_batch) {

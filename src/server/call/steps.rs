@@ -14,7 +14,7 @@ use super::protocol::{CallFormat, Protocol, RequestSource};
 use super::reply_stream::ReplyStream;
 use super::request::{self, RequestReader, SHORT_REQUEST_BYTES};
 use crate::limits::{Caller, Purpose, Reservation};
-use crate::rpc::{Call, CallError, Cost, Handler, Input, Method, Output, Replies, Reply, Result, Shape};
+use crate::rpc::{Call, CallError, Cost, Handler, HandlerInput, HandlerOutput, Method, Replies, Reply, Result, Shape};
 use crate::server::access::tokens::Credential;
 use crate::telemetry::Limit;
 
@@ -77,7 +77,7 @@ impl AdmittedCall {
     }
 
     /// Step 2: receives the request, and turns it into protobuf. A stream's requests are read later, one by one.
-    pub(super) async fn read(&mut self, body: Body) -> Result<Input> {
+    pub(super) async fn read(&mut self, body: Body) -> Result<HandlerInput> {
         let pool = &self.peer.server.pool;
         let mut reader = RequestReader::new(body, self.method);
         let payload = match &self.format.source {
@@ -86,7 +86,7 @@ impl AdmittedCall {
                 let for_replies = self.peer.account.reserve(self.caller().clone(), Purpose::Reply);
                 let for_requests = std::mem::replace(&mut self.reservation, for_replies);
                 let requests = reader.into_stream(for_requests, *may_be_gzipped, self.format.format, pool.clone());
-                return Ok(Input::Stream(Box::new(requests)));
+                return Ok(HandlerInput::Stream(Box::new(requests)));
             }
             RequestSource::Envelopes { may_be_gzipped } => {
                 reader.only_message(*may_be_gzipped, &mut self.reservation, pool).await?
@@ -98,11 +98,11 @@ impl AdmittedCall {
             }
         };
         let message = request::to_protobuf(payload, self.format.format, self.method, &mut self.reservation, pool);
-        Ok(Input::Message(message.await?))
+        Ok(HandlerInput::Message(message.await?))
     }
 
     /// Step 3: decodes the request, and runs its RPC's handler.
-    pub(super) async fn dispatch(&self, context: Call, input: Input) -> Result<Output> {
+    pub(super) async fn dispatch(&self, context: Call, input: HandlerInput) -> Result<HandlerOutput> {
         // A caller who has stopped waiting must not have its change made.
         if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(CallError::deadline_passed());
@@ -119,11 +119,11 @@ impl AdmittedCall {
     }
 
     /// Step 4: writes the reply as the caller wants it. A stream's replies are written later, as they come.
-    pub(super) async fn encode(mut self, output: Output) -> Result<Answer> {
+    pub(super) async fn encode(mut self, output: HandlerOutput) -> Result<Answer> {
         let encoder = Encoder::new(self.protocol, &self.format);
         let reply = match output {
-            Output::Reply(reply) => reply,
-            Output::Stream(replies) => return Ok(Answer::Stream(Box::new(self.into_stream(replies, encoder)))),
+            HandlerOutput::Reply(reply) => reply,
+            HandlerOutput::Stream(replies) => return Ok(Answer::Stream(Box::new(self.into_stream(replies, encoder)))),
         };
         let status = self.protocol.status(&*reply);
         let encoded = if !self.is_on_pool && encoder.is_long_work(|| reply.protobuf_len()) {
@@ -159,7 +159,7 @@ impl AdmittedCall {
     }
 
     /// Whether the call is nothing but work for the processor, and too much of it for a connection's thread.
-    pub(super) fn is_long_computation(&self, input: &Input) -> bool {
+    pub(super) fn is_long_computation(&self, input: &HandlerInput) -> bool {
         self.method.cost == Cost::BySize && self.method.shape == Shape::Unary && is_long(input)
     }
 
@@ -174,12 +174,12 @@ impl AdmittedCall {
     }
 }
 
-fn is_long(input: &Input) -> bool {
-    matches!(input, Input::Message(message) if message.len() > SHORT_REQUEST_BYTES)
+fn is_long(input: &HandlerInput) -> bool {
+    matches!(input, HandlerInput::Message(message) if message.len() > SHORT_REQUEST_BYTES)
 }
 
-fn decode(peer: &Peer, context: Call, input: Input) -> Result<Handler> {
-    if let Input::Message(message) = &input {
+fn decode(peer: &Peer, context: Call, input: HandlerInput) -> Result<Handler> {
+    if let HandlerInput::Message(message) = &input {
         context.method.check_lists(message)?;
     }
     (peer.server.dispatch)(context, input)

@@ -21,7 +21,7 @@ use super::half_close::ReadAhead;
 use super::pacing::Paced;
 use crate::limits::{Account, Budgets, Caller};
 use crate::server::access::Reloaded;
-use crate::server::call::{Admission, Peer, STREAM_WINDOW_BYTES, Server, with_send_timeout};
+use crate::server::call::{Admission, Peer, STREAM_WINDOW_BYTES, ServerContext, with_send_timeout};
 use crate::server::protocols::{Origins, route};
 use crate::server::settings::ConnectionLimits;
 use crate::telemetry::METRICS;
@@ -43,7 +43,7 @@ const LINGER: Duration = Duration::from_millis(500);
 
 /// Serves connections, each in the task that calls [`Connections::serve`].
 pub(in crate::server) struct Connections {
-    server: Arc<Server>,
+    server: Arc<ServerContext>,
     budgets: Arc<Budgets>,
     origins: Arc<Origins>,
     tls: Option<Arc<Reloaded<ServerConfig>>>,
@@ -65,7 +65,7 @@ impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for CallSpa
 
 impl Connections {
     pub(in crate::server) fn new(
-        server: Server,
+        server: ServerContext,
         origins: Origins,
         tls: Option<Arc<Reloaded<ServerConfig>>>,
         limits: ConnectionLimits,

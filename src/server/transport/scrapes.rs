@@ -16,7 +16,7 @@ use crate::games::Games;
 
 const SCRAPES_AT_ONCE: usize = 64;
 const SCRAPE_TIME: Duration = Duration::from_secs(10);
-/// A scrape waits this long for the store to be measured, and the figures serve for as long again.
+/// A scrape waits this long for the store to be measured. Later scrapes reuse the figures for the same time.
 const MEASURE_TIME: Duration = Duration::from_secs(1);
 
 pub(in crate::server) async fn serve_metrics(

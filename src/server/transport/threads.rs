@@ -13,18 +13,18 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::limits::ThreadPool;
 
 pub(in crate::server) struct Threads {
-    workers: Vec<Arc<ConnectionThread>>,
+    workers: Vec<Arc<ServingThread>>,
     pool: ThreadPool,
     _stop: DropGuard,
 }
 
-struct ConnectionThread {
+struct ServingThread {
     runtime: Handle,
     connections: AtomicUsize,
 }
 
 /// Counts a connection towards its thread's load until it is dropped.
-pub(super) struct ThreadAssignment(Arc<ConnectionThread>);
+pub(super) struct ThreadAssignment(Arc<ServingThread>);
 
 impl ThreadAssignment {
     pub(super) fn runtime(&self) -> &Handle {
@@ -46,7 +46,8 @@ pub(in crate::server) fn single_threaded() -> Result<Runtime, String> {
     Builder::new_current_thread().enable_all().build().map_err(cannot_start)
 }
 
-/// With every core busy on long work, a thread that wakes for a small call would wait milliseconds for the kernel.
+/// The pool's threads have a lower priority. Otherwise, with every core busy on long work, a connection's thread that
+/// wakes for a small call would wait milliseconds for the kernel to run it.
 fn lower_priority() {
     // Only Linux sets this for one thread, and not for the whole process.
     #[cfg(target_os = "linux")]
@@ -63,11 +64,11 @@ impl Threads {
             let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(stopped));
             thread.map(|_| handle).map_err(cannot_start)
         };
-        let worker = |runtime| Arc::new(ConnectionThread { runtime, connections: AtomicUsize::new(0) });
+        let worker = |runtime| Arc::new(ServingThread { runtime, connections: AtomicUsize::new(0) });
         let workers = (0..count)
             .map(|_| run_on_own_thread("connections", single_threaded()?).map(worker))
             .collect::<Result<_, _>>()?;
-        // New work is looked for at every yield, so that it does not wait for work that has begun.
+        // The pool looks for new jobs at every yield, so that they do not wait for the jobs that have begun.
         let pool = Builder::new_multi_thread()
             .worker_threads(count)
             .global_queue_interval(1)
