@@ -82,14 +82,14 @@ async fn commit(pool: Arc<ConnectionPool>, sql: &'static str, mut group: Vec<Wai
     let mut columns = Vec::<Vec<Value>>::new();
     let mut replies = Vec::new();
     for Waiting { row, reply, .. } in group {
-        // A second write to one game has lost the race: it changes nothing, and is judged again.
-        let name =
-            row.first().cloned().filter(|name| replies.iter().all(|(other, _)| Option::as_ref(other) != Some(name)));
-        if name.is_some() {
+        // Only the first write to each game is sent.
+        let name = row.first().cloned();
+        let is_sent = replies.iter().all(|(other, _, _)| *other != name);
+        if is_sent {
             columns.resize_with(row.len(), Vec::new);
             columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         }
-        replies.push((name, reply));
+        replies.push((name, is_sent, reply));
     }
 
     let started = Instant::now();
@@ -100,10 +100,14 @@ async fn commit(pool: Arc<ConnectionPool>, sql: &'static str, mut group: Vec<Wai
         METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
         METRICS.commit_changes.observe(changes as f64);
     }
-    for (name, reply) in replies {
+    for (name, is_sent, reply) in replies {
         let own = |rows: &Vec<Vec<Value>>| match rows.iter().find(|row| row.first() == name.as_ref()).map(Vec::as_slice)
         {
-            Some([_, Value::Integer(key)]) => Written::Changed(*key),
+            Some([_, Value::Integer(key)]) if is_sent => Written::Changed(*key),
+            // It has lost the race to the first write, and is judged again.
+            Some([_, Value::Integer(_)]) => Written::Unchanged,
+            // This holds for a write that was not sent too. If that were judged again, its wait for the lock would
+            // begin anew each time, and never end.
             Some(_) => Written::Skipped,
             None => Written::Unchanged,
         };
