@@ -103,7 +103,9 @@ pub(super) fn pieces(position: &Position, squares: Bitboard) -> Vec<proto::Piece
             promoted: position.promoted().contains(square),
         }
     };
-    squares.map(describe).collect()
+    let mut pieces = Vec::with_capacity(squares.len());
+    pieces.extend(squares.map(describe));
+    pieces
 }
 
 pub(super) fn score(position: &Position, color: Color) -> Option<proto::Score> {

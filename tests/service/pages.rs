@@ -110,7 +110,7 @@ fn the_description_says_what_is_required() {
     let document = curl(&server, "/openapi.json", &[], None).json();
     let required = |message: &str| &document["components"]["schemas"][message]["required"];
     assert_eq!(required("ValidateMoveResponse"), &json!(["legal", "fen", "claimableDraws"]));
-    assert_eq!(required("StartResponse"), &json!(["game", "replayed"]));
+    assert_eq!(required("MoveResponse"), &json!(["game", "replayed"]));
     // A request, and a message that is in both requests and replies.
     assert_eq!([required("MoveRequest"), required("TimeStage")], [&Value::Null; 2]);
     let game_id = &document["paths"]["/events"]["get"]["parameters"][0];
