@@ -120,7 +120,7 @@ fn print(client: &Client, response: &proto::ExportPgnResponse) -> Result<()> {
 }
 
 pub(super) async fn export_all(client: &Client, filters: proto::ListGamesRequest) -> Result {
-    let mut request = proto::ListGamesRequest { page_size: PAGE_SIZE, ..filters };
+    let mut request = proto::ListGamesRequest { page_size: PAGE_SIZE, brief: true, ..filters };
     let mut verdict = Verdict::Yes;
     loop {
         let page = retrying(async || client.server.games().list_games(request.clone()).await).await?;

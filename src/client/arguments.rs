@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::choices::{ClockAction, Color, EndReason, GameResult, GameState, OfferKind, Ruleset};
+use super::choices::{ClockAction, Color, EndReason, EventKind, GameResult, GameState, OfferKind, Ruleset};
 use super::clocks::{read_control, read_moment, read_time};
 use crate::notation::pgn::Reader;
 use crate::proto;
+use crate::text::is_blank;
 
-const EXIT_STATUS: &str = "Exit status: 0 yes; 1 a refused move or an invalid game; 2 bad usage or input, or an unknown \
-                           game; 3 the server could not be reached, failed, or refused the token.";
+const EXIT_STATUS: &str = "Exit status: 0 yes; 1 a refused move, an invalid game, or an expired or lost cursor; 2 bad \
+                           usage or input, or an unknown game; 3 the server could not be reached, failed, or refused \
+                           the token.";
 
 /// Plays chess and asks about it, through a chess-server.
 #[derive(Parser)]
@@ -19,7 +21,7 @@ pub struct Arguments {
     #[command(subcommand)]
     pub(super) command: Command,
 
-    /// The rules [default: king-capture for play, else standard]
+    /// The rules; in list and export, a filter [default: king-capture for play, any for a filter, else standard]
     #[arg(long, global = true, ignore_case = true)]
     pub(super) ruleset: Option<Ruleset>,
 
@@ -151,6 +153,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "LABEL", value_parser = encoding)]
         encoding: Option<String>,
     },
+    /// Set and remove a game's labels
+    Label(LabelArgs),
     /// Delete a game
     Delete {
         /// The game
@@ -163,7 +167,12 @@ pub(super) enum Command {
         /// Wait for more until the game ends
         #[arg(long, short)]
         follow: bool,
+        /// With --json, leave out the legal moves, and the board's rows and pieces
+        #[arg(long)]
+        brief: bool,
     },
+    /// Follow the changes of every game, one a line: cursor, kind, game, revision, time, change, labels
+    Feed(FeedArgs),
     /// Say whether a move is legal, and if not, why
     Validate {
         #[command(flatten)]
@@ -341,17 +350,23 @@ pub(super) struct Filters {
     /// Only games that ended before then
     #[arg(long, value_name = "TIME", value_parser = read_moment)]
     pub(super) ended_before: Option<prost_types::Timestamp>,
+    /// Only games that ended with this result
+    #[arg(long, ignore_case = true)]
+    pub(super) result: Option<GameResult>,
 }
 
-impl From<Filters> for proto::ListGamesRequest {
-    fn from(filters: Filters) -> Self {
-        Self {
-            state: filters.state.map_or(0, i32::from),
-            labels: filters.label.into_iter().collect(),
-            any_labels: filters.any_label.into_iter().map(|(key, value)| proto::Label { key, value }).collect(),
-            ended_after: filters.ended_after,
-            ended_before: filters.ended_before,
-            ..Self::default()
+impl Filters {
+    /// The ruleset is a filter too, but it comes from a global flag.
+    pub(super) fn request(self, ruleset: Option<proto::Ruleset>) -> proto::ListGamesRequest {
+        proto::ListGamesRequest {
+            state: self.state.map_or(0, i32::from),
+            labels: self.label.into_iter().collect(),
+            any_labels: self.any_label.into_iter().map(|(key, value)| proto::Label { key, value }).collect(),
+            ended_after: self.ended_after,
+            ended_before: self.ended_before,
+            ruleset: ruleset.map_or(0, i32::from),
+            result: self.result.map_or(0, i32::from),
+            ..Default::default()
         }
     }
 }
@@ -369,6 +384,49 @@ pub(super) struct ListArgs {
     /// List every page
     #[arg(long)]
     pub(super) all: bool,
+    /// With --json, leave out the board's rows and pieces
+    #[arg(long)]
+    pub(super) brief: bool,
+}
+
+#[derive(Args)]
+pub(super) struct LabelArgs {
+    /// The game
+    pub(super) id: String,
+    /// Labels to add or replace
+    #[arg(value_name = "KEY=VALUE", value_parser = label, required_unless_present = "remove")]
+    pub(super) set: Vec<(String, String)>,
+    /// A label to remove; repeatable
+    #[arg(long, value_name = "KEY")]
+    pub(super) remove: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct FeedArgs {
+    /// Go on after the event with this cursor [default: from now]
+    #[arg(long, alias = "cursor", value_name = "CURSOR", value_parser = cursor, allow_hyphen_values = true)]
+    pub(super) after_cursor: Option<String>,
+    /// Begin at the oldest event that is kept
+    #[arg(long, conflicts_with = "after_cursor")]
+    pub(super) from_start: bool,
+    /// Keep the last cursor in this file; one that is there already wins over --after-cursor and --from-start
+    #[arg(long, value_name = "FILE")]
+    pub(super) cursor_file: Option<PathBuf>,
+    /// Stop after the changes made so far, instead of waiting for more
+    #[arg(long)]
+    pub(super) until_current: bool,
+    /// Only events of these kinds, such as started,ended
+    #[arg(long, alias = "kind", value_name = "KINDS", value_delimiter = ',', ignore_case = true)]
+    pub(super) kinds: Vec<EventKind>,
+    /// Only games with this label, though labelled and deleted events always pass; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) label: Vec<(String, String)>,
+    /// Only games with at least one of these labels, likewise; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) any_label: Vec<(String, String)>,
+    /// With --json, leave out the board's rows and pieces
+    #[arg(long)]
+    pub(super) brief: bool,
 }
 
 #[derive(Args)]
@@ -445,6 +503,14 @@ fn encoding(text: &str) -> Result<String, &'static str> {
     Reader::for_encoding(text)
         .map(|_| text.to_owned())
         .ok_or("it is no WHATWG label, such as windows-1251 or shift_jis")
+}
+
+/// To the server an empty cursor means "from now", so a script's unset variable would skip events unnoticed.
+fn cursor(text: &str) -> Result<String, &'static str> {
+    match text.trim_matches(is_blank) {
+        "" => Err("it is empty; to begin from now, leave the flag out"),
+        cursor => Ok(cursor.to_owned()),
+    }
 }
 
 fn label(text: &str) -> Result<(String, String), &'static str> {

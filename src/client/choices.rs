@@ -38,3 +38,4 @@ choices!(GameResult: WhiteWins = "1-0", BlackWins = "0-1", Draw = "1/2-1/2", NoR
 choices!(OfferKind: Draw, Takeback);
 choices!(ClockAction: Add, Pause, Resume);
 choices!(GameState: Active, Over);
+choices!(EventKind: Started, Changed, Ended, Labelled = "labeled", Deleted);

@@ -15,7 +15,7 @@ const SERVER_FAULT: u8 = 3;
 const BROKEN_PIPE: u8 = 141;
 
 pub(super) enum Failure {
-    /// The server understood a change, and said no.
+    /// The server understood a change or a cursor, and said no.
     Refused {
         reason: String,
         message: String,
@@ -38,11 +38,15 @@ fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> 
     causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref())
 }
 
+/// The reason that the server gave, such as `GAME_NOT_FOUND`.
+pub(super) fn reason(status: &Status) -> Option<&str> {
+    status.metadata().get("chess-reason")?.to_str().ok()
+}
+
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
-        let reason = status.metadata().get("chess-reason").and_then(|reason| reason.to_str().ok());
         // Every answer of a chess-server has a reason.
-        let Some(reason) = reason else {
+        let Some(reason) = reason(&status) else {
             if let Some(error) = tls_error(&status) {
                 return Self::Tls(error.to_string());
             }

@@ -1,6 +1,6 @@
 //! The commands that are one call to `GameService`.
 
-use super::arguments::{EndArgs, ListArgs, MoveArgs, StartArgs};
+use super::arguments::{EndArgs, LabelArgs, ListArgs, MoveArgs, StartArgs};
 use super::{Client, Failure, Result, Verdict, clocks, wording};
 use crate::proto::{self, Game};
 
@@ -63,7 +63,7 @@ pub(super) async fn status(client: &Client, game_id: String, include_moves: bool
     let describe = |game: &Game| {
         let ruleset = wording::plain(game.ruleset().as_str_name(), "RULESET_");
         let mut lines = vec![format!("{}: {ruleset}, revision {}, ply {}", game.game_id, game.revision, game.ply)];
-        lines.extend(game.labels.iter().map(|(key, value)| format!("{key}={value}")));
+        lines.extend(wording::labels(game));
         lines.extend(game.board.iter().map(|board| board.fen.clone()));
         if include_moves {
             lines.push(status.moves.iter().fold("Moves:".to_owned(), |line, played| line + " " + &played.san));
@@ -107,7 +107,8 @@ pub(super) async fn list(client: &Client, list: ListArgs) -> Result {
     let mut request = proto::ListGamesRequest {
         page_size: list.page_size,
         page_token: list.page_token.unwrap_or_default(),
-        ..list.filters.into()
+        brief: list.brief || !client.out.is_json(),
+        ..list.filters.request(client.ruleset)
     };
     loop {
         let page = client.server.games().list_games(request.clone()).await?.into_inner();
@@ -129,7 +130,20 @@ fn summary(game: &Game) -> String {
     let ruleset = wording::plain(game.ruleset().as_str_name(), "RULESET_");
     let state = game.outcome.as_ref().map_or_else(|| "active".to_owned(), wording::outcome);
     let line = format!("{}  {}  {ruleset}  ply {}  {state}", game.game_id, wording::time(game.create_time), game.ply);
-    game.labels.iter().fold(line, |line, (key, value)| format!("{line}  {key}={value}"))
+    wording::labels(game).fold(line, |line, label| format!("{line}  {label}"))
+}
+
+pub(super) async fn label(client: &Client, LabelArgs { id, set, remove }: LabelArgs) -> Result {
+    let request = proto::SetLabelsRequest { game_id: id, set: set.into_iter().collect(), remove };
+    let response = client.server.games().set_labels(request).await?.into_inner();
+    let done = if response.changed { "Labels changed" } else { "Nothing to change" };
+    let describe = |game: &Game| {
+        let mut lines = vec![format!("{done}; the game is at revision {}.", game.revision)];
+        lines.extend(wording::labels(game));
+        lines.join("\n")
+    };
+    client.out.response(&response, || response.game.iter().map(describe).collect())?;
+    Ok(Verdict::Yes)
 }
 
 pub(super) async fn delete(client: &Client, game_id: String) -> Result {

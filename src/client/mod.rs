@@ -7,7 +7,9 @@ mod cleaning;
 mod clocks;
 mod connect;
 mod console;
+mod cursor_file;
 mod failure;
+mod feed;
 mod games;
 mod lines;
 mod offers;
@@ -94,12 +96,14 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::End(end) => games::end(&client, end).await,
         Command::List(list) => games::list(&client, list).await,
         Command::Export { id: Some(id), .. } => archive::export(&client, id).await,
-        Command::Export { filters, .. } => archive::export_all(&client, filters.into()).await,
+        Command::Export { filters, .. } => archive::export_all(&client, filters.request(client.ruleset)).await,
         Command::Import { files, label, encoding } => {
             archive::import(&client, &files, label.into_iter().collect(), encoding).await
         }
+        Command::Label(change) => games::label(&client, change).await,
         Command::Delete { id } => games::delete(&client, id).await,
-        Command::Log { id, follow } => timeline::print(&client, id, follow).await,
+        Command::Log { id, follow, brief } => timeline::print(&client, id, follow, brief).await,
+        Command::Feed(options) => feed::print(&client, options).await,
         Command::Validate { position, words } => rules::validate(&client, position, &words).await,
         Command::Analyze { position, square } => rules::analyze(&client, position, square).await,
         Command::CanMate { position, winner, effort } => rules::can_mate(&client, position, winner, effort).await,
@@ -120,8 +124,11 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
 /// `--ruleset` is a global flag, but it must not seem to work on the commands where a reader would expect it to.
 fn check_ruleset_applies(client: &Client, command: &Command) -> Result<()> {
     match command {
-        Command::List(_) | Command::Export { .. } => {
-            Err(Failure::Input("--ruleset: list and export cannot filter by ruleset; leave it out".to_owned()))
+        Command::Export { id: Some(_), .. } => {
+            Err(Failure::Input("--ruleset: it filters an export of many games; with an ID, leave it out".to_owned()))
+        }
+        Command::Feed(_) => {
+            Err(Failure::Input("--ruleset: the feed cannot filter by ruleset; leave it out".to_owned()))
         }
         Command::Import { .. } | Command::Pgn(_) => {
             client.out.aside("warning: --ruleset has no effect here; each game's Variant tag gives its rules");

@@ -3,6 +3,7 @@ use std::time::Duration;
 use tonic::{Code, Response, Status};
 
 use super::Result;
+use super::failure::reason;
 
 const RETRIES: u32 = 6;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
@@ -20,7 +21,7 @@ pub(super) async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Resp
     Ok(call().await?.into_inner())
 }
 
-fn is_passing(status: &Status) -> bool {
-    let is_shed = status.metadata().get("chess-reason").is_some_and(|reason| reason == "OVERLOADED");
+pub(super) fn is_passing(status: &Status) -> bool {
+    let is_shed = reason(status) == Some("OVERLOADED");
     is_shed || status.code() == Code::Unavailable || std::error::Error::source(status).is_some()
 }

@@ -9,8 +9,9 @@ use crate::proto::{Change, ChangeKind, ClockAction, Color, Ending, Game, OfferKi
 const RECONNECTS: u32 = 10;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
-pub(super) async fn print(client: &Client, game_id: String, follow: bool) -> Result {
-    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow, ..Default::default() };
+pub(super) async fn print(client: &Client, game_id: String, follow: bool, brief: bool) -> Result {
+    let brief = brief || !client.out.is_json();
+    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow, brief };
     let mut reconnects_left = 0;
     loop {
         let watched = async {
@@ -33,10 +34,7 @@ pub(super) async fn print(client: &Client, game_id: String, follow: bool) -> Res
 
 fn line(game: &Game) -> String {
     let change = game.last_change.clone().unwrap_or_default();
-    let what = game
-        .outcome
-        .iter()
-        .fold(action(game, &change), |action, outcome| format!("{action}; {}", wording::outcome(outcome)));
+    let what = action_and_outcome(game);
     let what = game.clock.iter().fold(what, |what, clock| format!("{what:<36}  {}", clocks::both(clock)));
     let caller = caller(game, &change);
     format!("{:>3}  {}  {what:<20}  {caller}  {}", game.revision, wording::time(game.update_time), change.trace_id)
@@ -54,6 +52,15 @@ fn caller<'a>(game: &Game, change: &'a Change) -> &'a str {
         "" if has_run_out && game.clock.is_some() => "clock",
         "" => "-",
         name => name,
+    }
+}
+
+/// What the revision did, and how the game ended if it did.
+pub(super) fn action_and_outcome(game: &Game) -> String {
+    let action = game.last_change.as_ref().map(|change| action(game, change)).unwrap_or_default();
+    match &game.outcome {
+        Some(outcome) => format!("{action}; {}", wording::outcome(outcome)),
+        None => action,
     }
 }
 
@@ -78,6 +85,9 @@ pub(super) fn action(game: &Game, change: &Change) -> String {
             ClockAction::Resume => "clock resumed".to_owned(),
             _ => format!("{} added for {side}", clocks::time(change.time)),
         },
+        // Every revision carries today's labels, so what they were changed to then is not known.
+        (ChangeKind::Labels, _) => "labels changed".to_owned(),
+        (ChangeKind::Unspecified, _) => "a change that this client does not know".to_owned(),
         _ if is_answer => format!("{side} accepts {offer}"),
         _ if change.player() == Color::Unspecified => "end".to_owned(),
         _ => format!("end for {side}"),

@@ -108,6 +108,11 @@ pub(super) fn game(game: &Game) -> String {
     lines.join("\n")
 }
 
+/// Each label as `KEY=VALUE`.
+pub(super) fn labels(game: &Game) -> impl Iterator<Item = String> {
+    game.labels.iter().map(|(key, value)| format!("{key}={value}"))
+}
+
 pub(super) fn scores(white: Option<Score>, black: Option<Score>) -> String {
     format!("Score: White {}, Black {}.", white.unwrap_or_default().points, black.unwrap_or_default().points)
 }

@@ -29,7 +29,7 @@ pub fn run(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
 }
 
 /// Arguments are split at spaces.
-fn run_at(server: &Server, line: &str) -> Ran {
+pub fn run_at(server: &Server, line: &str) -> Ran {
     run(&["--server", &server.address].into_iter().chain(line.split(' ')).collect::<Vec<_>>(), "")
 }
 
@@ -46,8 +46,7 @@ fn a_game_by_single_commands() {
         ("move unknown e4", 2, "GAME_NOT_FOUND"),
         ("status ID --moves", 0, "Moves: b3 Nf6"),
         ("list --state active --label White=Home", 0, "ID"),
-        ("list --ruleset atomic", 2, "cannot filter by ruleset"),
-        ("--ruleset standard export", 2, "cannot filter by ruleset"),
+        ("export ID --ruleset standard", 2, "with an ID, leave it out"),
         ("pgn - --ruleset atomic", 2, "--ruleset has no effect"),
         ("end ID --reason resignation", 2, "player"),
         ("end ID --reason resignation --player white", 0, "Black wins: resignation"),
@@ -64,6 +63,66 @@ fn a_game_by_single_commands() {
             ran.out,
             ran.err
         );
+    }
+}
+
+#[test]
+fn labels_are_set_and_removed_and_the_log_says_so() {
+    let server = Server::start(&[]);
+    run_at(&server, "start g --label White=Tal --label Round=1");
+    run_at(&server, "move g e4");
+    for (line, said) in [
+        ("label g Black=a=b --remove Round", "Labels changed; the game is at revision 3.\nBlack=a=b\nWhite=Tal\n"),
+        ("label g Black=a=b --remove Round", "Nothing to change; the game is at revision 3.\nBlack=a=b\nWhite=Tal\n"),
+        ("move g e5 --expected-revision 2", "Played e5; the game is at revision 4.\n"),
+        ("end g", "Score: "),
+        ("label g --remove White --remove Black", "Labels changed; the game is at revision 5.\n"),
+    ] {
+        let ran = run_at(&server, line);
+        assert!(ran.status == 0 && ran.out.starts_with(said), "{line}: {}{}", ran.out, ran.err);
+    }
+    let log = run_at(&server, "log g").out;
+    let actions: Vec<_> = log.lines().map(|line| line.trim_start().split("  ").nth(2).unwrap()).collect();
+    assert_eq!(actions[..4], ["start", "White e4 (e2e4)", "labels changed", "Black e5 (e7e5)"]);
+    assert!(!run_at(&server, "log g --json").out.contains("Tal"));
+
+    for (line, named) in [
+        ("label g", "KEY=VALUE"),
+        ("label g White", "a label is KEY=VALUE"),
+        ("label g White=Tal --remove White", "INVALID_FIELD"),
+        ("label unknown White=Tal", "GAME_NOT_FOUND"),
+    ] {
+        let ran = run_at(&server, line);
+        assert!(ran.status == 2 && ran.err.contains(named), "{line}: {}", ran.err);
+    }
+}
+
+#[test]
+fn list_and_export_filter_by_ruleset_and_result() {
+    let server = Server::start(&[]);
+    for (id, ruleset, result) in [("a", "standard", "1-0"), ("b", "atomic", "1-0"), ("c", "atomic", "draw")] {
+        run_at(&server, &format!("start {id} --ruleset {ruleset} --label Event={id}"));
+        run_at(&server, &format!("end {id} --reason adjudication --result {result}"));
+    }
+    run_at(&server, "start d --label Event=d");
+    for (filters, ids) in [
+        ("--all", "dcba"),
+        ("--ruleset standard", "da"),
+        ("--ruleset atomic", "cb"),
+        ("--result 1-0", "ba"),
+        ("--ruleset atomic --result white-wins", "b"),
+        ("--result 0-1", ""),
+    ] {
+        let listed = run_at(&server, &format!("list {filters}")).out;
+        assert_eq!(listed.lines().map(|line| &line[..1]).collect::<String>(), ids, "{filters}");
+        let exported = run_at(&server, &format!("export {filters}")).out;
+        let events = exported.split("[Event \"").skip(1).map(|rest| &rest[..1]);
+        assert_eq!(events.collect::<String>(), ids, "{filters}");
+    }
+    for command in ["list --json", "log d --json"] {
+        assert!(run_at(&server, command).out.contains("\"rows\""), "{command}");
+        let brief = run_at(&server, &format!("{command} --brief")).out;
+        assert!(brief.contains("\"fen\"") && !brief.contains("\"rows\""), "{brief}");
     }
 }
 
@@ -91,7 +150,7 @@ fn stateless_commands_need_no_server() {
 
 #[test]
 fn a_missing_server_or_a_refused_token_is_status_3() {
-    for command in ["health", "play", "list"] {
+    for command in ["health", "play", "list", "feed"] {
         let ran = run(&["--server", &format!("127.0.0.1:{}", free_port()), command], "");
         assert!(
             ran.status == 3 && ran.err.contains("--local") && ran.err.contains("cargo run --release"),

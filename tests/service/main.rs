@@ -7,6 +7,7 @@ mod cases;
 mod certificates;
 mod cleaning;
 mod client;
+mod client_feed;
 mod clocks;
 mod console;
 mod crashes;

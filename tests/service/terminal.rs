@@ -9,6 +9,7 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
 use crate::access::{file_of, path};
+use crate::client::run_at;
 use crate::support::server::Server;
 use crate::support::store::Store;
 use crate::support::{PATIENCE, command, free_port};
@@ -111,6 +112,22 @@ fn cleaned_pgn_cannot_reorder_a_terminal_and_a_pipe_gets_it_as_it_was() {
     assert!(shown.is_ascii() && shown.contains("a\\u{202e}b") && shown.contains("c\\u{2066}d"), "{shown:?}");
     let piped = crate::client::run(&arguments, "").out;
     assert!(piped.contains("a\u{202e}b") && piped.contains("c\u{2066}d"), "{piped:?}");
+}
+
+#[test]
+fn a_change_of_labels_is_told_without_a_board_and_play_goes_on() {
+    let server = Server::start(&[]);
+    run_at(&server, "start g");
+    let mut white = Terminal::open(&server, "--game g --as white", "1");
+    white.press("e4\r").expect("Black to move.");
+    run_at(&server, "label g Round=1");
+    white.expect("The game's labels have changed.");
+    run_at(&server, "move g e5");
+    let between = white.expect("Black played e5.");
+    assert!(!between.contains("to move"), "{between:?}");
+    white.expect("White to move.");
+    run_at(&server, "label g Round=2");
+    white.press("Nf3\r").expect("[n]");
 }
 
 #[test]

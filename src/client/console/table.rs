@@ -84,6 +84,12 @@ impl Table<'_> {
         self.hear_time(response.server_time);
         let is_new = |game: &&Game| self.game.as_ref().is_none_or(|known| known.revision < game.revision);
         let Some(game) = response.game.as_ref().filter(is_new) else { return Ok(()) };
+        let is_relabelled = game.last_change.as_ref().is_some_and(|change| change.kind() == ChangeKind::Labels);
+        if is_relabelled && !self.client.out.is_json() {
+            // The board and the offers are as they were, and drawing them again would look like a move.
+            self.game = Some(game.clone());
+            return self.say("The game's labels have changed.");
+        }
         self.show(response, Some(game.clone()), &headline(game))
     }
 
