@@ -83,3 +83,15 @@ tests:
           - exp_labels: { severity: ticket }
             exp_annotations:
               summary: One flag in a hundred falls over a second late.
+  - interval: 1m
+    input_series:
+      # One slow moment is no cause for an alert.
+      - { series: 'chess_feed_lag_seconds', values: 0.015x8 20 20 0.015 60+60x30 }
+    alert_rule_test:
+      - { alertname: ChessFeedLagging, eval_time: 10m }
+      - alertname: ChessFeedLagging
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations:
+              summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed, or a long transaction.

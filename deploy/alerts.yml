@@ -42,3 +42,9 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: One flag in a hundred falls over a second late.
+      - alert: ChessFeedLagging
+        expr: chess_feed_lag_seconds > 5
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed, or a long transaction.
