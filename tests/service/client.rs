@@ -46,7 +46,7 @@ fn a_game_by_single_commands() {
         ("move unknown e4", 2, "GAME_NOT_FOUND"),
         ("status ID --moves", 0, "Moves: b3 Nf6"),
         ("list --state active --label White=Home", 0, "ID"),
-        ("export ID --ruleset standard", 2, "with an ID, leave it out"),
+        ("export ID --ruleset standard", 2, "filters an export of many games"),
         ("pgn - --ruleset atomic", 2, "--ruleset has no effect"),
         ("end ID --reason resignation", 2, "player"),
         ("end ID --reason resignation --player white", 0, "Black wins: resignation"),

@@ -300,6 +300,7 @@ fn bad_input_is_named_before_any_event_and_no_file_is_harmed() {
         ("--after-cursor -nonsense".to_owned(), "INVALID_FIELD".to_owned()),
         ("--after-cursor=".to_owned(), "it is empty".to_owned()),
         ("--after-cursor x --from-start".to_owned(), "cannot be used with".to_owned()),
+        ("--label White=Tal --label White=Keres".to_owned(), "use --any-label".to_owned()),
         ("--kinds bookmark".to_owned(), "started, changed, ended".to_owned()),
         ("--ruleset atomic".to_owned(), "cannot filter by ruleset".to_owned()),
     ] {
