@@ -62,7 +62,8 @@ function render(): void {
 /** Replies and the watch overtake each other. */
 function accept(newer: Game | undefined, serverTime?: Timestamp): void {
   if (serverTime) offset = timestampMs(serverTime) - performance.now();
-  if (!newer || (game && newer.revision <= game.revision)) return;
+  // The same revision is taken again, because after an outage `Status` has its true clocks.
+  if (!newer || (game && newer.revision < game.revision)) return;
   if (newer.ply !== game?.ply) problem = undefined;
   game = newer;
   render();

@@ -6,12 +6,14 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tonic::Streaming;
 
 use crate::client::{Client, Failure};
-use crate::proto::{Game, WatchRequest, WatchResponse};
+use crate::proto::{Game, StatusReply, StatusRequest, WatchRequest, WatchResponse};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) enum News {
     Revision(Box<WatchResponse>),
+    /// The server is back. Only `Status` has the time that an outage has added to the clock.
+    Reconnected(Box<StatusReply>),
     Notice(String),
 }
 
@@ -59,8 +61,11 @@ impl Follower<'_> {
             Some(revisions) => revisions,
             none => none.insert(self.client.server.games().watch(self.request.clone()).await?.into_inner()),
         };
-        if std::mem::take(&mut self.is_cut_off) {
-            return Ok(Some(News::Notice("The server is back.".to_owned())));
+        if self.is_cut_off {
+            let request = StatusRequest { game_id: self.request.game_id.clone(), ..Default::default() };
+            let status = self.client.server.games().status(request).await?.into_inner();
+            self.is_cut_off = false;
+            return Ok(Some(News::Reconnected(Box::new(status))));
         }
         let Some(response) = revisions.message().await? else { return Ok(None) };
         self.request.after_revision = response.game.as_ref().map_or(self.request.after_revision, |game| game.revision);

@@ -87,6 +87,7 @@ impl Console<'_> {
                     biased;
                     Some(Some(news)) = OptionFuture::from(news.as_mut().map(StreamExt::next)) => match news {
                         News::Revision(response) => self.table.show_news(&response)?,
+                        News::Reconnected(status) => self.table.show_reconnection(*status)?,
                         News::Notice(notice) => self.table.say(&notice)?,
                     },
                     line = self.table.prompt.next() => break line?,

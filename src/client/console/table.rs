@@ -7,7 +7,7 @@ use prost_types::Timestamp;
 use super::board::Style;
 use super::prompt::Prompt;
 use crate::client::{Client, Result, clocks, timeline, wording};
-use crate::proto::{ChangeKind, Color, Game, WatchResponse};
+use crate::proto::{ChangeKind, Color, Game, StatusReply, WatchResponse};
 use crate::text::printable;
 
 /// Goes up to the line above the prompt, and clears it.
@@ -91,6 +91,17 @@ impl Table<'_> {
             return self.say("The game's labels have changed.");
         }
         self.show(response, Some(game.clone()), &headline(game))
+    }
+
+    /// Puts the clock right. Later revisions are left to the watch, which will tell of each.
+    pub(super) fn show_reconnection(&mut self, status: StatusReply) -> Result<()> {
+        self.hear_time(status.server_time);
+        if let Some((known, current)) = self.game.as_mut().zip(status.game)
+            && known.revision == current.revision
+        {
+            known.clock = current.clock;
+        }
+        self.say("The server is back.")
     }
 
     fn now(&self) -> Option<Timestamp> {
