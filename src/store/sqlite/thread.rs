@@ -104,8 +104,12 @@ impl ConnectionThread {
         let transaction = self.connection()?.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let changed = statements::write_all(&transaction, writes)?;
         transaction.commit()?;
-        METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
-        METRICS.commit_changes.observe(changed.len() as f64);
+        // The pulse and the feed's batches are writes too, but change no game.
+        let changes = changed.iter().filter(|games| !games.is_empty()).count();
+        if changes > 0 {
+            METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
+            METRICS.commit_changes.observe(changes as f64);
+        }
         Ok(changed)
     }
 }
