@@ -29,6 +29,8 @@ const START: Load = Load {
     content: Content::Grpc,
 };
 pub const MOVE: Load = Load { method: "GameService/Move", ..START };
+/// Long enough to play all of a [`Round`].
+pub const EVERY_MOVE: Load = Load { seconds: 600.0, ..MOVE };
 /// More than a caller gets through in a round.
 const GAMES_A_CALLER: usize = 40;
 
@@ -100,21 +102,40 @@ pub fn moves(server: &Server) -> Measure {
 }
 
 pub fn moves_in(server: &Server, like: &StartRequest) -> Measure {
-    play_games(server, like, MOVE.seconds)
+    Round::start(server, like).play(server, &MOVE)
 }
 
-fn play_games(server: &Server, like: &StartRequest, seconds: f64) -> Measure {
-    thread_local!(static ROUND: Cell<usize> = const { Cell::new(0) });
-    let round = ROUND.replace(ROUND.get() + 1);
-    let games = games();
-    let ids = |caller| (0..GAMES_A_CALLER).map(move |game| format!("{round}-{caller}-{game}"));
-    start_all(server, like, ids);
-    Load { seconds, ..MOVE }.serve(&server.address, |caller| {
-        let plies = ids(caller).zip(&games[caller..]).flat_map(|(id, moves)| {
+/// Games that have been started, and the moves to play in them.
+pub struct Round {
+    number: usize,
+    games: Vec<Vec<String>>,
+}
+
+impl Round {
+    pub const GAMES: usize = GAMES_AT_ONCE * GAMES_A_CALLER;
+
+    pub fn start(server: &Server, like: &StartRequest) -> Self {
+        thread_local!(static ROUNDS: Cell<usize> = const { Cell::new(0) });
+        let round = Self { number: ROUNDS.replace(ROUNDS.get() + 1), games: games() };
+        start_all(server, like, |caller| round.ids(caller));
+        round
+    }
+
+    pub fn ids(&self, caller: usize) -> impl Iterator<Item = String> {
+        (0..GAMES_A_CALLER).map(move |game| format!("{}-{caller}-{game}", self.number))
+    }
+
+    /// The caller with this number, who plays its games one after another.
+    pub fn player(&self, caller: usize) -> impl Caller {
+        let plies = self.ids(caller).zip(&self.games[caller..]).flat_map(|(id, moves)| {
             (1..).zip(moves).map(move |(revision, text)| (framed(&move_in(&id, text, revision)), revision + 1))
         });
         Script(plies, 0)
-    })
+    }
+
+    pub fn play(&self, server: &Server, load: &Load) -> Measure {
+        load.serve(&server.address, |caller| self.player(caller))
+    }
 }
 
 fn bare_syncs(path: &str) -> Measure {
@@ -154,7 +175,7 @@ pub fn disk() {
         let store = new_store();
         let metrics = format!("127.0.0.1:{}", free_port());
         let server = start_server(&mut Server::command(&["--store", &store.location(), "--metrics-listen", &metrics]));
-        play_games(&server, &new_game(""), 600.0);
+        Round::start(&server, &new_game("")).play(&server, &EVERY_MOVE);
         let [bytes, plies] =
             ["chess_store_size_bytes", "chess_changes_total{kind=\"MOVE\"}"].map(|name| metric(&metrics, name));
         println!("  {kind}: {:.1} KB for 80 plies", bytes / plies * 80.0 / 1e3);

@@ -69,8 +69,8 @@ fn fill(store: &Store, games: usize) {
          INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created)
          SELECT CAST(n AS TEXT), ruleset, initial_fen, random_setup, '{{\"event\":\"' || (n % 100) || '\"}}', created FROM numbers, chess_games;
          INSERT INTO chess_labels (name, value, game) SELECT 'event', CAST(key % 100 AS TEXT), key FROM chess_games WHERE key > 1;
-         INSERT INTO chess_revisions (game, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, window_moves, moves)
-         SELECT key, revision, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, window_moves, moves
+         INSERT INTO chess_revisions (game, revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves)
+         SELECT key, revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves
          FROM chess_games, chess_revisions WHERE key > 1 AND game = 1"
     ));
 }

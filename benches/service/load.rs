@@ -5,23 +5,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use tokio::io::Interest;
 use tokio::net::TcpStream;
 
-const DATA: u8 = 0;
-const HEADERS: u8 = 1;
-const RST_STREAM: u8 = 3;
-const SETTINGS: u8 = 4;
-const PING: u8 = 6;
-const WINDOW_UPDATE: u8 = 8;
-const END_STREAM: u8 = 1;
-const ACK: u8 = 1;
-const END_HEADERS: u8 = 4;
-const INITIAL_WINDOW_SIZE: u16 = 4;
-const DEFAULT_WINDOW: i64 = 65_535;
-const OUR_WINDOW: u32 = 1 << 30;
-const FRAME_BYTES: usize = 16_384;
+pub use crate::http2::Content;
+use crate::http2::*;
 
 pub trait Caller {
     /// From [`framed`]; `None` when it has no more to ask.
@@ -41,6 +30,7 @@ pub struct Measure {
     pub rate: f64,
     pub p50_ms: f64,
     pub p99_ms: f64,
+    pub answered: usize,
     pub refused: usize,
 }
 
@@ -54,6 +44,7 @@ impl Measure {
             rate: latencies.len() as f64 / took.as_secs_f64(),
             p50_ms: percentile(50),
             p99_ms: percentile(99),
+            answered: latencies.len(),
             refused,
         }
     }
@@ -68,14 +59,6 @@ pub struct Load<'a> {
     /// Calls begun a second, while there are idle callers. Infinite for as many as the server answers.
     pub pace: f64,
     pub content: Content,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Content {
-    Grpc,
-    GzippedGrpc,
-    /// Connect's unary form, with no frames.
-    Json,
 }
 
 impl Load<'_> {
@@ -127,39 +110,11 @@ struct Connection<C> {
     refused: usize,
 }
 
-fn put_frame(out: &mut BytesMut, kind: u8, flags: u8, stream: u32, payload: &[u8]) {
-    out.put_uint(payload.len() as u64, 3);
-    out.put_slice(&[kind, flags]);
-    out.put_u32(stream);
-    out.put_slice(payload);
-}
-
 impl<C: Caller> Connection<C> {
     fn new(method: &str, content: Content, callers: Vec<C>) -> Self {
-        // HPACK: POST and http from the static table, then four fields that enter the dynamic one.
-        let mut header_block = vec![0x83, 0x86];
-        let path = format!("/chessrules.v1.{method}");
-        for (name, value) in [
-            (":path", path.as_str()),
-            (":authority", "localhost"),
-            ("content-type", if content == Content::Json { "application/json" } else { "application/grpc" }),
-            if content == Content::GzippedGrpc { ("grpc-encoding", "gzip") } else { ("te", "trailers") },
-        ] {
-            header_block
-                .extend([&[0x40, name.len() as u8], name.as_bytes(), &[value.len() as u8], value.as_bytes()].concat());
-        }
-        let mut out = BytesMut::from("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n");
-        put_frame(
-            &mut out,
-            SETTINGS,
-            0,
-            0,
-            &[&INITIAL_WINDOW_SIZE.to_be_bytes()[..], &OUR_WINDOW.to_be_bytes()].concat(),
-        );
-        put_frame(&mut out, WINDOW_UPDATE, 0, 0, &OUR_WINDOW.to_be_bytes());
         Self {
             content,
-            header_block,
+            header_block: header_block(method, content),
             idle: callers.into_iter().map(|caller| (caller, Vec::new())).collect(),
             calls: HashMap::new(),
             sending: VecDeque::new(),
@@ -167,7 +122,7 @@ impl<C: Caller> Connection<C> {
             window: DEFAULT_WINDOW,
             stream_window: DEFAULT_WINDOW,
             received: 0,
-            out,
+            out: preface(),
             latencies: Vec::new(),
             refused: 0,
         }

@@ -24,8 +24,17 @@ pub fn pin(_: &[usize]) {
 
 /// The most that a process has had resident, while it still runs.
 pub fn peak_mib(pid: Pid) -> Option<f64> {
+    status_mib(pid, "VmHWM:")
+}
+
+/// What a process has resident now.
+pub fn resident_mib(pid: Pid) -> Option<f64> {
+    status_mib(pid, "VmRSS:")
+}
+
+fn status_mib(pid: Pid, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).ok()?;
-    let kib: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    let kib: f64 = status.split_once(field)?.1.split_whitespace().next()?.parse().ok()?;
     Some(kib / 1024.0)
 }
 

@@ -4,7 +4,10 @@ mod abuse;
 mod clocks;
 mod durable;
 mod fairness;
+mod feed;
+mod feed_reader;
 mod growth;
+mod http2;
 mod load;
 mod machine;
 mod peers;
@@ -20,7 +23,7 @@ mod upgrade;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 24] = [
+const BENCHMARKS: [(&str, fn()); 29] = [
     ("idle", growth::idle),
     ("unary", validation::unary),
     ("json", validation::json),
@@ -38,6 +41,11 @@ const BENCHMARKS: [(&str, fn()); 24] = [
     ("earlier", upgrade::earlier),
     ("watch", watching::across_servers),
     ("watchers", watching::idle_watchers),
+    ("feed-move", feed::moves_with_a_feed),
+    ("feed-latency", feed::latency),
+    ("feed-catch-up", feed::catch_up),
+    ("feed-readers", feed::readers),
+    ("feed-disk", feed::disk),
     ("long-input", growth::long_input),
     ("full-store", growth::full_store),
     ("fairness", fairness::fairness),

@@ -42,33 +42,44 @@ pub fn earlier() {
     }
 }
 
-/// A million games of ten revisions each, copied from the released fixture.
+/// From each released format, with a million games.
 pub fn migration() {
     for (kind, new_store) in STORES {
-        let store = new_store();
-        store.restore(1);
-        // Foreign keys are not checked for the copies, which saves minutes.
-        let unchecked = if matches!(store, Store::Sqlite(_)) {
-            "PRAGMA foreign_keys = OFF"
-        } else {
-            "SET session_replication_role = replica"
-        };
-        store.execute(&format!(
-            "{unchecked};
-             WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
-             INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created)
-             SELECT CAST(n AS TEXT), ruleset, initial_fen, 0, labels, 0 FROM numbers, chess_games WHERE id = 'active';
-             WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10)
-             INSERT INTO chess_revisions
-             SELECT key, n, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, recent_moves, moves
-             FROM chess_games CROSS JOIN numbers CROSS JOIN (SELECT * FROM chess_revisions WHERE revision = 2 LIMIT 1) AS model
-             WHERE created = 0"
-        ));
-        let started = Instant::now();
-        let server = store.serve(&[]);
-        crate::block_on(eventually(async || server.is_serving(GAME_SERVICE).await));
-        println!("  {kind}: serving after {:.2} s", started.elapsed().as_secs_f64());
-        let last = crate::block_on(async { server.games().timeline("1000000").await });
-        assert_eq!(last.len(), 10);
+        for (format, last_columns) in [(1, "recent_moves, moves"), (2, "window_moves, moves, details")] {
+            let store = new_store();
+            store.restore(format);
+            add_a_million_games(&store, last_columns);
+            let started = Instant::now();
+            let server = store.serve(&[]);
+            crate::block_on(eventually(async || server.is_serving(GAME_SERVICE).await));
+            println!("  {kind}, format {format}: serving after {:.2} s", started.elapsed().as_secs_f64());
+            let last = crate::block_on(async { server.games().timeline("1000000").await });
+            assert_eq!(last.len(), 10);
+        }
     }
+}
+
+/// Each has ten revisions, copied from a game of the fixture. As in an archive, all but one in a hundred have an end
+/// time. `last_columns` are those of a revision that differ between formats.
+fn add_a_million_games(store: &Store, last_columns: &str) {
+    // Foreign keys are not checked for the copies, which saves minutes.
+    let unchecked = if matches!(store, Store::Sqlite(_)) {
+        "PRAGMA foreign_keys = OFF"
+    } else {
+        "SET session_replication_role = replica"
+    };
+    store.execute(&format!(
+        "{unchecked};
+         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
+         INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, ended)
+         SELECT CAST(n AS TEXT), ruleset, initial_fen, 0, labels, 0, CASE WHEN n % 100 > 0 THEN created + n END
+         FROM numbers, chess_games WHERE id = 'active';
+         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10)
+         INSERT INTO chess_revisions
+         SELECT key, n, ply, time, kind, player, claim_draw, caller, trace_id, result, ending, base_fen, {last_columns}
+         FROM chess_games CROSS JOIN numbers CROSS JOIN (
+             SELECT * FROM chess_revisions
+             WHERE revision = 2 AND game = (SELECT key FROM chess_games WHERE id = 'active') LIMIT 1) AS model
+         WHERE created = 0"
+    ));
 }

@@ -4,6 +4,7 @@
 pub mod calls;
 pub mod clocks;
 pub mod crowds;
+pub mod feed;
 pub mod positions;
 pub mod postgres;
 pub mod server;

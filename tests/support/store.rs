@@ -56,6 +56,16 @@ impl Store {
             Self::Postgres(cluster) => drop(cluster.sql(sql)),
         }
     }
+
+    /// The one integer that a query gives.
+    pub fn integer(&self, sql: &str) -> i64 {
+        match self {
+            Self::Sqlite(_) => {
+                rusqlite::Connection::open(self.location()).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
+            }
+            Self::Postgres(cluster) => cluster.sql(sql).parse().unwrap(),
+        }
+    }
 }
 
 /// Makes two tests of each `async fn(Store)`. The second never passes without a database.
