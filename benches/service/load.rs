@@ -188,8 +188,8 @@ impl<C: Caller> Connection<C> {
             }
             let data = call.unsent.split_to(room as usize);
             put_frame(&mut self.out, DATA, if call.unsent.is_empty() { END_STREAM } else { 0 }, stream, &data);
-            self.window = self.window - room;
-            call.window_used = call.window_used + room;
+            self.window -= room;
+            call.window_used += room;
         }
     }
 
