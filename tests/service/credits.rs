@@ -14,7 +14,7 @@ crate::on_both_stores!(what_is_owed_shows_before_it_is_stored, after_a_restore_a
 const OUTAGE: i64 = 30_000;
 
 /// Starts a server as if the store, which no server has open, had been left alone for `OUTAGE`.
-fn serve_after_outage(store: &Store) -> Server {
+pub fn serve_after_outage(store: &Store) -> Server {
     let micros = OUTAGE * 1000;
     store.execute(&format!(
         "UPDATE chess_revisions SET time = time - {micros}; UPDATE chess_deadlines SET due = due - {micros};

@@ -16,6 +16,7 @@ mod crowds;
 mod curl;
 mod deploy;
 mod fairness;
+mod feed;
 mod flags;
 mod formats;
 mod games;

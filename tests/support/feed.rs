@@ -1,5 +1,6 @@
 //! Short forms for the feed and for labels.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use chess_rules::proto::*;
@@ -19,7 +20,7 @@ pub fn from_start() -> WatchGamesRequest {
 }
 
 /// Labels from text such as `event=open round=1`.
-pub fn labels<Map: FromIterator<(String, String)>>(text: &str) -> Map {
+pub fn labels(text: &str) -> BTreeMap<String, String> {
     let pairs = text.split_whitespace().map(|pair| pair.split_once('=').unwrap());
     pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }

@@ -57,14 +57,21 @@ impl Store {
         }
     }
 
-    /// The one integer that a query gives.
-    pub fn integer(&self, sql: &str) -> i64 {
+    /// The first value in each row of a query, which must be text of one line.
+    pub fn texts(&self, sql: &str) -> Vec<String> {
         match self {
             Self::Sqlite(_) => {
-                rusqlite::Connection::open(self.location()).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
+                let connection = rusqlite::Connection::open(self.location()).unwrap();
+                let mut statement = connection.prepare(sql).unwrap();
+                statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
             }
-            Self::Postgres(cluster) => cluster.sql(sql).parse().unwrap(),
+            Self::Postgres(cluster) => cluster.sql(sql).lines().map(String::from).collect(),
         }
+    }
+
+    /// The one integer that a query gives.
+    pub fn integer(&self, sql: &str) -> i64 {
+        self.texts(&format!("SELECT CAST(({sql}) AS TEXT)"))[0].parse().unwrap()
     }
 }
 
