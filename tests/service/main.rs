@@ -3,6 +3,7 @@
 //! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
+mod brief;
 mod cases;
 mod certificates;
 mod cleaning;
@@ -26,8 +27,10 @@ mod helpmates;
 mod http1;
 mod importing;
 mod json;
+mod labels;
 mod libpq;
 mod limits;
+mod list_filters;
 mod listing;
 mod model;
 mod neighbours;
