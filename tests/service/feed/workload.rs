@@ -78,12 +78,16 @@ impl Workload {
     /// Waits until so many more changes have been acknowledged, and every reader has had one that began after now.
     pub async fn advance(&self, changes: usize) {
         let now = Instant::now();
-        let goal = self.shared.history().acknowledged() + changes;
+        let before = self.shared.history().acknowledged();
+        // In steps, so that a slow machine is not taken for a hang.
+        for goal in (before..before + changes).step_by(100).chain([before + changes]) {
+            eventually(async || self.shared.history().acknowledged() >= goal).await;
+        }
         eventually(async || {
             let history = self.shared.history();
             let is_new = |event: &Event| history.calls.get(event).is_some_and(|call| call.began > now);
             let has_heard = |reading: &Reading| reading.received.last().is_some_and(|last| is_new(&last.event));
-            history.acknowledged() >= goal && history.readings.iter().all(has_heard)
+            history.readings.iter().all(has_heard)
         })
         .await;
     }
