@@ -14,7 +14,7 @@ use crate::store::{self, Batch, EventKind, Key, Labels, RevisionRow, StoredEvent
 use crate::telemetry::METRICS;
 use crate::text::printable;
 
-pub(super) const MOST_EVENTS: usize = 256;
+pub(super) const MOST_EVENTS: usize = 512;
 /// Decoding more events than this is work for the thread pool, which yields after as many.
 const FEW_EVENTS: usize = 32;
 

@@ -11,8 +11,8 @@ use crate::store::{self, Batch};
 use crate::telemetry::METRICS;
 
 /// The pause between two batches, and between two looks at the head while a reader is open. An event waits for up to
-/// one of each. A shorter pause would make batches so small that their rows took more room than their events.
-const BATCH_INTERVAL: Duration = Duration::from_millis(15);
+/// one of each. A shorter pause would cost more commits and reads, and slow the moves down.
+const BATCH_INTERVAL: Duration = Duration::from_millis(30);
 const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 /// A note that has waited this long is published by whichever server sees it. Its own may have died.

@@ -66,15 +66,16 @@ pub(super) const CREATE: &str = concat!(
          ON CONFLICT DO NOTHING RETURNING id, key, labels),
      labelled AS (INSERT INTO chess_labels (name, value, game)
          SELECT label.key, label.value, created.key FROM created, json_each_text(labels::json) AS label),
+     first AS (SELECT key, new.* FROM created JOIN new USING (id)),
      started AS (INSERT INTO chess_revisions (game, ",
     revision_columns!(),
     ", moves)
          SELECT key, ",
     revision_columns!(),
-    ", moves FROM created JOIN new USING (id)),
+    ", moves FROM first),
      timed AS (INSERT INTO chess_deadlines (game, revision, due)
-         SELECT key, revision, due FROM created JOIN new USING (id) WHERE due > 0),",
-    note!("SELECT event, key, revision, ''::bytea FROM created JOIN new USING (id)"),
+         SELECT key, revision, due FROM first WHERE due > 0),",
+    note!("SELECT event, key, revision, ''::bytea FROM first"),
     "SELECT id, key FROM created"
 );
 
