@@ -38,6 +38,12 @@ fn scope_of(rpc: &str) -> &'static str {
     }
 }
 
+/// It is empty, but for the feed, which that would keep open for ever.
+fn least_request(rpc: &str) -> Vec<u8> {
+    let feed = chess_rules::proto::WatchGamesRequest { until_current: true, ..Default::default() };
+    if rpc.ends_with("/WatchGames") { prost::Message::encode_to_vec(&feed) } else { Vec::new() }
+}
+
 #[tokio::test]
 async fn every_rpc_of_the_schema_needs_its_own_scope() {
     let tokens = file_of(SCOPES.map(|scope| format!("{scope}-only {scope} secret-{scope}\n")).concat());
@@ -49,10 +55,7 @@ async fn every_rpc_of_the_schema_needs_its_own_scope() {
         let known = SCOPES.map(|scope| {
             (format!("bearer secret-{scope}"), (scope != scope_of(&rpc)).then_some(("7", "MISSING_SCOPE")))
         });
-        // An empty request would keep a feed open for ever.
-        let feed = chess_rules::proto::WatchGamesRequest { until_current: true, ..Default::default() };
-        let request =
-            framed(&if rpc.ends_with("WatchGames") { prost::Message::encode_to_vec(&feed) } else { Vec::new() });
+        let request = framed(&least_request(&rpc));
         for (header, refusal) in unknown.into_iter().chain(known) {
             let name = if header.is_empty() { "x-none" } else { "authorization" };
             let native = raw.call(&rpc, &[(name, &header)], request.clone()).await;
@@ -89,12 +92,14 @@ fn connect_and_the_pages_need_the_same_scopes() {
     let server = Server::spawn(Server::command(&["--tokens-file", path(&tokens)]).env("RUST_LOG", "trace"));
     let mut forms = vec![
         ("/events".to_owned(), "read", "x: y".to_owned(), None),
+        ("/feed?until_current".to_owned(), "read", "x: y".to_owned(), None),
         ("/board.svg".to_owned(), "rules", "x: y".to_owned(), None),
     ];
     for rpc in every_rpc() {
         let scope = scope_of(&rpc);
-        let is_stream = rpc.ends_with("/Watch") || rpc.ends_with("/StreamPgn");
-        for (format, message) in [("json", &b"{}"[..]), ("proto", b"")] {
+        let is_stream = ["/Watch", "/WatchGames", "/StreamPgn"].iter().any(|name| rpc.ends_with(name));
+        let json = if rpc.ends_with("/WatchGames") { r#"{"untilCurrent": true}"# } else { "{}" };
+        for (format, message) in [("json", json.as_bytes()), ("proto", &least_request(&rpc))] {
             let (kind, body) = if is_stream { ("connect+", framed(message)) } else { ("", message.to_vec()) };
             forms.push((rpc.clone(), scope, format!("content-type: application/{kind}{format}"), Some(body)));
         }
