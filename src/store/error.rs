@@ -1,7 +1,7 @@
 use super::TIMEOUT;
 
 /// Each reads as the end of "the store is unavailable: ".
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum StoreError {
     /// Nothing was changed, and trying again may help.
     #[error("{0}")]

@@ -18,7 +18,7 @@ mod timekeeping;
 mod value;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -74,7 +74,7 @@ pub(crate) struct Store {
     /// Notified when a change has left a note for the feed.
     notes_wait: Notify,
     write_has_failed: AtomicBool,
-    /// What the last check found wrong.
+    /// What has been found wrong since the last check that passed.
     trouble: Mutex<Option<StoreError>>,
 }
 
@@ -103,8 +103,8 @@ impl Store {
     /// Whether a change could be written now.
     pub(crate) async fn check(&self) -> Result<()> {
         let checked = self.database.check().await;
-        *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = checked.clone().err();
-        checked?;
+        checked.inspect_err(|error| self.note_trouble(error))?;
+        *self.trouble() = None;
         // Only a real write shows that a full disk has room again, and an idle server should not make one.
         if self.write_has_failed.load(Ordering::Relaxed) {
             timeout(PROBE_TIME, self.write(Write::Probe)).await.map_err(|_| StoreError::timed_out())??;
@@ -114,7 +114,19 @@ impl Store {
 
     /// The error for a change that is taking longer than [`TIMEOUT`].
     pub(crate) fn why_slow(&self) -> StoreError {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_else(StoreError::timed_out)
+        self.trouble().clone().unwrap_or_else(StoreError::timed_out)
+    }
+
+    fn trouble(&self) -> MutexGuard<'_, Option<StoreError>> {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A mere time-out does not replace a cause that is known.
+    fn note_trouble(&self, error: &StoreError) {
+        let mut trouble = self.trouble();
+        if trouble.is_none() || *error != StoreError::timed_out() {
+            *trouble = Some(error.clone());
+        }
     }
 
     /// Makes sure that everything which can be read is durable. Call it before a replay: the earlier call may have failed

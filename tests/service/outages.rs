@@ -88,6 +88,8 @@ async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_a
     let server = store.serve(&["--metrics-listen", &metrics]);
     let games = server.games();
     games.play_out(new_game("g"), "f3 e5 g4").await;
+    // The moves must be in the feed, or publishing them would wait for the lock too.
+    games.bookmark().await;
     let other = rusqlite::Connection::open(store.location()).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     // By then the health check is waiting for the lock, so the move begins its own wait late.
@@ -98,6 +100,19 @@ async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_a
     eventually(async || server.lines("move played").iter().any(|line| line["ending"] == "CHECKMATE")).await;
     assert_eq!(server.lines("move played").len(), 4);
     assert_eq!(metric(&metrics, "chess_games_ended_total{ending=\"CHECKMATE\"}"), 1.0);
+}
+
+#[tokio::test]
+async fn a_lock_is_named_even_if_the_feed_has_met_it_first() {
+    let store = Store::sqlite();
+    let server = store.serve(&[]);
+    let games = server.games();
+    // The last move is still waiting for its batch when the lock is taken.
+    games.play_out(new_game("g"), "e4 e5").await;
+    let other = rusqlite::Connection::open(store.location()).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    games.wait_for_server_time("g", games.server_time("g").await + 200).await;
+    assert_unavailable(games.play(move_in("g", "Nf3", 3)).await, "locked");
 }
 
 #[tokio::test]

@@ -206,6 +206,8 @@ fn grpcurl_lists_describes_and_calls_everything() {
             "Offer" | "AnswerOffer" => {
                 json!({ "game_id": "t", "expected_revision": 1, "player": 1 + i32::from(rpc.ends_with("AnswerOffer")), "kind": 1 })
             }
+            "WatchGames" => json!({ "until_current": true }),
+            "SetLabels" => json!({ "game_id": "u", "set": { "Event": "Open" } }),
             "TakeBack" => json!({ "game_id": "u", "expected_revision": 1 }),
             "AdjustClock" => json!({ "game_id": "t", "expected_revision": 1, "action": "CLOCK_ACTION_PAUSE" }),
             _ => json!({}),
