@@ -11,6 +11,7 @@ const ADDED_RPCS: &[&str] = &[
     "render_board",
     "set_labels",
     "watch_games",
+    "create_ticket",
 ];
 
 /// tonic's own default bodies are for every RPC or none, and take the streams' associated types away.

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::choices::{ClockAction, Color, EndReason, EventKind, GameResult, GameState, OfferKind, Ruleset};
 use super::clocks::{read_control, read_moment, read_time};
+use super::tickets::TicketArgs;
 use crate::notation::pgn::Reader;
 use crate::proto;
 use crate::text::is_blank;
@@ -49,7 +50,7 @@ pub(super) struct ConnectionArgs {
     /// Use a server inside this process; its games last as long as the command
     #[arg(long, global = true)]
     pub(super) local: bool,
-    /// The bearer token
+    /// The bearer token, or a ticket
     #[arg(long, global = true, env = "CHESS_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     pub(super) token: Option<String>,
     /// Use TLS, and trust this PEM CA instead of the system's
@@ -155,6 +156,8 @@ pub(super) enum Command {
     },
     /// Set and remove a game's labels
     Label(LabelArgs),
+    /// Print a ticket, with which a player or a spectator can call the server for one game
+    Ticket(TicketArgs),
     /// Delete a game
     Delete {
         /// The game
@@ -227,10 +230,10 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct PlayArgs {
-    /// Resume or join this game
+    /// Resume or join this game [default: a ticket's game]
     #[arg(long, value_name = "ID")]
     pub(super) game: Option<String>,
-    /// Play one side, against someone at another terminal
+    /// Play one side, against someone at another terminal [default: a ticket's seat]
     #[arg(long = "as", value_name = "SIDE", ignore_case = true)]
     pub(super) side: Option<Color>,
     /// The time control of a new game, such as 5+3

@@ -37,5 +37,7 @@ choices!(EndReason: Stop, Resignation = "resign", Agreement, DrawClaim = "draw_c
 choices!(GameResult: WhiteWins = "1-0", BlackWins = "0-1", Draw = "1/2-1/2", NoResult = "*");
 choices!(OfferKind: Draw, Takeback);
 choices!(ClockAction: Add, Pause, Resume);
+choices!(Seat: White, Black, Spectator);
+choices!(Privilege: Abort, Berserk, Takeback);
 choices!(GameState: Active, Over);
 choices!(EventKind: Started, Changed, Ended, Labelled = "labeled", Deleted);

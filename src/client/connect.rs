@@ -11,6 +11,7 @@ use tonic::{Request, Status};
 use tonic_health::pb::health_client::HealthClient;
 
 use super::arguments::ConnectionArgs;
+use super::tickets::HeldTicket;
 use super::{Failure, Result};
 use crate::pem;
 use crate::proto::game_service_client::GameServiceClient;
@@ -41,6 +42,8 @@ pub(super) struct Server {
     channel: Authorized,
     /// The server's URL, or `None` for a server in this process.
     pub(super) url: Option<String>,
+    /// Set if the token is a ticket.
+    pub(super) ticket: Option<HeldTicket>,
 }
 
 impl Server {
@@ -59,7 +62,7 @@ impl Server {
                 (endpoint.connect_lazy(), Some(endpoint.uri().to_string().trim_end_matches('/').to_owned()))
             }
         };
-        Ok(Self { channel: InterceptedService::new(channel, bearer), url })
+        Ok(Self { channel: InterceptedService::new(channel, bearer), url, ticket: token.and_then(HeldTicket::read) })
     }
 
     pub(super) fn rules(&self) -> RulesServiceClient<Authorized> {

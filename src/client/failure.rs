@@ -21,6 +21,8 @@ pub(super) enum Failure {
         message: String,
     },
     Input(String),
+    /// The token or the ticket does not allow the call. Trying again will not help.
+    Denied(String),
     Unreachable(String),
     /// The server was reached, but the TLS handshake with it failed.
     Tls(String),
@@ -59,7 +61,8 @@ impl From<Status> for Failure {
             (Code::InvalidArgument | Code::NotFound | Code::AlreadyExists, _) | (_, "MESSAGE_TOO_LARGE") => {
                 Self::Input(sentence)
             }
-            (Code::Unauthenticated, _) => Self::Server(format!("{sentence}; give one with --token or CHESS_TOKEN")),
+            (Code::PermissionDenied, _) | (_, "TICKET_EXPIRED") => Self::Denied(sentence),
+            (Code::Unauthenticated, _) => Self::Denied(format!("{sentence}; give one with --token or CHESS_TOKEN")),
             _ => Self::Server(sentence),
         }
     }
@@ -87,7 +90,7 @@ impl Failure {
             Self::Output(error) => (BAD_INPUT, format!("cannot write the output: {error}")),
             Self::Refused { reason, message } => (REFUSED, format!("{reason}: {message}")),
             Self::Input(sentence) => (BAD_INPUT, sentence.clone()),
-            Self::Unreachable(sentence) | Self::Tls(sentence) | Self::Server(sentence) => {
+            Self::Unreachable(sentence) | Self::Tls(sentence) | Self::Server(sentence) | Self::Denied(sentence) => {
                 (SERVER_FAULT, sentence.clone())
             }
         };

@@ -18,6 +18,7 @@ mod pgn;
 mod retry;
 mod rules;
 mod stone;
+mod tickets;
 mod timeline;
 mod wording;
 
@@ -101,6 +102,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
             archive::import(&client, &files, label.into_iter().collect(), encoding).await
         }
         Command::Label(change) => games::label(&client, change).await,
+        Command::Ticket(options) => tickets::create(&client, options).await,
         Command::Delete { id } => games::delete(&client, id).await,
         Command::Log { id, follow, brief } => timeline::print(&client, id, follow, brief).await,
         Command::Feed(options) => feed::print(&client, options).await,

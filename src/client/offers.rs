@@ -15,9 +15,11 @@ impl ChangeArgs {
         Ok(client.server.games().status(request).await?.into_inner().game.unwrap_or_default().revision)
     }
 
-    fn needed_player(&self) -> Result<i32> {
+    /// With a ticket, the server takes an unset player to be the seat.
+    fn needed_player(&self, client: &Client) -> Result<i32> {
         self.player
             .map(i32::from)
+            .or(client.server.ticket.as_ref().map(|_| proto::Color::Unspecified.into()))
             .ok_or_else(|| Failure::Input("say whose it is with --player white or --player black".to_owned()))
     }
 }
@@ -30,7 +32,7 @@ fn print(client: &Client, response: &impl prost::Name, game: Option<&Game>, repl
 }
 
 pub(super) async fn offer(client: &Client, change: ChangeArgs, kind: OfferKind) -> Result {
-    let player = change.needed_player()?;
+    let player = change.needed_player(client)?;
     let expected_revision = change.revision(client).await?;
     let request = proto::OfferRequest { game_id: change.id, expected_revision, player, kind: kind.into() };
     let response = client.server.games().offer(request).await?.into_inner();
@@ -38,7 +40,7 @@ pub(super) async fn offer(client: &Client, change: ChangeArgs, kind: OfferKind) 
 }
 
 pub(super) async fn answer(client: &Client, change: ChangeArgs, kind: OfferKind, accept: bool) -> Result {
-    let player = change.needed_player()?;
+    let player = change.needed_player(client)?;
     let expected_revision = change.revision(client).await?;
     let request =
         proto::AnswerOfferRequest { game_id: change.id, expected_revision, player, kind: kind.into(), accept };

@@ -2,26 +2,11 @@
 
 use std::time::Duration;
 
+use super::offers::Offers;
 use super::words::{self, Words};
 use super::{Adjustment, Cause, Error, Named, OfferKind, Result};
 use crate::clock::Readings;
 use crate::engine::Color;
-
-/// The side whose offer of each kind stands.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Offers {
-    pub(crate) draw: Option<Color>,
-    pub(crate) takeback: Option<Color>,
-}
-
-impl Offers {
-    pub(super) const fn of(&mut self, kind: OfferKind) -> &mut Option<Color> {
-        match kind {
-            OfferKind::Draw => &mut self.draw,
-            OfferKind::Takeback => &mut self.takeback,
-        }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Details {
@@ -51,6 +36,9 @@ impl Details {
         }
         words.put("draw", self.offers.draw.map(Named::name));
         words.put("takeback", self.offers.takeback.map(Named::name));
+        for (maker, kind) in self.offers.declined() {
+            words.put("declined", Some(format_args!("{},{}", maker.name(), kind.name())));
+        }
         words.put("quiet", Some(self.quiet_run).filter(|run| *run > 0));
         if let Some(Readings {
             banked: [white, black],
@@ -78,6 +66,10 @@ impl Details {
             match name {
                 "draw" => details.offers.draw = Some(Color::from_name(value)?),
                 "takeback" => details.offers.takeback = Some(Color::from_name(value)?),
+                "declined" => {
+                    let [maker, kind] = words::fields(value)?;
+                    details.offers.note_declined(Color::from_name(maker)?, OfferKind::from_name(kind)?);
+                }
                 "quiet" => details.quiet_run = words::number(value)?,
                 "clock" => details.readings = Some(read_clock(value)?),
                 "stood" => details.times_stood = Some(words::number(value)?),

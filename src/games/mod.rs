@@ -16,6 +16,7 @@ mod labels;
 mod listing;
 mod main_line;
 mod names;
+mod offers;
 mod pulse;
 mod recent;
 mod referee;
@@ -92,6 +93,8 @@ pub(crate) enum Refusal {
     TooManyQuiet,
     TooManyLabels,
     TooEarlyForDraw,
+    /// A like offer has been declined since the last move.
+    OfferWasDeclined,
     /// A timeout is reported for a clock that has not run out.
     TimeLeft,
     TooLateToAbort,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::offers::Offers;
 use super::snapshot::moment;
 use super::{Adjustment, Author, Cause, ChangeKind, OfferKind, Refusal, Snapshot};
 use crate::clock::Clock;
@@ -20,6 +21,8 @@ pub(crate) enum Request {
     Offer {
         player: Color,
         kind: OfferKind,
+        /// Whether it may be made again after it has been declined, with no move between.
+        may_repeat: bool,
     },
     Answer {
         player: Color,
@@ -123,8 +126,8 @@ impl Request {
     pub(super) fn is_needless_in(self, game: &Snapshot) -> bool {
         let is_paused = game.clock.as_ref().map(Clock::is_paused);
         match self {
-            Self::Offer { player, kind: OfferKind::Draw } => game.offers.draw == Some(player),
-            Self::Offer { player, kind: OfferKind::Takeback } => game.offers.takeback == Some(player),
+            Self::Offer { player, kind: OfferKind::Draw, .. } => game.offers.draw == Some(player),
+            Self::Offer { player, kind: OfferKind::Takeback, .. } => game.offers.takeback == Some(player),
             Self::Adjust { adjustment: Adjustment::Pause, .. } => is_paused == Some(true),
             Self::Adjust { adjustment: Adjustment::Resume, .. } => is_paused == Some(false),
             _ => false,
@@ -145,12 +148,15 @@ impl Request {
         match self {
             Self::Move(request) => next.play(request),
             Self::End(request) => next.end(request),
-            Self::Offer { player, kind } if opponent_offers(next.game, player, kind) => next.accept(player, kind),
-            Self::Offer { player, kind } => next.offer(player, kind),
+            Self::Offer { player, kind, .. } if opponent_offers(next.game, player, kind) => next.accept(player, kind),
+            Self::Offer { player, kind, may_repeat: false } if next.game.offers.was_declined(player, kind) => {
+                Err(Refusal::OfferWasDeclined)
+            }
+            Self::Offer { player, kind, .. } => next.offer(player, kind),
             Self::Answer { player, kind, .. } if !opponent_offers(next.game, player, kind) => Err(Refusal::NoOffer),
             Self::Answer { player, kind, accept: true } => next.accept(player, kind),
             Self::Answer { player, kind, accept: false } => {
-                *next.make(ChangeKind::Decline, Some(player)).offers.of(kind) = None;
+                next.make(ChangeKind::Decline, Some(player)).offers.decline(!player, kind);
                 Ok(Progress::Made)
             }
             Self::TakeBack { plies } => next.take_back(None, plies),
@@ -209,8 +215,8 @@ impl<'a> Next<'a> {
         game.ply += 1;
         game.window.play(played);
         let offers_draw = game.offers.draw == Some(mover) || request.offer_draw && game.ply >= FIRST_PLIES;
+        game.offers = Offers::default();
         game.offers.draw = offers_draw.then_some(mover);
-        game.offers.takeback = None;
         let claim = || game.claimable_draws().first().filter(|_| request.claim_draw).copied().map(Outcome::draw);
         game.finish(game.game().outcome().or_else(claim));
         Ok(Progress::Made)
@@ -271,7 +277,7 @@ impl<'a> Next<'a> {
 
     fn take_back(self, player: Option<Color>, plies: i32) -> Result {
         self.require_undoable(plies)?;
-        self.make(ChangeKind::Takeback, player).offers = Default::default();
+        self.make(ChangeKind::Takeback, player).offers.end_standing();
         Ok(Progress::Undo(plies))
     }
 

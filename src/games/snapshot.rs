@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::change::Change;
-use super::details::{Details, Offers};
+use super::details::Details;
 use super::header::Header;
+use super::offers::Offers;
 use super::repetition_window::RepetitionWindow;
 use super::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
 use crate::clock::Clock;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-/// The unit of fairness. All calls with tokens of one name are one caller. Without tokens, each connection is one.
+/// The unit of fairness. All calls with tokens of one name are one caller, and so are those with tickets for one seat
+/// of one game. Without tokens, each connection is one.
 #[derive(Clone)]
 pub(crate) struct Caller(Arc<CallerData>);
 

@@ -4,12 +4,14 @@ mod budget;
 mod caller;
 mod fair_queue;
 mod light_callers;
+mod strangers;
 mod thread_pool;
 
 pub(crate) use budget::{Account, Budgets, Purpose, Reservation};
 pub(crate) use caller::Caller;
 pub(crate) use fair_queue::{FairQueue, Permit, QueueLimits};
 pub(crate) use light_callers::LightCallers;
+pub(crate) use strangers::{SeatUsage, SpectatorPlace, Strangers, WatchPermit};
 pub(crate) use thread_pool::ThreadPool;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

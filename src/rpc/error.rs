@@ -156,6 +156,7 @@ impl CallError {
                 Self::over_limit("set", format_args!("the game would have more labels than the limit of {MAX_LABELS}"))
             }
             Refusal::TooEarlyForDraw => cannot("TOO_EARLY", &"a draw cannot be offered until both sides have moved"),
+            Refusal::OfferWasDeclined => cannot("TOO_EARLY", &"that offer has been declined; a move must come first"),
             Refusal::TimeLeft => {
                 cannot("TOO_EARLY", &"the clock has not run out; the server ends the game when it does")
             }
@@ -171,13 +172,26 @@ impl CallError {
         }
     }
 
-    pub(crate) fn bad_token(cause: &str) -> Self {
+    pub(crate) fn bad_token(cause: impl Display) -> Self {
         Self::new(Code::Unauthenticated, "BAD_TOKEN", format_args!("authorization: {cause}"))
     }
 
     pub(crate) fn missing_scope(scope: &str) -> Self {
         let message = format_args!("authorization: this call needs a token with the scope `{scope}`");
         Self::new(Code::PermissionDenied, "MISSING_SCOPE", message)
+    }
+
+    pub(crate) fn ticket_expired() -> Self {
+        Self::new(Code::Unauthenticated, "TICKET_EXPIRED", "authorization: the ticket has expired; get a new one")
+    }
+
+    pub(crate) fn beyond_ticket(field: &str, cause: impl Display) -> Self {
+        Self::new(Code::PermissionDenied, "BEYOND_TICKET", format_args!("{field}: {cause}"))
+    }
+
+    pub(crate) fn no_ticket_key() -> Self {
+        let message = "the server has no key to sign with; give it one in --ticket-keys-file";
+        Self::new(Code::FailedPrecondition, "NO_TICKET_KEY", message)
     }
 
     pub(crate) fn foreign_origin() -> Self {
@@ -190,10 +204,11 @@ impl CallError {
     }
 
     pub(crate) fn too_large(length: impl Display, most: usize) -> Self {
-        let message = format_args!(
-            "the request is {length} bytes long; the limit is {most} ({} MiB). Split it, or send PGN in chunks to StreamPgn",
-            most as f64 / f64::from(1 << 20)
-        );
+        let advice = match most >> 20 {
+            0 => String::new(),
+            mebibytes => format!(" ({mebibytes} MiB). Split it, or send PGN in chunks to StreamPgn"),
+        };
+        let message = format_args!("the request is {length} bytes long; the limit is {most}{advice}");
         Self::new(Code::ResourceExhausted, "MESSAGE_TOO_LARGE", message)
     }
 
@@ -233,6 +248,9 @@ impl From<Limit> for CallError {
         limit.count_shed();
         let limit = match limit {
             Limit::ProbeBytes => "on open calls of health and reflection".to_owned(),
+            Limit::SeatCalls => "on calls a second with tickets for this seat".to_owned(),
+            Limit::SeatWatches => "on open watches with tickets for this seat".to_owned(),
+            Limit::Spectators => "on spectators, who get half of --max-watchers and of --max-connections".to_owned(),
             _ => format!("--max-{}", limit.name()),
         };
         let message = format_args!("the server is at its limit {limit}; retry after a pause");

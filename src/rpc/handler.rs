@@ -1,5 +1,7 @@
 //! What the server gives a service for one call, and what it gets back.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
@@ -7,13 +9,15 @@ use prost::Message;
 use tracing::Span;
 
 use super::lists::EncodedList;
-use super::{CallError, Method, Replies, Reply, Result};
+use super::{CallError, Method, Replies, Reply, Result, Ticket};
 use crate::limits::Caller;
 
 /// Who is calling, and how the call is traced.
 pub(crate) struct Call {
     pub(crate) method: &'static Method,
     pub(crate) caller: Caller,
+    /// Set if the caller has shown a ticket. The request has then been held to it already.
+    pub(crate) ticket: Option<Arc<Ticket>>,
     /// Empty unless the service or the log needs it.
     pub(crate) trace_id: String,
     pub(crate) span: Span,

@@ -1,19 +1,23 @@
-//! The one table of RPCs. A method that is not listed cannot be called, so none can be left unguarded.
+//! The one table of RPCs. A method that is not listed cannot be called, so none can be left unguarded. One
+//! that has no `tickets` here is closed to every ticket.
 
 use std::sync::OnceLock;
 
+use bytes::Bytes as Protobuf;
 use prometheus::{Histogram, IntCounter};
 use prost_reflect::MessageDescriptor;
 
 use super::lists::ListLimit::{self, Bytes, Items};
-use super::{MAX_MESSAGE_BYTES, Result};
+use super::tickets::{Holders, Ticket, TicketRequest, TicketRule, confine};
+use super::{CallError, MAX_MESSAGE_BYTES, Result};
 use crate::games::MAX_LABELS;
 use crate::notation::MAX_PLIES;
+use crate::proto;
 
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const HISTORY: ListLimit = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 29] = [
+static METHODS: [Method; 30] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
         .lists(&[Items(1, "requests", 5000)]),
@@ -34,25 +38,36 @@ static METHODS: [Method; 29] = [
         Items(6, "labels", MAX_LABELS),
         Bytes(7, "time_control", 4096),
     ]),
-    games("chessrules.v1.GameService/Move", GamesRpc::Move, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/Move", GamesRpc::Move, Scope::Write, Cost::Write)
+        .tickets::<proto::MoveRequest>(Holders::Players),
     // A large read if it asks for the moves.
-    games("chessrules.v1.GameService/Status", GamesRpc::Status, Scope::Read, Cost::Read),
-    games("chessrules.v1.GameService/End", GamesRpc::End, Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/Watch", GamesRpc::Watch, Scope::Read, Cost::Read).shape(Shape::StreamsReplies),
+    games("chessrules.v1.GameService/Status", GamesRpc::Status, Scope::Read, Cost::Read)
+        .tickets::<proto::StatusRequest>(Holders::Undelayed),
+    games("chessrules.v1.GameService/End", GamesRpc::End, Scope::Write, Cost::Write)
+        .tickets::<proto::EndRequest>(Holders::Players),
+    games("chessrules.v1.GameService/Watch", GamesRpc::Watch, Scope::Read, Cost::Read)
+        .shape(Shape::StreamsReplies)
+        .tickets::<proto::WatchRequest>(Holders::All),
     games("chessrules.v1.GameService/ListGames", GamesRpc::ListGames, Scope::Read, Cost::LargeRead)
         .lists(&[Items(2, "labels", MAX_LABELS), Items(5, "any_labels", MAX_LABELS)]),
-    games("chessrules.v1.GameService/ExportPgn", GamesRpc::ExportPgn, Scope::Read, Cost::LargeRead),
+    games("chessrules.v1.GameService/ExportPgn", GamesRpc::ExportPgn, Scope::Read, Cost::LargeRead)
+        .tickets::<proto::ExportPgnRequest>(Holders::Undelayed),
     games("chessrules.v1.GameService/Delete", GamesRpc::Delete, Scope::Admin, Cost::Write),
-    games("chessrules.v1.GameService/Offer", GamesRpc::Offer, Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/AnswerOffer", GamesRpc::AnswerOffer, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/Offer", GamesRpc::Offer, Scope::Write, Cost::Write)
+        .tickets::<proto::OfferRequest>(Holders::Players),
+    games("chessrules.v1.GameService/AnswerOffer", GamesRpc::AnswerOffer, Scope::Write, Cost::Write)
+        .tickets::<proto::AnswerOfferRequest>(Holders::Players),
     games("chessrules.v1.GameService/TakeBack", GamesRpc::TakeBack, Scope::Write, Cost::Write),
-    games("chessrules.v1.GameService/AdjustClock", GamesRpc::AdjustClock, Scope::Write, Cost::Write),
+    games("chessrules.v1.GameService/AdjustClock", GamesRpc::AdjustClock, Scope::Write, Cost::Write)
+        .tickets::<proto::AdjustClockRequest>(Holders::Players),
     games("chessrules.v1.GameService/WatchGames", GamesRpc::WatchGames, Scope::Read, Cost::Read)
         .shape(Shape::StreamsReplies)
         .lists(&[Bytes(4, "kinds", 128), Items(5, "labels", MAX_LABELS), Items(6, "any_labels", MAX_LABELS)]),
     // An import's tags can be removed too, so there may be more keys to remove than a game has labels.
     games("chessrules.v1.GameService/SetLabels", GamesRpc::SetLabels, Scope::Write, Cost::Write)
         .lists(&[Items(2, "set", MAX_LABELS), Items(3, "remove", 256)]),
+    games("chessrules.v1.GameService/CreateTicket", GamesRpc::CreateTicket, Scope::Tickets, Cost::BySize)
+        .lists(&[Bytes(5, "may", 128)]),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
     open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
@@ -102,6 +117,7 @@ pub(crate) enum GamesRpc {
     AdjustClock,
     WatchGames,
     SetLabels,
+    CreateTicket,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,6 +147,7 @@ pub(crate) enum Scope {
     Read,
     Write,
     Admin,
+    Tickets,
 }
 
 impl Scope {
@@ -140,11 +157,12 @@ impl Scope {
             Self::Read => "read",
             Self::Write => "write",
             Self::Admin => "admin",
+            Self::Tickets => "tickets",
         }
     }
 
     pub(crate) fn parse_list(list: &str) -> Option<Vec<Self>> {
-        let all = [Self::Rules, Self::Read, Self::Write, Self::Admin];
+        let all = [Self::Rules, Self::Read, Self::Write, Self::Admin, Self::Tickets];
         list.split(',')
             .map(|name| all.into_iter().find(|scope| scope.name().eq_ignore_ascii_case(name.trim())))
             .collect()
@@ -158,6 +176,8 @@ pub(crate) struct Method {
     pub(crate) shape: Shape,
     /// `None` needs no token.
     pub(crate) scope: Option<Scope>,
+    /// `None` is closed to tickets.
+    tickets: Option<TicketRule>,
     pub(crate) cost: Cost,
     lists: &'static [ListLimit],
     /// Its metrics for calls that succeed, looked up once.
@@ -172,6 +192,7 @@ const fn method(name: &'static str, rpc: Rpc, scope: Option<Scope>) -> Method {
         rpc,
         shape: Shape::Unary,
         scope,
+        tickets: None,
         cost: Cost::BySize,
         lists: &[],
         successes: OnceLock::new(),
@@ -204,6 +225,12 @@ impl Method {
 
     const fn lists(mut self, lists: &'static [ListLimit]) -> Self {
         self.lists = lists;
+        self
+    }
+
+    /// Opens the RPC, whose request is a `Q`, to `holders` for their own game.
+    const fn tickets<Q: TicketRequest>(mut self, holders: Holders) -> Self {
+        self.tickets = Some(TicketRule { holders, confine: confine::<Q> });
         self
     }
 
@@ -254,6 +281,21 @@ impl Method {
 
     pub(crate) fn max_message_bytes(&self) -> usize {
         if self.is_open() { MAX_OPEN_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES }
+    }
+
+    /// Refuses a ticket that could not call this RPC with any request.
+    pub(crate) fn check_holder(&self, ticket: &Ticket) -> Result<()> {
+        self.ticket_rule()?.holders.check(ticket)
+    }
+
+    /// Refuses a request that goes beyond its ticket. Gives it back with its `player` set to the seat.
+    pub(crate) fn confine(&self, ticket: &Ticket, request: Protobuf) -> Result<Protobuf> {
+        (self.ticket_rule()?.confine)(ticket, request)
+    }
+
+    fn ticket_rule(&self) -> Result<TicketRule> {
+        let closed = || CallError::beyond_ticket("authorization", format_args!("{} needs a token", self.short_name()));
+        self.tickets.ok_or_else(closed)
     }
 
     pub(crate) fn check_lists(&self, request: &[u8]) -> Result<()> {

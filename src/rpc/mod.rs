@@ -12,14 +12,16 @@ mod output;
 mod refusals;
 mod reply;
 mod rules;
+mod tickets;
 mod times;
 
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
-pub(crate) use games::{FeedReply, GameService, StoreLimits};
+pub(crate) use games::{FeedReply, GameService, StoreLimits, is_game_id};
 pub(crate) use handler::{Call, Handler, HandlerInput, HandlerOutput, RequestStream};
 pub(crate) use methods::{Cost, Method, Rpc, Scope, Shape};
 pub(crate) use reply::{Reply, StandardReply};
 pub(crate) use rules::RulesService;
+pub(crate) use tickets::{MAX_DELAY, MAX_TICKET_MESSAGE_BYTES, Privilege, Seat, Ticket, TicketSigner};
 
 /// The most bytes in a request, and in a reply: clients refuse more by default.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;

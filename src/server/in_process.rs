@@ -41,10 +41,16 @@ impl Local {
         let games =
             Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);
         let health = Health::start(games.clone()).await;
-        let dispatch =
-            Box::new(services::dispatcher(games.clone(), health, &pool, DEFAULT_STORE_LIMITS, TaskTracker::new())?);
+        let dispatch = Box::new(services::dispatcher(
+            games.clone(),
+            health,
+            &pool,
+            DEFAULT_STORE_LIMITS,
+            TaskTracker::new(),
+            None,
+        )?);
         let stopping = CancellationToken::new();
-        Ok((ServerContext { dispatch, tokens: None, pool, tracer: Tracer::default(), stopping }, games))
+        Ok((ServerContext { dispatch, access: None, pool, tracer: Tracer::default(), stopping }, games))
     }
 
     fn serving(server: ServerContext, games: Arc<Games>) -> Self {

@@ -24,7 +24,7 @@ use crate::games::Games;
 use crate::rpc::StoreLimits;
 use crate::store::{StoreAddress, StoreSettings};
 use crate::telemetry::Telemetry;
-use access::{tls, tokens};
+use access::{Access, tls};
 use call::ServerContext;
 use health::Health;
 pub use in_process::Local;
@@ -65,7 +65,7 @@ pub fn run(settings: &Settings) -> Result<(), Error> {
 async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Output = ()>) -> Result<(), Error> {
     // Everything that can be refused comes before the store, so that a wrong flag creates no file.
     let address = StoreAddress::parse(&settings.store).map_err(|cause| format!("--store: {cause}"))?;
-    let tokens = settings.tokens_file.clone().map(tokens::load).transpose()?;
+    let access = Access::load(settings)?;
     let tls = tls::load(settings)?;
     let listener = listener::bind_calls(&settings.listen, settings.may_leave_loopback()).await?;
     let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
@@ -87,11 +87,12 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let tasks = TaskTracker::new();
     let health = Health::start(games.clone()).await;
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
+    let signer = access.as_ref().and_then(Access::ticket_signer);
     let dispatch =
-        Box::new(services::dispatcher(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone())?);
+        Box::new(services::dispatcher(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone(), signer)?);
     let server = ServerContext {
         dispatch,
-        tokens,
+        access,
         pool: threads.pool(),
         tracer: telemetry.tracer(),
         stopping: stopping.clone(),

@@ -9,7 +9,7 @@ use super::openapi;
 use super::reflection::Reflection;
 use crate::games::Games;
 use crate::limits::ThreadPool;
-use crate::rpc::{self, Call, GameService, Handler, HandlerInput, Rpc, RulesService, StoreLimits};
+use crate::rpc::{self, Call, GameService, Handler, HandlerInput, Rpc, RulesService, StoreLimits, TicketSigner};
 
 /// Every write under way is a task of `writes`.
 pub(super) fn dispatcher(
@@ -18,9 +18,10 @@ pub(super) fn dispatcher(
     pool: &ThreadPool,
     limits: StoreLimits,
     writes: TaskTracker,
+    ticket_signer: Option<TicketSigner>,
 ) -> Result<impl Fn(Call, HandlerInput) -> rpc::Result<Handler> + Send + Sync + use<>, String> {
     let rules = RulesService::new(pool.clone());
-    let games = GameService::new(games, pool.clone(), limits, writes);
+    let games = GameService::new(games, pool.clone(), limits, writes, ticket_signer);
     let reflection = Reflection::new()?;
     Ok(move |call: Call, input: HandlerInput| match call.method.rpc {
         Rpc::Rules(rpc) => rules.handler(rpc, call, input),

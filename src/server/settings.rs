@@ -85,9 +85,13 @@ pub struct Settings {
     #[arg(long, env = "CHESS_TLS_CLIENT_CA", value_name = "FILE", requires = "tls_cert", help_heading = "Access")]
     pub(super) tls_client_ca: Option<PathBuf>,
 
-    /// Admit only these callers, one a line: NAME SCOPES TOKEN, with scopes among rules,read,write,admin
+    /// Admit only these callers, one a line: NAME SCOPES TOKEN, with scopes among rules,read,write,admin,tickets
     #[arg(long, env = "CHESS_TOKENS_FILE", value_name = "FILE", help_heading = "Access")]
     pub(super) tokens_file: Option<PathBuf>,
+
+    /// Sign and verify tickets with these keys, one a line: NAME SECRET; the first signs
+    #[arg(long, env = "CHESS_TICKET_KEYS_FILE", value_name = "FILE", help_heading = "Access")]
+    pub(super) ticket_keys_file: Option<PathBuf>,
 
     /// Listen beyond loopback with neither tokens nor a client CA
     #[arg(long, env = "CHESS_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new(), help_heading = "Access")]

@@ -98,7 +98,7 @@ impl Metrics {
         for kind in ["log", "span"] {
             metrics.dropped.with_label_values(&[kind]);
         }
-        for what in ["tokens", "certificates"] {
+        for what in ["tokens", "ticket keys", "certificates"] {
             metrics.reload_failures.with_label_values(&[what]);
         }
         Ok(metrics)
@@ -121,10 +121,14 @@ pub(crate) enum Limit {
     QueueTime,
     /// The bytes that health and reflection hold. It has no flag.
     ProbeBytes,
+    /// The calls a second of one seat's tickets. Like the next two, it has no flag of its own.
+    SeatCalls,
+    SeatWatches,
+    Spectators,
 }
 
 impl Limit {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 10] = [
         Self::Connections,
         Self::Watchers,
         Self::RequestBytes,
@@ -132,6 +136,9 @@ impl Limit {
         Self::LargeReads,
         Self::QueueTime,
         Self::ProbeBytes,
+        Self::SeatCalls,
+        Self::SeatWatches,
+        Self::Spectators,
     ];
 
     /// Its metric label, and its flag after `--max-`.
@@ -144,6 +151,9 @@ impl Limit {
             Self::LargeReads => "large-reads",
             Self::QueueTime => "queue-time",
             Self::ProbeBytes => "probe-bytes",
+            Self::SeatCalls => "seat-calls",
+            Self::SeatWatches => "seat-watches",
+            Self::Spectators => "spectators",
         }
     }
 

@@ -120,12 +120,13 @@ impl Table<'_> {
                 self.show(&status, status.game.clone(), "")
             }
             Failure::Refused { reason, message } => self.say(&format!("{reason}: {message}")),
+            Failure::Denied(why) if why.starts_with("BEYOND_TICKET") => self.say(&why),
             failure => Err(failure),
         }
     }
 
     /// Piped input at one keyboard gets one answer a line, and nothing between.
     pub(super) const fn is_followed(&self) -> bool {
-        self.side.is_some() || self.prompt.is_edited()
+        self.side.is_some() || self.client.server.ticket.is_some() || self.prompt.is_edited()
     }
 }

@@ -45,7 +45,7 @@ impl Follower<'_> {
                 Err(failure) => failure,
             };
             self.revisions = None;
-            if let Failure::Input(why) | Failure::Refused { message: why, .. } = failure {
+            if let Failure::Input(why) | Failure::Denied(why) | Failure::Refused { message: why, .. } = failure {
                 self.has_given_up = true;
                 return Some(News::Notice(format!("The game cannot be followed any more: {why}")));
             } else if !std::mem::replace(&mut self.is_cut_off, true) {

@@ -39,12 +39,13 @@ enum Flow {
 }
 
 pub(super) async fn play(client: &Client, options: PlayArgs) -> Result {
-    let side = options.side.map(Into::into);
+    let ticket = client.server.ticket.as_ref();
+    let side = options.side.map(Into::into).or(ticket.and_then(|ticket| ticket.side));
     let style = board::style(side).filter(|_| !client.out.is_json());
     let prompt = Prompt::open(style.is_some())?;
     let mut table = Table { client, prompt, style, side, game: None, heard: None, clock_line: None };
     // If the server cannot be reached, the player should learn that before typing.
-    match options.game {
+    match options.game.or(ticket.map(|ticket| ticket.game_id.clone())) {
         Some(game_id) => {
             let status =
                 client.server.games().status(StatusRequest { game_id, ..Default::default() }).await?.into_inner();
@@ -111,6 +112,8 @@ impl Console<'_> {
         let needs_game = IN_A_GAME.contains(&command.as_str());
         let unknown = format!("{} is not a command. {choices}", quoted(&words.join(" ")));
         match (command.as_str(), rest, self.table.game.clone()) {
+            // No ticket can stop a game, so its holder only leaves.
+            ("end", [], _) if self.table.client.server.ticket.is_some() => return Ok(Flow::Leave),
             ("end", [], _) => return self.table.stop().await.map(|()| Flow::End),
             ("quit" | "exit", [], _) => return Ok(Flow::Leave),
             ("help" | "?", [], _) => self.help()?,

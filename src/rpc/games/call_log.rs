@@ -10,7 +10,7 @@ use crate::engine::Color;
 use crate::games::{Applied, Author, Named, Snapshot};
 use crate::limits::Caller;
 use crate::rpc::refusals::count_refusal;
-use crate::rpc::{Call, CallError, Result};
+use crate::rpc::{Call, CallError, Result, Ticket};
 use crate::text::{excerpt, printable};
 
 pub(super) struct CallLog {
@@ -48,6 +48,10 @@ impl CallLog {
 
     pub(super) fn caller(&self) -> &Caller {
         &self.call.caller
+    }
+
+    pub(super) fn ticket(&self) -> Option<&Ticket> {
+        self.call.ticket.as_deref()
     }
 
     pub(super) fn author(&self) -> Author {

@@ -21,8 +21,12 @@ fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte))
 }
 
+pub(crate) fn is_game_id(text: &str) -> bool {
+    text.len() <= MAX_ID_BYTES && is_name(text)
+}
+
 pub(super) fn game_id(id: &str) -> Result<&str> {
-    if id.len() <= MAX_ID_BYTES && is_name(id) {
+    if is_game_id(id) {
         return Ok(id);
     }
     Err(CallError::invalid("game_id", format_args!("{} is not 1 to {MAX_ID_BYTES} of {ID_CHARACTERS}", quoted(id))))

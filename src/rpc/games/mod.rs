@@ -8,6 +8,7 @@ mod output;
 mod pgn;
 mod queues;
 mod reads;
+mod tickets;
 mod writes;
 
 use std::sync::Arc;
@@ -15,12 +16,13 @@ use std::sync::Arc;
 use tokio_util::task::TaskTracker;
 
 use super::methods::GamesRpc;
-use super::{Call, Cost, Handler, HandlerInput, Result};
+use super::{Call, Cost, Handler, HandlerInput, Result, TicketSigner};
 use crate::games::{Arrival, Games};
 use crate::limits::ThreadPool;
 use crate::proto;
 use call_log::CallLog;
 pub(crate) use feed::FeedReply;
+pub(crate) use input::is_game_id;
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
 
@@ -30,14 +32,21 @@ struct Shared {
     pool: ThreadPool,
     queues: StoreQueues,
     writes: TaskTracker,
+    ticket_signer: Option<TicketSigner>,
 }
 
 pub(crate) struct GameService(Arc<Shared>);
 
 impl GameService {
     /// Every write under way is a task of `writes`, so that a server that is stopping can wait for them.
-    pub(crate) fn new(games: Arc<Games>, pool: ThreadPool, limits: StoreLimits, writes: TaskTracker) -> Self {
-        Self(Arc::new(Shared { games, pool, queues: StoreQueues::new(limits), writes }))
+    pub(crate) fn new(
+        games: Arc<Games>,
+        pool: ThreadPool,
+        limits: StoreLimits,
+        writes: TaskTracker,
+        ticket_signer: Option<TicketSigner>,
+    ) -> Self {
+        Self(Arc::new(Shared { games, pool, queues: StoreQueues::new(limits), writes, ticket_signer }))
     }
 
     pub(crate) fn handler(&self, rpc: GamesRpc, call: Call, input: HandlerInput) -> Result<Handler> {
@@ -64,6 +73,9 @@ impl GameService {
                     writes::set_labels(shared, log, request, arrival)
                 })
             }),
+            GamesRpc::CreateTicket => {
+                input.unary(|request| tickets::create(shared.ticket_signer.clone(), CallLog::new(call), request))
+            }
             GamesRpc::Delete => input.unary(|request| queued(shared, call, cost, request, writes::delete)),
             GamesRpc::Status => input.unary(|request: proto::StatusRequest| {
                 let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { cost };

@@ -143,7 +143,7 @@ macro_rules! checked {
 }
 
 checked!(OfferRequest => OfferResponse: |wire| {
-    Ok(Request::Offer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)? })
+    Ok(Request::Offer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)?, may_repeat: true })
 });
 checked!(AnswerOfferRequest => AnswerOfferResponse: |wire| {
     Ok(Request::Answer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)?, accept: wire.accept })
@@ -164,7 +164,11 @@ pub(super) async fn checked<T: Checked>(
         let id = input::game_id(id)?;
         let missing = || CallError::invalid("expected_revision", "it is missing; give the revision that you last saw");
         log.expected_revision = Some(input::expected_revision(expected)?.ok_or_else(missing)?);
-        let change = change?;
+        let mut change = change?;
+        // A stranger must not be able to pester the opponent.
+        if let Request::Offer { may_repeat, .. } = &mut change {
+            *may_repeat = log.ticket().is_none();
+        }
         log.player = match change {
             Request::Offer { player, .. } | Request::Answer { player, .. } => Some(player),
             Request::Adjust { player, .. } => player,

@@ -1,7 +1,12 @@
-//! Who may call: tokens and TLS, read again when their files change.
+//! Who may call: tokens, tickets and TLS. Their files are read again when they change.
 
+mod claims;
+mod credential;
+mod hs256;
 mod reload;
+mod ticket_keys;
 pub(super) mod tls;
-pub(super) mod tokens;
+mod tokens;
 
+pub(super) use credential::{Access, Bearer, Credential};
 pub(super) use reload::Reloaded;

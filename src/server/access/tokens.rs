@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use http::HeaderMap;
-use http::header::AUTHORIZATION;
 use subtle::ConstantTimeEq;
 
 use super::reload::Reloaded;
@@ -31,9 +29,9 @@ struct TokenLine {
     digest: Digest,
 }
 
-pub(in crate::server) struct Tokens(Vec<TokenLine>);
+pub(super) struct Tokens(Vec<TokenLine>);
 
-pub(in crate::server) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, String> {
+pub(super) fn load(file: PathBuf) -> Result<Arc<Reloaded<Tokens>>, String> {
     Reloaded::start("tokens", vec![file.clone()], move || {
         parse(&read_text(FLAG, &file)?).map_err(|cause| fault(FLAG, &file, cause))
     })
@@ -57,10 +55,7 @@ fn parse(text: &str) -> Result<Tokens, String> {
 
 fn parse_line(line: &str) -> Result<Option<TokenLine>, &'static str> {
     const FORM: &str = "a line is NAME SCOPES TOKEN";
-    let words = line.split(is_blank).filter(|word| !word.is_empty()).enumerate();
-    // A token may start with #.
-    let words: Vec<&str> =
-        words.take_while(|(place, word)| *place == 2 || !word.starts_with('#')).map(|(_, word)| word).collect();
+    let words = words_of(line, 2);
     let (name, scopes, token) = match words.as_slice() {
         [] => return Ok(None),
         [name, scopes @ .., token] if !scopes.is_empty() && Scope::parse_list(token).is_none() => {
@@ -69,58 +64,59 @@ fn parse_line(line: &str) -> Result<Option<TokenLine>, &'static str> {
         _ => return Err(FORM),
     };
     let scopes = Scope::parse_list(&scopes)
-        .ok_or("a line is NAME SCOPES TOKEN, with SCOPES a comma list of rules, read, write, admin")?;
-    if name.len() > MAX_NAME_BYTES || printable(name) != name {
-        return Err("a name is up to 128 bytes, with no control characters");
-    } else if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        .ok_or("a line is NAME SCOPES TOKEN, with SCOPES a comma list of rules, read, write, admin, tickets")?;
+    check_name(name)?;
+    if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("a token is ASCII letters, digits and marks, which a header can carry");
     }
     Ok(Some(TokenLine { caller: Caller::named(name), scopes, digest: digest(token.as_bytes()) }))
 }
 
-/// The token that a call has shown, and the scope that the call needs.
-pub(in crate::server) struct Credential {
-    tokens: Arc<Reloaded<Tokens>>,
-    scope: Scope,
+/// A line's words, up to a comment. The word at `secret_place` is never taken for one, since a secret may start with #.
+pub(super) fn words_of(line: &str, secret_place: usize) -> Vec<&str> {
+    let words = line.split(is_blank).filter(|word| !word.is_empty()).enumerate();
+    words.take_while(|(place, word)| *place == secret_place || !word.starts_with('#')).map(|(_, word)| word).collect()
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
+    if name.len() > MAX_NAME_BYTES || printable(name) != name {
+        return Err("a name is up to 128 bytes, with no control characters");
+    }
+    Ok(())
+}
+
+/// A token that the file had when its call began.
+pub(in crate::server) struct Token {
+    pub(super) caller: Caller,
     digest: Digest,
 }
 
-/// What the tokens file says of a credential.
-pub(in crate::server) struct Grant {
-    pub(in crate::server) caller: Caller,
-    missing_scope: Option<Scope>,
-}
-
-impl Credential {
-    pub(in crate::server) fn read(
-        tokens: &Arc<Reloaded<Tokens>>,
-        scope: Scope,
-        headers: &HeaderMap,
-    ) -> Result<Self, CallError> {
-        let header = headers.get(AUTHORIZATION).and_then(|header| header.as_bytes().split_at_checked("Bearer ".len()));
-        let (_, token) = (header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer ")))
-            .ok_or_else(|| CallError::bad_token("this server needs the header `authorization: Bearer TOKEN`"))?;
-        Ok(Self { tokens: tokens.clone(), scope, digest: digest(token.trim_ascii()) })
+impl Tokens {
+    pub(super) fn find(&self, text: &[u8]) -> Option<Token> {
+        let line = self.line_of(&digest(text))?;
+        Some(Token { caller: line.caller.clone(), digest: line.digest })
     }
 
-    /// Finds the token in the file as it is now.
-    pub(in crate::server) fn look_up(&self) -> Result<Grant, CallError> {
-        let tokens = self.tokens.current();
-        // Every line is compared, so that the time taken does not tell which one matched.
+    pub(super) fn check_scope(&self, token: &Token, needed: Option<Scope>) -> Result<(), CallError> {
+        let line = self.line_of(&token.digest).ok_or_else(unknown_token)?;
+        match needed {
+            Some(scope) if !line.scopes.contains(&scope) => Err(CallError::missing_scope(scope.name())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Every line is compared, so that the time taken does not tell which one matched.
+    fn line_of(&self, digest: &Digest) -> Option<&TokenLine> {
         let mut found = None;
-        for line in &tokens.0 {
-            if line.digest.ct_eq(&self.digest).into() {
+        for line in &self.0 {
+            if line.digest.ct_eq(digest).into() {
                 found = Some(line);
             }
         }
-        let line = found.ok_or_else(|| CallError::bad_token("the token is not known"))?;
-        let missing_scope = (!line.scopes.contains(&self.scope)).then_some(self.scope);
-        Ok(Grant { caller: line.caller.clone(), missing_scope })
+        found
     }
 }
 
-impl Grant {
-    pub(in crate::server) fn check_scope(&self) -> Result<(), CallError> {
-        self.missing_scope.map_or(Ok(()), |scope| Err(CallError::missing_scope(scope.name())))
-    }
+pub(super) fn unknown_token() -> CallError {
+    CallError::bad_token("the token is not known")
 }

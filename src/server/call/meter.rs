@@ -1,5 +1,7 @@
 //! Times and counts one call, closes its span, and logs it.
 
+use std::sync::Arc;
+
 use http::HeaderMap;
 use opentelemetry::TraceId;
 use prometheus::{Histogram, IntCounter};
@@ -8,7 +10,7 @@ use tonic::Code;
 use tracing::{Level, Span};
 
 use crate::limits::Caller;
-use crate::rpc::{Call, CallError, Method, code_name};
+use crate::rpc::{Call, CallError, Method, Ticket, code_name};
 use crate::telemetry::{self, METRICS, Tracer};
 use crate::text::printable;
 
@@ -19,7 +21,7 @@ pub(super) struct Meter {
     span: Span,
     /// `None` if neither the log nor the store would show it.
     trace_id: Option<TraceId>,
-    /// `None` unless the call has shown a known token.
+    /// `None` unless the call has shown a known token or a genuine ticket.
     caller: Option<Caller>,
     code: Code,
     reason: Option<&'static str>,
@@ -63,10 +65,15 @@ impl Meter {
     }
 
     /// What a service needs to trace the call itself. From here on, `GameService` does the logging.
-    pub(super) fn call_context(&mut self, method: &'static Method, caller: Caller) -> Call {
+    pub(super) fn call_context(
+        &mut self,
+        method: &'static Method,
+        caller: Caller,
+        ticket: Option<Arc<Ticket>>,
+    ) -> Call {
         self.is_logged_by_service = method.is_of_game_service();
         let trace_id = self.trace_id.map(|id| id.to_string()).unwrap_or_default();
-        Call { method, caller, trace_id, span: self.span.clone() }
+        Call { method, caller, ticket, trace_id, span: self.span.clone() }
     }
 
     pub(super) fn finish(mut self, error: Option<&CallError>) {

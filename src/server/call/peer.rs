@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::limits::{Account, Caller, ThreadPool};
+use crate::limits::{Account, Caller, SpectatorPlace, ThreadPool};
 use crate::rpc::{Call, Handler, HandlerInput, Result};
-use crate::server::access::Reloaded;
-use crate::server::access::tokens::Tokens;
+use crate::server::access::Access;
 use crate::telemetry::Tracer;
 
 /// Decodes a call's request, and gives the handler of its RPC.
@@ -17,7 +16,7 @@ type Dispatcher = Box<dyn Fn(Call, HandlerInput) -> Result<Handler> + Send + Syn
 pub(in crate::server) struct ServerContext {
     pub(in crate::server) dispatch: Dispatcher,
     /// With `None`, no call needs a token.
-    pub(in crate::server) tokens: Option<Arc<Reloaded<Tokens>>>,
+    pub(in crate::server) access: Option<Access>,
     pub(in crate::server) pool: ThreadPool,
     pub(in crate::server) tracer: Tracer,
     pub(in crate::server) stopping: CancellationToken,
@@ -42,4 +41,7 @@ pub(in crate::server) struct Peer {
     pub(in crate::server) anonymous_caller: Caller,
     /// Cancelled once an HTTP/1 client has closed its sending side. It may still be reading, or it may be gone.
     pub(in crate::server) half_closed: CancellationToken,
+    pub(in crate::server) spectator_place: SpectatorPlace,
+    /// Cancelling it closes the connection, once its open calls have ended. A server that stops cancels it too.
+    pub(in crate::server) closing: CancellationToken,
 }

@@ -5,7 +5,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use http::{Request, Response};
+use http::{HeaderMap, Request, Response};
 use tokio::time::{Instant, timeout_at};
 use tonic::Code;
 use tonic::body::Body;
@@ -16,6 +16,7 @@ use super::protocol::Protocol;
 use super::response::ResponseBody;
 use super::steps::{AdmittedCall, Answer};
 use crate::rpc::{CallError, Method, Result};
+use crate::server::access::{Access, Bearer, Credential};
 use crate::text::printable;
 
 pub(in crate::server) async fn answer(
@@ -31,10 +32,17 @@ pub(in crate::server) async fn answer(
         return protocol.not_found(error);
     };
 
-    let mut meter = Meter::start(method, request.headers(), &peer.server.tracer);
+    let access = peer.server.access.as_ref().filter(|_| !method.is_open());
+    let credential = access.map(|access| access.authenticate(&bearer(protocol, &request)));
+    // Where strangers call, only the holder of a token may choose a trace id, and whether the call is sampled.
+    let is_stranger =
+        access.is_some_and(Access::takes_tickets) && !matches!(credential, Some(Ok(Credential::Token(_))));
+    let trace_headers = if is_stranger { &HeaderMap::new() } else { request.headers() };
+    let mut meter = Meter::start(method, trace_headers, &peer.server.tracer);
     let deadline = protocol.timeout(request.headers()).and_then(|timeout| meter.started().checked_add(timeout));
     // The future is large, so it is pinned before any wrapper can copy it.
-    let answer = guarded(deadline, pin!(run_steps(peer, protocol, method, request, deadline, &mut meter))).await;
+    let answer =
+        guarded(deadline, pin!(run_steps(peer, protocol, method, request, credential, deadline, &mut meter))).await;
     match answer {
         Ok(Answer::Reply { status, encoded, reservation }) => {
             meter.finish(None);
@@ -55,18 +63,24 @@ pub(in crate::server) async fn answer(
     }
 }
 
+fn bearer<'a>(protocol: &dyn Protocol, request: &'a Request<Body>) -> Bearer<'a> {
+    protocol.ticket_in_url(request.uri()).map_or(Bearer::InHeaders(request.headers()), Bearer::InUrl)
+}
+
+/// `credential` is `None` if the call needs none.
 async fn run_steps(
     peer: Arc<Peer>,
     protocol: &'static dyn Protocol,
     method: &'static Method,
     request: Request<Body>,
+    credential: Option<Result<Credential>>,
     deadline: Option<Instant>,
     meter: &mut Meter,
 ) -> Result<Answer> {
     let (head, body) = request.into_parts();
-    let mut call = AdmittedCall::admit(peer, protocol, method, &head, deadline, meter)?;
+    let mut call = AdmittedCall::admit(peer, protocol, method, &head, credential, deadline, meter)?;
     let input = call.read(body).await?;
-    let context = meter.call_context(method, call.caller().clone());
+    let context = meter.call_context(method, call.caller().clone(), call.ticket().cloned());
 
     if call.is_long_computation(&input) {
         // The other two steps go to the thread pool as one job, so that the call queues there only once.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::request::Parts;
-use http::{HeaderMap, Response, StatusCode};
+use http::{HeaderMap, Response, StatusCode, Uri};
 use http_body::Frame;
 
 use super::response::ResponseBody;
@@ -23,6 +23,11 @@ pub(in crate::server) trait Protocol: Sync {
     fn timeout(&self, headers: &HeaderMap) -> Option<Duration> {
         let digits = headers.get("connect-timeout-ms")?.to_str().ok()?;
         digits.parse().ok().filter(|_| digits.len() <= 10).map(Duration::from_millis)
+    }
+
+    /// A ticket in the URL, for a client that cannot send headers.
+    fn ticket_in_url(&self, _uri: &Uri) -> Option<Vec<u8>> {
+        None
     }
 
     /// Reads from the request's head how its messages and their replies are to travel.

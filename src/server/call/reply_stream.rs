@@ -1,6 +1,7 @@
-//! Sends a stream's replies as they come, until its service, its deadline, its token or the server ends it.
+//! Sends a stream's replies as they come, until its service, its deadline, its credential or the server ends it.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,15 +10,15 @@ use futures_util::future::{OptionFuture, poll_immediate};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
 use http_body::Frame;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, Sleep, sleep, sleep_until};
 
 use super::encoder::Encoder;
 use super::meter::Meter;
 use super::peer::Peer;
 use super::response::PIECE_BYTES;
 use crate::limits::Reservation;
-use crate::rpc::{CallError, Replies, Reply, Result};
-use crate::server::access::tokens::Credential;
+use crate::rpc::{CallError, Method, Replies, Reply, Result};
+use crate::server::access::Credential;
 
 /// Replies that are ready together are sent together, up to about this size in protobuf. Even in JSON, such a batch is
 /// seldom longer than one piece of a response.
@@ -30,6 +31,7 @@ const HALF_CLOSED_SILENCE: Duration = Duration::from_millis(500);
 pub(super) struct ReplyStream {
     pub(super) replies: Replies<Box<dyn Reply>>,
     pub(super) encoder: Encoder,
+    pub(super) method: &'static Method,
     pub(super) peer: Arc<Peer>,
     pub(super) deadline: Option<Instant>,
     pub(super) credential: Option<Credential>,
@@ -42,6 +44,8 @@ pub(super) struct ReplyStream {
 struct OpenStream {
     stream: Box<ReplyStream>,
     meter: Meter,
+    deadline: Option<Pin<Box<Sleep>>>,
+    ticket_expiry: Option<Pin<Box<Sleep>>>,
     /// Whether the reservation is for the bytes that were sent last. Short ones are not charged.
     holds_long_batch: bool,
     /// How the stream ends, if that was found while there were still replies to send.
@@ -51,7 +55,16 @@ struct OpenStream {
 impl ReplyStream {
     /// The frames of the response's body. `meter` runs until the stream ends.
     pub(super) fn into_frames(self: Box<Self>, meter: Meter) -> BoxStream<'static, Frame<Bytes>> {
-        let open = Box::new(OpenStream { stream: self, meter, holds_long_batch: false, ending: None });
+        let deadline = self.deadline.map(sleep_until).map(Box::pin);
+        let ticket_expiry = self.credential.as_ref().and_then(Credential::time_left).map(sleep).map(Box::pin);
+        let open = Box::new(OpenStream {
+            stream: self,
+            meter,
+            deadline,
+            ticket_expiry,
+            holds_long_batch: false,
+            ending: None,
+        });
         let frames = stream::unfold(Some(open), |open| async move {
             let mut open = open?;
             let next = AssertUnwindSafe(open.next_bytes()).catch_unwind().await;
@@ -77,21 +90,22 @@ impl OpenStream {
             return ending.map(|()| None);
         }
 
-        let ReplyStream { replies, encoder, peer, deadline, ends_with_its_input, .. } = &mut *self.stream;
+        let ReplyStream { replies, encoder, peer, ends_with_its_input, .. } = &mut *self.stream;
         let heartbeat = encoder.protocol.heartbeat();
         let first = tokio::select! {
             biased;
-            Some(()) = OptionFuture::from(deadline.map(sleep_until)) => return Err(CallError::deadline_passed()),
+            Some(()) = OptionFuture::from(self.deadline.as_mut()) => return Err(CallError::deadline_passed()),
+            Some(()) = OptionFuture::from(self.ticket_expiry.as_mut()) => return Err(CallError::ticket_expired()),
             // Replies come before stopping, so that a watch of health can still say NOT_SERVING.
             reply = replies.next() => reply.transpose()?,
             () = peer.server.stopping.cancelled() => return Err(CallError::shutting_down()),
             () = silence(peer, heartbeat.is_some()), if !*ends_with_its_input => {
-                self.check_token()?;
+                self.authorize()?;
                 return heartbeat.map(Some).ok_or_else(CallError::cancelled);
             }
         };
         let Some(first) = first else { return Ok(None) };
-        self.check_token()?;
+        self.authorize()?;
         // Boxed, so that the many streams that are only waiting take no memory for this.
         let bytes = Box::pin(self.encode_batch(first)).await?;
         if self.stream.peer.server.stopping.is_cancelled() {
@@ -129,9 +143,11 @@ impl OpenStream {
         Ok(encoded.bytes)
     }
 
-    /// The token is checked again before anything is sent, so that removing it ends its streams.
-    fn check_token(&self) -> Result<()> {
-        self.stream.credential.as_ref().map_or(Ok(()), |credential| credential.look_up()?.check_scope())
+    /// The credential is checked again before anything is sent, so that removing a token or a key ends its streams.
+    fn authorize(&self) -> Result<()> {
+        let ReplyStream { peer, credential, method, .. } = &*self.stream;
+        let guarded = peer.server.access.as_ref().zip(credential.as_ref());
+        guarded.map_or(Ok(()), |(access, credential)| access.authorize(credential, method))
     }
 }
 

@@ -27,6 +27,8 @@ const RECEIVE_TIMEOUT: Duration = Duration::from_secs(30);
 pub(super) struct RequestReader {
     body: Body,
     method: &'static Method,
+    /// The limit on one message.
+    most_bytes: usize,
     /// Bytes that have arrived, and are in no message yet.
     unread: Bytes,
     /// Reserved on top of the message that is being received.
@@ -34,8 +36,8 @@ pub(super) struct RequestReader {
 }
 
 impl RequestReader {
-    pub(super) fn new(body: Body, method: &'static Method) -> Self {
-        Self { body, method, unread: Bytes::new(), extra_bytes: 0 }
+    pub(super) fn new(body: Body, method: &'static Method, most_bytes: usize) -> Self {
+        Self { body, method, most_bytes, unread: Bytes::new(), extra_bytes: 0 }
     }
 
     /// Receives a body that is one message, with no envelope.
@@ -45,7 +47,7 @@ impl RequestReader {
         reservation: &mut Reservation,
         pool: &ThreadPool,
     ) -> Result<Payload> {
-        let limit = self.method.max_message_bytes();
+        let limit = self.most_bytes;
         let promised = usize::try_from(self.body.size_hint().lower()).unwrap_or(usize::MAX);
         self.check_size(promised)?;
         shed_if_long(promised, reservation, pool)?;
@@ -140,9 +142,8 @@ impl RequestReader {
         Ok(gathered.into())
     }
 
-    fn check_size(&self, length: usize) -> Result<()> {
-        let limit = self.method.max_message_bytes();
-        if length > limit { Err(CallError::too_large(length, limit)) } else { Ok(()) }
+    pub(super) fn check_size(&self, length: usize) -> Result<()> {
+        if length > self.most_bytes { Err(CallError::too_large(length, self.most_bytes)) } else { Ok(()) }
     }
 }
 
@@ -180,6 +181,7 @@ pub(super) async fn to_protobuf(
     payload: Payload,
     format: Format,
     method: &'static Method,
+    most_bytes: usize,
     reservation: &mut Reservation,
     pool: &ThreadPool,
 ) -> Result<Bytes> {
@@ -199,7 +201,7 @@ pub(super) async fn to_protobuf(
     let job = async move {
         let mut message = payload.bytes;
         if must_inflate {
-            message = gzip::inflate(&message, method.max_message_bytes(), &mut lent).await?.into();
+            message = gzip::inflate(&message, most_bytes, &mut lent).await?.into();
         }
         Result::Ok((from_format(message)?, lent))
     };
@@ -246,7 +248,7 @@ impl StreamReader {
         let payload = in_time(receiving).await?;
         reservation.shrink_to(payload.bytes.len() + reader.extra_bytes);
         let for_inflated = self.for_inflated.insert(reservation.sibling());
-        to_protobuf(payload, self.format, reader.method, for_inflated, &self.pool).await.map(Some)
+        to_protobuf(payload, self.format, reader.method, reader.most_bytes, for_inflated, &self.pool).await.map(Some)
     }
 }
 

@@ -15,10 +15,11 @@ use super::reply_stream::ReplyStream;
 use super::request::{self, RequestReader, SHORT_REQUEST_BYTES};
 use crate::limits::{Caller, Purpose, Reservation};
 use crate::rpc::{Call, CallError, Cost, Handler, HandlerInput, HandlerOutput, Method, Replies, Reply, Result, Shape};
-use crate::server::access::tokens::Credential;
+use crate::rpc::{MAX_TICKET_MESSAGE_BYTES, Ticket};
+use crate::server::access::Credential;
 use crate::telemetry::Limit;
 
-/// A call that has passed its token check and the limits.
+/// A call that has passed the check of its token or ticket, and the limits.
 pub(super) struct AdmittedCall {
     peer: Arc<Peer>,
     protocol: &'static dyn Protocol,
@@ -45,6 +46,7 @@ impl AdmittedCall {
         protocol: &'static dyn Protocol,
         method: &'static Method,
         head: &Parts,
+        credential: Option<Result<Credential>>,
         deadline: Option<Instant>,
         meter: &mut Meter,
     ) -> Result<Self> {
@@ -52,16 +54,19 @@ impl AdmittedCall {
             return Err(Limit::Connections.into());
         }
 
-        let mut caller = peer.anonymous_caller.clone();
-        let mut credential = None;
-        if let (Some(tokens), Some(scope)) = (&peer.server.tokens, method.scope) {
-            let shown = credential.insert(Credential::read(tokens, scope, &head.headers)?);
-            let grant = shown.look_up()?;
-            // The caller is named first, so that the log can say who lacked the scope.
-            meter.name_caller(&grant.caller);
-            grant.check_scope()?;
-            caller = grant.caller;
+        let mut credential = credential.transpose()?;
+        if let (Some(access), Some(credential)) = (&peer.server.access, &mut credential) {
+            // The caller is named first, so that the log can say who was refused.
+            meter.name_caller(credential.caller());
+            access.authorize(credential, method)?;
+            access.count_call(credential, method, &peer.spectator_place).inspect_err(|limit| {
+                // Spectators who were turned away would otherwise keep their connections, and so keep players out.
+                if matches!(limit, Limit::Spectators) && !peer.spectator_place.is_held() {
+                    peer.closing.cancel();
+                }
+            })?;
         }
+        let caller = credential.as_ref().map_or(&peer.anonymous_caller, Credential::caller).clone();
 
         let purpose = match method.shape {
             _ if method.is_open() => Purpose::Probe,
@@ -79,7 +84,8 @@ impl AdmittedCall {
     /// Step 2: receives the request, and turns it into protobuf. A stream's requests are read later, one by one.
     pub(super) async fn read(&mut self, body: Body) -> Result<HandlerInput> {
         let pool = &self.peer.server.pool;
-        let mut reader = RequestReader::new(body, self.method);
+        let most_bytes = self.ticket().map_or(self.method.max_message_bytes(), |_| MAX_TICKET_MESSAGE_BYTES);
+        let mut reader = RequestReader::new(body, self.method, most_bytes);
         let payload = match &self.format.source {
             RequestSource::Envelopes { may_be_gzipped } if self.method.shape == Shape::StreamsBoth => {
                 // Requests and replies are in memory at the same time, so each has a reservation of its own.
@@ -93,11 +99,13 @@ impl AdmittedCall {
             }
             RequestSource::Body { is_gzipped } => reader.whole_body(*is_gzipped, &mut self.reservation, pool).await?,
             RequestSource::Url(payload) => {
+                reader.check_size(payload.bytes.len())?;
                 self.reservation.grow_to(payload.bytes.len())?;
                 payload.clone()
             }
         };
-        let message = request::to_protobuf(payload, self.format.format, self.method, &mut self.reservation, pool);
+        let message =
+            request::to_protobuf(payload, self.format.format, self.method, most_bytes, &mut self.reservation, pool);
         Ok(HandlerInput::Message(message.await?))
     }
 
@@ -146,6 +154,7 @@ impl AdmittedCall {
         ReplyStream {
             replies,
             encoder,
+            method: self.method,
             peer: self.peer,
             deadline: self.deadline,
             credential: self.credential,
@@ -156,6 +165,10 @@ impl AdmittedCall {
 
     pub(super) fn caller(&self) -> &Caller {
         self.reservation.caller()
+    }
+
+    pub(super) fn ticket(&self) -> Option<&Arc<Ticket>> {
+        self.credential.as_ref()?.ticket()
     }
 
     /// Whether the call is nothing but work for the processor, and too much of it for a connection's thread.
@@ -178,9 +191,13 @@ fn is_long(input: &HandlerInput) -> bool {
     matches!(input, HandlerInput::Message(message) if message.len() > SHORT_REQUEST_BYTES)
 }
 
-fn decode(peer: &Peer, context: Call, input: HandlerInput) -> Result<Handler> {
-    if let HandlerInput::Message(message) = &input {
+fn decode(peer: &Peer, context: Call, mut input: HandlerInput) -> Result<Handler> {
+    if let HandlerInput::Message(message) = &mut input {
         context.method.check_lists(message)?;
+        // This comes before the handler, where a move would count as arrived and hold back its game's flag.
+        if let Some(ticket) = &context.ticket {
+            *message = context.method.confine(ticket, std::mem::take(message))?;
+        }
     }
     (peer.server.dispatch)(context, input)
 }

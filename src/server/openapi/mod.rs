@@ -27,7 +27,7 @@ static JSON: LazyLock<String> = LazyLock::new(|| {
         "paths": paths::all(),
         "components": {
             "schemas": schemas::all(),
-            "securitySchemes": { "token": { "type": "http", "scheme": "bearer", "description": "Needed if the server has --tokens-file." } },
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer", "description": "A token or a ticket. Needed if the server has --tokens-file." } },
         },
     });
     document.to_string()

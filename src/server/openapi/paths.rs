@@ -133,7 +133,8 @@ fn picture() -> Option<Value> {
 fn events() -> Option<Value> {
     let mut events = page(WATCH, "events", "server-sent events", &["text/event-stream"])?;
     let last = json!({ "name": "Last-Event-ID", "in": "header", "description": "Wins over after_revision.", "schema": { "type": "integer" } });
-    events["parameters"].as_array_mut()?.push(last);
+    let ticket = json!({ "name": "ticket", "in": "query", "description": "A spectator's ticket, in place of the header.", "schema": { "type": "string" } });
+    events["parameters"].as_array_mut()?.extend([ticket, last]);
     events["responses"]["200"]["description"] = "Each event's id is a revision, and its data a WatchResponse. The \
                                                  event `failure` has an Error, and is the last."
         .into();

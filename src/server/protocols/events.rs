@@ -35,6 +35,10 @@ impl Protocol for Events {
         })
     }
 
+    fn ticket_in_url(&self, uri: &Uri) -> Option<Vec<u8>> {
+        query::parameter(uri, "ticket").filter(|ticket| !ticket.is_empty())
+    }
+
     fn negotiate(&self, method: &'static Method, head: &Parts) -> Result<CallFormat> {
         let mut request = query::request_fields(method, &head.uri)?;
         // A browser that reconnects repeats its first URL, and adds this header with the id of its last event.

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::cork::Corked;
 use super::half_close::ReadAhead;
 use super::pacing::Paced;
-use crate::limits::{Account, Budgets, Caller};
+use crate::limits::{Account, Budgets, Caller, SpectatorPlace};
 use crate::server::access::Reloaded;
 use crate::server::call::{Admission, Peer, STREAM_WINDOW_BYTES, ServerContext, with_send_timeout};
 use crate::server::protocols::{Origins, route};
@@ -136,6 +136,8 @@ impl Connections {
             account: Arc::new(Account::new(self.budgets.clone())),
             anonymous_caller: Caller::anonymous(),
             half_closed: CancellationToken::new(),
+            spectator_place: SpectatorPlace::default(),
+            closing: self.server.stopping.child_token(),
         });
         let service = service_fn(|request| {
             calls_begun.fetch_add(1, Relaxed);
@@ -152,7 +154,7 @@ impl Connections {
             biased;
             served = self.drive(connection.as_mut(), &writer) => return served,
             broken = watch_for_half_close, if is_http1 => return broken,
-            () = self.server.stopping.cancelled() => {}
+            () = peer.closing.cancelled() => {}
             () = sleep(OVER_LIMIT_TIME), if admission == Admission::OverLimit => {}
         }
 
