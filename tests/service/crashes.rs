@@ -72,28 +72,26 @@ async fn the_sync_precedes_the_reply() {
         .arg(trace.path());
     traced.args([env!("CARGO_BIN_EXE_chess-server"), "--listen", "127.0.0.1:0", "--store", &store.location()]);
     let mut server = crate::support::server::Server::spawn(&mut traced);
-    server.games().play_out(new_game("synced-game"), "e4 e5 Nf3 Nc6 Bb5 a6").await;
+    let games = server.games();
+    let mut states = vec![games.play_out(new_game("g"), "").await];
+    for text in ["e4", "e5", "Nf3", "Nc6", "Bb5", "a6"] {
+        states.extend(games.play(move_in("g", text, 0)).await.unwrap().game);
+    }
     server.stop();
 
     let read = || std::fs::read_to_string(trace.path()).unwrap();
     eventually(async || read().contains("+++ exited")).await;
-    let mut is_written = false;
-    let mut is_synced = false;
-    let mut replies = 0;
-    for line in read().lines() {
-        if line.contains("pwrite64(") && line.contains("games.db-wal>") {
-            is_written = true;
-            is_synced = false;
-        } else if (line.contains("sync(") && line.contains("games.db-wal>") || line.contains("sync resumed>"))
+    let calls = read();
+    let is_sync = |line: &&str| {
+        (line.contains("sync(") && line.contains("games.db-wal>") || line.contains("sync resumed>"))
             && line.ends_with("= 0")
-        {
-            is_synced = is_written;
-        } else if line.contains("<socket:") && line.contains("synced-game") {
-            assert!(is_written && is_synced, "a reply left before its sync: {line}");
-            is_written = false;
-            is_synced = false;
-            replies += 1;
-        }
+    };
+    // The feed writes to the log too, so a change's own write and its reply are known by its trace id.
+    for trace_id in states.into_iter().map(|game| game.last_change.unwrap().trace_id) {
+        let is_write = |line: &&str| line.contains("games.db-wal>") && line.contains(&trace_id);
+        let is_reply = |line: &&str| line.contains("<socket:") && line.contains(&trace_id);
+        let from_write: Vec<_> = calls.lines().skip_while(|line| !is_write(line)).collect();
+        let reply = from_write.iter().position(is_reply).expect("a reply left before its write");
+        assert!(from_write[..reply].iter().any(is_sync), "a reply left before its sync: {}", from_write[reply]);
     }
-    assert_eq!(replies, 7);
 }
