@@ -28,7 +28,6 @@ mod start;
 mod timing;
 mod upkeep;
 mod watch;
-mod watchers;
 mod words;
 
 use std::sync::Arc;
@@ -49,7 +48,8 @@ use referee::{PawnStructures, Referee};
 pub(crate) use request::{EndRequest, MoveRequest, Request};
 pub(crate) use snapshot::{Snapshot, micros};
 pub(crate) use start::{Beginning, NewGame};
-use watchers::Watchers;
+pub(crate) use watch::SentRevision;
+use watch::Watchers;
 
 use crate::engine::Rejection;
 use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};

@@ -2,6 +2,7 @@
 
 mod budget;
 mod caller;
+mod crowd_future;
 mod fair_queue;
 mod light_callers;
 mod strangers;
@@ -9,6 +10,7 @@ mod thread_pool;
 
 pub(crate) use budget::{Account, Budgets, Purpose, Reservation};
 pub(crate) use caller::Caller;
+pub(crate) use crowd_future::CrowdFuture;
 pub(crate) use fair_queue::{FairQueue, Permit, QueueLimits};
 pub(crate) use light_callers::LightCallers;
 pub(crate) use strangers::{SeatUsage, SpectatorPlace, Strangers, WatchPermit};

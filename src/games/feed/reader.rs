@@ -11,7 +11,7 @@ use super::head::KnownHead;
 use super::page::{FeedEvent, FeedPage, MOST_EVENTS, PageSize};
 use super::{Cursor, Feed, FeedFilter};
 use crate::games::snapshot::moment;
-use crate::games::watchers::WatcherPermit;
+use crate::games::watch::WatcherPermit;
 use crate::games::{Error, Result};
 use crate::limits::Caller;
 use crate::telemetry::METRICS;

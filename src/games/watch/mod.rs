@@ -1,104 +1,120 @@
-//! Follows one game by reading its revisions from the store, so a slow reader costs no memory and loses nothing.
+//! Follows one game by reading its revisions from the store, so a slow reader holds one page at most and loses nothing.
+//!
+//! Watchers who are at the same place wait for the same read, and send the same bytes.
+
+mod page;
+mod watchers;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::header::Header;
-use super::watchers::Subscription;
-use super::{ChangeKind, Error, Games, Key, Refusal, Result, Snapshot};
-use crate::store::{Fingerprint, RevisionRow};
-
-const REVISIONS_AT_A_TIME: i32 = 16;
+use super::{Error, Games, Refusal, Result};
+pub(crate) use page::SentRevision;
+use page::{Page, Place, ReadError, Reader};
+use watchers::{SharedRead, Subscription};
+pub(super) use watchers::{WatcherPermit, Watchers};
 
 pub(crate) struct Watch {
-    games: Arc<Games>,
-    key: Key,
-    header: Arc<Header>,
-    /// The revision that the game stood at when `header` was read.
-    header_revision: i32,
+    reader: Reader,
     subscription: Subscription,
-    sent: i32,
-    /// Tells revision `sent` from another of the same number, once it has been read.
-    sent_fingerprint: Option<Fingerprint>,
+    opening: Opening,
+    /// After the last revision sent.
+    place: Place,
     /// The revision to close after, once that is known.
     last: Option<i32>,
-    /// Whether the store may hold more than `unsent`, with or without a hint.
-    is_behind: bool,
-    unsent: std::vec::IntoIter<RevisionRow>,
+    /// The page being sent. Holding its read lets other watchers find it.
+    page: Option<(Arc<Page>, SharedRead)>,
+}
+
+/// The game as a watch's own call found it.
+struct Opening {
+    began: Instant,
+    /// The last revision that could be shown.
+    current: i32,
+    found: page::Head,
 }
 
 impl Games {
-    /// Opens a watch. Also returns the revision that the game stands at.
-    pub(crate) async fn watch(self: Arc<Self>, id: &str, after: i32, until_current: bool) -> Result<(Watch, i32)> {
+    /// Opens a watch, which shows each revision once it is `delay` old. Also returns the revision that is current for it.
+    pub(crate) async fn watch(
+        &self,
+        id: &str,
+        after: i32,
+        until_current: bool,
+        delay: Duration,
+    ) -> Result<(Watch, i32)> {
         let permit = self.watchers.acquire_permit()?;
-        let (key, game) = self.latest_with_key(id).await?;
-        if after > game.revision {
-            return Err(game.refuse(Refusal::RevisionMismatch));
+        let began = Instant::now();
+        let (key, latest) = self.latest_with_key(id).await?;
+        let reader = Reader { store: self.store.clone(), key, delay };
+        let current = reader.current(latest.revision).await?;
+        if after > current {
+            return Err(mismatch(current));
         }
-        let watch = Watch {
-            subscription: self.watchers.subscribe(key, game.revision, permit),
-            games: self,
-            key,
-            header: game.header,
-            header_revision: game.revision,
-            sent: after,
-            sent_fingerprint: (after == game.revision).then_some(game.stored),
-            last: (until_current || game.outcome.is_some()).then_some(game.revision),
-            is_behind: true,
-            unsent: Vec::new().into_iter(),
+        let is_behind = after < current;
+        let fingerprint = (after == latest.revision).then(|| Arc::new(latest.stored.clone()));
+        let is_over = if after == latest.revision {
+            latest.outcome.is_some()
+        } else {
+            !is_behind && reader.has_outcome(after).await?
         };
-        Ok((watch, game.revision))
+        let watch = Watch {
+            reader,
+            subscription: self.watchers.subscribe(key, permit),
+            place: Place { after, fingerprint, is_behind },
+            last: (until_current || is_over).then_some(current),
+            opening: Opening { began, current, found: page::Head::of(&latest) },
+            page: None,
+        };
+        Ok((watch, current))
     }
 }
 
+fn mismatch(revision: i32) -> Error {
+    Error::Refused { revision, why: Refusal::RevisionMismatch }
+}
+
 impl Watch {
-    /// The next revision with the time now, or `None` after the last.
-    pub(crate) async fn next(&mut self) -> Result<Option<(Snapshot, i64)>> {
-        while self.last != Some(self.sent) {
-            let Some(row) = self.unsent.next() else {
-                self.refill().await?;
+    /// The next revision, or `None` after the last. It comes with the time now, less the delay.
+    pub(crate) async fn next(&mut self) -> Result<Option<(Arc<SentRevision>, i64)>> {
+        while self.last != Some(self.place.after) {
+            let unsent = self.page.as_ref().and_then(|(page, _)| page.after(self.place.after));
+            let Some(revision) = unsent.cloned() else {
+                self.turn_page().await?;
                 continue;
             };
-            let mut game = Snapshot::read(self.header.clone(), row)?;
-            if game.change.kind == ChangeKind::Labels && game.revision > self.header_revision {
-                Box::pin(self.read_header()).await?;
-                game.header = self.header.clone();
+            let after = revision.game.revision;
+            let fingerprint = Some(revision.fingerprint.clone());
+            self.place = Place { after, fingerprint, is_behind: after < self.opening.current };
+            if revision.is_final {
+                self.last = Some(after);
             }
-            self.sent = game.revision;
-            self.sent_fingerprint = Some(game.stored.clone());
-            if game.outcome.is_some() {
-                self.last = Some(game.revision);
-            }
-            return Ok(Some((game, self.games.now().await?)));
+            return Ok(Some((revision, self.reader.now().await?)));
         }
         Ok(None)
     }
 
-    async fn read_header(&mut self) -> Result<()> {
-        let latest = Snapshot::of(self.games.store.latest_of(&[self.key]).await?.pop().ok_or(Error::NotFound)?)?;
-        self.header = latest.header;
-        self.header_revision = latest.revision;
+    async fn turn_page(&mut self) -> Result<()> {
+        self.page = None;
+        let mut read = self.subscription.join_read(&self.reader, &self.place);
+        let mut found = read.wait().await;
+        if !self.may_use(&found) {
+            read = self.subscription.begin_read(&self.reader, &self.place);
+            found = read.wait().await;
+        }
+        let page = found.page.map_err(|error| match error {
+            ReadError::Deleted => Error::NotFound,
+            ReadError::Rewound { current } => mismatch(current),
+            ReadError::Store(cause) => cause.into(),
+        })?;
+        self.page = Some((page, read));
         Ok(())
     }
 
-    async fn refill(&mut self) -> Result<()> {
-        if !self.is_behind {
-            self.subscription.wait(self.sent).await;
-        }
-        // The last revision sent is read again, to see that the game still comes from it.
-        let rows = self.games.store.revisions(self.key, self.sent - 1, REVISIONS_AT_A_TIME + 1).await?;
-        self.is_behind = rows.len() >= REVISIONS_AT_A_TIME as usize;
-        self.unsent = rows.into_iter();
-        let is_sent = |row: RevisionRow| {
-            let found = row.fingerprint();
-            row.number == self.sent && *self.sent_fingerprint.get_or_insert_with(|| found.clone()) == found
-        };
-        let follows = self.sent == 0 || self.unsent.next().is_some_and(is_sent);
-        let expects_more = self.sent == 0 || self.last.is_some();
-        if follows && (self.unsent.len() > 0 || !expects_more) {
-            return Ok(());
-        }
-        // The game is deleted, or the database has gone back in time: a restore, or a failover that lost changes.
-        let (_, latest) = self.games.store.latest_numbers(&[self.key]).await?.pop().ok_or(Error::NotFound)?;
-        Err(Error::Refused { revision: latest, why: Refusal::RevisionMismatch })
+    /// A read from before this watch's call may have erased labels in it, or history that a restore has taken away. It is
+    /// good only if the call found the game just as the read did.
+    fn may_use(&self, found: &page::Found) -> bool {
+        let is_unchanged = |page: &Arc<Page>| self.reader.delay.is_zero() && page.head == self.opening.found;
+        found.began >= self.opening.began || found.page.as_ref().is_ok_and(is_unchanged)
     }
 }

@@ -9,6 +9,7 @@ mod pgn;
 mod queues;
 mod reads;
 mod tickets;
+mod watch;
 mod writes;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub(crate) use feed::FeedReply;
 pub(crate) use input::is_game_id;
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
+pub(crate) use watch::WatchReply;
 
 /// What the handlers share.
 struct Shared {
@@ -81,7 +83,7 @@ impl GameService {
                 let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { cost };
                 queued(shared, call, cost, request, reads::status)
             }),
-            GamesRpc::Watch => input.server_streaming(|request| queued(shared, call, cost, request, reads::watch)),
+            GamesRpc::Watch => input.server_streaming(|request| queued(shared, call, cost, request, watch::watch)),
             GamesRpc::WatchGames => input.server_streaming(|request| queued(shared, call, cost, request, feed::watch)),
             GamesRpc::ListGames => input.unary(|request| queued(shared, call, cost, request, reads::list)),
             GamesRpc::ExportPgn => input.unary(|request| queued(shared, call, cost, request, reads::export)),

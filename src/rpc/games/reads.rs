@@ -1,7 +1,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
 use prost::Message;
 use prost::encoding::message;
 
@@ -12,11 +11,10 @@ use crate::games::{MainLine, Page, Snapshot};
 use crate::limits::Caller;
 use crate::notation::fen;
 use crate::proto;
-use crate::rpc::input::not_negative;
 use crate::rpc::output::{number, opening, played, position_key, score};
 use crate::rpc::reply::Encoded;
 use crate::rpc::times::{duration, timestamp};
-use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Replies, Result};
+use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result};
 use crate::text::printable;
 
 /// Leaves room for the page token.
@@ -97,31 +95,6 @@ pub(super) async fn export(
         let (game, pgn) = shared.with_main_line(log.caller(), input::game_id(&request.game_id)?, pgn::export).await?;
         log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
-    };
-    log.follow(&request.game_id, work).await
-}
-
-pub(super) async fn watch(
-    shared: Arc<Shared>,
-    log: CallLog,
-    request: proto::WatchRequest,
-) -> Result<Replies<proto::WatchResponse>> {
-    let work = async |log: &mut CallLog| {
-        let id = input::game_id(&request.game_id)?;
-        let after = not_negative("after_revision", request.after_revision)?;
-        let opened = shared.games.clone().watch(id, after, request.until_current).await;
-        let (watch, revision) = opened.map_err(|error| CallError::of_game(id, error))?;
-        log.stands_at(revision);
-        let detail = Detail::Full.or_brief(request.brief);
-        let revisions = stream::try_unfold((watch, id.to_owned()), move |(mut watch, id)| async move {
-            let next = watch.next().await.map_err(|error| CallError::of_game(&id, error))?;
-            let response = |(game, now)| proto::WatchResponse {
-                game: Some(output::game_in(detail, &game)),
-                server_time: Some(timestamp(now)),
-            };
-            Ok(next.map(|next| (response(next), (watch, id))))
-        });
-        Ok(revisions.boxed())
     };
     log.follow(&request.game_id, work).await
 }

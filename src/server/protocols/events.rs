@@ -1,6 +1,7 @@
 //! Server-sent events, which a browser reads with `EventSource`: `Watch` at `/events`, and `WatchGames` at `/feed`.
 
 use std::fmt::Display;
+use std::io::Write;
 
 use bytes::Bytes;
 use http::request::Parts;
@@ -11,8 +12,7 @@ use tonic::Code;
 
 use super::plain_http::{ask_proxies_not_to_buffer, response, uncached};
 use super::{connect, query};
-use crate::proto::WatchResponse;
-use crate::rpc::{CallError, FeedReply, Method, REASON_TRAILER, Reply, Result};
+use crate::rpc::{CallError, FeedReply, Method, REASON_TRAILER, Reply, Result, WatchReply};
 use crate::server::call::{CallFormat, Protocol, ResponseBody};
 
 pub(in crate::server) const WATCH: &str = "/chessrules.v1.GameService/Watch";
@@ -53,10 +53,10 @@ impl Protocol for Events {
 
     fn write_reply(&self, reply: &dyn Reply, out: &mut Vec<u8>) -> Result<()> {
         let id: &dyn Display = match self {
-            Self::OfOneGame => &reply.downcast::<WatchResponse>()?.game.as_ref().map_or(0, |game| game.revision),
+            Self::OfOneGame => &reply.downcast::<WatchReply>()?.revision(),
             Self::OfAllGames => &reply.downcast::<FeedReply>()?.cursor(),
         };
-        out.extend_from_slice(format!("id: {id}\ndata: ").as_bytes());
+        write!(out, "id: {id}\ndata: ").map_err(CallError::bug)?;
         reply.write_json(out)?;
         out.extend_from_slice(b"\n\n");
         Ok(())
