@@ -10,7 +10,7 @@ use crate::support::calls::{assert_fault, move_in, new_game, next_of};
 use crate::support::eventually;
 use crate::support::server::{Server, http};
 
-const SCOPES: [&str; 4] = ["rules", "read", "write", "admin"];
+const SCOPES: [&str; 5] = ["rules", "read", "write", "admin", "tickets"];
 
 pub fn file_of(content: impl AsRef<[u8]>) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
@@ -34,6 +34,7 @@ fn scope_of(rpc: &str) -> &'static str {
         "Start" | "Move" | "End" | "Offer" | "AnswerOffer" | "TakeBack" | "AdjustClock" | "SetLabels" => "write",
         "Status" | "Watch" | "WatchGames" | "ListGames" | "ExportPgn" => "read",
         "Delete" => "admin",
+        "CreateTicket" => "tickets",
         new => panic!("say here which scope {new} needs"),
     }
 }
@@ -72,7 +73,8 @@ async fn every_rpc_of_the_schema_needs_its_own_scope() {
                 }
                 // An empty request is either answered, or wrong in a field.
                 None => assert!(
-                    ["0", "3 INVALID_FIELD"].contains(&native.as_str()) && !web.contains("authorization"),
+                    ["0", "3 INVALID_FIELD", "9 NO_TICKET_KEY"].contains(&native.as_str())
+                        && !web.contains("authorization"),
                     "{rpc}: {native}"
                 ),
             }
@@ -103,7 +105,7 @@ fn connect_and_the_pages_need_the_same_scopes() {
             let (kind, body) = if is_stream { ("connect+", framed(message)) } else { ("", message.to_vec()) };
             forms.push((rpc.clone(), scope, format!("content-type: application/{kind}{format}"), Some(body)));
         }
-        if !is_stream && ["rules", "read"].contains(&scope) {
+        if !is_stream && ["rules", "read", "tickets"].contains(&scope) {
             forms.push((format!("{rpc}?encoding=json&message=%7B%7D"), scope, "x: y".to_owned(), None));
         }
     }
@@ -115,7 +117,7 @@ fn connect_and_the_pages_need_the_same_scopes() {
             let verdict = curl(&server, &path, &options, body.as_deref()).verdict();
             let allowed: &[&str] = match scope {
                 "of-nobody" => &["401 BAD_TOKEN", "200 BAD_TOKEN"],
-                _ if scope == needed => &["200", "400 INVALID_FIELD", "200 INVALID_FIELD"],
+                _ if scope == needed => &["200", "400 INVALID_FIELD", "200 INVALID_FIELD", "400 NO_TICKET_KEY"],
                 _ => &["403 MISSING_SCOPE", "200 MISSING_SCOPE"],
             };
             assert!(allowed.contains(&verdict.as_str()), "{path} {content_type} {scope}: {verdict}");

@@ -55,6 +55,7 @@ mod stopping;
 mod support;
 mod telemetry;
 mod terminal;
+mod tickets;
 mod tls;
 mod trees;
 mod variants;

@@ -2,6 +2,7 @@ use chess_rules::proto::*;
 use tokio::task::JoinSet;
 use tonic::Code;
 
+use crate::http1::Exchange;
 use crate::size;
 use crate::support::calls::{Games, assert_fault, end_of, is_transient, move_in, new_game, next_of, rest_of, retrying};
 use crate::support::server::connect;
@@ -13,6 +14,8 @@ crate::on_both_stores!(
     a_deleted_game_ends_its_watch_though_the_id_is_taken_again,
     a_change_that_nobody_announces_is_still_seen,
     watchers_lose_nothing_through_a_rolling_restart,
+    a_crowd_gets_every_revision_in_its_own_form_though_some_of_it_has_stalled,
+    one_who_joins_a_crowd_is_not_sent_labels_that_have_been_erased,
 );
 
 fn revisions(games: &[Game]) -> Vec<i32> {
@@ -59,6 +62,62 @@ async fn a_change_that_nobody_announces_is_still_seen(store: Store) {
          INSERT INTO chess_revisions SELECT * FROM copy",
     );
     assert_eq!(revisions(&rest_of(watch).await.unwrap()), [3]);
+}
+
+async fn a_crowd_gets_every_revision_in_its_own_form_though_some_of_it_has_stalled(store: Store) {
+    let server = store.serve(&[]);
+    let games = server.games();
+    let mut game = games.play_out(StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game("g") }, "").await;
+    let open = async |games: &Games, brief| {
+        let request = WatchRequest { game_id: "g".into(), after_revision: 1, brief, ..Default::default() };
+        games.stub().watch(request).await.unwrap().into_inner()
+    };
+    // A small window, so that the server feels the stall.
+    let endpoint = tonic::transport::Endpoint::from_shared(format!("http://{}", server.address)).unwrap();
+    let slow = Games(endpoint.initial_stream_window_size(100).connect_lazy());
+    let mut stalled = Vec::new();
+    let mut crowd = Vec::new();
+    for number in 0..40 {
+        stalled.push(open(&slow, false).await);
+        crowd.push(open(&games, number % 2 == 1).await);
+    }
+    let mut in_json = Exchange::get(&server.address, "/events?game_id=g&after_revision=1").await;
+
+    let mut states = Vec::new();
+    for text in ["Nf3", "Nf6", "Ng1", "Ng8"].repeat(6) {
+        game = games.play(move_in("g", text, game.revision)).await.unwrap().game.unwrap();
+        let board = Board { rows: Vec::new(), pieces: Vec::new(), ..game.board.clone().unwrap() };
+        let brief = Game { legal_moves: Vec::new(), board: Some(board), ..game.clone() };
+        for (watch, expected) in crowd.iter_mut().zip([&game, &brief].into_iter().cycle()) {
+            assert_eq!(next_of(watch).await.unwrap().as_ref(), Some(expected));
+        }
+        in_json.expect(&format!("id: {}\ndata: {{\"game\":{{\"gameId\":\"g\"", game.revision)).await;
+        states.push(game.clone());
+    }
+    states.extend(games.end(end_of("g", EndReason::Stop, Color::Unspecified)).await.unwrap().game);
+    for watch in stalled.into_iter().take(2) {
+        assert_eq!(rest_of(watch).await.unwrap(), states);
+    }
+}
+
+async fn one_who_joins_a_crowd_is_not_sent_labels_that_have_been_erased(store: Store) {
+    let server = store.serve(&[]);
+    let other = store.serve(&[]);
+    let games = server.games();
+    let named = |name: &str| [("White".to_owned(), name.to_owned())].into();
+    games.play_out(StartRequest { labels: named("first"), ..new_game("g") }, "e4 e5").await;
+    // So many watchers make the server keep the pages that it has read.
+    let mut crowd = Vec::new();
+    for _ in 0..200 {
+        crowd.push(games.watch("g", 3, false).await.unwrap());
+    }
+    for name in ["second", "third"] {
+        assert!(games.timeline("g").await.iter().all(|game| game.labels != named(name)));
+        let change = SetLabelsRequest { game_id: "g".into(), set: named(name), ..Default::default() };
+        other.games().stub().set_labels(change).await.unwrap();
+        assert!(games.timeline("g").await.iter().all(|game| game.labels == named(name)));
+        assert_eq!(next_of(&mut crowd[0]).await.unwrap().unwrap().labels, named(name));
+    }
 }
 
 /// Resumes wherever it can, and gives the revisions that it was sent.

@@ -9,6 +9,7 @@ pub mod positions;
 pub mod postgres;
 pub mod server;
 pub mod store;
+pub mod tickets;
 pub mod wall_clock;
 
 use std::process::Command;
