@@ -55,3 +55,15 @@ pub fn header_block(method: &str, content: Content) -> Vec<u8> {
     }
     header_block
 }
+
+/// Adds a header that enters no table, as a proxy would send it for many different callers.
+pub fn add_authorization(header_block: &mut Vec<u8>, bearer: &str) {
+    // HPACK: a literal whose name is entry 23 of the static table. A length of 127 or more goes on as a varint.
+    let length = "Bearer ".len() + bearer.len();
+    header_block.extend([0x0f, 23 - 0x0f, length.min(127) as u8]);
+    if let Some(rest) = length.checked_sub(127) {
+        prost::encoding::encode_varint(rest as u64, header_block);
+    }
+    header_block.extend(b"Bearer ");
+    header_block.extend(bearer.as_bytes());
+}

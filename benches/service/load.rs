@@ -16,6 +16,11 @@ pub trait Caller {
     /// From [`framed`]; `None` when it has no more to ask.
     fn request(&mut self) -> Option<Bytes>;
 
+    /// The token or the ticket for the request that it gave last.
+    fn bearer(&self) -> Option<&str> {
+        None
+    }
+
     /// Panics on a wrong answer. A refused call is counted, and does not come here.
     fn check(&mut self, reply: &[u8]);
 }
@@ -166,6 +171,7 @@ impl<C: Caller> Connection<C> {
         let started = Instant::now();
         while let Some((mut caller, reply)) = self.idle.pop_if(|_| started < until && self.next_stream / 2 < due) {
             let Some(unsent) = caller.request() else { continue };
+            caller.bearer().inspect(|bearer| add_authorization(&mut self.header_block, bearer));
             put_frame(&mut self.out, HEADERS, END_HEADERS, self.next_stream, &self.header_block);
             self.header_block.splice(2.., [0xc1, 0xc0, 0xbf, 0xbe]);
             self.calls.insert(self.next_stream, Call { caller, started, unsent, window_used: 0, reply });

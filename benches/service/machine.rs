@@ -1,4 +1,6 @@
-//! Cores and memory.
+//! Cores, processor time and memory.
+
+use std::time::Duration;
 
 use rustix::process::Pid;
 
@@ -36,6 +38,13 @@ fn status_mib(pid: Pid, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).ok()?;
     let kib: f64 = status.split_once(field)?.1.split_whitespace().next()?.parse().ok()?;
     Some(kib / 1024.0)
+}
+
+/// What all of a process's threads have used, in the program and in the kernel.
+pub fn processor_time(pid: Pid) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_nonzero())).unwrap();
+    let statistics = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    statistics.map(|line| Duration::from_nanos(line.split(' ').next().unwrap().parse().unwrap())).sum()
 }
 
 /// A server whose log is read and thrown away, as a log shipper would take it.

@@ -2,6 +2,7 @@
 
 mod abuse;
 mod clocks;
+mod crowd;
 mod durable;
 mod fairness;
 mod feed;
@@ -10,6 +11,7 @@ mod growth;
 mod http2;
 mod load;
 mod machine;
+mod nchan;
 mod peers;
 mod pgn;
 #[path = "../rounds/mod.rs"]
@@ -19,11 +21,12 @@ mod rust_peers;
 mod searches;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod tickets;
 mod upgrade;
 mod validation;
 mod watching;
 
-const BENCHMARKS: [(&str, fn()); 29] = [
+const BENCHMARKS: &[(&str, fn())] = &[
     ("idle", growth::idle),
     ("unary", validation::unary),
     ("json", validation::json),
@@ -41,6 +44,9 @@ const BENCHMARKS: [(&str, fn()); 29] = [
     ("earlier", upgrade::earlier),
     ("watch", watching::across_servers),
     ("watchers", watching::idle_watchers),
+    ("deliveries", tickets::deliveries),
+    ("spectators", tickets::spectators),
+    ("ticket-move", tickets::moves),
     ("feed-move", feed::moves_with_a_feed),
     ("feed-latency", feed::latency),
     ("feed-catch-up", feed::catch_up),
