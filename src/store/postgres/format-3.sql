@@ -20,6 +20,10 @@ CREATE TABLE chess_batches (
 CREATE TABLE chess_feed (id BIGINT PRIMARY KEY, number BIGINT NOT NULL, mark BIGINT NOT NULL);
 INSERT INTO chess_feed VALUES (1, 0, (random() * 9e18)::int8);
 
+-- The tags of an import that cannot be labels, as JSON. They can be large, so they are kept apart from `setup`, and read
+-- only when they are needed.
+ALTER TABLE chess_games ADD COLUMN kept_tags TEXT NOT NULL DEFAULT '';
+
 -- Room for a finished game's revisions in a compact form, and an index of the finished games that have none.
 ALTER TABLE chess_games ADD COLUMN packed BYTEA;
 CREATE INDEX chess_games_unpacked ON chess_games (end_time) WHERE end_time IS NOT NULL AND packed IS NULL;

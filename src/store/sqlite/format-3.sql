@@ -19,6 +19,10 @@ CREATE TABLE chess_batches (
 CREATE TABLE chess_feed (id INTEGER PRIMARY KEY, number INTEGER NOT NULL, mark INTEGER NOT NULL) STRICT;
 INSERT INTO chess_feed VALUES (1, 0, random());
 
+-- The tags of an import that cannot be labels, as JSON. They can be large, so they are kept apart from `setup`, and read
+-- only when they are needed.
+ALTER TABLE chess_games ADD COLUMN kept_tags TEXT NOT NULL DEFAULT '';
+
 -- Room for a finished game's revisions in a compact form, and an index of the finished games that have none.
 ALTER TABLE chess_games ADD COLUMN packed BLOB;
 CREATE INDEX chess_games_unpacked ON chess_games (end_time) WHERE end_time IS NOT NULL AND packed IS NULL;
