@@ -10,6 +10,7 @@ const ADDED_RPCS: &[&str] = &[
     "format_pgn",
     "render_board",
     "set_labels",
+    "relay",
     "watch_games",
     "create_ticket",
 ];

@@ -8,14 +8,14 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use tonic::Code;
 
-use super::retry::retrying;
+use super::retry::{retrying, retrying_to_status};
 use super::wording::counted;
 use super::{Client, Failure, Result, Verdict, lines};
 use crate::notation::pgn::{Fault, Reader, Report, write_main_line};
 use crate::proto;
 
 /// How many calls are in flight at once. It is enough for the server to commit them together.
-const CALLS_AT_ONCE: usize = 32;
+pub(super) const CALLS_AT_ONCE: usize = 32;
 const PAGE_SIZE: i32 = 500;
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ struct Totals {
     imported: u64,
     known: u64,
     refused: u64,
+    /// The games that are stored without their comments or variations.
+    annotated: u64,
 }
 
 pub(super) async fn import(
@@ -31,13 +33,16 @@ pub(super) async fn import(
     labels: BTreeMap<String, String>,
     encoding: Option<String>,
 ) -> Result {
-    let reader = || encoding.as_deref().and_then(Reader::for_encoding).unwrap_or_default();
+    let reader = || encoding.as_deref().and_then(Reader::for_encoding).unwrap_or_default().with_clocks();
     let mut totals = Totals::default();
     let done =
         lines::for_each_file(files, async |file| import_file(client, file, reader(), &labels, &mut totals).await).await;
-    let Totals { imported, known, refused } = totals;
+    let Totals { imported, known, refused, annotated } = totals;
     let games = counted(imported + known + refused, "game");
     client.out.text(&format!("{games}: {imported} imported, {known} already there, {refused} refused"))?;
+    if annotated > 0 {
+        client.out.text(&format!("{} had comments or variations, which are not stored", counted(annotated, "game")))?;
+    }
     done?.all_read()?;
     if imported + known + refused == 0 {
         return Err(Failure::Input("there is no game to import".to_owned()));
@@ -62,8 +67,15 @@ async fn import_file(
     let start = |game: Report| async move { (start(client, &game, labels).await, game) };
     let mut started = stream::poll_fn(move |cx| games.poll_recv(cx)).map(start).buffered(CALLS_AT_ONCE);
     while let Some((response, game)) = started.next().await {
+        totals.annotated += u64::from(response.is_ok() && game.is_annotated);
         match response {
-            Ok(response) => {
+            Ok(None) => {
+                totals.known += 1;
+                let Report { line, column, .. } = game;
+                let warning = "the game is there already with other clocks, and is left as it is";
+                progress.suspend(|| client.out.aside(&format!("{name}:{line}:{column}: warning: {warning}")));
+            }
+            Ok(Some(response)) => {
                 *if response.replayed { &mut totals.known } else { &mut totals.imported } += 1;
                 for Fault { line, column, message, .. } in &game.warnings {
                     progress.suspend(|| client.out.aside(&format!("{name}:{line}:{column}: warning: {message}")));
@@ -94,20 +106,38 @@ fn split(mut source: impl Read, mut reader: Reader, found: &mpsc::Sender<Report>
     }
 }
 
-async fn start(client: &Client, game: &Report, labels: &BTreeMap<String, String>) -> Result<proto::StartResponse> {
+/// `None` if the game is there already, but with other clocks.
+async fn start(
+    client: &Client,
+    game: &Report,
+    labels: &BTreeMap<String, String>,
+) -> Result<Option<proto::StartResponse>> {
     let invalid = || Failure::Input(game.error.as_ref().map(|fault| fault.message.clone()).unwrap_or_default());
-    let pgn = write_main_line(game).filter(|_| game.error.is_none()).ok_or_else(invalid)?;
-    // The same game at the same place of a file gets the same id, which makes the call and the command safe to repeat.
+    let mut pgn = write_main_line(game, &[]).filter(|_| game.error.is_none()).ok_or_else(invalid)?;
+    let game_id = import_id(labels, game.index, &pgn);
+    if game.clocks.iter().any(Option::is_some) {
+        pgn = write_main_line(game, &game.clocks).ok_or_else(invalid)?;
+    }
+    let request = proto::StartRequest { game_id, pgn, labels: labels.clone(), ..Default::default() };
+    match retrying_to_status(async || client.server.games().start(request.clone()).await).await {
+        // Everything but the clocks is in the id, so only they can differ.
+        Err(status) if status.code() == Code::AlreadyExists => Ok(None),
+        started => Ok(Some(started?)),
+    }
+}
+
+/// The same game at the same place of a file gets the same id, which makes the call and the command safe to repeat.
+/// That holds from one release to the next, so the clocks, which the first imports did not keep, are left out.
+fn import_id(labels: &BTreeMap<String, String>, index: u64, pgn_without_clocks: &str) -> String {
     let mut identity = ring::digest::Context::new(&ring::digest::SHA256);
-    let parts = labels
-        .iter()
-        .flat_map(|(key, value)| [key.clone(), value.clone()])
-        .chain([game.index.to_string(), pgn.clone()]);
-    parts.for_each(|part| identity.update(format!("{part}\0").as_bytes()));
+    let index = index.to_string();
+    let labels = labels.iter().flat_map(|(key, value)| [key.as_str(), value]);
+    for part in labels.chain([&index, pgn_without_clocks]) {
+        identity.update(part.as_bytes());
+        identity.update(b"\0");
+    }
     let digits: String = identity.finish().as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect();
-    let request =
-        proto::StartRequest { game_id: format!("pgn-{digits}"), pgn, labels: labels.clone(), ..Default::default() };
-    retrying(async || client.server.games().start(request.clone()).await).await
+    format!("pgn-{digits}")
 }
 
 pub(super) async fn export(client: &Client, game_id: String) -> Result {
@@ -126,26 +156,20 @@ pub(super) async fn export_all(client: &Client, filters: proto::ListGamesRequest
         let page = retrying(async || client.server.games().list_games(request.clone()).await).await?;
         let ids = page.games.into_iter().map(|game| game.game_id).chain(page.damaged_game_ids);
         let export = |game_id: String| async move {
-            retrying(async || {
-                match client.server.games().export_pgn(proto::ExportPgnRequest { game_id: game_id.clone() }).await {
-                    // One game that is damaged, or was deleted since it was listed, must not end the export.
-                    Err(status) if matches!(status.code(), Code::NotFound | Code::DataLoss) => {
-                        Ok(tonic::Response::new(Err(status)))
-                    }
-                    exported => exported.map(|response| response.map(Ok)),
-                }
-            })
-            .await
+            let request = proto::ExportPgnRequest { game_id };
+            retrying_to_status(async || client.server.games().export_pgn(request.clone()).await).await
         };
         let mut exports = stream::iter(ids).map(export).buffered(CALLS_AT_ONCE);
         while let Some(exported) = exports.next().await {
-            match exported? {
+            // One game that is damaged, or was deleted since it was listed, must not end the export.
+            match exported {
                 Ok(response) => print(client, &response)?,
                 Err(status) if status.code() == Code::NotFound => {}
-                Err(damaged) => {
+                Err(damaged) if damaged.code() == Code::DataLoss => {
                     Failure::from(damaged).report();
                     verdict = Verdict::No;
                 }
+                Err(status) => return Err(status.into()),
             }
         }
         request.page_token = page.next_page_token;

@@ -1,11 +1,13 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
 use super::choices::{ClockAction, Color, EndReason, EventKind, GameResult, GameState, OfferKind, Ruleset};
-use super::clocks::{read_control, read_moment, read_time};
+use super::clocks::{read_control, read_interval, read_moment, read_time};
 use super::tickets::TicketArgs;
 use crate::notation::pgn::Reader;
 use crate::proto;
@@ -116,7 +118,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "N", default_value_t = 1)]
         plies: i32,
     },
-    /// Pause or resume a game's clock, or add time for --player
+    /// Pause or resume a game's clock; or for --player, add time or go berserk
     Clock {
         #[command(flatten)]
         change: ChangeArgs,
@@ -154,6 +156,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "LABEL", value_parser = encoding)]
         encoding: Option<String>,
     },
+    /// Make stored games follow a PGN file that is rewritten as they are played
+    Relay(RelayArgs),
     /// Set and remove a game's labels
     Label(LabelArgs),
     /// Print a ticket, with which a player or a spectator can call the server for one game
@@ -163,7 +167,7 @@ pub(super) enum Command {
         /// The game
         id: String,
     },
-    /// Print a game's timeline: revision, time, change, clocks, caller, trace id
+    /// Print a game's timeline: revision, time, change, clocks, what a move cost, caller, trace id
     Log {
         /// The game
         id: String,
@@ -328,7 +332,7 @@ pub(super) struct MoveArgs {
 pub(super) struct EndArgs {
     #[command(flatten)]
     pub(super) change: ChangeArgs,
-    /// Why; resignation, draw-claim, timeout and forfeit need --player
+    /// Why; resignation, desertion, draw-claim, timeout and forfeit need --player
     #[arg(long, default_value = "stop", ignore_case = true)]
     pub(super) reason: EndReason,
     /// With adjudication
@@ -390,6 +394,24 @@ pub(super) struct ListArgs {
     /// With --json, leave out the board's rows and pieces
     #[arg(long)]
     pub(super) brief: bool,
+}
+
+#[derive(Args)]
+pub(super) struct RelayArgs {
+    /// The file; - is standard input
+    pub(super) file: PathBuf,
+    /// The start of the games' ids: round1 gives round1-1, round1-2 and so on
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    pub(super) prefix: String,
+    /// Look at the file again this often, such as 2s, and send the games that have changed [default: send them once]
+    #[arg(long, value_name = "TIME", value_parser = read_interval)]
+    pub(super) every: Option<Duration>,
+    /// A label for each game; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) label: Vec<(String, String)>,
+    /// The file's code page, such as windows-1251 [default: UTF-8, Windows-1252 or UTF-16]
+    #[arg(long, value_name = "LABEL", value_parser = encoding)]
+    pub(super) encoding: Option<String>,
 }
 
 #[derive(Args)]

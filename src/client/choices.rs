@@ -33,10 +33,11 @@ choices!(Ruleset:
     ThreeCheck = "three_check" | "threecheck" | "3check", KingOfTheHill = "king_of_the_hill" | "kingofthehill" | "koth",
     RacingKings = "racing_kings" | "racingkings");
 choices!(Color: White, Black);
-choices!(EndReason: Stop, Resignation = "resign", Agreement, DrawClaim = "draw_claim", Timeout, Abort, Forfeit, Adjudication);
+choices!(EndReason: Stop, Resignation = "resign", Agreement, DrawClaim = "draw_claim", Timeout, Abort, Forfeit, Adjudication,
+    Desertion);
 choices!(GameResult: WhiteWins = "1-0", BlackWins = "0-1", Draw = "1/2-1/2", NoResult = "*");
 choices!(OfferKind: Draw, Takeback);
-choices!(ClockAction: Add, Pause, Resume);
+choices!(ClockAction: Add, Pause, Resume, Berserk);
 choices!(Seat: White, Black, Spectator);
 choices!(Privilege: Abort, Berserk, Takeback);
 choices!(GameState: Active, Over);

@@ -56,6 +56,12 @@ pub(super) fn read_time(text: &str) -> Result<prost_types::Duration, String> {
     Ok(prost_types::Duration { seconds: time.seconds * i64::from(sign), nanos: time.nanos * sign })
 }
 
+/// As [`read_time`], but more than nothing.
+pub(super) fn read_interval(text: &str) -> Result<Duration, String> {
+    let interval = Duration::try_from(read_time(text)?).ok().filter(|interval| !interval.is_zero());
+    Ok(interval.ok_or("it must be more than zero")?)
+}
+
 /// A day, or a day and a time, in UTC unless it says otherwise.
 pub(super) fn read_moment(text: &str) -> Result<prost_types::Timestamp, &'static str> {
     text.trim().parse().map_err(|_| "write a time as in 2026-12-25 or 2026-12-25T18:30:00Z")
@@ -63,6 +69,15 @@ pub(super) fn read_moment(text: &str) -> Result<prost_types::Timestamp, &'static
 
 /// Writes a time as `4:58.2`, `1:29:03` or `2d 23:59:10`.
 pub(super) fn time(time: Option<prost_types::Duration>) -> String {
+    let mut text = exact_time(time);
+    // Tenths of a second are shown below an hour, and nothing less than a second above.
+    let is_short = time.unwrap_or_default().seconds.unsigned_abs() < 3600;
+    text.truncate(text.len() - if is_short { "00".len() } else { ".000".len() });
+    text
+}
+
+/// Writes a time as `4:58.250`, `1:29:03.000` or `2d 23:59:10.125`.
+pub(super) fn exact_time(time: Option<prost_types::Duration>) -> String {
     let whole = time.unwrap_or_default();
     let sign = if whole.seconds < 0 || whole.nanos < 0 { "-" } else { "" };
     let seconds = whole.seconds.unsigned_abs();
@@ -70,15 +85,28 @@ pub(super) fn time(time: Option<prost_types::Duration>) -> String {
     let hours = seconds / 3600 % 24;
     let minutes = seconds / 60 % 60;
     let seconds = seconds % 60;
+    let millis = whole.nanos.unsigned_abs() / 1_000_000;
     match (days, hours) {
-        (0, 0) => format!("{sign}{minutes}:{seconds:02}.{}", whole.nanos.unsigned_abs() / 100_000_000),
-        (0, _) => format!("{sign}{hours}:{minutes:02}:{seconds:02}"),
-        _ => format!("{sign}{days}d {hours}:{minutes:02}:{seconds:02}"),
+        (0, 0) => format!("{sign}{minutes}:{seconds:02}.{millis:03}"),
+        (0, _) => format!("{sign}{hours}:{minutes:02}:{seconds:02}.{millis:03}"),
+        _ => format!("{sign}{days}d {hours}:{minutes:02}:{seconds:02}.{millis:03}"),
     }
 }
 
+/// Writes a span that is not negative as `12.345 s`.
+pub(super) fn seconds(span: prost_types::Duration) -> String {
+    format!("{}.{:03} s", span.seconds, span.nanos / 1_000_000)
+}
+
 pub(super) fn both(clock: &Clock) -> String {
-    format!("White {}, Black {}{}", time(clock.white), time(clock.black), if clock.paused { ", paused" } else { "" })
+    both_as(clock, time)
+}
+
+pub(super) fn both_as(clock: &Clock, write: fn(Option<prost_types::Duration>) -> String) -> String {
+    let side = |left, is_berserk| write(left) + if is_berserk { " (berserk)" } else { "" };
+    let white = side(clock.white, clock.white_berserk);
+    let black = side(clock.black, clock.black_berserk);
+    format!("White {white}, Black {black}{}", if clock.paused { ", paused" } else { "" })
 }
 
 /// `clock` as it stands at `now`, which is later than the revision that it came with.

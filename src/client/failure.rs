@@ -34,6 +34,11 @@ pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
 
+/// What went wrong with a call, in the words of the server or else of the connection.
+pub(super) fn cause(status: &Status) -> String {
+    status.source().map_or_else(|| status.message().to_owned(), root_cause)
+}
+
 /// `io::Error` hides the error that it wraps from `source`.
 fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
     let mut causes = std::iter::successors(Some(error), |error| (*error).source());
@@ -52,7 +57,7 @@ impl From<Status> for Failure {
             if let Some(error) = tls_error(&status) {
                 return Self::Tls(error.to_string());
             }
-            return Self::Unreachable(status.source().map_or_else(|| status.message().to_owned(), root_cause));
+            return Self::Unreachable(cause(&status));
         };
         let refused = || Self::Refused { reason: reason.to_owned(), message: status.message().to_owned() };
         let sentence = format!("{reason}: {}", status.message());

@@ -7,7 +7,7 @@ use tonic::Status;
 
 use super::arguments::FeedArgs;
 use super::cursor_file::CursorFile;
-use super::failure::{reason, root_cause};
+use super::failure::{cause, reason};
 use super::retry::is_passing;
 use super::{Client, Failure, Result, Verdict, timeline, wording};
 use crate::proto::{EventKind, Label, WatchGamesRequest, WatchGamesResponse};
@@ -132,10 +132,6 @@ impl Reader<'_> {
     }
 }
 
-fn cause(status: &Status) -> String {
-    std::error::Error::source(status).map_or_else(|| status.message().to_owned(), root_cause)
-}
-
 fn line(event: &WatchGamesResponse) -> String {
     let kind = match event.kind() {
         EventKind::Unspecified => "unknown".to_owned(),
@@ -151,7 +147,8 @@ fn line(event: &WatchGamesResponse) -> String {
         columns.push(wording::time(game.update_time));
         columns.push(timeline::action_and_outcome(game));
     }
-    if event.kind() != EventKind::Changed {
+    // A relay may have changed the labels too.
+    if event.kind() != EventKind::Changed || game.relayed {
         columns.extend(wording::labels(game));
     }
     columns.join("  ")

@@ -62,7 +62,9 @@ pub(super) async fn status(client: &Client, game_id: String, include_moves: bool
         .into_inner();
     let describe = |game: &Game| {
         let ruleset = wording::plain(game.ruleset().as_str_name(), "RULESET_");
-        let mut lines = vec![format!("{}: {ruleset}, revision {}, ply {}", game.game_id, game.revision, game.ply)];
+        let relayed = if game.relayed { ", relayed" } else { "" };
+        let mut lines =
+            vec![format!("{}: {ruleset}, revision {}, ply {}{relayed}", game.game_id, game.revision, game.ply)];
         lines.extend(wording::labels(game));
         lines.extend(game.board.iter().map(|board| board.fen.clone()));
         if include_moves {

@@ -15,6 +15,7 @@ mod lines;
 mod offers;
 mod output;
 mod pgn;
+mod relay;
 mod retry;
 mod rules;
 mod stone;
@@ -101,6 +102,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::Import { files, label, encoding } => {
             archive::import(&client, &files, label.into_iter().collect(), encoding).await
         }
+        Command::Relay(options) => relay::relay(&client, &options).await,
         Command::Label(change) => games::label(&client, change).await,
         Command::Ticket(options) => tickets::create(&client, options).await,
         Command::Delete { id } => games::delete(&client, id).await,
@@ -132,7 +134,7 @@ fn check_ruleset_applies(client: &Client, command: &Command) -> Result<()> {
         Command::Feed(_) => {
             Err(Failure::Input("--ruleset: the feed cannot filter by ruleset; leave it out".to_owned()))
         }
-        Command::Import { .. } | Command::Pgn(_) => {
+        Command::Import { .. } | Command::Relay(_) | Command::Pgn(_) => {
             client.out.aside("warning: --ruleset has no effect here; each game's Variant tag gives its rules");
             Ok(())
         }

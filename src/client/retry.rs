@@ -10,6 +10,13 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 /// Makes a call, and repeats it while the server is away or overloaded. The call must be safe to repeat.
 pub(super) async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Response<T>, Status>) -> Result<T> {
+    Ok(retrying_to_status(call).await?)
+}
+
+/// The same, for a caller that must tell one refusal from another.
+pub(super) async fn retrying_to_status<T>(
+    call: impl AsyncFn() -> std::result::Result<Response<T>, Status>,
+) -> std::result::Result<T, Status> {
     for _ in 0..RETRIES {
         match call().await {
             Err(status) if is_passing(&status) => {

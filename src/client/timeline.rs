@@ -34,10 +34,16 @@ pub(super) async fn print(client: &Client, game_id: String, follow: bool, brief:
 
 fn line(game: &Game) -> String {
     let change = game.last_change.clone().unwrap_or_default();
-    let what = action_and_outcome(game);
-    let what = game.clock.iter().fold(what, |what, clock| format!("{what:<36}  {}", clocks::both(clock)));
+    let mut what = action_and_outcome(game);
+    if let Some(clock) = &game.clock {
+        what = format!("{what:<36}  {}", clocks::both_as(clock, clocks::exact_time));
+    }
+    if let Some((charged, lag)) = change.charged.zip(change.lag) {
+        what = format!("{what}  charged {}, lag {}", clocks::seconds(charged), clocks::seconds(lag));
+    }
     let caller = caller(game, &change);
-    format!("{:>3}  {}  {what:<20}  {caller}  {}", game.revision, wording::time(game.update_time), change.trace_id)
+    let time = wording::exact_time(game.update_time);
+    format!("{:>3}  {time}  {what:<20}  {caller}  {}", game.revision, change.trace_id)
 }
 
 /// The name of the caller's token; `clock` if the game's own clock ended it; or else `-`.
@@ -83,13 +89,28 @@ pub(super) fn action(game: &Game, change: &Change) -> String {
         (ChangeKind::Clock, _) => match change.clock_action() {
             ClockAction::Pause => "clock paused".to_owned(),
             ClockAction::Resume => "clock resumed".to_owned(),
-            _ => format!("{} added for {side}", clocks::time(change.time)),
+            ClockAction::Berserk => format!("{side} goes berserk"),
+            _ => format!("{} added for {side}", clocks::exact_time(change.time)),
         },
         // Every revision carries today's labels, so what they were changed to then is not known.
         (ChangeKind::Labels, _) => "labels changed".to_owned(),
+        (ChangeKind::Relay, _) => relayed(game, change),
         (ChangeKind::Unspecified, _) => "a change that this client does not know".to_owned(),
         _ if is_answer => format!("{side} accepts {offer}"),
         _ if change.player() == Color::Unspecified => "end".to_owned(),
         _ => format!("end for {side}"),
     }
+}
+
+/// Such as `relayed to ply 9, White Nf3 (1:29:03), after taking back 2 moves`.
+fn relayed(game: &Game, change: &Change) -> String {
+    let mut text = format!("relayed to ply {}", game.ply);
+    if let Some(played) = &game.last_move {
+        text += &format!(", {} {}", wording::side(played.color()), played.san);
+        text.extend(played.clock.map(|_| format!(" ({})", clocks::time(played.clock))));
+    }
+    if change.plies > 0 {
+        text += &format!(", after taking back {}", wording::counted(change.plies.unsigned_abs().into(), "move"));
+    }
+    text
 }

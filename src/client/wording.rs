@@ -27,6 +27,7 @@ const fn ending(ending: Ending) -> &'static str {
         Ending::ThreefoldRepetition => "threefold repetition",
         Ending::FiftyMoves => "the fifty-move rule",
         Ending::Resignation => "resignation",
+        Ending::Desertion => "desertion",
         Ending::Agreement => "agreement",
         Ending::Timeout => "timeout",
         Ending::Points => "on points",
@@ -130,6 +131,12 @@ pub(super) fn standing(status: &StatusReply) -> String {
 /// To the second, in UTC.
 pub(super) fn time(time: Option<prost_types::Timestamp>) -> String {
     prost_types::Timestamp { nanos: 0, ..time.unwrap_or_default() }.to_string()
+}
+
+/// To the millisecond, in UTC, and always with three decimals.
+pub(super) fn exact_time(moment: Option<prost_types::Timestamp>) -> String {
+    let millis = moment.unwrap_or_default().nanos / 1_000_000;
+    format!("{}.{millis:03}Z", time(moment).trim_end_matches('Z'))
 }
 
 /// Two squares, with or without a piece to promote to, or else one text.

@@ -4,6 +4,10 @@ use crate::engine::Color;
 
 const MAX_STAGES: usize = 8;
 const MAX_LAG: Duration = Duration::from_secs(2);
+/// The least that a side starts with if its first stage has only an increment.
+const LEAST_START: Duration = Duration::from_secs(3);
+/// Going berserk costs no time in a stage whose time is less than so many increments.
+const BERSERK_INCREMENTS: u32 = 40;
 
 /// One period of a time control.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -11,7 +15,8 @@ const MAX_LAG: Duration = Duration::from_secs(2);
 pub struct Stage {
     /// The moves that a side has this time for; 0 for the rest of the game.
     pub moves: u32,
-    /// Added to what the side has left when the stage begins.
+    /// Added to what the side has left when the stage begins. A first stage with only an increment starts with that
+    /// increment or 3 s, whichever is more.
     pub time: Duration,
     /// Added after each move.
     pub increment: Option<Duration>,
@@ -84,7 +89,7 @@ impl TimeControl {
         Ok(Self { stages, black_stages: checked_stages("black_stages", black_stages)?, ..Self::EMPTY })
     }
 
-    /// Correspondence: both clocks go back to `time` at each move.
+    /// Correspondence: the mover's clock goes back to `time` at each move.
     pub fn per_move(time: Duration) -> Result<Self, ControlError> {
         Ok(Self { per_move: Some(checked_positive("per_move", time)?), ..Self::EMPTY })
     }
@@ -147,6 +152,20 @@ impl TimeControl {
         same_stages(Color::White) && same_stages(Color::Black) && rest(self) == rest(other)
     }
 
+    /// The main time that `side` starts with.
+    pub(super) fn starting_time(&self, side: Color) -> Duration {
+        let (first, _) = self.stage_after(side, 0);
+        let has_only_increment = (first.time + first.delay.unwrap_or_default()).is_zero();
+        if has_only_increment { first.increment.unwrap_or_default().max(LEAST_START) } else { first.time }
+    }
+
+    /// The main time that `side` gives up by going berserk. `None` unless it plays by one stage.
+    pub(super) fn berserk_penalty(&self, side: Color) -> Option<Duration> {
+        let [stage] = self.stages(side) else { return None };
+        let lives_on_increment = stage.time < stage.increment.unwrap_or_default() * BERSERK_INCREMENTS;
+        Some(if lives_on_increment { Duration::ZERO } else { stage.time / 2 })
+    }
+
     /// The stage that `side` is in after `made` moves, and whether it begins there.
     pub(super) fn stage_after(&self, side: Color, mut made: u32) -> (Stage, bool) {
         let stages = self.stages(side);
@@ -188,8 +207,9 @@ fn checked_stages(list: &str, stages: impl IntoIterator<Item = Stage>) -> Result
         stage.time = time("time", stage.time)?;
         stage.increment = stage.increment.map(|increment| time("increment", increment)).transpose()?;
         stage.delay = stage.delay.map(|delay| time("delay", delay)).transpose()?;
-        if place == 0 && (stage.time + stage.delay.unwrap_or_default()).is_zero() {
-            return wrong(format_args!("{list}[0].time"), "the first stage needs some time, or a delay");
+        let extras = stage.increment.unwrap_or_default() + stage.delay.unwrap_or_default();
+        if place == 0 && (stage.time + extras).is_zero() {
+            return wrong(format_args!("{list}[0].time"), "the first stage needs some time, an increment or a delay");
         } else if stage.moves == 0 && place + 1 < count {
             return wrong(format_args!("{list}[{place}].moves"), "only the last stage may be for the rest of the game");
         }

@@ -25,4 +25,4 @@ pub use control::{ControlError, Stage, TimeControl};
 pub use state::{Clock, ClockError};
 
 #[cfg(feature = "server")]
-pub(crate) use state::Readings;
+pub(crate) use state::{Charge, Readings};

@@ -4,8 +4,7 @@ use std::time::Duration;
 use super::TimeControl;
 use crate::engine::Color;
 
-/// A clock holds no more than 3,650 days.
-const FULL_MILLIS: i64 = 3650 * 24 * 3_600_000;
+const FULL_MILLIS: i64 = Clock::MOST_TIME.as_millis() as i64;
 /// The plies that `first_move_time` is for.
 const FIRST_PLIES: u32 = 2;
 
@@ -34,6 +33,22 @@ pub enum ClockError {
     /// Taking that much away would end the game.
     #[error("it would leave no time")]
     WouldLeaveNothing,
+    /// A side can go berserk only before its first move.
+    #[error("that side has moved")]
+    HasMoved,
+    /// A side can go berserk only if it plays by one stage.
+    #[error("the time control is not of one stage")]
+    NotOneStage,
+}
+
+/// What a move cost its side.
+#[cfg(feature = "server")]
+#[derive(Clone, Copy)]
+pub(crate) struct Charge {
+    /// What came off the main time, before the increment.
+    pub(crate) time: Duration,
+    /// The move's lag, cut to the control's `max_lag`.
+    pub(crate) lag: Duration,
 }
 
 /// Both players' clocks, as they stood at one moment.
@@ -60,18 +75,23 @@ pub(crate) struct Readings {
     /// How long the turn has lasted, pauses aside.
     pub(crate) spent: i64,
     pub(crate) is_paused: bool,
+    pub(crate) is_berserk: [bool; 2],
 }
 
 impl Clock {
+    /// The most that a side's clock holds: 3,650 days.
+    pub(crate) const MOST_TIME: Duration = Duration::from_hours(3650 * 24);
+
     /// A clock that starts at `now`, in a game that has had `ply` moves and in which `turn` is to move.
     pub fn start(control: impl Into<Arc<TimeControl>>, turn: Color, ply: u32, now: Duration) -> Self {
         let control = control.into();
         let readings = Readings {
-            banked: [Color::White, Color::Black].map(|side| millis(control.stage_after(side, 0).0.time)),
+            banked: [Color::White, Color::Black].map(|side| millis(control.starting_time(side))),
             moves: [0; 2],
             free_plies: control.first_move_time().map_or(0, |_| FIRST_PLIES.saturating_sub(ply)),
             spent: 0,
             is_paused: false,
+            is_berserk: [false; 2],
         };
         Self::of(control, readings, turn, now)
     }
@@ -89,6 +109,21 @@ impl Clock {
     #[cfg(feature = "server")]
     pub(crate) fn move_to(&mut self, moment: Duration) {
         self.updated = millis(moment);
+    }
+
+    /// What a move with this `lag` costs, if it is made at the clock's own time.
+    #[cfg(feature = "server")]
+    pub(crate) fn charge_for(&self, lag: Duration) -> Charge {
+        let lag = self.allowed_lag(lag);
+        Charge { time: duration(self.charge(lag)), lag: duration(lag) }
+    }
+
+    /// By how much a move that arrived at `arrival`, after `lag` in transit, missed the turn's deadline. `None` if it
+    /// did not. It can be asked after the clock has been stopped.
+    #[cfg(feature = "server")]
+    pub(crate) fn lateness(&self, arrival: Duration, lag: Duration) -> Option<Duration> {
+        let late = millis(arrival) - self.allowed_lag(lag) - self.end_of_turn();
+        (late >= 0).then(|| duration(late))
     }
 
     /// Its time control.
@@ -122,6 +157,11 @@ impl Clock {
         self.readings.is_paused && !self.is_stopped
     }
 
+    /// Whether `side` has gone [berserk](Self::berserk).
+    pub const fn is_berserk(&self, side: Color) -> bool {
+        self.readings.is_berserk[side as usize]
+    }
+
     /// The moves that have been made on it, and not taken back.
     pub const fn plies(&self) -> u32 {
         self.readings.moves[0].saturating_add(self.readings.moves[1])
@@ -129,11 +169,7 @@ impl Clock {
 
     /// When the side to move runs out, unused delay included. There is none while it is paused or stopped.
     pub fn deadline(&self) -> Option<Duration> {
-        let allowed = match self.control.first_move_time() {
-            Some(time) if self.awaits_first_move() => millis(time),
-            _ => self.readings.banked[self.turn as usize] + self.delay(),
-        };
-        self.is_ticking().then(|| duration(self.updated + allowed - self.readings.spent))
+        self.is_ticking().then(|| duration(self.end_of_turn()))
     }
 
     /// Whether a move that arrives at `now`, after `lag` in transit, is too late.
@@ -163,10 +199,11 @@ impl Clock {
         let made = self.readings.moves[self.turn as usize];
         let (stage, _) = self.control.stage_after(mover, made);
         let (next, begins) = self.control.stage_after(mover, made.saturating_add(1));
-        let increment = stage.increment.filter(|_| !self.awaits_first_move()).map_or(0, millis);
+        let increment =
+            stage.increment.filter(|_| !self.awaits_first_move() && !self.is_berserk(mover)).map_or(0, millis);
         self.change(mover, increment + if begins { millis(next.time) } else { 0 } - self.charge(self.allowed_lag(lag)));
         if let Some(time) = self.control.time_per_move() {
-            self.readings.banked = [millis(time); 2];
+            self.readings.banked[mover as usize] = millis(time);
         }
         self.readings.moves[mover as usize] = made.saturating_add(1);
         self.readings.free_plies = self.readings.free_plies.saturating_sub(1);
@@ -205,6 +242,20 @@ impl Clock {
         Ok(())
     }
 
+    /// Before its first move, `side` gives up its increment and half its stage's time. It keeps the time if that is less
+    /// than 40 increments, and it always keeps its delay. Going berserk again changes nothing.
+    pub fn berserk(&mut self, side: Color, now: Duration) -> Result<(), ClockError> {
+        let penalty = self.control.berserk_penalty(side).ok_or(ClockError::NotOneStage)?;
+        if self.is_berserk(side) {
+            return Ok(());
+        } else if self.readings.moves[side as usize] > 0 {
+            return Err(ClockError::HasMoved);
+        }
+        self.deduct(side, penalty, now)?;
+        self.readings.is_berserk[side as usize] = true;
+        Ok(())
+    }
+
     /// Treats `time` of the turn under way as if it had not passed, and so gives back delay too.
     pub fn credit(&mut self, time: Duration, now: Duration) {
         self.advance(now);
@@ -212,11 +263,18 @@ impl Clock {
     }
 
     /// Takes moves back: becomes `earlier`, as it stood when its turn began, and begins that turn again at `now`. A
-    /// paused clock stays paused.
+    /// paused clock stays paused, and a side that has gone berserk gets nothing of that back.
     pub fn take_back(&mut self, earlier: &Self, now: Duration) {
         self.advance(now);
-        self.readings = Readings { spent: 0, is_paused: self.readings.is_paused, ..earlier.readings };
+        let Readings { is_paused, is_berserk, .. } = self.readings;
+        self.readings = Readings { spent: 0, is_paused, is_berserk, ..earlier.readings };
         self.turn = earlier.turn;
+        for side in Color::BOTH {
+            if self.is_berserk(side) && !earlier.is_berserk(side) {
+                let penalty = self.control.berserk_penalty(side).map_or(0, millis);
+                self.change(side, -penalty.min(self.readings.banked[side as usize]));
+            }
+        }
     }
 
     /// The game is over, and the times stay as they are at `now`.
@@ -227,6 +285,15 @@ impl Clock {
 
     const fn is_ticking(&self) -> bool {
         !self.is_stopped && !self.readings.is_paused
+    }
+
+    /// The moment at which the side to move runs out, if the clock ticks on.
+    fn end_of_turn(&self) -> i64 {
+        let allowed = match self.control.first_move_time() {
+            Some(time) if self.awaits_first_move() => millis(time),
+            _ => self.readings.banked[self.turn as usize] + self.delay(),
+        };
+        self.updated + allowed - self.readings.spent
     }
 
     fn delay(&self) -> i64 {

@@ -62,6 +62,8 @@ pub enum Ending {
     KingOnHill,
     /// In Racing Kings, a king reached the eighth rank; a draw if both did.
     RaceFinished,
+    /// A player left the game, which is judged as a resignation.
+    Desertion,
 }
 
 /// The end of a game.

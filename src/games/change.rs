@@ -1,5 +1,6 @@
 //! Who made a revision, how and when.
 
+use crate::clock::Charge;
 use crate::engine::Color;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +13,7 @@ pub(crate) enum ChangeKind {
     Decline,
     Clock,
     Labels,
+    Relay,
 }
 
 impl ChangeKind {
@@ -33,6 +35,7 @@ pub(crate) enum Adjustment {
     Add(i64),
     Pause,
     Resume,
+    Berserk,
 }
 
 /// The parts of a request that its revision does not otherwise show. They are stored to tell a retry from another call.
@@ -50,6 +53,11 @@ pub(crate) enum Cause {
     Adjust(Adjustment),
     /// The server gave back so many milliseconds of an outage.
     Credit(i64),
+    /// A relay that took back so many of the moves stored before.
+    Relay {
+        plies: i32,
+        changes_labels: bool,
+    },
 }
 
 /// The call behind a change.
@@ -76,4 +84,6 @@ pub(crate) struct Change {
     pub(crate) author: Author,
     /// Microseconds since 1970.
     pub(crate) time: i64,
+    /// Of a move on the clock, unless an earlier release stored it.
+    pub(crate) charge: Option<Charge>,
 }

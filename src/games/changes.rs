@@ -1,6 +1,7 @@
 //! Every change to a game. Checks run in this order: existence, replay, revision, the clock, the rules.
 
 use super::arrivals::Arrival;
+use super::commit::Extras;
 use super::repetition_window::moves_text;
 use super::request::Progress;
 use super::snapshot::moment;
@@ -71,19 +72,28 @@ impl Games {
             if *first_key.get_or_insert(key) != key {
                 return Err(Error::NotFound);
             }
-            if request.is_malformed_in(&game) {
+            if game.is_relayed() {
+                return Err(game.refuse(Refusal::Relayed));
+            } else if request.is_malformed_in(&game) {
                 return Err(game.refuse(Refusal::Rules(Rejection::new(Reason::Malformed))));
             }
+            let lateness = self.lateness(&game, request, &arrival).await;
+            let with_lateness = |refusal| match lateness {
+                Some(by) => Error::LateMove { by, refusal: Box::new(refusal) },
+                None => refusal,
+            };
             if let Some(expected) = expected.filter(|expected| *expected != game.revision) {
                 if Box::pin(self.was_needless(key, expected, &game, request)).await? {
                     return Ok((self.replay(game).await?, None));
-                } else if let Some(made) = Box::pin(self.find_repeat(key, expected, &game, request)).await? {
+                } else if let Some(made) =
+                    Box::pin(self.find_repeat(key, expected, &game, request)).await.map_err(with_lateness)?
+                {
                     return Ok((self.replay(game).await?, Some(made)));
                 }
             }
             if game.outcome.is_some() {
                 if !request.is_settled_by(&game) {
-                    return Err(game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver))));
+                    return Err(with_lateness(game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver)))));
                 }
                 return Ok((self.replay(game).await?, None));
             }
@@ -92,7 +102,7 @@ impl Games {
                 return Ok((self.replay(game).await?, None));
             }
             if matches!(request, Request::Move(_)) && game.window.is_partial() {
-                game.window = Box::pin(self.whole_window(key, &game, game.revision, caller)).await?;
+                (game.window, _) = Box::pin(self.whole_window(key, &game, game.revision, caller)).await?;
             }
             let revision = game.revision;
             let refused = |why| Error::Refused { revision, why };
@@ -116,8 +126,8 @@ impl Games {
             game.finish(Box::pin(self.referee.dead_position(game.position(), caller)).await?);
         }
         let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
-        let added = moves_text(game.position().ruleset(), &added);
-        self.commit(Some(key), game, added).await
+        let moves = moves_text(game.position().ruleset(), &added);
+        self.commit(Some(key), game, Extras { moves, ..Extras::default() }).await
     }
 
     /// Whether the request had nothing to do at revision `expected`. Such a call leaves no revision by which its retry
@@ -171,7 +181,7 @@ impl Games {
                 game.last_move_clock = earlier.last_move_clock;
             }
             // The position is among the imported moves, which have one revision between them.
-            None => game.window = self.whole_window(key, game, 1, caller).await?,
+            None => (game.window, game.last_move_clock) = self.whole_window(key, game, 1, caller).await?,
         }
         // Imported play may have gone on past an automatic draw.
         game.finish(game.game().outcome());

@@ -10,7 +10,7 @@ use tracing::Span;
 
 use super::header::Header;
 use super::report::report;
-use super::{Applied, Author, ChangeKind, Error, Games, Key, Named, Result, Snapshot};
+use super::{Applied, Author, Error, Games, Key, Labels, Named, Result, Snapshot};
 use crate::store::{self, Append, NewLabels, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
 use crate::telemetry;
 
@@ -19,6 +19,17 @@ const DOUBT_INTERVAL: Duration = Duration::from_secs(1);
 const DOUBT_TRIES: usize = 120;
 /// Bounds how many such changes are being asked after at once.
 static DOUBTS: Semaphore = Semaphore::const_new(4096);
+
+/// What is stored together with a revision, and is not in its snapshot.
+#[derive(Default)]
+pub(super) struct Extras {
+    /// The moves that it adds.
+    pub(super) moves: String,
+    /// Set if the snapshot's header is new or has changed, and must be stored too.
+    pub(super) kept_tags: Option<Labels>,
+    /// The revision before it had an outcome.
+    pub(super) was_over: bool,
+}
 
 /// A revision that gives back an outage. It is the server's own doing, so it has a trace of its own.
 struct Credit {
@@ -35,29 +46,36 @@ impl Credit {
 
     fn report(&self) {
         self.span.record("revision", self.revision.revision).record("change", self.revision.change.kind.name());
-        report(&self.revision);
+        report(&self.revision, false);
     }
 }
 
 impl Games {
     /// Stores `game` as a new game, or with `key` as that game's next revision. `None` if another came first.
-    pub(super) async fn commit(&self, key: Option<Key>, mut game: Snapshot, moves: String) -> Result<Option<Snapshot>> {
+    pub(super) async fn commit(
+        &self,
+        key: Option<Key>,
+        mut game: Snapshot,
+        extras: Extras,
+    ) -> Result<Option<Snapshot>> {
+        let Extras { moves, kept_tags, was_over } = extras;
         let store = self.store.clone();
         let committing = async move {
             let credit = game.credit.take().map(|credit| Credit::new(*credit));
-            let next = NewRevision { row: game.row(), moves, due: game.due(), event: game.event_kind() };
+            let next = NewRevision { row: game.row(), moves, due: game.due(), event: game.event() };
             let follows = std::mem::replace(&mut game.stored, next.row.fingerprint());
             let stored = match key {
-                None => store.create(game.header.row.clone(), next).await,
+                None => store.create(game.header.row.clone(), kept_tags.unwrap_or_default(), next).await,
                 Some(key) => {
                     let credit = credit.as_ref().map(|credit| credit.revision.row());
-                    let labels = (game.change.kind == ChangeKind::Labels).then(|| new_labels(&game.header));
-                    store.append(Append { key, follows, credit, next, labels }).await
+                    let labels = kept_tags.map(|kept_tags| new_labels(&game.header, kept_tags));
+                    let reopens = was_over && game.outcome.is_none();
+                    store.append(Append { key, follows, credit, next, labels, reopens }).await
                 }
             };
             let report_all = move |game: &Snapshot| {
                 credit.iter().for_each(|credit| credit.report());
-                report(game);
+                report(game, was_over);
             };
             if let Err(StoreError::Unsure(_)) = stored {
                 let game = Arc::new(game);
@@ -77,12 +95,14 @@ impl Games {
         key: Key,
         before: &Header,
         game: Snapshot,
+        kept_tags: Labels,
         author: &Author,
     ) -> Result<Option<Snapshot>> {
         let store = self.store.clone();
         let header = game.header.clone();
         let revision = game.revision;
-        let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), new: new_labels(&header) };
+        let new = new_labels(&header, kept_tags);
+        let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), new };
         let Author { method, caller, trace_id } = author.clone();
         let committing = async move {
             let stored = store.relabel(relabelling).await;
@@ -146,8 +166,8 @@ impl Games {
     }
 }
 
-fn new_labels(header: &Header) -> NewLabels {
-    NewLabels { labels: header.row.labels.clone(), setup: header.row.setup.clone() }
+fn new_labels(header: &Header, kept_tags: Labels) -> NewLabels {
+    NewLabels { labels: header.row.labels.clone(), setup: header.row.setup.clone(), kept_tags }
 }
 
 /// For a write that may or may not have been committed: keeps asking `was_made`, and calls `report` if it was.

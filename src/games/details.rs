@@ -1,11 +1,11 @@
-//! The part of a revision that is stored as words: its cause, its offers, its clock and its repetitions.
+//! The part of a revision that is stored as words: its cause, its offers, its clock, its repetitions and its line.
 
 use std::time::Duration;
 
 use super::offers::Offers;
 use super::words::{self, Words};
 use super::{Adjustment, Cause, Error, Named, OfferKind, Result};
-use crate::clock::Readings;
+use crate::clock::{Charge, Readings};
 use crate::engine::Color;
 
 #[derive(Default)]
@@ -16,6 +16,9 @@ pub(super) struct Details {
     pub(super) quiet_run: i32,
     pub(super) readings: Option<Readings>,
     pub(super) last_move_clock: Option<Duration>,
+    pub(super) charge: Option<Charge>,
+    /// The revision from which the game's moves are read, if that is not the first.
+    pub(super) line_start: Option<i32>,
     /// How often the position has stood, where the repetition window is too short to tell.
     pub(super) times_stood: Option<usize>,
 }
@@ -32,7 +35,10 @@ impl Details {
             Some(Cause::Adjust(Adjustment::Add(millis))) => words.put("add", Some(millis)),
             Some(Cause::Adjust(Adjustment::Pause)) => words.put("pause", Some(1)),
             Some(Cause::Adjust(Adjustment::Resume)) => words.put("resume", Some(1)),
+            Some(Cause::Adjust(Adjustment::Berserk)) => words.put("go_berserk", Some(1)),
             Some(Cause::Credit(millis)) => words.put("credit", Some(millis)),
+            Some(Cause::Relay { plies, changes_labels: false }) => words.put("relay", Some(plies)),
+            Some(Cause::Relay { plies, changes_labels: true }) => words.put("relay_with_labels", Some(plies)),
         }
         words.put("draw", self.offers.draw.map(Named::name));
         words.put("takeback", self.offers.takeback.map(Named::name));
@@ -46,6 +52,7 @@ impl Details {
             free_plies,
             spent,
             is_paused,
+            is_berserk,
         }) = self.readings
         {
             let paused = u8::from(is_paused);
@@ -53,8 +60,13 @@ impl Details {
                 "clock",
                 Some(format_args!("{white},{black},{white_moves},{black_moves},{free_plies},{spent},{paused}")),
             );
+            words.put("white_berserk", is_berserk[Color::White as usize].then_some(1));
+            words.put("black_berserk", is_berserk[Color::Black as usize].then_some(1));
         }
         words.put_time("moved", self.last_move_clock);
+        words.put_time("charged", self.charge.map(|charge| charge.time));
+        words.put_time("lag", self.charge.map(|charge| charge.lag).filter(|lag| !lag.is_zero()));
+        words.put("line_start", self.line_start);
         words.put("stood", self.times_stood);
         words.0
     }
@@ -74,10 +86,20 @@ impl Details {
                 "clock" => details.readings = Some(read_clock(value)?),
                 "stood" => details.times_stood = Some(words::number(value)?),
                 "moved" => details.last_move_clock = Some(words::time(value)?),
+                "white_berserk" => details.set_berserk(Color::White)?,
+                "black_berserk" => details.set_berserk(Color::Black)?,
+                "charged" => details.charge = Some(Charge { time: words::time(value)?, lag: Duration::ZERO }),
+                "lag" => details.charge.as_mut().ok_or(Error::Damaged)?.lag = words::time(value)?,
+                "line_start" => details.line_start = Some(words::number(value)?),
                 _ => details.cause = Some(read_cause(name, value, claim_draw)?),
             }
         }
         Ok(details)
+    }
+
+    fn set_berserk(&mut self, side: Color) -> Result<()> {
+        self.readings.as_mut().ok_or(Error::Damaged)?.is_berserk[side as usize] = true;
+        Ok(())
     }
 }
 
@@ -90,7 +112,10 @@ fn read_cause(name: &str, value: &str, claim_draw: bool) -> Result<Cause> {
         "add" => Cause::Adjust(Adjustment::Add(words::number(value)?)),
         "pause" => Cause::Adjust(Adjustment::Pause),
         "resume" => Cause::Adjust(Adjustment::Resume),
+        "go_berserk" => Cause::Adjust(Adjustment::Berserk),
         "credit" => Cause::Credit(words::number(value)?),
+        "relay" => Cause::Relay { plies: words::number(value)?, changes_labels: false },
+        "relay_with_labels" => Cause::Relay { plies: words::number(value)?, changes_labels: true },
         _ => return Err(Error::Damaged),
     })
 }
@@ -105,5 +130,6 @@ fn read_clock(text: &str) -> Result<Readings> {
         free_plies: words::number(free_plies)?,
         spent: millis(spent)?,
         is_paused: paused == "1",
+        is_berserk: [false; 2],
     })
 }

@@ -1,5 +1,6 @@
-//! What a game has apart from its revisions, and its stored form. Only `SetLabels` changes it.
+//! What a game has apart from its revisions, and its stored form. Only `SetLabels` and `Relay` change it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use super::words::{self, Words};
 use super::{Error, Result};
 use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
-use crate::store::GameRow;
+use crate::store::{GameRow, Labels};
 
 pub(crate) struct Header {
     pub(crate) row: GameRow,
@@ -23,7 +24,8 @@ pub(crate) struct GameOptions {
     pub(crate) starts_paused: bool,
     pub(crate) ends_when_dead: bool,
     pub(crate) import: Option<Import>,
-    /// How often the labels have changed since.
+    pub(crate) is_relayed: bool,
+    /// How often the labels or an import's tags have changed since.
     pub(crate) label_changes: u64,
 }
 
@@ -32,12 +34,23 @@ pub(crate) struct GameOptions {
 pub(crate) struct Import {
     pub(crate) termination: Option<String>,
     /// Labels that were tags, though their keys do not look like a tag's name.
-    pub(crate) odd_tags: Vec<String>,
+    pub(crate) odd_tags: BTreeSet<String>,
+    /// Whether some tags could not be labels. The store has those apart from the header.
+    pub(crate) has_kept_tags: bool,
+    /// An earlier release stored it, without its clocks and with any spaces around its tags' values.
+    pub(crate) is_legacy: bool,
 }
 
 impl Header {
     pub(super) fn read(row: GameRow) -> Result<Arc<Self>> {
         Ok(Arc::new(Self { setup: GameOptions::read(&row.setup)?, row }))
+    }
+
+    /// The header after a change to the labels, or to what an import keeps beside them.
+    pub(super) fn relabelled(&self, labels: Labels, import: Option<Import>) -> Arc<Self> {
+        let label_changes = self.setup.label_changes.saturating_add(1);
+        let setup = GameOptions { import, label_changes, ..self.setup.clone() };
+        Arc::new(Self { row: GameRow { labels, setup: setup.write(), ..self.row.clone() }, setup })
     }
 }
 
@@ -53,9 +66,12 @@ impl GameOptions {
         }
         words.put("paused", self.starts_paused.then_some(1));
         words.put("ends_when_dead", self.ends_when_dead.then_some(1));
+        words.put("relayed", self.is_relayed.then_some(1));
         words.put("label_changes", Some(self.label_changes).filter(|count| *count > 0));
         if let Some(import) = &self.import {
-            words.put("imported", Some(import.odd_tags.join(",")));
+            let odd_tags: Vec<_> = import.odd_tags.iter().map(String::as_str).collect();
+            words.put(if import.is_legacy { "imported" } else { "pgn" }, Some(odd_tags.join(",")));
+            words.put("kept_tags", import.has_kept_tags.then_some(1));
             words.put(
                 "termination",
                 import.termination.as_ref().map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC)),
@@ -81,10 +97,13 @@ impl GameOptions {
                 "paused" => setup.starts_paused = true,
                 "ends_when_dead" => setup.ends_when_dead = true,
                 "label_changes" => setup.label_changes = words::number(value)?,
-                "imported" => {
-                    setup.import.get_or_insert_default().odd_tags =
-                        value.split_terminator(',').map(str::to_owned).collect()
+                "relayed" => setup.is_relayed = true,
+                "imported" | "pgn" => {
+                    let import = setup.import.get_or_insert_default();
+                    import.odd_tags = value.split_terminator(',').map(str::to_owned).collect();
+                    import.is_legacy = name == "imported";
                 }
+                "kept_tags" => setup.import.get_or_insert_default().has_kept_tags = true,
                 "termination" => {
                     setup.import.get_or_insert_default().termination =
                         Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
@@ -109,6 +128,7 @@ impl GameOptions {
         };
         same_control
             && (self.starts_paused, self.ends_when_dead) == (other.starts_paused, other.ends_when_dead)
+            && self.is_relayed == other.is_relayed
             && self.import.is_some() == other.import.is_some()
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::details::Details;
 use super::repetition_window::RepetitionWindow;
-use super::{Error, Games, Key, Result, Snapshot};
+use super::{Error, Games, Key, Labels, Result, Snapshot, line_text};
 use crate::engine::{Move, Position};
 use crate::limits::Caller;
 use crate::notation::{parse_move, parse_own_fen};
@@ -20,10 +20,18 @@ pub(crate) struct StoredLine {
     added: Vec<AddedMoves>,
 }
 
+/// One move of a [`StoredLine`].
+pub(super) struct StoredMove<'a> {
+    /// In the form of [`line_text`].
+    pub(super) word: &'a str,
+    /// The details of the revision that added it, if it is that revision's last move.
+    details: Option<&'a str>,
+}
+
 pub(crate) struct MainLine {
     pub(crate) initial: Position,
     pub(crate) moves: Vec<Move>,
-    /// The mover's time after each move, if it was made on the clock.
+    /// The mover's time after each move, if it was made on the clock or came with a `[%clk]`.
     pub(crate) clocks: Vec<Option<Duration>>,
 }
 
@@ -35,7 +43,19 @@ impl Games {
         Ok((self.with_time_owed(game).await?, line))
     }
 
+    /// The same, with the tags that its import has kept apart from its labels.
+    pub(crate) async fn latest_for_export(&self, id: &str) -> Result<(Snapshot, StoredLine, Labels)> {
+        // It goes round again only if the labels are changed between the two reads.
+        loop {
+            let (key, game) = self.latest_with_key(id).await?;
+            let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
+            let line = self.stored_line(key, &game, game.revision).await?;
+            return Ok((game, line, kept_tags));
+        }
+    }
+
     /// A window that knows the whole past of `game`, from the moves that were stored up to `revision` and still stand.
+    /// It also gives the clock of the last of them.
     ///
     /// Its cost grows with the game, so callers queue for it fairly, and the work is done on the pool.
     pub(super) async fn whole_window(
@@ -44,7 +64,7 @@ impl Games {
         game: &Snapshot,
         revision: i32,
         caller: &Caller,
-    ) -> Result<RepetitionWindow> {
+    ) -> Result<(RepetitionWindow, Option<Duration>)> {
         let _permit = self.whole_windows.acquire(caller).await.ok_or(Error::Overloaded(Limit::QueueTime))?;
         let stored = self.stored_line(key, game, revision).await?;
         let plies = game.ply as usize;
@@ -55,13 +75,14 @@ impl Games {
                 yield_now_and_then(ply).await;
                 window.play(played);
             }
-            Ok(window)
+            let last_clock = plies.checked_sub(1).and_then(|last| *line.clocks.get(last)?);
+            Ok((window, last_clock))
         };
         self.pool.run(caller, work).await.map_err(Error::Interrupted)?
     }
 
-    async fn stored_line(&self, key: Key, game: &Snapshot, revision: i32) -> Result<StoredLine> {
-        let added = self.store.moves(key, revision).await?;
+    pub(super) async fn stored_line(&self, key: Key, game: &Snapshot, revision: i32) -> Result<StoredLine> {
+        let added = self.store.moves(key, game.line_start, revision).await?;
         if added.is_empty() {
             return Err(Error::NotFound);
         }
@@ -72,21 +93,35 @@ impl Games {
 }
 
 impl StoredLine {
-    /// Reads each move in its position. It is long work, and belongs on the pool.
-    pub(crate) async fn play_through(&self) -> Result<MainLine> {
+    pub(super) fn standing(&self) -> Vec<StoredMove<'_>> {
         let mut standing = Vec::new();
         for added in &self.added {
-            standing.extend(added.moves.split_ascii_whitespace().map(|text| (text, &added.details)));
-            standing.truncate(added.ply as usize);
+            let count = added.moves.split_ascii_whitespace().count();
+            standing.truncate((added.ply as usize).saturating_sub(count));
+            for (place, word) in (1..).zip(added.moves.split_ascii_whitespace()) {
+                standing.push(StoredMove { word, details: (place == count).then_some(&added.details) });
+            }
         }
+        standing
+    }
+
+    /// How many moves had to be read, those that no longer stand included.
+    pub(super) fn moves_read(&self) -> usize {
+        self.added.iter().map(|added| added.moves.split_ascii_whitespace().count()).sum()
+    }
+
+    /// Reads each move in its position. It is long work, and belongs on the pool.
+    pub(crate) async fn play_through(&self) -> Result<MainLine> {
         let mut position = self.initial;
         let mut line = MainLine { initial: self.initial, moves: Vec::new(), clocks: Vec::new() };
-        for (ply, (text, details)) in standing.into_iter().enumerate() {
+        for (ply, StoredMove { word, details }) in self.standing().into_iter().enumerate() {
             yield_now_and_then(ply).await;
-            let played = parse_move(&position, text).map_err(|_| Error::Damaged)?;
+            let (uci, written_clock) = line_text::read_move(word)?;
+            let details = details.map(|text| Details::read(text, false)).transpose()?;
+            let played = parse_move(&position, uci).map_err(|_| Error::Damaged)?;
             position.play(played);
             line.moves.push(played);
-            line.clocks.push(Details::read(details, false)?.last_move_clock);
+            line.clocks.push(written_clock.or(details.and_then(|details| details.last_move_clock)));
         }
         Ok(line)
     }

@@ -1,4 +1,4 @@
-//! A stored game's life: revisions, retries, offers, clocks, endings, labels, watchers and the feed.
+//! A stored game's life: revisions, retries, offers, clocks, endings, labels, relays, watchers and the feed.
 //!
 //! Every change is: load the latest revision, work out the next, and write it if no other has come
 //! between. If one has, the change is judged again against that.
@@ -13,6 +13,7 @@ mod details;
 mod feed;
 mod header;
 mod labels;
+mod line_text;
 mod listing;
 mod main_line;
 mod names;
@@ -20,6 +21,7 @@ mod offers;
 mod pulse;
 mod recent;
 mod referee;
+mod relay;
 mod repetition_window;
 mod report;
 mod request;
@@ -31,6 +33,7 @@ mod watch;
 mod words;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
@@ -40,7 +43,7 @@ pub(crate) use feed::{Cursor, CursorError, FeedFilter, FeedItem, FeedStart};
 pub(crate) use header::{GameOptions, Import};
 pub(crate) use labels::LabelChange;
 pub(crate) use listing::{Activity, Conditions, Page};
-pub(crate) use main_line::MainLine;
+pub(crate) use main_line::{MainLine, StoredLine};
 pub(crate) use names::Named;
 use pulse::{Moment, Pulse};
 use recent::RecentGames;
@@ -58,6 +61,7 @@ use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
 
 pub(crate) const MAX_REVISIONS: i32 = 100_000;
+pub(crate) const MAX_RELAYED_REVISIONS: i32 = 5000;
 pub(crate) const MAX_LABELS: usize = 32;
 pub(crate) const MAX_QUIET_RUN: i32 = 100;
 /// Playing a long game through again takes a few megabytes, so few are done at once. No caller may take every place.
@@ -66,11 +70,16 @@ const WHOLE_WINDOWS: QueueLimits = QueueLimits { running: 4, share: 2, capacity:
 #[derive(Debug)]
 pub(crate) enum Error {
     NotFound,
-    Exists,
+    Exists(Conflict),
     /// The game stands at `revision`, and cannot do what was asked.
     Refused {
         revision: i32,
         why: Refusal,
+    },
+    /// A move was refused because its side's time had run out, `by` so long before.
+    LateMove {
+        by: Duration,
+        refusal: Box<Error>,
     },
     Overloaded(Limit),
     Store(StoreError),
@@ -83,6 +92,16 @@ pub(crate) enum Error {
     Interrupted(tokio::task::JoinError),
 }
 
+/// Why the game that has an id is not the one that a call means.
+#[derive(Debug)]
+pub(crate) enum Conflict {
+    OtherRequest,
+    Relayed,
+    NotRelayed,
+    /// It has another ruleset or starting position.
+    OtherBeginning,
+}
+
 #[derive(Debug)]
 pub(crate) enum Refusal {
     RevisionMismatch,
@@ -91,13 +110,18 @@ pub(crate) enum Refusal {
     TooManyPlies,
     TooManyRevisions,
     TooManyQuiet,
+    TooManyRelays,
     TooManyLabels,
+    Relayed,
     TooEarlyForDraw,
     /// A like offer has been declined since the last move.
     OfferWasDeclined,
     /// A timeout is reported for a clock that has not run out.
     TimeLeft,
     TooLateToAbort,
+    TooLateForBerserk,
+    BerserkNeedsOneStage,
+    BerserkLeavesNoTime,
     NoOffer,
     NothingToTakeBack {
         most: i32,

@@ -63,6 +63,7 @@ names!(ChangeKind {
     Decline = "DECLINE",
     Clock = "CLOCK",
     Labels = "LABELS",
+    Relay = "RELAY",
 });
 
 names!(OfferKind {
@@ -101,4 +102,5 @@ names!(Ending {
     ThreeChecks = "THREE_CHECKS",
     KingOnHill = "KING_ON_HILL",
     RaceFinished = "RACE_FINISHED",
+    Desertion = "DESERTION",
 });

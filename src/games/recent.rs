@@ -50,8 +50,8 @@ impl RecentGames {
     }
 
     pub(super) fn keep(&self, key: Key, game: &Snapshot) {
-        // A partial window is read from the store for each move.
-        if game.outcome.is_some() || game.window.is_partial() {
+        // A partial window is read from the store for each move, and a relayed game takes no move.
+        if game.outcome.is_some() || game.window.is_partial() || game.is_relayed() {
             return drop(self.take(&game.header.row.id));
         }
         let id = game.header.row.id.clone();

@@ -91,9 +91,10 @@ impl Referee {
         }
     }
 
-    /// A win by resignation or on time is a draw if it could not have been won on the board.
+    /// A win by resignation, by desertion or on time is a draw if it could not have been won on the board.
     pub(super) async fn review(&self, position: &Position, outcome: Outcome, caller: &Caller) -> Result<Outcome> {
-        if let (GameResult::Win(winner), Ending::Resignation | Ending::Timeout) = (outcome.result, outcome.ending)
+        if let GameResult::Win(winner) = outcome.result
+            && matches!(outcome.ending, Ending::Resignation | Ending::Desertion | Ending::Timeout)
             && self.is_unwinnable(position, winner, caller).await?
         {
             return Ok(Outcome::draw(outcome.ending));

@@ -5,7 +5,8 @@ use crate::engine::Color;
 use crate::notation::uci;
 use crate::telemetry::METRICS;
 
-pub(super) fn report(game: &Snapshot) {
+/// `was_over` is true of a relayed game that had an outcome before this revision. That does not count as ending again.
+pub(super) fn report(game: &Snapshot, was_over: bool) {
     let kind = game.change.kind;
     let cause = game.change.cause;
     let (result, ending) = game.outcome.map(|outcome| (outcome.result.name(), outcome.ending.name())).unzip();
@@ -13,7 +14,7 @@ pub(super) fn report(game: &Snapshot) {
     if kind == ChangeKind::Start {
         METRICS.games_started.with_label_values(&[&game.header.row.ruleset]).inc();
     }
-    if let Some(ending) = ending {
+    if let Some(ending) = ending.filter(|_| !was_over) {
         METRICS.games_ended.with_label_values(&[ending]).inc();
     }
     if let Cause::Credit(millis) = cause {
@@ -29,9 +30,11 @@ pub(super) fn report(game: &Snapshot) {
         (ChangeKind::Decline, _) => "offer declined",
         (ChangeKind::Clock, Cause::Adjust(Adjustment::Pause)) => "clock paused",
         (ChangeKind::Clock, Cause::Adjust(Adjustment::Resume)) => "clock resumed",
+        (ChangeKind::Clock, Cause::Adjust(Adjustment::Berserk)) => "player went berserk",
         (ChangeKind::Clock, Cause::Credit(_)) => "outage given back",
         (ChangeKind::Clock, _) => "time added",
         (ChangeKind::Labels, _) => "labels changed",
+        (ChangeKind::Relay, _) => "game relayed",
     };
     let (offer, added_ms) = match cause {
         Cause::Offer(kind) | Cause::Answer(kind) => (Some(kind.name()), None),
@@ -39,6 +42,7 @@ pub(super) fn report(game: &Snapshot) {
         Cause::Adjust(Adjustment::Add(millis)) | Cause::Credit(millis) => (None, Some(millis)),
         _ => (None, None),
     };
+    let taken_back = if let Cause::Relay { plies, .. } = cause { Some(plies) } else { None };
     let Author { method, caller, trace_id } = &game.change.author;
     let played = game.last_move().filter(|_| kind == ChangeKind::Move);
     let left = |side| game.clock.as_ref().map(|clock| clock.left(side).as_millis() as u64);
@@ -50,7 +54,8 @@ pub(super) fn report(game: &Snapshot) {
         player = game.change.player.map(Named::name),
         uci = played.map(|(before, played)| uci(before.ruleset(), played)),
         offer,
-        ply = (kind == ChangeKind::Takeback).then_some(game.ply),
+        ply = matches!(kind, ChangeKind::Takeback | ChangeKind::Relay).then_some(game.ply),
+        taken_back,
         added_ms,
         white_ms = left(Color::White),
         black_ms = left(Color::Black),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::offers::Offers;
 use super::snapshot::moment;
 use super::{Adjustment, Author, Cause, ChangeKind, OfferKind, Refusal, Snapshot};
-use crate::clock::Clock;
+use crate::clock::{Clock, ClockError};
 use crate::engine::{Color, Ending, GameResult, Outcome, Reason, Rejection};
 use crate::notation::{MAX_PLIES, MoveText};
 
@@ -32,7 +32,7 @@ pub(crate) enum Request {
     TakeBack {
         plies: i32,
     },
-    /// `player` is given with `Add`.
+    /// `player` is given with `Add` and `Berserk`.
     Adjust {
         player: Option<Color>,
         adjustment: Adjustment,
@@ -52,6 +52,7 @@ pub(crate) struct MoveRequest {
 pub(crate) enum EndRequest {
     Stop,
     Resignation(Color),
+    Desertion(Color),
     Agreement,
     DrawClaim(Color),
     Timeout(Color),
@@ -119,7 +120,11 @@ impl Request {
 
     /// Whether it is of a kind that [`is_needless_in`](Self::is_needless_in) can be true of.
     pub(super) const fn may_be_needless(self) -> bool {
-        matches!(self, Self::Offer { .. } | Self::Adjust { adjustment: Adjustment::Pause | Adjustment::Resume, .. })
+        match self {
+            Self::Offer { .. } => true,
+            Self::Adjust { adjustment, .. } => !matches!(adjustment, Adjustment::Add(_)),
+            _ => false,
+        }
     }
 
     /// Whether what it asks for is so already in an unfinished `game`. It then makes no revision.
@@ -130,6 +135,9 @@ impl Request {
             Self::Offer { player, kind: OfferKind::Takeback, .. } => game.offers.takeback == Some(player),
             Self::Adjust { adjustment: Adjustment::Pause, .. } => is_paused == Some(true),
             Self::Adjust { adjustment: Adjustment::Resume, .. } => is_paused == Some(false),
+            Self::Adjust { adjustment: Adjustment::Berserk, player: Some(player) } => {
+                game.clock.as_ref().is_some_and(|clock| clock.is_berserk(player))
+            }
             _ => false,
         }
     }
@@ -174,6 +182,7 @@ impl EndRequest {
             Ending::Stopped | Ending::Points => Some(Self::Stop),
             Ending::Agreement => Some(Self::Agreement),
             Ending::Resignation => player.map(Self::Resignation),
+            Ending::Desertion => player.map(Self::Desertion),
             Ending::Timeout => player.map(Self::Timeout),
             Ending::ThreefoldRepetition | Ending::FiftyMoves => player.map(Self::DrawClaim),
             Ending::Aborted => Some(Self::Abort),
@@ -206,7 +215,9 @@ impl<'a> Next<'a> {
             return Err(Refusal::TooManyPlies);
         }
         let game = self.make(ChangeKind::Move, Some(mover));
+        game.last_move_clock = None;
         if let Some(clock) = &mut game.clock {
+            game.change.charge = Some(clock.charge_for(request.lag));
             clock
                 .press(moment(game.change.time), request.lag)
                 .map_err(|_| Refusal::Rules(Rejection::new(Reason::GameOver)))?;
@@ -231,6 +242,7 @@ impl<'a> Next<'a> {
             EndRequest::Stop => (game.stop(), None),
             EndRequest::Agreement => (Outcome::draw(Ending::Agreement), None),
             EndRequest::Resignation(player) => (Outcome::win(!player, Ending::Resignation), Some(player)),
+            EndRequest::Desertion(player) => (Outcome::win(!player, Ending::Desertion), Some(player)),
             EndRequest::Timeout(_) if self.game.clock.is_some() => return Err(Refusal::TimeLeft),
             EndRequest::Timeout(player) => (Outcome::win(!player, Ending::Timeout), Some(player)),
             EndRequest::DrawClaim(player) => {
@@ -269,6 +281,11 @@ impl<'a> Next<'a> {
         if player == self.game.position().turn() { 2 } else { 1 }
     }
 
+    /// Imported moves count, as they do for an abort.
+    fn has_moved(&self, player: Color) -> bool {
+        self.game.ply >= self.plies_back_to(player)
+    }
+
     /// In a timed game, imported moves cannot be undone, because they have no clock to go back to.
     fn require_undoable(&self, plies: i32) -> Result<()> {
         let most = self.game.clock.as_ref().map_or(self.game.ply, |clock| self.game.ply.min(clock.plies() as i32));
@@ -291,6 +308,11 @@ impl<'a> Next<'a> {
             (Adjustment::Add(millis), side) => clock
                 .deduct(side, Duration::from_millis(millis.unsigned_abs()), now)
                 .map_err(|_| Refusal::WouldLeaveNoTime)?,
+            (Adjustment::Berserk, side) => match clock.berserk(side, now) {
+                Err(ClockError::NotOneStage) => return Err(Refusal::BerserkNeedsOneStage),
+                _ if self.has_moved(side) => return Err(Refusal::TooLateForBerserk),
+                gone_berserk => gone_berserk.map_err(|_| Refusal::BerserkLeavesNoTime)?,
+            },
         }
         self.make(ChangeKind::Clock, player).clock = Some(clock);
         Ok(Progress::Made)

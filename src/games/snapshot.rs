@@ -11,7 +11,7 @@ use super::repetition_window::RepetitionWindow;
 use super::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
 use crate::clock::Clock;
 use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ruleset};
-use crate::store::{Due, EventKind, Fingerprint, FoundGame, RevisionRow};
+use crate::store::{Due, EventKind, Fingerprint, FoundGame, RevisionEvent, RevisionRow};
 
 /// How long after the last moment for a move a flag is held back, so that one which reached another server can commit.
 const GRACE: Duration = Duration::from_millis(200);
@@ -30,12 +30,14 @@ pub(crate) struct Snapshot {
     /// Stored, not worked out again: a game's ending must not change with the engine.
     pub(crate) outcome: Option<Outcome>,
     pub(crate) clock: Option<Clock>,
-    /// The mover's time after the last move, if it was made on the clock.
+    /// The mover's time after the last move, if it was made on the clock or came with a `[%clk]`.
     pub(crate) last_move_clock: Option<Duration>,
     pub(crate) offers: Offers,
     /// How many quiet revisions there have been in a row, up to and including this one.
     pub(super) quiet_run: i32,
     pub(super) window: RepetitionWindow,
+    /// The revision from which the moves that stand can be read. It is 1, unless a relay has stored them all again.
+    pub(super) line_start: i32,
 }
 
 /// Converts a stored time, in microseconds, to the form that a clock takes.
@@ -89,6 +91,7 @@ impl Snapshot {
                 cause: details.cause.unwrap_or(plain),
                 author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
                 time: row.time,
+                charge: details.charge,
             },
             stored,
             credit: None,
@@ -98,6 +101,7 @@ impl Snapshot {
             offers: details.offers,
             quiet_run: details.quiet_run,
             window,
+            line_start: details.line_start.unwrap_or(1).clamp(1, row.number.max(1)),
         };
         game.finish(outcome.map(|(result, ending)| Outcome { result, ending }));
         Ok(game)
@@ -111,6 +115,8 @@ impl Snapshot {
             quiet_run: self.quiet_run,
             readings: self.clock.as_ref().map(Clock::readings),
             last_move_clock: self.last_move_clock,
+            charge: self.change.charge,
+            line_start: Some(self.line_start).filter(|start| *start > 1),
             times_stood: self.window.is_partial().then(|| self.game().times_stood()),
         };
         RevisionRow {
@@ -151,7 +157,7 @@ impl Snapshot {
             _ if kind.is_quiet() => self.quiet_run.saturating_add(1),
             _ => 0,
         };
-        self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time) };
+        self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time), charge: None };
         if let Some(clock) = &mut self.clock {
             clock.advance(moment(self.change.time));
         }
@@ -182,13 +188,23 @@ impl Snapshot {
     }
 
     /// What the feed calls this revision.
-    pub(super) fn event_kind(&self) -> EventKind {
-        match self.change.kind {
+    pub(super) fn event(&self) -> RevisionEvent {
+        let kind = match self.change.kind {
             _ if self.outcome.is_some() => EventKind::Ended,
             ChangeKind::Start => EventKind::Started,
             ChangeKind::Labels => EventKind::Labelled,
             _ => EventKind::Changed,
-        }
+        };
+        RevisionEvent { kind, also_relabels: kind != EventKind::Labelled && self.changes_labels() }
+    }
+
+    /// Whether the game's labels were changed together with this revision.
+    pub(super) fn changes_labels(&self) -> bool {
+        self.change.kind == ChangeKind::Labels || matches!(self.change.cause, Cause::Relay { changes_labels: true, .. })
+    }
+
+    pub(crate) fn is_relayed(&self) -> bool {
+        self.header.setup.is_relayed
     }
 
     pub(super) fn refuse(&self, why: Refusal) -> Error {

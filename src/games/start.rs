@@ -1,13 +1,16 @@
 //! Starts or imports a game, and tells a retry of that from another game with the same id.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::change::Change;
-use super::header::{GameOptions, Header};
-use super::repetition_window::{RepetitionWindow, moves_text};
+use super::commit::Extras;
+use super::header::{GameOptions, Header, Import};
+use super::repetition_window::RepetitionWindow;
 use super::snapshot::{moment, whole_millis};
-use super::{Applied, Author, Cause, ChangeKind, Error, Games, Key, Labels, Named, Result, Snapshot};
+use super::{
+    Applied, Author, Cause, ChangeKind, Conflict, Error, Games, Key, Labels, Named, Result, Snapshot, line_text,
+};
 use crate::clock::Clock;
 use crate::engine::{Ending, GameResult, Move, Outcome, Position};
 use crate::limits::Caller;
@@ -21,39 +24,63 @@ pub(crate) struct Beginning {
     /// The caller left `initial` to chance, so a retry may draw another.
     pub(crate) is_random: bool,
     pub(crate) history: Vec<Move>,
+    /// The `[%clk]` of each move of `history`. It is empty unless they came as PGN.
+    pub(crate) clocks: Vec<Option<Duration>>,
     /// The result of an imported game that is already over.
     pub(crate) result: Option<GameResult>,
+    /// The tags of an imported game that cannot be labels.
+    pub(crate) kept_tags: Labels,
 }
 
 /// Everything in a game's first revision except its time.
 pub(crate) struct NewGame {
-    row: GameRow,
-    setup: GameOptions,
-    window: RepetitionWindow,
-    ply: i32,
-    outcome: Option<Outcome>,
+    pub(super) row: GameRow,
+    pub(super) setup: GameOptions,
+    pub(super) kept_tags: Labels,
+    pub(super) window: RepetitionWindow,
+    pub(super) ply: i32,
+    pub(super) last_move_clock: Option<Duration>,
+    pub(super) outcome: Option<Outcome>,
     written_result: Option<GameResult>,
-    imported: String,
+    /// In the form of [`line_text`].
+    pub(super) moves: String,
 }
 
 impl NewGame {
-    pub(crate) fn new(id: String, beginning: &Beginning, labels: Labels, setup: GameOptions) -> Self {
-        let Beginning { initial, is_random, history, result } = beginning;
+    pub(crate) fn new(id: String, beginning: Beginning, labels: Labels, setup: GameOptions) -> Self {
+        let Beginning { initial, is_random, history, clocks, result, kept_tags } = beginning;
         let ruleset = initial.ruleset();
         let row = GameRow {
             id,
             ruleset: ruleset.name().to_owned(),
-            initial_fen: fen(initial),
-            random_setup: *is_random,
+            initial_fen: fen(&initial),
+            random_setup: is_random,
             labels,
             created: 0,
             setup: setup.write(),
         };
-        let window = RepetitionWindow::after(*initial, history);
-        let on_board = window.game().outcome().filter(|outcome| result.is_none_or(|result| result == outcome.result));
-        let outcome = on_board.or(result.map(|result| Outcome { result, ending: Ending::Recorded }));
-        let imported = moves_text(ruleset, history);
-        Self { row, setup, window, ply: history.len() as i32, outcome, written_result: *result, imported }
+        let window = RepetitionWindow::after(initial, &history);
+        let on_board = window.game().outcome();
+        let outcome = match result {
+            Some(result) => {
+                let recorded = Outcome { result, ending: Ending::Recorded };
+                Some(on_board.filter(|outcome| outcome.result == result).unwrap_or(recorded))
+            }
+            // Only its source can say that a game which is played elsewhere is over.
+            None if setup.is_relayed => None,
+            None => on_board,
+        };
+        Self {
+            row,
+            setup,
+            kept_tags,
+            window,
+            ply: history.len() as i32,
+            last_move_clock: clocks.last().copied().flatten(),
+            outcome,
+            written_result: result,
+            moves: line_text::write(ruleset, &history, &clocks),
+        }
     }
 
     fn at(&self, time: i64, author: &Author) -> Snapshot {
@@ -62,43 +89,76 @@ impl NewGame {
         let mut clock =
             self.setup.control.clone().map(|control| Clock::start(control, turn, self.ply as u32, moment(time)));
         clock.iter_mut().filter(|_| self.setup.starts_paused).for_each(|clock| clock.pause(moment(time)));
+        let author = author.clone();
         let mut first = Snapshot {
             header: Arc::new(Header { row: GameRow { created: time, ..self.row.clone() }, setup: self.setup.clone() }),
             revision: 1,
             ply: self.ply,
-            change: Change { kind: ChangeKind::Start, player: None, cause: Cause::Plain, author: author.clone(), time },
+            change: Change { kind: ChangeKind::Start, player: None, cause: Cause::Plain, author, time, charge: None },
             stored: Default::default(),
             credit: None,
             outcome: None,
             clock,
-            last_move_clock: None,
+            last_move_clock: self.last_move_clock,
             offers: Default::default(),
             quiet_run: 0,
             window: self.window.clone(),
+            line_start: 1,
         };
         first.finish(self.outcome);
         first
     }
 
-    /// Whether `stored` is the game that this same request has started before.
-    fn asks_for(&self, stored: &Snapshot, stored_import: &str) -> bool {
+    /// Whether `stored` is the game that this same request has started before. `first_moves` are those of its first
+    /// revision.
+    fn asks_for(&self, stored: &Snapshot, first_moves: &str, kept_tags: &Labels) -> bool {
         let asked = &self.row;
         let Header { row, setup } = &*stored.header;
-        // Only an import has a result of its own at revision 1.
-        let first_outcome = stored.outcome.filter(|_| stored.revision == 1);
-        // The release that stored an import may have seen no ending on its board, and kept no `ResultText`.
-        let same_result =
-            self.outcome == first_outcome || self.written_result == first_outcome.map(|first| first.result);
-        let same_labels = asked.labels == row.labels
-            || setup.import.is_some() && asked.labels.iter().filter(|(key, _)| *key != RESULT_TEXT).eq(&row.labels);
-        // Once the labels have changed, the store no longer knows those that the game began with.
-        let same_labels_and_tags = setup.label_changes > 0 || same_labels && self.setup.import == setup.import;
+        let same_moves;
+        let same_labels_and_tags;
+        if let Some(import) = setup.import.as_ref().filter(|import| import.is_legacy) {
+            same_moves = line_text::without_clocks(&self.moves).eq(first_moves.split_ascii_whitespace());
+            same_labels_and_tags = self.has_legacy_tags(&row.labels, import);
+        } else {
+            same_moves = self.moves == first_moves;
+            same_labels_and_tags = self.has_labels_and_tags(&stored.header, kept_tags);
+        }
         (&asked.ruleset, asked.random_setup) == (&row.ruleset, row.random_setup)
-            && same_labels_and_tags
             && (asked.random_setup || asked.initial_fen == row.initial_fen)
-            && self.imported == stored_import
             && self.setup.is_like(setup)
-            && (setup.import.is_none() || same_result)
+            && same_moves
+            // Only an import has a result of its own at revision 1.
+            && setup.import.as_ref().is_none_or(|import| self.has_result_of(stored, import))
+            // Once the labels have changed, the store no longer knows those that the game began with.
+            && (same_labels_and_tags || setup.label_changes > 0)
+    }
+
+    pub(super) fn has_labels_and_tags(&self, header: &Header, kept_tags: &Labels) -> bool {
+        self.row.labels == header.row.labels && self.setup.import == header.setup.import && self.kept_tags == *kept_tags
+    }
+
+    fn has_result_of(&self, stored: &Snapshot, import: &Import) -> bool {
+        let first_outcome = stored.outcome.filter(|_| stored.revision == 1);
+        // The release that stored it may have seen no ending on its board, or have taken a score like `1/2-0` for none.
+        self.outcome == first_outcome
+            || self.written_result == first_outcome.map(|first| first.result)
+            || import.is_legacy && self.written_result == Some(GameResult::NoResult) && first_outcome.is_none()
+    }
+
+    /// An earlier release kept no `ResultText`, and left the spaces around a value, which could make a `Date` odd.
+    fn has_legacy_tags(&self, labels: &Labels, import: &Import) -> bool {
+        fn comparable<'a>(labels: &'a Labels, import: &'a Import) -> impl PartialEq + 'a {
+            let labels = labels.iter().filter(|(key, _)| *key != RESULT_TEXT).map(|(key, value)| (key, value.trim()));
+            let odd_tags = import.odd_tags.iter().filter(|name| *name != "Date");
+            let termination = import.termination.as_deref().map(|text| text.replace(char::is_control, " "));
+            (labels.collect::<Vec<_>>(), odd_tags.collect::<Vec<_>>(), termination.map(|text| text.trim().to_owned()))
+        }
+        self.kept_tags.keys().all(|name| name == RESULT_TEXT)
+            && self
+                .setup
+                .import
+                .as_ref()
+                .is_some_and(|own| comparable(&self.row.labels, own) == comparable(labels, import))
     }
 }
 
@@ -108,27 +168,39 @@ impl Games {
         if new.setup.ends_when_dead && new.outcome.is_none_or(|outcome| outcome == Outcome::draw(Ending::Recorded)) {
             new.outcome = self.referee.dead_position(new.window.game().position(), caller).await?.or(new.outcome);
         }
-        // It goes round again only if the game that holds the id is deleted meanwhile.
+        // It goes round again only if the game that holds the id is deleted or relabelled meanwhile.
         loop {
             if new.setup.control.is_some() {
                 // The time before the first clock runs has no beats, and counts as an outage. The game starts after it.
                 self.pulse.at(&self.store, Instant::now()).await?;
             }
-            if let Some(game) = self.commit(None, new.at(self.store.now().await?, author), new.imported.clone()).await?
-            {
+            if let Some(game) = self.create(&new, author).await? {
                 return Ok(Applied { game, replayed: false });
             }
             let Some(found) = self.store.latest(&new.row.id).await? else { continue };
             let key = found.key;
             let stored = Snapshot::of(found)?;
-            let Some(stored_import) = self.imported_moves(key).await? else { continue };
-            return if new.asks_for(&stored, &stored_import) { self.replay(stored).await } else { Err(Error::Exists) };
+            if stored.is_relayed() {
+                return Err(Error::Exists(Conflict::Relayed));
+            }
+            let Some(first_moves) = self.first_moves(key).await? else { continue };
+            let Some(kept_tags) = self.kept_tags(key, &stored.header).await? else { continue };
+            if !new.asks_for(&stored, &first_moves, &kept_tags) {
+                return Err(Error::Exists(Conflict::OtherRequest));
+            }
+            return self.replay(stored).await;
         }
     }
 
+    /// Stores a game's first revision. `None` if its id is taken.
+    pub(super) async fn create(&self, new: &NewGame, author: &Author) -> Result<Option<Snapshot>> {
+        let extras = Extras { moves: new.moves.clone(), kept_tags: Some(new.kept_tags.clone()), was_over: false };
+        self.commit(None, new.at(self.store.now().await?, author), extras).await
+    }
+
     /// `None` if the game is gone.
-    async fn imported_moves(&self, key: Key) -> Result<Option<String>> {
-        match self.store.moves(key, 1).await?.pop() {
+    async fn first_moves(&self, key: Key) -> Result<Option<String>> {
+        match self.store.moves(key, 1, 1).await?.pop() {
             Some(first) => Ok(Some(first.moves)),
             None if self.store.latest_numbers(&[key]).await?.is_empty() => Ok(None),
             None => Err(Error::Damaged),

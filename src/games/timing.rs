@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
 use super::arrivals::Arrival;
+use super::commit::Extras;
 use super::credit::Owed;
 use super::snapshot::{moment, whole_millis};
-use super::{Author, Cause, ChangeKind, Games, Key, Named, Result, Snapshot};
+use super::{Author, Cause, ChangeKind, Games, Key, Named, Request, Result, Snapshot};
 use crate::clock::Clock;
 use crate::engine::{Ending, Outcome};
 use crate::telemetry::{self, METRICS};
@@ -81,6 +82,16 @@ impl Games {
         is_plain.then_some(time)
     }
 
+    /// By how much `request` missed its deadline, if it is a move by a side that has lost `game` to its clock.
+    pub(super) async fn lateness(&self, game: &Snapshot, request: Request, arrival: &Arrival) -> Option<Duration> {
+        // An abort names a player only if that player made no first move in time.
+        let has_run_out =
+            matches!(game.outcome?.ending, Ending::Timeout | Ending::Aborted) && game.change.player.is_some();
+        let clock = game.clock.as_ref().filter(|_| has_run_out)?;
+        let lag = request.lag_in(game)?;
+        clock.lateness(moment(self.store.time_at(arrival.instant).await.ok()?), lag)
+    }
+
     /// Tries to store the flag of a game whose deadline has passed. False if it is too soon for that. After the player's
     /// own late move it is never too soon, because there is no other move to wait for.
     pub(super) async fn flag_if_due(&self, key: Key, game: &Snapshot, has_moved_late: bool) -> Result<bool> {
@@ -127,7 +138,7 @@ impl Games {
         let (span, trace_id) = telemetry::own_span(span_name, &game.header.row.id);
         let mut next = game.clone();
         change(&mut next, &Author::server(trace_id));
-        let Some(stored) = self.commit(Some(key), next, String::new()).await? else { return Ok(false) };
+        let Some(stored) = self.commit(Some(key), next, Extras::default()).await? else { return Ok(false) };
         span.record("revision", stored.revision).record("change", stored.change.kind.name());
         span.record("ending", stored.outcome.map(|outcome| outcome.ending.name()));
         Ok(true)

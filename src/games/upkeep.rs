@@ -57,7 +57,7 @@ impl Games {
         }
     }
 
-    /// Stops untimed games that have not changed for `idle`.
+    /// Stops untimed games that have not changed for `idle`, unless they are relayed.
     pub(crate) async fn abandon_after(&self, idle: Duration) {
         loop {
             // After a failure, the next sweep finds the games that this one missed.
@@ -83,12 +83,10 @@ impl Games {
                 })
                 .await
             };
-            join_all(
-                games
-                    .filter(|(_, game)| game.clock.is_none() && game.outcome.is_none() && is_idle(game.change.time))
-                    .map(stop),
-            )
-            .await;
+            let is_abandoned = |game: &Snapshot| {
+                game.clock.is_none() && !game.is_relayed() && game.outcome.is_none() && is_idle(game.change.time)
+            };
+            join_all(games.filter(|(_, game)| is_abandoned(game)).map(stop)).await;
             match page.last() {
                 Some((last, _)) if page.len() == GAMES_A_SWEEP => below = *last,
                 _ => return Ok(()),

@@ -11,7 +11,9 @@ use tonic_types::pb::{self, ErrorInfo};
 use super::output::ToWire;
 use super::refusals::reason_name;
 use crate::engine::{Reason, Rejection};
-use crate::games::{self, CursorError, MAX_LABELS, MAX_QUIET_RUN, MAX_REVISIONS, Refusal};
+use crate::games::{
+    self, Conflict, CursorError, MAX_LABELS, MAX_QUIET_RUN, MAX_RELAYED_REVISIONS, MAX_REVISIONS, Refusal,
+};
 use crate::notation::{FenError, FenErrorKind, MAX_PLIES};
 use crate::telemetry::Limit;
 use crate::text::quoted;
@@ -86,11 +88,20 @@ impl CallError {
             games::Error::NotFound => {
                 Self::new(Code::NotFound, "GAME_NOT_FOUND", format_args!("game_id: there is no game \"{id}\""))
             }
-            games::Error::Exists => Self::new(
-                Code::AlreadyExists,
-                "GAME_EXISTS",
-                format_args!("game_id: \"{id}\" was started by a different request; choose another id"),
-            ),
+            games::Error::Exists(conflict) => {
+                let cause = match conflict {
+                    Conflict::OtherRequest => "was started by a different request",
+                    Conflict::Relayed => "is a relayed game",
+                    Conflict::NotRelayed => "was made by Start, and cannot be relayed",
+                    Conflict::OtherBeginning => "was relayed with another ruleset or starting position",
+                };
+                Self::new(
+                    Code::AlreadyExists,
+                    "GAME_EXISTS",
+                    format_args!("game_id: \"{id}\" {cause}; choose another id"),
+                )
+            }
+            games::Error::LateMove { refusal, .. } => Self::of_game(id, *refusal),
             games::Error::Refused { revision, why } => {
                 Self { revision: Some(revision), ..Self::of_refusal(revision, why) }
             }
@@ -152,6 +163,14 @@ impl CallError {
                     "the game has had {MAX_QUIET_RUN} offers and clock changes in a row; a move must come first"
                 ),
             ),
+            Refusal::TooManyRelays => cannot(
+                "GAME_TOO_LONG",
+                &format_args!(
+                    "the game has reached the limit of {MAX_RELAYED_REVISIONS} relayed revisions; it can only be given \
+                     a result, if it has none"
+                ),
+            ),
+            Refusal::Relayed => cannot("RELAYED", &"the game is played elsewhere; only Relay and Delete can change it"),
             Refusal::TooManyLabels => {
                 Self::over_limit("set", format_args!("the game would have more labels than the limit of {MAX_LABELS}"))
             }
@@ -161,6 +180,9 @@ impl CallError {
                 cannot("TOO_EARLY", &"the clock has not run out; the server ends the game when it does")
             }
             Refusal::TooLateToAbort => cannot("TOO_LATE", &"a game cannot be aborted once both sides have moved"),
+            Refusal::TooLateForBerserk => cannot("TOO_LATE", &"a side cannot go berserk once it has moved"),
+            Refusal::BerserkNeedsOneStage => Self::invalid("action", "BERSERK needs a time control of one stage"),
+            Refusal::BerserkLeavesNoTime => Self::invalid("action", "BERSERK would leave the player no time"),
             Refusal::NoOffer => cannot("NO_OFFER", &"no such offer by the opponent stands"),
             Refusal::NothingToTakeBack { most } => cannot(
                 "NOTHING_TO_TAKE_BACK",

@@ -17,7 +17,7 @@ use crate::proto;
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const HISTORY: ListLimit = Items(3, "history", MAX_PLIES);
 
-static METHODS: [Method; 30] = [
+static METHODS: [Method; 31] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
         .lists(&[Items(1, "requests", 5000)]),
@@ -66,6 +66,8 @@ static METHODS: [Method; 30] = [
     // An import's tags can be removed too, so there may be more keys to remove than a game has labels.
     games("chessrules.v1.GameService/SetLabels", GamesRpc::SetLabels, Scope::Write, Cost::Write)
         .lists(&[Items(2, "set", MAX_LABELS), Items(3, "remove", 256)]),
+    games("chessrules.v1.GameService/Relay", GamesRpc::Relay, Scope::Write, Cost::Write)
+        .lists(&[Items(3, "labels", MAX_LABELS)]),
     games("chessrules.v1.GameService/CreateTicket", GamesRpc::CreateTicket, Scope::Tickets, Cost::BySize)
         .lists(&[Bytes(5, "may", 128)]),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
@@ -117,6 +119,7 @@ pub(crate) enum GamesRpc {
     AdjustClock,
     WatchGames,
     SetLabels,
+    Relay,
     CreateTicket,
 }
 

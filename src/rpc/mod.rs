@@ -19,6 +19,8 @@ pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub(crate) use games::{FeedReply, GameService, StoreLimits, WatchReply, is_game_id};
 pub(crate) use handler::{Call, Handler, HandlerInput, HandlerOutput, RequestStream};
 pub(crate) use methods::{Cost, Method, Rpc, Scope, Shape};
+#[cfg(feature = "cli")]
+pub(crate) use output::pgn_error;
 pub(crate) use reply::{Reply, StandardReply};
 pub(crate) use rules::RulesService;
 pub(crate) use tickets::{MAX_DELAY, MAX_TICKET_MESSAGE_BYTES, Privilege, Seat, Ticket, TicketSigner};

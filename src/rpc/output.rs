@@ -3,6 +3,7 @@
 use crate::engine::{
     Bitboard, Color, Ending, GameResult, Move, Outcome, Position, Reason, Rejection, Role, Ruleset, Square,
 };
+use crate::notation::pgn::Fault;
 use crate::notation::{diagram, fen, san_and_check, uci};
 use crate::openings::Opening;
 use crate::proto;
@@ -36,7 +37,7 @@ same_variants!(Role => PieceType: Pawn Knight Bishop Rook Queen King);
 same_variants!(Ending => Ending:
     Checkmate Stalemate InsufficientMaterial FivefoldRepetition SeventyFiveMoves KingCaptured
     ThreefoldRepetition FiftyMoves Resignation Agreement Timeout Points Stopped Aborted Forfeit Adjudication Recorded
-    DeadPosition KingExploded AllPiecesLost ThreeChecks KingOnHill RaceFinished);
+    DeadPosition KingExploded AllPiecesLost ThreeChecks KingOnHill RaceFinished Desertion);
 same_variants!(Reason => RejectionReason:
     Malformed OffBoard GameOver WrongTurn NoMatchingPiece Ambiguous SameSquare EmptySource NoCastlingRight
     OwnPieceOnTarget WrongShape PathBlocked NothingToCapture CastlingThroughCheck KingInCheck BadPromotion
@@ -166,5 +167,16 @@ pub(super) fn played(before: &Position, played: Move) -> proto::PlayedMove {
         position_key: String::new(),
         drop: played.is_drop(),
         exploded: squares(before.exploded(played)),
+    }
+}
+
+pub(crate) fn pgn_error(fault: &Fault) -> proto::PgnError {
+    proto::PgnError {
+        line: fault.line as i64,
+        column: fault.column.try_into().unwrap_or(i32::MAX),
+        ply: fault.ply as i32,
+        token: fault.token.clone(),
+        message: fault.message.clone(),
+        rejection: fault.rejection.map(ToWire::to_wire),
     }
 }

@@ -109,5 +109,7 @@ pub(super) fn clock(clock: &Clock) -> proto::Clock {
         running: number(clock.running()),
         deadline: clock.deadline().map(|deadline| timestamp(micros(deadline))),
         paused: clock.is_paused(),
+        white_berserk: clock.is_berserk(Color::White),
+        black_berserk: clock.is_berserk(Color::Black),
     }
 }

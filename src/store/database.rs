@@ -3,8 +3,9 @@
 use std::time::Instant;
 
 use super::queries::Query;
+use super::rows::Creation;
 use super::value::Value;
-use super::{Append, DELETED, GameRow, Key, NewRevision, Postponement, Relabelling, Result};
+use super::{Append, DELETED, Key, Postponement, Relabelling, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -48,7 +49,7 @@ impl Changed {
 }
 
 pub(super) enum Write {
-    Create(Box<(GameRow, NewRevision)>),
+    Create(Box<Creation>),
     Append(Box<Append>),
     Relabel(Box<Relabelling>),
     Delete(String),

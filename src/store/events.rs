@@ -2,10 +2,13 @@
 //!
 //! An event is ten bytes: its kind, six for the game's key, and three for the revision, both big-endian. A deleted game
 //! can no longer be looked up, so its event has the length of its id in place of a revision, and then the id.
+//!
+//! The kind's byte has one more bit set if the revision is a relay's that changed the labels.
 
 use super::{Key, Result, StoreError};
 
 const EVENT_BYTES: usize = 10;
+const RELABELS_BIT: u8 = 0x10;
 
 /// The numbers are stored, and never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,26 +20,48 @@ pub(crate) enum EventKind {
     Deleted = 5,
 }
 
+/// What the feed says of a revision.
+#[derive(Clone, Copy)]
+pub(crate) struct RevisionEvent {
+    pub(crate) kind: EventKind,
+    /// It changed the game's labels too, though it is not `Labelled`.
+    pub(crate) also_relabels: bool,
+}
+
+impl RevisionEvent {
+    pub(crate) const fn plain(kind: EventKind) -> Self {
+        Self { kind, also_relabels: false }
+    }
+
+    pub(super) const fn byte(self) -> u8 {
+        if self.also_relabels { self.kind as u8 | RELABELS_BIT } else { self.kind as u8 }
+    }
+}
+
 /// One committed change. It names a revision, and holds no copy of it.
 pub(crate) enum StoredEvent<'a> {
-    Revision { kind: EventKind, key: Key, revision: i32 },
+    Revision { event: RevisionEvent, key: Key, revision: i32 },
     Deletion { key: Key, id: &'a str },
 }
 
 impl<'a> StoredEvent<'a> {
     pub(crate) const fn kind(&self) -> EventKind {
         match self {
-            Self::Revision { kind, .. } => *kind,
+            Self::Revision { event, .. } => event.kind,
             Self::Deletion { .. } => EventKind::Deleted,
         }
     }
 
+    pub(crate) fn changes_labels(&self) -> bool {
+        matches!(self, Self::Revision { event, .. } if event.also_relabels || event.kind == EventKind::Labelled)
+    }
+
     pub(super) fn write(&self, out: &mut Vec<u8>) {
-        let (key, number, id) = match *self {
-            Self::Revision { key, revision, .. } => (key, revision as u32, ""),
-            Self::Deletion { key, id } => (key, id.len() as u32, id),
+        let (kind, key, number, id) = match *self {
+            Self::Revision { event, key, revision } => (event.byte(), key, revision as u32, ""),
+            Self::Deletion { key, id } => (EventKind::Deleted as u8, key, id.len() as u32, id),
         };
-        out.push(self.kind() as u8);
+        out.push(kind);
         out.extend_from_slice(&key.to_be_bytes()[2..]);
         out.extend_from_slice(&number.to_be_bytes()[1..]);
         out.extend_from_slice(id.as_bytes());
@@ -49,7 +74,7 @@ impl<'a> StoredEvent<'a> {
         let big_endian = |digits: &[u8]| digits.iter().fold(0, |number, digit| number << 8 | i64::from(*digit));
         let key = big_endian(&event[1..7]);
         let number = big_endian(&event[7..]);
-        let kind = match event[0] {
+        let kind = match event[0] & !RELABELS_BIT {
             1 => EventKind::Started,
             2 => EventKind::Changed,
             3 => EventKind::Ended,
@@ -60,6 +85,7 @@ impl<'a> StoredEvent<'a> {
             }
             _ => return Err(StoreError::Damaged),
         };
-        Ok(Self::Revision { kind, key, revision: number as i32 })
+        let event = RevisionEvent { kind, also_relabels: event[0] & RELABELS_BIT != 0 };
+        Ok(Self::Revision { event, key, revision: number as i32 })
     }
 }

@@ -27,16 +27,16 @@ use tokio::time::timeout;
 pub(crate) use address::StoreAddress;
 use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
-pub(crate) use events::{EventKind, StoredEvent};
+pub(crate) use events::{EventKind, RevisionEvent, StoredEvent};
 pub(crate) use feed::Batch;
 pub(crate) use filters::{Filter, Sieve};
 pub(crate) use postgres::Pooling;
 use queries::Query;
-use rows::Row;
 pub(crate) use rows::{
     AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewLabels, NewRevision, Postponement,
     Relabelling, RevisionRow,
 };
+use rows::{Creation, Row};
 use steady_clock::SteadyClock;
 pub(crate) use timekeeping::PulseRow;
 pub(crate) use value::Key;
@@ -173,8 +173,8 @@ impl Store {
     }
 
     /// Stores a game with its first revision, and gives its key. `None` if its id is taken.
-    pub(crate) async fn create(&self, game: GameRow, first: NewRevision) -> Result<Option<Key>> {
-        Ok(self.write(Write::Create(Box::new((game, first)))).await?.pop().map(|game| game.key))
+    pub(crate) async fn create(&self, game: GameRow, kept_tags: Labels, first: NewRevision) -> Result<Option<Key>> {
+        Ok(self.write(Write::Create(Box::new(Creation { game, kept_tags, first }))).await?.pop().map(|game| game.key))
     }
 
     /// Stores a game's next revision, and gives its key. `None` if the game has moved on or is gone, or if the database
@@ -202,6 +202,11 @@ impl Store {
         Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], Row::found_game).await?.pop())
     }
 
+    /// The kept tags of a game that has some. `None` if the game is gone, or no longer has this `setup`.
+    pub(crate) async fn kept_tags(&self, key: Key, setup: &str) -> Result<Option<Labels>> {
+        Ok(self.read(&queries::KEPT_TAGS, vec![key.into(), setup.into()], Row::labels).await?.pop())
+    }
+
     /// Those of the games that exist, highest key first.
     pub(crate) async fn latest_of(&self, keys: &[Key]) -> Result<Vec<FoundGame>> {
         self.read(&queries::LATEST_BY_KEYS, vec![keys.into()], Row::found_game).await
@@ -223,13 +228,13 @@ impl Store {
             .await
     }
 
-    /// The moves that each revision up to `last` added. It gives none if that revision is not there.
-    pub(crate) async fn moves(&self, key: Key, last: i32) -> Result<Vec<AddedMoves>> {
+    /// The moves that each revision from `first` to `last` added. It gives none if the last is not there.
+    pub(crate) async fn moves(&self, key: Key, first: i32, last: i32) -> Result<Vec<AddedMoves>> {
         let decode = |row: &mut Row| {
             Ok(AddedMoves { revision: row.integer()?, ply: row.integer()?, moves: row.text()?, details: row.text()? })
         };
         let mut added = Vec::new();
-        let mut read_to = 0;
+        let mut read_to = first - 1;
         while read_to < last {
             let values = vec![key.into(), read_to.into(), last.into(), MOVES_A_READ.into()];
             let page = self.read(&queries::MOVES, values, decode).await?;

@@ -57,6 +57,7 @@ macro_rules! latest_where {
 
 pub(super) static LATEST_BY_ID: Query = query!(latest_where!("id"), " = $1");
 pub(super) static LATEST_BY_KEYS: Query = query!(latest_where!("key"), among "$1", "ORDER BY key DESC");
+pub(super) static KEPT_TAGS: Query = query!("SELECT kept_tags FROM chess_games WHERE key = $1 AND setup = $2");
 pub(super) static LATEST_NUMBERS: Query = query!(
     "SELECT key, (SELECT coalesce(max(revision), 0) FROM chess_revisions WHERE game = key) FROM chess_games WHERE key", among "$1", ""
 );

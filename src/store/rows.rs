@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::value::{Key, Value};
-use super::{EventKind, Result, StoreError};
+use super::{Result, RevisionEvent, StoreError};
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
 /// What a game has apart from its revisions. Only `labels` and `setup` can change.
+///
+/// Its kept tags are not here, because they can be large and few calls need them.
 #[derive(Clone, Debug)]
 pub(crate) struct GameRow {
     pub(crate) id: String,
@@ -56,7 +58,7 @@ pub(crate) struct NewRevision {
     pub(crate) moves: String,
     pub(crate) due: Due,
     /// What the feed calls it.
-    pub(crate) event: EventKind,
+    pub(crate) event: RevisionEvent,
 }
 
 /// What a game's row gets when its labels change.
@@ -64,6 +66,14 @@ pub(crate) struct NewRevision {
 pub(crate) struct NewLabels {
     pub(crate) labels: Labels,
     pub(crate) setup: String,
+    pub(crate) kept_tags: Labels,
+}
+
+/// A game on its way into the store.
+pub(super) struct Creation {
+    pub(super) game: GameRow,
+    pub(super) kept_tags: Labels,
+    pub(super) first: NewRevision,
 }
 
 /// A change to the labels of a finished game, which gets no revision.
@@ -95,9 +105,11 @@ pub(crate) struct Append {
     pub(crate) next: NewRevision,
     /// Set if `next` changes the labels.
     pub(crate) labels: Option<NewLabels>,
+    /// The game was over, and `next` has no outcome.
+    pub(crate) reopens: bool,
 }
 
-/// One revision's part in a game's line of moves. A takeback adds none, and has a lower `ply`.
+/// One revision's part in a game's line of moves. Its `moves` are the last of the `ply` that then stand.
 pub(crate) struct AddedMoves {
     pub(super) revision: i32,
     pub(crate) ply: i32,
@@ -123,9 +135,13 @@ fn labels_json(labels: Labels) -> Value {
     serde_json::Value::from_iter(labels).to_string().into()
 }
 
+pub(super) fn kept_tags_json(tags: Labels) -> Value {
+    if tags.is_empty() { "".into() } else { labels_json(tags) }
+}
+
 impl NewLabels {
-    pub(super) fn into_values(self) -> [Value; 2] {
-        [labels_json(self.labels), self.setup.into()]
+    pub(super) fn into_values(self) -> [Value; 3] {
+        [labels_json(self.labels), self.setup.into(), kept_tags_json(self.kept_tags)]
     }
 }
 
@@ -216,6 +232,10 @@ impl Row {
         Ok(self.integer::<i64>()? != 0)
     }
 
+    pub(super) fn labels(&mut self) -> Result<Labels> {
+        serde_json::from_str(&self.text()?).map_err(|_| StoreError::Damaged)
+    }
+
     pub(super) fn found_game(&mut self) -> Result<FoundGame> {
         let key = self.integer()?;
         let id = self.text();
@@ -232,7 +252,7 @@ impl Row {
             ruleset: self.text()?,
             initial_fen: self.text()?,
             random_setup: self.flag()?,
-            labels: serde_json::from_str(&self.text()?).map_err(|_| StoreError::Damaged)?,
+            labels: self.labels()?,
             created: self.integer()?,
             setup: self.text()?,
         })

@@ -129,7 +129,10 @@ pub(super) fn headline(game: &Game) -> String {
             format!("{} played {}.", wording::side(played.color()), played.san)
         }
         (Some(change), _)
-            if matches!(change.kind(), ChangeKind::Decline | ChangeKind::Takeback | ChangeKind::Clock) =>
+            if matches!(
+                change.kind(),
+                ChangeKind::Decline | ChangeKind::Takeback | ChangeKind::Clock | ChangeKind::Relay
+            ) =>
         {
             let action = timeline::action(game, change);
             let (first, rest) = action.split_at_checked(1).unwrap_or_default();

@@ -18,11 +18,11 @@ impl FeedFilter {
     }
 
     /// `labels` are the game's, or `None` if it is deleted or damaged. Its event then passes, since it may have matched.
-    pub(super) fn wants(&self, kind: EventKind, labels: Option<&Labels>) -> bool {
+    pub(super) fn wants(&self, kind: EventKind, changes_labels: bool, labels: Option<&Labels>) -> bool {
         let has = |key: &String, value: &String| labels.is_none_or(|labels| labels.get(key) == Some(value));
         let has_all = || self.labels.iter().all(|(key, value)| has(key, value));
         let has_any = || self.any_labels.is_empty() || self.any_labels.iter().any(|(key, value)| has(key, value));
         // A reader that keeps a list must learn that a game no longer belongs on it.
-        self.wants_kind(kind) && (kind == EventKind::Labelled || has_all() && has_any())
+        self.wants_kind(kind) && (changes_labels || has_all() && has_any())
     }
 }

@@ -10,7 +10,7 @@ use super::{Cursor, Feed, FeedFilter};
 use crate::games::header::Header;
 use crate::games::{Error, Result, Snapshot};
 use crate::limits::Caller;
-use crate::store::{self, Batch, EventKind, Key, Labels, RevisionRow, StoredEvent};
+use crate::store::{self, Batch, EventKind, Key, RevisionRow, StoredEvent};
 use crate::telemetry::METRICS;
 use crate::text::printable;
 
@@ -33,6 +33,7 @@ pub(super) struct FeedPage {
 pub(crate) struct FeedEvent {
     pub(crate) cursor: Cursor,
     pub(crate) kind: EventKind,
+    changes_labels: bool,
     pub(crate) game_id: String,
     /// `None` if the game is deleted or damaged.
     game: Option<Snapshot>,
@@ -51,6 +52,7 @@ pub(super) struct PageSize {
 struct Entry {
     cursor: Cursor,
     kind: EventKind,
+    changes_labels: bool,
     game_id: String,
     /// The key and the revision. `None` for a deletion.
     revision: Option<(Key, i32)>,
@@ -59,8 +61,8 @@ struct Entry {
 }
 
 impl FeedEvent {
-    pub(super) fn labels(&self) -> Option<&Labels> {
-        self.game.as_ref().map(|game| &game.header.row.labels)
+    pub(super) fn passes(&self, filter: &FeedFilter) -> bool {
+        filter.wants(self.kind, self.changes_labels, self.game.as_ref().map(|game| &game.header.row.labels))
     }
 
     /// The game as `encode` writes it. That is called only if no reader has yet asked for this form.
@@ -140,7 +142,7 @@ impl Feed {
             let Some((id, header)) = games.get(&key) else { return false };
             entry.game_id.clone_from(id);
             entry.header.clone_from(header);
-            filter.wants(entry.kind, header.as_ref().map(|header| &header.row.labels))
+            filter.wants(entry.kind, entry.changes_labels, header.as_ref().map(|header| &header.row.labels))
         });
         Ok(entries)
     }
@@ -175,7 +177,8 @@ fn scan(
                 StoredEvent::Revision { key, revision, .. } => (String::new(), Some((key, revision))),
                 StoredEvent::Deletion { id, .. } => (id.to_owned(), None),
             };
-            entries.push(Entry { cursor, kind: event.kind(), game_id, revision, header: None });
+            let changes_labels = event.changes_labels();
+            entries.push(Entry { cursor, kind: event.kind(), changes_labels, game_id, revision, header: None });
             if entries.len() == most {
                 page.end = cursor;
                 return Ok(entries);
@@ -189,7 +192,7 @@ fn scan(
 
 async fn decode(entries: Vec<Entry>, rows: HashMap<(Key, i32), store::Result<RevisionRow>>) -> Vec<FeedEvent> {
     let mut events = Vec::with_capacity(entries.len());
-    for (count, Entry { cursor, kind, game_id, revision, header }) in entries.into_iter().enumerate() {
+    for (count, Entry { cursor, kind, changes_labels, game_id, revision, header }) in entries.into_iter().enumerate() {
         if count > 0 && count % FEW_EVENTS == 0 {
             tokio::task::yield_now().await;
         }
@@ -207,7 +210,7 @@ async fn decode(entries: Vec<Entry>, rows: HashMap<(Key, i32), store::Result<Rev
                 );
             }
         }
-        events.push(FeedEvent { cursor, kind, game_id, game, encodings: Default::default() });
+        events.push(FeedEvent { cursor, kind, changes_labels, game_id, game, encodings: Default::default() });
     }
     events
 }

@@ -99,7 +99,7 @@ impl FeedReader {
         let Some(last_sent) = self.last_sent else { return Ok(Some(self.bookmark())) };
         loop {
             let unsent = &self.page.events[self.passed..];
-            if let Some(skipped) = unsent.iter().position(|event| self.filter.wants(event.kind, event.labels())) {
+            if let Some(skipped) = unsent.iter().position(|event| event.passes(&self.filter)) {
                 self.passed += skipped + 1;
                 self.last_sent = Some(Instant::now());
                 return Ok(self.page.events.get(self.passed - 1).map(FeedItem::Event));

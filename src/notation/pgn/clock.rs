@@ -71,6 +71,16 @@ pub(super) fn values(comment: &str) -> impl Iterator<Item = &str> {
     comment.split("[%clk").skip(1).map(|rest| rest.split_once(']').map_or(rest, |(value, _)| value).trim())
 }
 
+/// Whether a comment has nothing in it but `[%clk]` commands that can be read.
+pub(super) fn has_only_clocks(comment: &str) -> bool {
+    let is_clock = |part: &str| {
+        let (value, after) = part.split_once(']').unwrap_or((part, ""));
+        WrittenClock::read(value.trim()).is_some() && after.trim().is_empty()
+    };
+    let mut parts = comment.split("[%clk");
+    parts.next().is_none_or(|before| before.trim().is_empty()) && parts.all(is_clock)
+}
+
 pub(super) fn command(time: Duration) -> String {
     let seconds = time.as_secs();
     let fraction = format!(".{:03}", time.subsec_millis());

@@ -3,7 +3,8 @@
 use arrayvec::ArrayVec;
 
 use super::clock::{self, ShortUnit, WrittenClock};
-use super::lexer::{Lexer, MAX_GAME_BYTES};
+use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES};
+use super::main_line_notes::MainLineNotes;
 use super::movetext::Movetext;
 use super::report::{Fault, Faults, Report};
 use super::result::{self, Score};
@@ -51,6 +52,8 @@ pub(super) struct GameBuilder {
     first_comment: Option<String>,
     /// The offsets in `first_comment` at which the first move numbers stood.
     first_numbers: ArrayVec<usize, 2>,
+    /// It is `None` unless only the clocks are wanted.
+    notes: Option<MainLineNotes>,
     /// How to read a clock such as `1:29`. The game's first clock decides it.
     clock_unit: Option<ShortUnit>,
     pub(super) past_tags: bool,
@@ -60,7 +63,7 @@ pub(super) struct GameBuilder {
 }
 
 impl GameBuilder {
-    pub(super) fn new(start: GameStart, first_comment: Option<String>) -> Self {
+    pub(super) fn new(start: GameStart, annotations: Annotations) -> Self {
         Self {
             start,
             tags: Tags::default(),
@@ -70,8 +73,9 @@ impl GameBuilder {
             result_at: start.location,
             ruleset: Ruleset::Standard,
             movetext: None,
-            first_comment,
+            first_comment: (annotations == Annotations::Tree).then(String::new),
             first_numbers: ArrayVec::new(),
+            notes: (annotations == Annotations::Clocks).then(MainLineNotes::default),
             clock_unit: None,
             past_tags: false,
             depth: 0,
@@ -138,7 +142,7 @@ impl GameBuilder {
                 fen_at: self.fen_at,
                 variant_at: self.variant_at,
                 result_at: self.result_at,
-                ..Self::new(start, lexer.gives_annotations.then(String::new))
+                ..Self::new(start, lexer.annotations)
             };
             std::mem::replace(self, next)
         });
@@ -223,6 +227,9 @@ impl GameBuilder {
 
     /// A comment does not end the tags: some files have one among them.
     pub(super) fn add_comment(&mut self, comment: &str) {
+        if let Some(notes) = self.notes.as_mut().filter(|_| self.depth == 0 && self.faults.error.is_none()) {
+            notes.add_comment(comment, self.movetext.as_ref().map_or(0, |movetext| movetext.moves.len()));
+        }
         match &mut self.first_comment {
             Some(first) if first.len() <= MAX_GAME_BYTES => append(first, comment),
             _ => self.tree().into_iter().for_each(|tree| tree.add_comment(comment)),
@@ -299,7 +306,7 @@ impl GameBuilder {
     #[inline(always)]
     pub(super) fn plain_main_line(&mut self, lexer: &Lexer) -> Option<(&mut Movetext, usize)> {
         let room = (self.start.offset + MAX_GAME_BYTES as u64).checked_sub(lexer.source.consumed())?;
-        let is_plain = self.faults.error.is_none() && self.depth == 0 && !lexer.gives_annotations;
+        let is_plain = self.faults.error.is_none() && self.depth == 0 && lexer.annotations != Annotations::Tree;
         self.movetext.as_mut().filter(|_| is_plain).map(|movetext| (movetext, room as usize))
     }
 
@@ -318,6 +325,7 @@ impl GameBuilder {
 
     pub(super) fn open_variation(&mut self, lexer: &Lexer) {
         self.depth += 1;
+        self.notes.iter_mut().for_each(|notes| notes.is_annotated = true);
         self.apply(|movetext, faults| movetext.open_variation(lexer, faults));
     }
 
@@ -335,17 +343,22 @@ impl GameBuilder {
         if tree.take_if(|tree| tree.is_too_large()).is_some() {
             self.faults.fail(|| Fault::new(self.start.location, 0, "", TREE_TOO_LARGE.to_owned()));
         }
+        let plies = self.movetext.as_ref().map_or(0, |movetext| movetext.moves.len());
+        let clock_unit = self.clock_unit.unwrap_or_default();
         Report {
             index,
             line: self.start.location.line,
             column: self.start.location.column,
             result,
+            is_closed: written.is_some(),
+            is_annotated: self.notes.as_ref().is_some_and(|notes| notes.is_annotated),
+            clocks: self.notes.map(|notes| notes.into_clocks(plies, clock_unit)).unwrap_or_default(),
             tags: self.tags,
             ruleset: self.ruleset,
             initial: self.movetext.as_ref().map(|movetext| movetext.initial),
             last: self.movetext.as_ref().map(|movetext| movetext.position),
             moves: self.movetext.map(|movetext| movetext.moves).unwrap_or_default(),
-            tree: tree.map(|tree| tree.finish(self.clock_unit.unwrap_or_default())),
+            tree: tree.map(|tree| tree.finish(clock_unit)),
             outcome,
             error: self.faults.error,
             warnings: self.faults.warnings,

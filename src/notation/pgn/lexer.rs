@@ -1,4 +1,4 @@
-//! Cuts PGN into tokens. It skips space and markup, and also comments and NAGs unless a tree is wanted.
+//! Cuts PGN into tokens. It skips space and markup, and also comments and NAGs unless they are wanted.
 
 use super::markup::{self, Markup};
 use super::prose::Prose;
@@ -45,6 +45,14 @@ enum Inside {
     Prose,
 }
 
+/// What a reader keeps of a game's comments, NAGs and variations.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Annotations {
+    Skipped,
+    Clocks,
+    Tree,
+}
+
 pub(super) struct Lexer {
     pub(super) source: Source,
     inside: Inside,
@@ -53,7 +61,7 @@ pub(super) struct Lexer {
     line_breaks: u32,
     /// The line breaks before the current token: 1 if it is first on its line, and more after a blank line.
     pub(super) breaks_before: u32,
-    pub(super) gives_annotations: bool,
+    pub(super) annotations: Annotations,
     pub(super) comment: String,
     pub(super) prose: Prose,
 }
@@ -78,10 +86,16 @@ impl Lexer {
             token_start: 0,
             line_breaks: 2,
             breaks_before: 0,
-            gives_annotations: false,
+            annotations: Annotations::Skipped,
             comment: String::new(),
             prose: Prose::default(),
         }
+    }
+
+    /// Whether comments and NAGs are tokens.
+    #[inline(always)]
+    pub(super) const fn gives_annotations(&self) -> bool {
+        !matches!(self.annotations, Annotations::Skipped)
     }
 
     /// The current token as written.
@@ -194,7 +208,7 @@ impl Lexer {
                 b'>' if self.line_breaks > 0 => (None, start + 1),
                 b'$' => match self.digits_end(start + 1)? {
                     end if end == start + 1 => (Some(Token::Symbol), end),
-                    end if self.gives_annotations => (Some(Token::Nag), end),
+                    end if self.gives_annotations() => (Some(Token::Nag), end),
                     end => {
                         self.line_breaks = 0;
                         (None, end)
@@ -255,10 +269,10 @@ impl Lexer {
 
     #[inline]
     fn keep_comment(&mut self, start: usize, end: usize) -> Option<Token> {
-        if self.gives_annotations && self.comment.len() <= MAX_GAME_BYTES {
+        if self.gives_annotations() && self.comment.len() <= MAX_GAME_BYTES {
             self.comment.push_str(self.source.slice(start, end));
         }
-        self.gives_annotations.then_some(Token::Comment)
+        self.gives_annotations().then_some(Token::Comment)
     }
 
     #[cold]

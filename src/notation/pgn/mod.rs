@@ -14,6 +14,7 @@ mod clock;
 mod comment;
 mod game_builder;
 mod lexer;
+mod main_line_notes;
 mod markup;
 mod movetext;
 mod prose;
@@ -44,6 +45,7 @@ pub(crate) use {
     game_builder::TREE_TOO_LARGE,
     reader::fork::Fork,
     result::RESULT_TEXT,
+    tag_pair::is_name as is_tag_name,
     tags::MAX_TAGS,
     writer::{DATE_TEXT, StoredDetails, date, is_derived_name, is_free_name, write_game_with},
 };

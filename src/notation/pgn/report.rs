@@ -1,7 +1,8 @@
 use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
 
 #[cfg(feature = "server")]
-use super::result;
+use super::result::{self, Score};
 use super::source::Location;
 use super::{Tags, Tree};
 use crate::engine::{GameResult, Move, Outcome, Position, Rejection, Ruleset};
@@ -27,6 +28,11 @@ pub struct Report {
     pub initial: Option<Position>,
     /// The main line, as far as it is legal.
     pub moves: Vec<Move>,
+    /// With [`Reader::with_clocks`](super::Reader::with_clocks): the time in the `[%clk]` of each of `moves`.
+    pub clocks: Vec<Option<Duration>>,
+    /// With [`Reader::with_clocks`](super::Reader::with_clocks): whether it has a variation, or a comment with more in
+    /// it than a move's clock.
+    pub is_annotated: bool,
     /// The position after `moves`.
     pub last: Option<Position>,
     /// What the board itself shows there.
@@ -35,6 +41,8 @@ pub struct Report {
     /// [`NoResult`](GameResult::NoResult) for a score that is neither a win nor a draw: the `Result` tag then has
     /// `0-0`, `1/2-0` or `0-1/2`.
     pub result: Option<GameResult>,
+    /// Whether its movetext ends with a result or `*`, as that of a game which is only half written does not.
+    pub is_closed: bool,
     /// With [`Reader::with_trees`](super::Reader::with_trees): the game as far as it is legal, with its variations and
     /// annotations. `None` if its tags give no position, or it is too large.
     pub tree: Option<Tree>,
@@ -53,6 +61,20 @@ impl Report {
             Some(GameResult::NoResult) => !result::is_double_forfeit(value),
             Some(_) => false,
         })
+    }
+
+    /// If the game is invalid because of an illegal move or an unknown token in its main line, makes it a valid game
+    /// that stops before that, and returns the fault. Its result is then that of its `Result` tag, if it has one.
+    #[cfg(feature = "server")]
+    pub(crate) fn cut_at_bad_move(&mut self) -> Option<Fault> {
+        let is_bare = self.tags.len() == 0 && !self.is_closed;
+        // Text that is wrong from its first word, and has neither tags nor a result, is no game at all.
+        let is_no_game = |fault: &Fault| is_bare && (fault.line, fault.column) == (self.line, self.column);
+        let fault = self.error.take_if(|fault| fault.rejection.is_some() && !is_no_game(fault))?;
+        if let Some(tagged) = self.tags.get("Result") {
+            self.result = Score::read(tagged.trim()).filter(|score| *score != Score::UNKNOWN).map(Score::result);
+        }
+        Some(fault)
     }
 }
 

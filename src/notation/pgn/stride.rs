@@ -36,8 +36,9 @@ fn number_length(bytes: [u8; 8]) -> Option<usize> {
 }
 
 /// Plays the plain moves that `text` starts with. It must follow a move of the main line, in a game that needs no tree.
+/// Unless it `skips_comments`, it stops before one.
 #[inline(never)]
-pub(super) fn stride(movetext: &mut Movetext, text: &[u8]) -> Stride {
+pub(super) fn stride(movetext: &mut Movetext, text: &[u8], skips_comments: bool) -> Stride {
     let mut stride = Stride::default();
     let mut place = 0;
     loop {
@@ -53,6 +54,7 @@ pub(super) fn stride(movetext: &mut Movetext, text: &[u8]) -> Stride {
         } else if let Some(length) = number_length(*next) {
             place += length;
         } else if next[0] == b'{'
+            && skips_comments
             && let Some(distance) = memchr::memchr2(b'}', b'\n', &text[place..])
             && text[place + distance] == b'}'
         {

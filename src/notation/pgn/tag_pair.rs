@@ -105,7 +105,7 @@ fn curly_closing(line: &str) -> Option<(usize, usize)> {
     })
 }
 
-pub(super) fn is_name(name: &str) -> bool {
+pub(crate) fn is_name(name: &str) -> bool {
     (1..=NAME_BYTES).contains(&name.len()) && name.bytes().all(is_in_name)
 }
 

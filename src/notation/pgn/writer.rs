@@ -137,9 +137,11 @@ pub(super) fn write_tags(mut tags: TagSet<'_>) -> String {
     pgn + "\n"
 }
 
-/// A game as it was read, but with its main line alone. `None` if its tags give no position.
+/// A game as it was read, but with only its main line and these `clocks`. `None` if its tags give no position.
+///
+/// The id of an import is a hash of this text without clocks, so that must never change.
 #[cfg(feature = "cli")]
-pub(crate) fn write_main_line(game: &super::Report) -> Option<String> {
+pub(crate) fn write_main_line(game: &super::Report, clocks: &[Option<Duration>]) -> Option<String> {
     let mut pgn = String::new();
     game.tags.iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
     pgn.push('\n');
@@ -147,7 +149,7 @@ pub(crate) fn write_main_line(game: &super::Report) -> Option<String> {
         &mut pgn,
         game.initial?,
         &game.moves,
-        &[],
+        clocks,
         result::text(game.result.unwrap_or(GameResult::NoResult)),
     );
     Some(pgn)
@@ -183,7 +185,7 @@ fn termination(outcome: Option<Outcome>) -> Option<&'static str> {
         None | Some(Ending::Stopped) => "unterminated",
         Some(Ending::Timeout) => "time forfeit",
         Some(Ending::Points | Ending::Adjudication) => "adjudication",
-        Some(Ending::Aborted) => "abandoned",
+        Some(Ending::Aborted | Ending::Desertion) => "abandoned",
         Some(Ending::Forfeit) => "rules infraction",
         // How it ended is not known.
         Some(Ending::Recorded) => return None,
@@ -242,7 +244,7 @@ fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], cloc
     for (ply, &played) in moves.iter().enumerate() {
         lines.write_move(&position, &san(&position, played), ply == 0 || clock_after(ply - 1).is_some());
         if let Some(time) = clock_after(ply) {
-            lines.write(&format!("{{ {} }}", clock::command(Duration::from_secs(time.as_secs()))));
+            lines.write(&format!("{{ {} }}", clock::command(time)));
         }
         position.play(played);
     }

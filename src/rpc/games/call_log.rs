@@ -2,6 +2,8 @@
 //!
 //! The line for a change that is made is not written here, but at its commit.
 
+use std::time::Duration;
+
 use tonic::Code;
 use tracing::Level;
 
@@ -25,6 +27,8 @@ pub(super) struct CallLog {
     ending: Option<&'static str>,
     pub(super) player: Option<Color>,
     pub(super) expected_revision: Option<i32>,
+    /// By how much a move missed its deadline.
+    pub(super) late: Option<Duration>,
     has_changed: bool,
     replayed: bool,
 }
@@ -41,6 +45,7 @@ impl CallLog {
             ending: None,
             player: None,
             expected_revision: None,
+            late: None,
             has_changed: false,
             replayed: false,
         }
@@ -99,6 +104,7 @@ impl CallLog {
         let cause = error.map(|error| &error.message);
         let replayed = self.replayed.then_some(true);
         let expected_revision = self.expected_revision;
+        let late_ms = self.late.map(|late| late.as_millis() as u64);
         let is_write = method.changes_games();
         let method = method.short_name();
         let player = self.player.map(Named::name);
@@ -117,6 +123,7 @@ impl CallLog {
                     ending,
                     replayed,
                     attempt,
+                    late_ms,
                     reason,
                     cause,
                     trace_id,

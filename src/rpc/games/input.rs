@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use crate::engine::Color;
 use crate::games::{Activity, Adjustment, Conditions, EndRequest, Key, LabelChange, Labels, OfferKind, Request};
+use crate::notation::pgn::is_tag_name;
 use crate::proto::{self, ClockAction, EndReason, GameState};
 use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
@@ -54,7 +55,10 @@ pub(super) fn label_change(set: Labels, remove: Vec<String>) -> Result<LabelChan
     }
     for (place, key) in remove.iter().enumerate() {
         let field = format_args!("remove[{place}]");
-        check_label(field, key, "")?;
+        // An import keeps a tag whose name cannot be a label's key, and that can be removed too.
+        if !is_tag_name(key) {
+            check_label(field, key, "")?;
+        }
         if set.contains_key(key) {
             return Err(CallError::invalid(field, format_args!("{} is in `set` too", quoted(key))));
         }
@@ -101,6 +105,7 @@ pub(super) fn end_request(request: &proto::EndRequest) -> Result<EndRequest> {
         EndReason::Unspecified | EndReason::Stop => EndRequest::Stop,
         EndReason::Agreement => EndRequest::Agreement,
         EndReason::Resignation => EndRequest::Resignation(needed("RESIGNATION")?),
+        EndReason::Desertion => EndRequest::Desertion(needed("DESERTION")?),
         EndReason::DrawClaim => EndRequest::DrawClaim(needed("DRAW_CLAIM")?),
         EndReason::Timeout => EndRequest::Timeout(needed("TIMEOUT")?),
     })
@@ -121,11 +126,12 @@ pub(super) fn offer_kind(number: i32) -> Result<OfferKind> {
 pub(super) fn adjustment(request: &proto::AdjustClockRequest) -> Result<Request> {
     let (player, adjustment) = match input::known("action", request.action)? {
         ClockAction::Unspecified => {
-            return Err(CallError::invalid("action", "it is missing; give ADD, PAUSE or RESUME"));
+            return Err(CallError::invalid("action", "it is missing; give ADD, PAUSE, RESUME or BERSERK"));
         }
         ClockAction::Add => (Some(player(request.player)?), Adjustment::Add(times::read_amount("time", request.time)?)),
-        _ if request.player != 0 => return Err(CallError::invalid("player", "only CLOCK_ACTION_ADD takes one")),
         _ if request.time.is_some() => return Err(CallError::invalid("time", "only CLOCK_ACTION_ADD takes one")),
+        ClockAction::Berserk => (Some(player(request.player)?), Adjustment::Berserk),
+        _ if request.player != 0 => return Err(CallError::invalid("player", "only ADD and BERSERK take one")),
         ClockAction::Pause => (None, Adjustment::Pause),
         ClockAction::Resume => (None, Adjustment::Resume),
     };

@@ -2,6 +2,7 @@
 
 mod call_log;
 mod feed;
+mod import;
 mod input;
 mod new_game;
 mod output;
@@ -75,6 +76,7 @@ impl GameService {
                     writes::set_labels(shared, log, request, arrival)
                 })
             }),
+            GamesRpc::Relay => input.unary(|request| queued(shared, call, cost, request, writes::relay)),
             GamesRpc::CreateTicket => {
                 input.unary(|request| tickets::create(shared.ticket_signer.clone(), CallLog::new(call), request))
             }

@@ -1,11 +1,12 @@
-//! Checks a `StartRequest`, and makes the game that it asks for.
+//! Checks a `StartRequest` or a `RelayRequest`, and makes the game that it asks for.
 
 use std::sync::Arc;
 
+use super::import;
 use super::input::{game_id, labels};
-use super::pgn;
 use crate::engine::{CHESS960_SETUPS, Move, Position, Ruleset};
-use crate::games::{Beginning, GameOptions, NewGame};
+use crate::games::{Beginning, GameOptions, Labels, NewGame};
+use crate::notation::pgn::Fault;
 use crate::proto;
 use crate::rpc::times;
 use crate::rpc::{CallError, Result, input};
@@ -28,8 +29,9 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
     {
         return Err(CallError::invalid("pgn", "it stands in place of ruleset, fen, history and chess960_number"));
     } else {
-        let (beginning, import) =
-            Box::pin(pgn::import(&request.pgn, &mut labels, &mut warnings, control.is_some())).await?;
+        let game = Box::pin(import::valid_game(&request.pgn)).await?;
+        warnings.extend(game.warnings.iter().map(ToString::to_string));
+        let (beginning, import) = import::import(game, &mut labels, control.is_some())?;
         (beginning, Some(import))
     };
     if beginning.result.is_some() && control.is_some() {
@@ -44,8 +46,19 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
         starts_paused: request.clock_paused,
         ends_when_dead: request.end_when_dead,
         import,
+        is_relayed: false,
     };
-    Ok((NewGame::new(request.game_id, &beginning, labels, setup), warnings))
+    Ok((NewGame::new(request.game_id, beginning, labels, setup), warnings))
+}
+
+/// The game as this version of its PGN has it, and the illegal move or unknown token at which that was cut short.
+pub(super) async fn relayed_game(request: proto::RelayRequest) -> Result<(NewGame, Option<Fault>)> {
+    game_id(&request.game_id)?;
+    let mut labels = labels(request.labels)?;
+    let (game, bad_move) = import::game_as_far_as_legal(&request.pgn).await?;
+    let (beginning, import) = import::import(game, &mut labels, false)?;
+    let setup = GameOptions { import: Some(import), is_relayed: true, ..GameOptions::default() };
+    Ok((NewGame::new(request.game_id, beginning, labels, setup), bad_move))
 }
 
 fn beginning(request: &proto::StartRequest) -> Result<Beginning> {
@@ -63,7 +76,8 @@ fn beginning(request: &proto::StartRequest) -> Result<Beginning> {
         Some(number) => (number.try_into().ok().and_then(Position::chess960))
             .ok_or_else(|| wrong_number(&format!("{number} is not from 0 to 959")))?,
     };
-    Ok(Beginning { initial, is_random, history: history(initial, &request.history)?, result: None })
+    let history = history(initial, &request.history)?;
+    Ok(Beginning { initial, is_random, history, clocks: Vec::new(), result: None, kept_tags: Labels::new() })
 }
 
 fn history(mut position: Position, texts: &[String]) -> Result<Vec<Move>> {

@@ -4,7 +4,7 @@ use crate::proto::{self, ClockAction};
 use crate::rpc::output::{self, ToWire, same_variants};
 use crate::rpc::times::{self, timestamp};
 
-same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock Labels);
+same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock Labels Relay);
 same_variants!(OfferKind => OfferKind: Draw Takeback);
 
 /// How much of a game is sent.
@@ -54,6 +54,7 @@ pub(super) fn game_in(detail: Detail, game: &Snapshot) -> proto::Game {
         draw_offer: output::number(game.offers.draw),
         takeback_offer: output::number(game.offers.takeback),
         end_when_dead: game.header.setup.ends_when_dead,
+        relayed: game.is_relayed(),
     }
 }
 
@@ -68,14 +69,17 @@ fn change(game: &Snapshot) -> proto::Change {
         player: output::number(game.change.player),
         caller: game.change.author.caller.clone(),
         trace_id: game.change.author.trace_id.clone(),
+        charged: game.change.charge.map(|charge| times::duration(charge.time)),
+        lag: game.change.charge.map(|charge| times::duration(charge.lag)),
         ..Default::default()
     };
     match game.change.cause {
         Cause::Plain | Cause::Move { .. } => {}
         Cause::Offer(kind) | Cause::Answer(kind) => change.set_offer_kind(kind.to_wire()),
-        Cause::TakeBack(plies) => change.plies = plies,
+        Cause::TakeBack(plies) | Cause::Relay { plies, .. } => change.plies = plies,
         Cause::Adjust(Adjustment::Pause) => change.set_clock_action(ClockAction::Pause),
         Cause::Adjust(Adjustment::Resume) => change.set_clock_action(ClockAction::Resume),
+        Cause::Adjust(Adjustment::Berserk) => change.set_clock_action(ClockAction::Berserk),
         Cause::Adjust(Adjustment::Add(millis)) | Cause::Credit(millis) => {
             change.set_clock_action(ClockAction::Add);
             change.time = Some(times::signed_duration(millis));

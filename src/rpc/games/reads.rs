@@ -7,7 +7,7 @@ use prost::encoding::message;
 use super::output::Detail;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::engine::{Color, Move};
-use crate::games::{MainLine, Page, Snapshot};
+use crate::games::{MainLine, Page, Snapshot, StoredLine};
 use crate::limits::Caller;
 use crate::notation::fen;
 use crate::proto;
@@ -29,10 +29,10 @@ impl Shared {
     async fn with_main_line<T: Send + 'static>(
         &self,
         caller: &Caller,
-        id: &str,
+        game: Snapshot,
+        line: StoredLine,
         describe: impl FnOnce(&Snapshot, &MainLine) -> T + Send + 'static,
     ) -> Result<(Snapshot, T)> {
-        let (game, line) = self.games.latest_with_moves(id).await.map_err(|error| CallError::of_game(id, error))?;
         let work = async move {
             let line = line.play_through().await.map_err(|error| CallError::of_game(&game.header.row.id, error))?;
             let description = describe(&game, &line);
@@ -53,7 +53,9 @@ pub(super) async fn status(
         let describe =
             move |_: &_, line: &MainLine| (played_moves(line, with_positions), opening(&line.initial, &line.moves));
         let (game, (moves, opening)) = if request.include_moves || with_positions {
-            shared.with_main_line(log.caller(), id, describe).await?
+            let latest = shared.games.latest_with_moves(id).await;
+            let (game, line) = latest.map_err(|error| CallError::of_game(id, error))?;
+            shared.with_main_line(log.caller(), game, line, describe).await?
         } else {
             (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Default::default())
         };
@@ -92,7 +94,11 @@ pub(super) async fn export(
     request: proto::ExportPgnRequest,
 ) -> Result<proto::ExportPgnResponse> {
     let work = async |log: &mut CallLog| {
-        let (game, pgn) = shared.with_main_line(log.caller(), input::game_id(&request.game_id)?, pgn::export).await?;
+        let id = input::game_id(&request.game_id)?;
+        let latest = shared.games.latest_for_export(id).await;
+        let (game, line, kept_tags) = latest.map_err(|error| CallError::of_game(id, error))?;
+        let write = move |game: &_, line: &_| pgn::export(game, line, &kept_tags);
+        let (game, pgn) = shared.with_main_line(log.caller(), game, line, write).await?;
         log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
     };

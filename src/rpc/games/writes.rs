@@ -2,14 +2,14 @@ use std::sync::Arc;
 
 use prost::Message;
 
-use super::new_game::new_game;
+use super::new_game::{new_game, relayed_game};
 use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
-use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
+use crate::games::{Applied, Arrival, Error, MoveRequest, Request, Snapshot};
 use crate::notation::MoveText;
 use crate::proto;
 use crate::rpc::input::{color, move_text, not_negative};
-use crate::rpc::output::score;
+use crate::rpc::output::{pgn_error, score};
 use crate::rpc::times;
 use crate::rpc::{CallError, Reply, Result};
 use crate::text::excerpt;
@@ -46,6 +46,30 @@ pub(super) async fn start(
     log.follow(&id, work).await
 }
 
+pub(super) async fn relay(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::RelayRequest,
+) -> Result<proto::RelayResponse> {
+    let id = request.game_id.clone();
+    let work = async |log: &mut CallLog| {
+        let (version, bad_move) = if request.pgn.len() <= SHORT_PGN_BYTES {
+            relayed_game(request).await?
+        } else {
+            Box::pin(shared.pool.run(log.caller(), relayed_game(request))).await??
+        };
+        let applied = shared.games.relay(&version, &log.author()).await;
+        let applied = applied.map_err(|error| CallError::of_game(&id, error))?;
+        log.applied(&applied);
+        Ok(proto::RelayResponse {
+            game: Some(output::game(&applied.game)),
+            changed: !applied.replayed,
+            error: bad_move.as_ref().map(pgn_error),
+        })
+    };
+    log.follow(&id, work).await
+}
+
 impl Shared {
     /// Makes a change and logs it. `log.expected_revision` must be set first.
     async fn change(
@@ -56,6 +80,9 @@ impl Shared {
         arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let done = self.games.change(id, log.expected_revision, request, &log.author(), log.caller(), arrival).await;
+        if let Err(Error::LateMove { by, .. }) = &done {
+            log.late = Some(*by);
+        }
         done.map_err(|error| CallError::of_game(id, error)).inspect(|(applied, _)| log.applied(applied))
     }
 }

@@ -6,7 +6,7 @@ use prost::encoding::{WireType, encode_varint, encoded_len_varint, uint64};
 use crate::notation::pgn::{Fault, Node, Report, TREE_TOO_LARGE, Tree};
 use crate::notation::{append_uci, fen};
 use crate::proto::{PgnError, PgnGame, PgnNode, PgnReport, PgnTag};
-use crate::rpc::output::{ToWire, number, opening};
+use crate::rpc::output::{ToWire, number, opening, pgn_error};
 use crate::rpc::{MAX_MESSAGE_BYTES, times};
 
 /// The number of `ValidatePgnResponse.games`, and of `StreamPgnResponse.game`.
@@ -105,14 +105,7 @@ fn faults(game: &Report) -> PgnReport {
         line: game.line as i64,
         valid: game.error.is_none(),
         warnings: game.warnings.iter().map(Fault::to_string).collect(),
-        error: game.error.as_ref().map(|fault| PgnError {
-            line: fault.line as i64,
-            column: fault.column.try_into().unwrap_or(i32::MAX),
-            ply: fault.ply as i32,
-            token: fault.token.clone(),
-            message: fault.message.clone(),
-            rejection: fault.rejection.map(ToWire::to_wire),
-        }),
+        error: game.error.as_ref().map(pgn_error),
         ..PgnReport::default()
     }
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::{Privilege, Seat, Ticket};
-use crate::proto::{self, EndReason, OfferKind};
+use crate::proto::{self, ClockAction, EndReason, OfferKind};
 use crate::rpc::output::number;
 use crate::rpc::{CallError, Result};
 
@@ -140,7 +140,10 @@ impl TicketRequest for proto::AdjustClockRequest {
         Some(&mut self.player)
     }
 
-    fn check_action(&self, _ticket: &Ticket) -> Result<()> {
-        Err(CallError::beyond_ticket("action", "a ticket allows only BERSERK"))
+    fn check_action(&self, ticket: &Ticket) -> Result<()> {
+        match self.action() {
+            ClockAction::Berserk => require(ticket, "action", Privilege::Berserk),
+            _ => Err(CallError::beyond_ticket("action", "a ticket allows only BERSERK")),
+        }
     }
 }

@@ -21,7 +21,7 @@ use tokio_postgres::error::SqlState;
 use super::database::{Beat, Changed, Database, Write};
 use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
-use super::rows::Row;
+use super::rows::{Creation, Row, kept_tags_json};
 use super::value::Value;
 use super::{Append, HintSink, Key, LOCK_WAIT, Postponement, Relabelling, Result, StoreError, TIMEOUT};
 use crate::text::printable;
@@ -172,16 +172,17 @@ impl Database for Postgres {
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
         match write {
             Write::Create(new) => {
-                let (game, first) = *new;
+                let Creation { game, kept_tags, first } = *new;
                 let row = game.into_values().into_iter().chain(statements::revision_values(first));
+                let row = row.chain([kept_tags_json(kept_tags)]);
                 self.write_grouped(&self.creates, row.collect()).await
             }
             Write::Append(append) => {
-                let Append { key, follows, credit, next, labels } = *append;
+                let Append { key, follows, credit, next, labels, reopens } = *append;
                 let row = std::iter::once(key.into())
                     .chain(statements::revision_values(next))
                     .chain([follows.time.into(), follows.state.into()]);
-                if credit.is_none() && labels.is_none() {
+                if credit.is_none() && labels.is_none() && !reopens {
                     return self.write_grouped(&self.appends, row.collect()).await;
                 }
                 let row = row

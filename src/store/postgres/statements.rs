@@ -54,14 +54,15 @@ pub(super) const CREATE: &str = concat!(
     game_columns!(),
     ", ",
     revision_columns!(),
-    ", moves, due, event) AS (SELECT * FROM unnest(
-         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)),
+    ", moves, due, event, kept_tags) AS (SELECT * FROM unnest(
+         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
+         $24)),
      created AS (INSERT INTO chess_games (",
     game_columns!(),
-    ", end_time)
+    ", kept_tags, end_time)
          SELECT ",
     game_columns!(),
-    ", CASE WHEN ending <> '' THEN time END FROM new
+    ", kept_tags, CASE WHEN ending <> '' THEN time END FROM new
          WHERE (SELECT true FROM chess_games WHERE id = new.id) IS NULL
          ON CONFLICT DO NOTHING RETURNING id, key, labels),
      labelled AS (INSERT INTO chess_labels (name, value, game)
@@ -80,7 +81,7 @@ pub(super) const CREATE: &str = concat!(
 );
 
 /// `$first_steps` may store a revision before the one in `next`, and `$first_events` then adds its event. The revision in
-/// `next` is stored if `$condition` holds, and `$last_steps` may act on those that were `added`.
+/// `next` is stored if `$condition` holds, and `$last_steps` update the games of those that were `added`.
 ///
 /// A game whose row another transaction holds is skipped, so that the rest of the group need not wait.
 macro_rules! append {
@@ -100,7 +101,6 @@ macro_rules! append {
             ", moves FROM next WHERE ",
             $condition,
             " ON CONFLICT DO NOTHING RETURNING game, time, ending),
-             ended AS (UPDATE chess_games SET end_time = time FROM added WHERE key = game AND ending <> ''),
              timed AS (INSERT INTO chess_deadlines AS old (game, revision, due)
                  SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
                  ON CONFLICT (game) DO UPDATE SET revision = excluded.revision, due = least(old.due, excluded.due)),
@@ -130,11 +130,18 @@ macro_rules! may_follow {
     };
 }
 
-pub(super) const APPEND: &str = append!("", "", may_follow!("next"), "");
-/// For the few changes that come with a credit or with new labels, so that the rest need not pay for those steps.
+pub(super) const APPEND: &str = append!(
+    "",
+    "",
+    may_follow!("next"),
+    "ended AS (UPDATE chess_games SET end_time = time FROM added WHERE key = game AND ending <> ''),"
+);
+/// For the few changes that come with a credit or with new labels, or that reopen a game, so that the rest need not pay
+/// for those steps.
 ///
-/// It takes the columns of `APPEND`, then a credit whose revision is 0 if there is none, and then the labels and the
-/// setup, which is empty if they stay as they are.
+/// It takes the columns of `APPEND`, then a credit whose revision is 0 if there is none, and then the labels, the setup
+/// and the kept tags. The setup is empty if those three stay as they are. A statement can update a row only once, so one
+/// step sets them and the game's end.
 pub(super) const APPEND_WITH_EXTRAS: &str = append!(
     concat!(
         "credit (game, follows_time, follows_state, ",
@@ -156,15 +163,20 @@ pub(super) const APPEND_WITH_EXTRAS: &str = append!(
         may_follow!("next")
     ),
     concat!(
-        "relabelled AS (UPDATE chess_games SET labels = new_labels, setup = new_setup
-             FROM unnest($1, $34, $35) AS new (game, new_labels, new_setup)
-             WHERE key = game AND new_setup <> '' AND game IN (SELECT game FROM added) RETURNING key, labels),",
+        "updated AS (UPDATE chess_games SET end_time = CASE WHEN ending <> '' THEN time END,
+                 labels = CASE WHEN new_setup = '' THEN labels ELSE new_labels END,
+                 setup = CASE WHEN new_setup = '' THEN setup ELSE new_setup END,
+                 kept_tags = CASE WHEN new_setup = '' THEN kept_tags ELSE new_kept_tags END
+             FROM added JOIN unnest($1, $34, $35, $36) AS new (game, new_labels, new_setup, new_kept_tags) USING (game)
+             WHERE key = game AND (new_setup <> '' OR ending <> '' OR end_time IS NOT NULL)
+             RETURNING key, labels, new_setup),
+         relabelled AS (SELECT key, labels FROM updated WHERE new_setup <> ''),",
         index_labels!()
     )
 );
-/// It takes a finished game's key, its last revision, the setup that it must have, and its new labels and setup.
+/// It takes a finished game's key, its last revision, the setup that it must have, and its new labels, setup and kept tags.
 pub(super) const RELABEL: &str = concat!(
-    "WITH relabelled AS (UPDATE chess_games SET labels = $4, setup = $5
+    "WITH relabelled AS (UPDATE chess_games SET labels = $4, setup = $5, kept_tags = $6
          WHERE key = $1 AND setup = $3 AND end_time IS NOT NULL RETURNING key, id, labels),",
     index_labels!(),
     note!("SELECT 4::int8, key, $2, ''::bytea FROM relabelled"),
@@ -229,7 +241,7 @@ pub(super) fn revision_values(new: NewRevision) -> impl Iterator<Item = Value> {
         Due::Never => -1,
         Due::At(time) => time,
     };
-    new.row.into_values(new.moves).into_iter().chain([due.into(), (new.event as i64).into()])
+    new.row.into_values(new.moves).into_iter().chain([due.into(), i64::from(new.event.byte()).into()])
 }
 
 pub(super) enum Argument {

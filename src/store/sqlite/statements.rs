@@ -6,16 +6,21 @@ use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 use super::feed;
 use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
+use crate::store::rows::{Creation, kept_tags_json};
 use crate::store::value::Value;
 use crate::store::{
-    Append, Due, EventKind, GameRow, Key, Labels, NewLabels, NewRevision, Relabelling, RevisionRow, StoredEvent,
+    Append, Due, EventKind, GameRow, Key, Labels, NewLabels, NewRevision, Relabelling, RevisionEvent, RevisionRow,
+    StoredEvent,
 };
 
-const INSERT_GAME: &str =
-    concat!("INSERT INTO chess_games (", game_columns!(), ") VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
+const INSERT_GAME: &str = concat!(
+    "INSERT INTO chess_games (",
+    game_columns!(),
+    ", kept_tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+);
 const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
 const DELETE_LABELS: &str = "DELETE FROM chess_labels WHERE game = ?";
-const REPLACE_LABELS: &str = "UPDATE chess_games SET labels = ?, setup = ? WHERE key = ?";
+const REPLACE_LABELS: &str = "UPDATE chess_games SET labels = ?, setup = ?, kept_tags = ? WHERE key = ?";
 const IS_OVER_WITH_SETUP: &str = "SELECT 1 FROM chess_games WHERE key = ? AND setup = ? AND end_time IS NOT NULL";
 const HAS_REVISION: &str = concat!(
     "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ? AND ",
@@ -28,6 +33,7 @@ const INSERT_REVISION: &str = concat!(
     ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
 const MARK_ENDED: &str = "UPDATE chess_games SET end_time = ? WHERE key = ?";
+const REOPEN: &str = "UPDATE chess_games SET end_time = NULL WHERE key = ?";
 const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id";
 const EXPIRE: &str =
     "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE end_time < ? LIMIT ?) RETURNING key, id";
@@ -84,8 +90,8 @@ pub(super) fn write_all(connection: &Connection, writes: impl Iterator<Item = Wr
 fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
     match write {
         Write::Create(new) => {
-            let (game, first) = *new;
-            let Some(key) = insert_game(connection, game)? else { return Ok(Vec::new()) };
+            let Creation { game, kept_tags, first } = *new;
+            let Some(key) = insert_game(connection, game, kept_tags)? else { return Ok(Vec::new()) };
             insert_revision(connection, key, first, events)
         }
         Write::Append(change) => append(connection, *change, events),
@@ -125,21 +131,28 @@ fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
 }
 
 fn append(connection: &Connection, change: Append, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let Append { key, follows, credit, next, labels } = change;
+    let Append { key, follows, credit, next, labels, reopens } = change;
     let before = credit.as_ref().unwrap_or(&next.row).number - 1;
     if !connection.prepare_cached(HAS_REVISION)?.exists(params![key, before, follows.time, follows.state])? {
         return Ok(Vec::new());
     }
     if let Some(credit) = credit {
-        let event = StoredEvent::Revision { kind: EventKind::Changed, key, revision: credit.number };
+        let event =
+            StoredEvent::Revision { event: RevisionEvent::plain(EventKind::Changed), key, revision: credit.number };
         if !insert_row(connection, key, credit, String::new())? {
             return Ok(Vec::new());
         }
         event.write(events);
     }
     let changed = insert_revision(connection, key, next, events)?;
-    if let Some(labels) = labels.filter(|_| !changed.is_empty()) {
+    if changed.is_empty() {
+        return Ok(changed);
+    }
+    if let Some(labels) = labels {
         replace_labels(connection, key, labels)?;
+    }
+    if reopens {
+        connection.prepare_cached(REOPEN)?.execute([key])?;
     }
     Ok(changed)
 }
@@ -150,7 +163,7 @@ fn relabel(connection: &Connection, change: Relabelling, events: &mut Vec<u8>) -
         return Ok(Vec::new());
     }
     replace_labels(connection, key, new)?;
-    StoredEvent::Revision { kind: EventKind::Labelled, key, revision }.write(events);
+    StoredEvent::Revision { event: RevisionEvent::plain(EventKind::Labelled), key, revision }.write(events);
     Ok(vec![Changed::of(key)])
 }
 
@@ -174,9 +187,10 @@ fn insert_row(connection: &Connection, key: Key, revision: RevisionRow, moves: S
     Ok(connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? > 0)
 }
 
-fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
+fn insert_game(connection: &Connection, game: GameRow, kept_tags: Labels) -> Result<Option<Key>> {
     let labels = game.labels.clone();
-    if connection.prepare_cached(INSERT_GAME)?.execute(params_from_iter(game.into_values()))? == 0 {
+    let values = game.into_values().into_iter().chain([kept_tags_json(kept_tags)]);
+    if connection.prepare_cached(INSERT_GAME)?.execute(params_from_iter(values))? == 0 {
         return Ok(None);
     }
     let key = connection.last_insert_rowid();
@@ -186,7 +200,7 @@ fn insert_game(connection: &Connection, game: GameRow) -> Result<Option<Key>> {
 
 fn insert_revision(connection: &Connection, key: Key, new: NewRevision, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
     let NewRevision { row: revision, moves, due, event } = new;
-    let event = StoredEvent::Revision { kind: event, key, revision: revision.number };
+    let event = StoredEvent::Revision { event, key, revision: revision.number };
     let ended = revision.ends_game().then_some(revision.time);
     if !insert_row(connection, key, revision, moves)? {
         return Ok(Vec::new());

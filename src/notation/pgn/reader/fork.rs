@@ -22,7 +22,7 @@ impl Reader {
         let start = middle + memmem::find(source.text.as_bytes().get(middle..)?, LIKELY_START.as_bytes())?;
         let mut second = Self { games: 1, ..Self::new() };
         second.lexer.source = source.rest_from(start);
-        second.lexer.gives_annotations = self.lexer.gives_annotations;
+        second.lexer.annotations = self.lexer.annotations;
         Some((Fork(second.lexer.source.consumed()), second))
     }
 

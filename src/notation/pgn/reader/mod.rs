@@ -5,7 +5,7 @@ pub(super) mod fork;
 mod symbols;
 
 use super::game_builder::{GameBuilder, GameStart};
-use super::lexer::{Lexer, MAX_GAME_BYTES, Token};
+use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES, Token};
 use super::prose::Likeness;
 use super::report::{Fault, Report};
 use super::result::Score;
@@ -107,7 +107,23 @@ impl Reader {
     /// assert_eq!((tree.nodes()[0].nags[0], tree.nodes()[1].comment.as_str()), (1, "Also good."));
     /// ```
     pub fn with_trees(mut self) -> Self {
-        self.lexer.gives_annotations = true;
+        self.lexer.annotations = Annotations::Tree;
+        self
+    }
+
+    /// Has each report carry its main line's [`clocks`](Report::clocks), which costs less than a tree. Of this and
+    /// [`with_trees`](Self::with_trees), the later counts.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use chess_rules::notation::pgn::Reader;
+    /// let mut reader = Reader::new().with_clocks();
+    /// reader.push(b"1. e4 {[%clk 0:02:59]} e5 *");
+    /// reader.finish();
+    /// assert_eq!(reader.next_game().unwrap().clocks, [Some(Duration::from_secs(179)), None]);
+    /// ```
+    pub fn with_clocks(mut self) -> Self {
+        self.lexer.annotations = Annotations::Clocks;
         self
     }
 
@@ -202,9 +218,10 @@ impl Reader {
         else {
             return 0;
         };
+        let skips_comments = !self.lexer.gives_annotations();
         let source = &mut self.lexer.source;
         let text = source.text.as_bytes().get(source.cursor..).unwrap_or_default();
-        let Stride { bytes, moves } = stride(movetext, text.get(..room).unwrap_or(text));
+        let Stride { bytes, moves } = stride(movetext, text.get(..room).unwrap_or(text), skips_comments);
         source.cursor += bytes;
         moves
     }
@@ -214,8 +231,8 @@ impl Reader {
     fn with_builder<T>(&mut self, step: impl FnOnce(&mut GameBuilder, &Lexer) -> T) -> T {
         let builder = self.builder.get_or_insert_with(|| {
             let start = self.seen.first_number.unwrap_or_else(|| GameStart::here(&self.lexer));
-            let first_comment = self.lexer.gives_annotations.then(|| std::mem::take(&mut self.seen.first_comment));
-            let mut builder = GameBuilder::new(start, first_comment);
+            let mut builder = GameBuilder::new(start, self.lexer.annotations);
+            builder.add_comment(&std::mem::take(&mut self.seen.first_comment));
             builder.faults.warnings.extend(self.skipped.take());
             builder
         });
@@ -234,7 +251,7 @@ impl Reader {
 
     /// Ends the game at its result, once it is known whether a comment follows that.
     fn close_game(&mut self, score: Score, at: Location) -> Result<(), NeedMore> {
-        if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations) {
+        if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations()) {
             let comment = self.lexer.comment_on_this_line()?;
             builder.check_clocks(comment, || at);
             builder.add_comment(comment);
@@ -315,7 +332,7 @@ impl Reader {
         }
         self.seen.is_after_number = true;
         match &mut self.builder {
-            Some(builder) if self.lexer.gives_annotations => builder.add_number(),
+            Some(builder) if self.lexer.annotations == Annotations::Tree => builder.add_number(),
             Some(_) => {}
             None => _ = self.seen.first_number.get_or_insert_with(|| GameStart::here(&self.lexer)),
         }

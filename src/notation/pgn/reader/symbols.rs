@@ -4,6 +4,7 @@
 use super::{Pending, ProsePlace, Reader};
 use crate::engine::{Color, Position, Reason, Rejection, Ruleset};
 use crate::notation::pgn::game_builder::GameBuilder;
+use crate::notation::pgn::lexer::Annotations;
 use crate::notation::pgn::prose::Prose;
 use crate::notation::pgn::result::{self, Score};
 use crate::notation::pgn::source::{Location, NeedMore};
@@ -43,7 +44,7 @@ impl Reader {
                 self.pending = is_blacks_turn.then(|| Pending::Mark(self.lexer.location()));
             }
         }
-        if self.lexer.gives_annotations {
+        if self.lexer.annotations == Annotations::Tree {
             self.add_nags(symbol::nags(self.lexer.text()));
         }
     }
