@@ -83,10 +83,44 @@ fn first_moves_have_their_own_time_and_no_increment() {
 }
 
 #[test]
-fn correspondence_resets_both_clocks() {
+fn correspondence_resets_only_the_movers_clock() {
     let mut clock = start(TimeControl::per_move(s(100)).unwrap());
     clock.add(Black, s(5), s(1));
-    assert_eq!((play(&mut clock, &[99]), clock.deadline()), ([100, 100], Some(s(199))));
+    assert_eq!((play(&mut clock, &[99]), clock.deadline()), ([100, 105], Some(s(204))));
+    clock.deduct(White, s(30), s(100)).unwrap();
+    assert_eq!(play(&mut clock, &[203]), [70, 100]);
+    assert_eq!(play(&mut clock, &[204]), [100, 100]);
+}
+
+#[test]
+fn a_first_stage_with_only_an_increment_starts_with_that_or_three_seconds() {
+    let only = |increment| Stage::new(s(0)).with_increment(s(increment));
+    for (stage, start_time) in [(only(1), 3), (only(10), 10), (only(10).with_delay(s(2)), 0)] {
+        assert_eq!(play(&mut start(control(&[stage])), &[]), [start_time; 2]);
+    }
+    assert_eq!(play(&mut start(control(&[only(1).for_moves(1)])), &[2, 2]), [2, 4]);
+}
+
+#[test]
+fn berserk_costs_the_increment_and_half_the_time_unless_that_is_short() {
+    for (time, increment, left) in [(180, 2, 90), (80, 2, 40), (79, 2, 79), (60, 0, 30), (0, 1, 3)] {
+        let mut clock = start(control(&[Stage::new(s(time)).with_increment(s(increment))]));
+        for _ in 0..2 {
+            clock.berserk(White, s(0)).unwrap();
+        }
+        let whole = clock.left(Black).as_secs();
+        assert_eq!(play(&mut clock, &[1, 2]), [left - 1, whole - 1 + increment], "{time}+{increment}");
+        assert_eq!(clock.berserk(Black, s(2)), Err(ClockError::HasMoved));
+    }
+
+    let mut clock = start(control(&[Stage::new(s(60)).with_delay(s(5))]));
+    let earlier = clock.clone();
+    assert_eq!(clock.berserk(White, s(35)), Err(ClockError::WouldLeaveNothing));
+    clock.berserk(White, s(34)).unwrap();
+    assert_eq!(clock.deadline(), Some(s(35)));
+    clock.take_back(&earlier, s(34));
+    assert_eq!((play(&mut clock, &[]), clock.is_berserk(White), clock.is_berserk(Black)), ([30, 60], true, false));
+    assert_eq!(start(TimeControl::per_move(s(60)).unwrap()).berserk(White, s(0)), Err(ClockError::NotOneStage));
 }
 
 #[test]
@@ -125,7 +159,7 @@ fn a_control_that_makes_no_sense_names_its_fault() {
         (TimeControl::staged([], [minute]), "stages"),
         (TimeControl::staged([minute.for_moves(1); 9], []), "stages"),
         (TimeControl::staged([minute, minute], []), "stages[0].moves"),
-        (TimeControl::staged([minute], [Stage::new(s(0)).with_increment(s(1))]), "black_stages[0].time"),
+        (TimeControl::staged([minute], [Stage::new(s(0)).with_increment(s(0))]), "black_stages[0].time"),
         (TimeControl::staged([minute.with_delay(year + s(1))], []), "stages[0].delay"),
         (TimeControl::per_move(Duration::from_micros(999)), "per_move"),
         (control(&[minute]).with_max_lag(s(3)), "max_lag"),

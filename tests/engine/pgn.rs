@@ -268,7 +268,7 @@ fn a_game_past_a_limit_is_invalid_by_name_and_the_next_is_read() {
 
 /// Without a tree, the reader takes a short cut through plain moves.
 #[test]
-fn a_damaged_game_reads_the_same_with_a_tree_and_without() {
+fn a_damaged_game_reads_the_same_with_a_tree_with_clocks_and_with_neither() {
     let mut rng = seeded(1);
     let games = random_pgn(40).replace(" 1", " {c} 1").replace("7. ", "7.");
     let games: Vec<&str> = games.split_inclusive("*\n\n").collect();
@@ -276,9 +276,16 @@ fn a_damaged_game_reads_the_same_with_a_tree_and_without() {
         let mut text = games.choose(&mut rng).unwrap().repeat(2);
         let place = rng.random_range(0..text.len() - 2);
         text.replace_range(place..place + rng.random_range(0..3), TOKENS.choose(&mut rng).unwrap());
-        let mut with_trees = read_with(Reader::new().with_trees(), [text.as_bytes()]);
-        with_trees.iter_mut().for_each(|report| report.tree = None);
-        assert_eq!(format!("{with_trees:?}"), format!("{:?}", read(text.as_bytes())), "{text}");
+        let plain = format!("{:?}", read(text.as_bytes()));
+        for reader in [Reader::new().with_trees(), Reader::new().with_clocks()] {
+            let mut reports = read_with(reader, [text.as_bytes()]);
+            for report in &mut reports {
+                report.tree = None;
+                report.clocks.clear();
+                report.is_annotated = false;
+            }
+            assert_eq!(format!("{reports:?}"), plain, "{text}");
+        }
     }
 }
 

@@ -136,5 +136,29 @@ fn a_clock_is_read_by_its_time_control_or_warned_of() {
         let tree = report.tree.unwrap();
         let times: Vec<_> = tree.nodes().iter().map(|node| node.clock().map(|time| time.as_secs_f64())).collect();
         assert_eq!((&times[..], report.warnings.len()), (&seconds[..], warnings), "{text}");
+        assert!(read_clocks(&text).clocks.into_iter().eq(tree.nodes().iter().map(Node::clock)), "{text}");
+    }
+}
+
+fn read_clocks(text: &str) -> Report {
+    read_with(Reader::new().with_clocks(), [text.as_bytes()]).remove(0)
+}
+
+#[test]
+fn the_main_lines_clocks_are_those_of_the_tree() {
+    for (text, is_annotated) in [
+        ("1. e4 {[%clk 0:00:01]} e5 $1 2. Nf3! { [%clk 0:00:03] [%clk 0:00:04] } {} *", false),
+        ("1. e4 e5 1-0 {[%clk 0:00:02]}", false),
+        ("1. e4 ; [%clk 0:00:01]\ne5 *", false),
+        ("1. e4 (1. d4 {[%clk 0:00:09]}) {[%clk 0:00:01]} e5 *", true),
+        ("1. e4 {[%clk soon]} {[%clk 0:00:01]} e5 *", true),
+        ("1. e4 {[%clk 0:00:01] [%eval 0.2]} *", true),
+        ("{[%clk 0:00:09]} 1. e4 e5 {[%clk 0:00:02]} 2. Ke3 {[%clk 0:00:03]} *", true),
+    ] {
+        let tree = read(text).remove(0).tree.unwrap();
+        let in_tree: Vec<_> = tree.nodes().iter().filter(|node| node.is_main_line()).map(Node::clock).collect();
+        let report = read_clocks(text);
+        assert!(in_tree.iter().any(Option::is_some), "{text}");
+        assert_eq!((report.clocks, report.is_annotated), (in_tree, is_annotated), "{text}");
     }
 }

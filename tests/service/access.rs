@@ -32,6 +32,7 @@ fn scope_of(rpc: &str) -> &'static str {
     match rpc.rsplit('/').next().unwrap() {
         _ if rpc.contains("RulesService") => "rules",
         "Start" | "Move" | "End" | "Offer" | "AnswerOffer" | "TakeBack" | "AdjustClock" | "SetLabels" => "write",
+        "Relay" => "write",
         "Status" | "Watch" | "WatchGames" | "ListGames" | "ExportPgn" => "read",
         "Delete" => "admin",
         "CreateTicket" => "tickets",

@@ -261,7 +261,7 @@ fn a_clock_is_given_as_players_say_it() {
     for text in ["5m", "15d", "5+", "blitz", "inf", "1e30"] {
         assert!(control(text).contains("as in 5+3"), "{text}");
     }
-    assert!(control("0+2").contains("needs some time"));
+    assert!(control("0+0").contains("needs some time"));
 }
 
 #[test]
@@ -276,7 +276,7 @@ fn a_timed_game_by_single_commands_and_its_log() {
         ("offer t takeback --player black", "Black asks for a takeback.", "Black asks for a takeback"),
         ("accept t takeback --player white", "Black to move", "White accepts a takeback to ply 1"),
         ("clock t pause", "paused", "clock paused"),
-        ("clock t add -30s --player black", "Black 4:", "-0:30.0 added for Black"),
+        ("clock t add -30s --player black", "Black 4:", "-0:30.000 added for Black"),
         ("takeback t", "White 5:00.0, Black 5:00.0, paused", "takeback to ply 0"),
         ("end t --reason adjudication --result 1-0", "White wins: adjudication", "end; White wins: adjudication"),
     ];

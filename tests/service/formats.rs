@@ -50,6 +50,7 @@ async fn record(store: &Store, format: u32) {
     let history = crate::support::calls::words("Nf3 Nf6 Ng1 Ng8");
     server.games().play_out(chess_rules::proto::StartRequest { history, ..new_game("active") }, "Nf3 Nf6 Ng1").await;
     record_timed(&server.games()).await;
+    record_relayed_and_berserk(&server.games()).await;
     record_feed(store, format, &server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
@@ -145,6 +146,33 @@ async fn record_timed(games: &Games) {
         .unwrap();
 }
 
+const WITH_CLOCKS: &str = "[C++ \"kept\"] 1. e4 {[%clk 0:02:59.9]} e5 2. Nf3 {[%clk 0:02:58]} 1-0";
+const LAST_RELAYED: &str = "[White \"Away\"] [C++ \"kept\"] 1. e4 {[%clk 1:30:00]} c5 {[%clk 1:29:00]} 2. Nf3 *";
+
+async fn record_relayed_and_berserk(games: &Games) {
+    use chess_rules::proto::Color::{Black, White};
+    use chess_rules::proto::{EndReason, MoveRequest, StartRequest, TimeControl, TimeStage};
+
+    use crate::support::clocks::{control, ms, stage, timed};
+
+    games.start(StartRequest { pgn: WITH_CLOCKS.into(), ..new_game("with-clocks") }).await.unwrap();
+    for pgn in ["[White \"Home\"] 1. e4 *", "[White \"Home\"] 1. e4 {[%clk 1:30:00]} e5 2. Nf3 1-0", LAST_RELAYED] {
+        games.relay("relayed", pgn, "").await.unwrap();
+    }
+    // So much is taken back that the line is stored anew.
+    for pgn in [&format!("1. d4 d5 {}*", "Nf3 Nf6 Ng1 Ng8 ".repeat(300)), "1. d4 f5 *", "1. d4 f5 2. c4 1/2-1/2"] {
+        games.relay("rewritten", pgn, "").await.unwrap();
+    }
+    let arena = TimeControl { max_lag: ms(100), ..control(&[TimeStage { increment: ms(1000), ..stage(600_000) }]) };
+    games.acts(&games.play_out(timed("berserk", arena), "").await, &[Act::Berserk(White)]).await;
+    let moved = games.play(MoveRequest { lag: ms(1), ..move_in("berserk", "e4", 0) }).await.unwrap().game.unwrap();
+    games.acts(&moved, &[Act::Berserk(Black), Act::Move("e5"), Act::Pause]).await;
+    let no_base_time = control(&[TimeStage { increment: ms(60_000), ..stage(0) }]);
+    games
+        .acts(&games.play_out(timed("deserted", no_base_time), "e4").await, &[Act::End(EndReason::Desertion, White)])
+        .await;
+}
+
 async fn opens_whole(store: &Store, format: u32) -> Server {
     if std::env::var("RECORD_FORMAT") == Ok(format.to_string()) {
         record(store, format).await;
@@ -197,6 +225,18 @@ async fn format_3_opens_whole(store: Store) {
     assert_eq!(events(&games, cursor).await[0], recorded[11]);
     assert!(games.start(new_game("labelled")).await.unwrap().replayed, "its labels have changed since");
     assert_eq!(games.status("labelled").await.unwrap().game.unwrap().labels["White"], "Tal");
+
+    let with_clocks = chess_rules::proto::StartRequest { pgn: WITH_CLOCKS.into(), ..new_game("with-clocks") };
+    assert!(games.start(with_clocks).await.unwrap().replayed);
+    let exported = games.export("with-clocks").await.unwrap();
+    assert!(exported.contains("[C++ \"kept\"]") && exported.contains("e4 { [%clk 0:02:59.9] }"), "{exported}");
+    assert!(!games.relay("relayed", LAST_RELAYED, "").await.unwrap().changed);
+    let labels = [("White".to_owned(), "Home".to_owned())].into();
+    let of_home = WatchGamesRequest { labels, ..crate::support::feed::from_start() };
+    let passed = crate::support::feed::outlines(&games.events(of_home).await.unwrap());
+    assert!(passed.contains(&"CHANGED relayed 3".into()) && !passed.contains(&"ENDED relayed 2".into()), "{passed:?}");
+    let clock = games.act("berserk", 6, Act::TakeBack(2)).await.unwrap().0.clock.unwrap();
+    assert_eq!([clock.white, clock.black].map(crate::support::clocks::millis), [300_000; 2]);
 }
 
 /// Each statement of an older release that reads or changes a game names one of these columns.

@@ -16,7 +16,7 @@ crate::on_both_stores!(
     idle_untimed_games_are_abandoned
 );
 
-fn import(id: &str, pgn: &str) -> StartRequest {
+pub fn import(id: &str, pgn: &str) -> StartRequest {
     StartRequest { pgn: pgn.to_owned(), ..new_game(id) }
 }
 
@@ -82,13 +82,6 @@ async fn an_unusual_result_is_kept_and_an_unreadable_one_is_warned_of() {
 }
 
 #[tokio::test]
-async fn an_import_that_was_stored_without_its_result_text_still_replays() {
-    let server = Server::start(&[]);
-    server.games().start(import("g", "1. e4")).await.unwrap();
-    assert!(server.games().start(import("g", "[Result \"+--\"]\n1. e4")).await.unwrap().replayed);
-}
-
-#[tokio::test]
 async fn each_side_gets_its_own_time_control_tag_under_odds() {
     let server = Server::start(&[]);
     run(&["--server", &server.address, "start", "odds", "--clock", "5+3", "--black-clock", "1+0"], "");
@@ -105,13 +98,10 @@ async fn each_side_gets_its_own_time_control_tag_under_odds() {
 #[tokio::test]
 async fn a_pgn_that_cannot_be_stored_says_where_and_why() {
     let server = Server::start(&[]);
-    let many_tags: String = (0..33).map(|number| format!("[Tag{number} \"\"]\n")).collect();
     for (request, reason, said) in [
         (import("", "1. e4 e5\n2. Ke3 *"), "INVALID_HISTORY", "line 2, column 4"),
         (import("", "1. e4 *\n\n  1. d4 *"), "INVALID_HISTORY", "line 3, column 3: a second game"),
         (import("", " \n"), "INVALID_HISTORY", "no game"),
-        (import("", &format!("[Event \"{}\"] *", "x".repeat(257))), "LIMIT_EXCEEDED", "\"Event\""),
-        (import("", &(many_tags + "*")), "LIMIT_EXCEEDED", "33"),
         (StartRequest { fen: "8/8".into(), ..import("", "*") }, "INVALID_FIELD", "in place of"),
         (StartRequest { pgn: "1. e4 1-0".into(), ..timed("", white_has(1000)) }, "INVALID_FIELD", "time_control"),
     ] {

@@ -3,6 +3,7 @@
 //! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
+mod berserk;
 mod brief;
 mod cases;
 mod certificates;
@@ -16,6 +17,7 @@ mod credits;
 mod crowds;
 mod curl;
 mod deploy;
+mod evidence;
 mod fairness;
 mod feed;
 mod flags;
@@ -25,6 +27,7 @@ mod gzip;
 mod hang_ups;
 mod helpmates;
 mod http1;
+mod import_details;
 mod importing;
 mod json;
 mod labels;
@@ -45,6 +48,7 @@ mod races;
 mod raw;
 mod readme;
 mod recovery;
+mod relay;
 mod replication;
 mod retries;
 mod rules;

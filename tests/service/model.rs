@@ -36,6 +36,7 @@ struct Node {
     board: Chess,
     uci: String,
     left: [i64; 2],
+    is_berserk: [bool; 2],
 }
 
 #[derive(Clone, Default)]
@@ -48,6 +49,7 @@ struct Model {
     time: i64,
     is_paused: bool,
     is_over: bool,
+    is_berserk: [bool; 2],
     /// By kind.
     offers: [Option<Color>; 2],
 }
@@ -86,6 +88,14 @@ impl Model {
         if self.first_move_time().is_some() { 0 } else { (self.elapsed - self.delay()).max(0) }
     }
 
+    /// `None` unless the side plays by one stage. No control here has too little time to halve.
+    fn berserk_penalty(&self, side: Color) -> Option<i64> {
+        let control = self.control.as_ref()?;
+        let has_odds = side == Black && !control.black_stages.is_empty();
+        let stages = if has_odds { &control.black_stages } else { &control.stages };
+        (stages.len() == 1).then(|| millis(stages[0].time) / 2)
+    }
+
     fn clock(&self) -> Option<Clock> {
         let mut left = self.left;
         let mover = index(self.turn());
@@ -100,6 +110,8 @@ impl Model {
                 .filter(|_| ticks)
                 .map(|time| prost_types::Timestamp { seconds: time.seconds, nanos: time.nanos }),
             paused: self.is_paused && !self.is_over,
+            white_berserk: self.is_berserk[0],
+            black_berserk: self.is_berserk[1],
         })
     }
 
@@ -108,15 +120,15 @@ impl Model {
         let number = self.ply() / 2;
         let mut board = self.line[self.ply()].board.clone();
         board.play_unchecked(text.parse::<shakmaty::uci::UciMove>().unwrap().to_move(&board).unwrap());
-        let increment =
-            if self.first_move_time().is_some() { 0 } else { millis(self.stage(mover, number).0.increment) };
+        let has_none = self.first_move_time().is_some() || self.is_berserk[index(mover)];
+        let increment = if has_none { 0 } else { millis(self.stage(mover, number).0.increment) };
         let (next, begins) = self.stage(mover, number + 1);
         self.left[index(mover)] += increment + if begins { millis(next.time) } else { 0 } - self.charge();
         if let Some(time) = self.control.as_ref().and_then(|control| control.per_move) {
-            self.left = [millis(Some(time)); 2];
+            self.left[index(mover)] = millis(Some(time));
         }
         self.is_over = board.is_game_over();
-        self.line.push(Node { board, uci: text.to_owned(), left: self.left });
+        self.line.push(Node { board, uci: text.to_owned(), left: self.left, is_berserk: self.is_berserk });
         let stands = self.offers[0] == Some(mover) || offers_draw && self.ply() >= 2;
         self.offers = [stands.then_some(mover), None];
         self.elapsed = 0;
@@ -124,7 +136,13 @@ impl Model {
 
     fn undo(&mut self, plies: usize) -> Result<ChangeKind, &'static str> {
         self.line.truncate(self.ply().checked_sub(plies).ok_or("NOTHING_TO_TAKE_BACK")? + 1);
-        self.left = self.line[self.ply()].left;
+        let Node { left, is_berserk, .. } = self.line[self.ply()];
+        self.left = left;
+        for side in [White, Black] {
+            if self.is_berserk[index(side)] != is_berserk[index(side)] {
+                self.left[index(side)] -= self.berserk_penalty(side).unwrap();
+            }
+        }
         self.elapsed = 0;
         self.offers = [None; 2];
         Ok(ChangeKind::Takeback)
@@ -167,6 +185,16 @@ impl Model {
             _ if self.control.is_none() => return Err("NO_CLOCK"),
             Act::Add(side, time) => {
                 self.left[index(side)] += time;
+                ChangeKind::Clock
+            }
+            Act::Berserk(side) if self.is_berserk[index(side)] => ChangeKind::Unspecified,
+            Act::Berserk(side) => {
+                let penalty = self.berserk_penalty(side).ok_or("INVALID_FIELD")?;
+                if self.ply() > index(side) {
+                    return Err("TOO_LATE");
+                }
+                self.left[index(side)] -= penalty;
+                self.is_berserk[index(side)] = true;
                 ChangeKind::Clock
             }
             _ if self.is_paused == (act == Act::Pause) => ChangeKind::Unspecified,
@@ -213,7 +241,7 @@ fn random_control(rng: &mut StdRng) -> Option<TimeControl> {
 fn random_act<'a>(rng: &mut StdRng, legal: &'a str) -> Act<'a> {
     let side = *[White, Black].choose(rng).unwrap();
     let kind = if rng.random_bool(0.25) { OfferKind::Draw } else { OfferKind::Takeback };
-    match rng.random_range(0..24) {
+    match rng.random_range(0..28) {
         0..12 => Act::Move(legal),
         12 => Act::MoveOfferingDraw(legal),
         13..16 => Act::Offer(side, kind),
@@ -221,7 +249,8 @@ fn random_act<'a>(rng: &mut StdRng, legal: &'a str) -> Act<'a> {
         18 => Act::TakeBack(rng.random_range(1..4)),
         19 => Act::Add(side, [-9000, 1, 15_000][rng.random_range(0..3)]),
         20 => Act::Pause,
-        _ => Act::Resume,
+        21..24 => Act::Resume,
+        _ => Act::Berserk(side),
     }
 }
 

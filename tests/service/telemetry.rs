@@ -208,6 +208,7 @@ fn grpcurl_lists_describes_and_calls_everything() {
             }
             "WatchGames" => json!({ "until_current": true }),
             "SetLabels" => json!({ "game_id": "u", "set": { "Event": "Open" } }),
+            "Relay" => json!({ "game_id": "r", "pgn": "1. e4 *" }),
             "TakeBack" => json!({ "game_id": "u", "expected_revision": 1 }),
             "AdjustClock" => json!({ "game_id": "t", "expected_revision": 1, "action": "CLOCK_ACTION_PAUSE" }),
             _ => json!({}),

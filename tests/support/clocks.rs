@@ -79,6 +79,7 @@ pub enum Act<'a> {
     Add(Color, i64),
     Pause,
     Resume,
+    Berserk(Color),
     End(EndReason, Color),
 }
 
@@ -118,6 +119,7 @@ impl Games {
             Act::Add(player, time) => call!(adjust_clock, adjust(ClockAction::Add, player, ms(time))),
             Act::Pause => call!(adjust_clock, adjust(ClockAction::Pause, Color::Unspecified, None)),
             Act::Resume => call!(adjust_clock, adjust(ClockAction::Resume, Color::Unspecified, None)),
+            Act::Berserk(player) => call!(adjust_clock, adjust(ClockAction::Berserk, player, None)),
             Act::End(reason, player) => {
                 call!(end, EndRequest { expected_revision, ..super::calls::end_of(id, reason, player) })
             }

@@ -7,6 +7,7 @@ pub mod crowds;
 pub mod feed;
 pub mod positions;
 pub mod postgres;
+pub mod relay;
 pub mod server;
 pub mod store;
 pub mod tickets;

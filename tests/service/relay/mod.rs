@@ -1,0 +1,6 @@
+//! Games that are played elsewhere.
+
+mod calls;
+mod client;
+mod corrections;
+mod property;
