@@ -65,6 +65,9 @@ def explore(db: sqlite3.Connection, moves: Sequence[PlayedMove], white_points: f
 
 
 def count(db: sqlite3.Connection, games: GameServiceStub, game: Game) -> None:
+    # A relayed game's result can be corrected or taken back, so it may end more than once.
+    if game.relayed:
+        return
     white_points = WHITE_POINTS.get(game.outcome.result)
     if white_points is None or game.ruleset != RULESET_STANDARD or game.initial_fen != INITIAL_FEN:
         return

@@ -17,7 +17,13 @@ from typing import Any
 
 import grpc
 
-from chessrules.v1.game_service_pb2 import END_REASON_ADJUDICATION, DeleteRequest, EndRequest, StartRequest
+from chessrules.v1.game_service_pb2 import (
+    END_REASON_ADJUDICATION,
+    DeleteRequest,
+    EndRequest,
+    RelayRequest,
+    StartRequest,
+)
 from chessrules.v1.game_service_pb2_grpc import GameServiceStub
 from chessrules.v1.types_pb2 import RULESET_ATOMIC, GameResult
 
@@ -118,6 +124,8 @@ class RatingsTest(unittest.TestCase):
         self.games.Delete(DeleteRequest(game_id=self.play("Ann", "Bo", "e4", WHITE_WINS)))
         stopped = self.games.Start(StartRequest(history=["e4"], labels={"White": "Ann", "Black": "Bo"})).game
         self.games.End(EndRequest(game_id=stopped.game_id))
+        for result in ["1-0", "0-1"]:
+            self.games.Relay(RelayRequest(game_id="r", pgn=f"1. e4 {result}", labels={"White": "Ann", "Black": "Bo"}))
         initial_key = self.games.Start(StartRequest()).game.board.position_key
         self.catch_up("ratings.db")
 
