@@ -14,6 +14,7 @@ mod machine;
 mod nchan;
 mod peers;
 mod pgn;
+mod relay;
 #[path = "../rounds/mod.rs"]
 mod rounds;
 #[path = "../peers/rust.rs"]
@@ -52,6 +53,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("feed-catch-up", feed::catch_up),
     ("feed-readers", feed::readers),
     ("feed-disk", feed::disk),
+    ("relay", relay::broadcast),
+    ("relay-disk", relay::disk),
     ("long-input", growth::long_input),
     ("full-store", growth::full_store),
     ("fairness", fairness::fairness),
