@@ -214,7 +214,8 @@ fn grpcurl_lists_describes_and_calls_everything() {
             _ => json!({}),
         };
         let (is_ok, said) = grpcurl(&["-d", &request.to_string()], &[rpc]);
-        assert!(is_ok, "{rpc}: {said}");
+        // This server has no key, so a request for a ticket that is understood gets this answer.
+        assert!(is_ok || said.contains("NO_TICKET_KEY"), "{rpc}: {said}");
     }
     let (_, said) =
         grpcurl(&["-d", r#"{"game_id": "g", "move": {"text": "e9"}}"#], &["chessrules.v1.GameService/Move"]);
