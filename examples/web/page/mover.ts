@@ -41,7 +41,8 @@ export class Mover {
         if (owner !== mover || castlingMeant(game, position, source, place)) return this.move(game, source, place);
       }
       this.selected = isOwn && place !== source ? place : undefined;
-      if (owner && !isOwn) throw new Problem("NOT_YOURS", this.whoseText());
+      const isWatching = this.live.tickets.sides.length === 0;
+      if (isWatching || (owner && !isOwn)) throw new Problem("NOT_YOURS", this.whoseText());
     });
   }
 

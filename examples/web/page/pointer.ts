@@ -56,6 +56,8 @@ export function listenToPointer(handlers: PointerHandlers): void {
     if (!ghost.hidden && target && target !== drag.source && !target.endsWith("@")) handlers.drop(drag.source, target);
     endDrag();
   });
+  // Chromium takes a quick drag for a fling, despite `touch-action`, and would spend the next tap on stopping it.
+  area.addEventListener("touchmove", (event) => !ghost.hidden && event.preventDefault(), { passive: false });
   addEventListener("pointercancel", endDrag);
   addEventListener("keydown", (event) => event.key === "Escape" && endDrag());
 }

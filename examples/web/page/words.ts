@@ -35,6 +35,7 @@ const HOW: Partial<Record<Ending, string>> = {
   [Ending.TIMEOUT]: "on time",
   [Ending.POINTS]: "on points",
   [Ending.FORFEIT]: "by forfeit",
+  [Ending.DESERTION]: "after a player left",
   [Ending.ADJUDICATION]: "by the arbiter's decision",
   [Ending.DEAD_POSITION]: "as neither side can mate",
   [Ending.KING_EXPLODED]: "by blowing up the king",

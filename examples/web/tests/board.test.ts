@@ -10,16 +10,14 @@ import { games, origin, play, proxy } from "./servers.js";
 const KNIGHTS_OUT_AND_BACK = "Nf3 Nf6 Ng1 Ng8";
 
 async function assertInSight(tab: Tab, selectors: string[]): Promise<void> {
-  const hidden = await tab.page.evaluate((selectors) => {
-    const isInSight = (selector: string): boolean => {
-      const element = document.querySelector(selector) as HTMLElement;
+  for (const selector of selectors) {
+    const isInSight = await tab.page.locator(selector).evaluate((element) => {
       const { left, top, right, bottom, height } = element.getBoundingClientRect();
       const isWhole = element.scrollHeight <= element.clientHeight + 4;
       return height > 0 && isWhole && left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
-    };
-    return selectors.filter((selector) => !isInSight(selector));
-  }, selectors);
-  assert.deepEqual(hidden, []);
+    });
+    assert.ok(isInSight, `${selector} is in sight`);
+  }
 }
 
 for (const [name, device] of Object.entries({ desk: DESK, upright: PHONE, sideways: PHONE_ON_ITS_SIDE })) {
@@ -88,7 +86,8 @@ test("Chess960 castling is explained and marked, and a refusal of it says why", 
   const tab = await alone({ ruleset: Ruleset.CHESS960, fen: "rk5r/8/8/8/8/8/8/RKN4R b KQk - 0 1" });
   await tab.shows("#news", "To castle, move the king onto its rook.");
   await tab.tap("b8");
-  await tab.marks("target", "a7 b7 c7 c8 g8 h8");
+  // White's rook guards a7.
+  await tab.marks("target", "b7 c7 c8 g8 h8");
   await tab.tap("a8");
   await tab.shows("#alert", "Black cannot castle on that side: the king or the rook has moved or is gone.");
   await tab.drag("b8", "g8");
@@ -96,8 +95,8 @@ test("Chess960 castling is explained and marked, and a refusal of it says why", 
   await tab.tap("b1 h1");
   await tab.shows("#alert", /^The piece on c1 is in the way of castling\.$/);
   await tab.marks("fault", "c1");
-  await play(tab.gameId, "Nd3 Kh8");
-  await tab.shows("#moves", /Kh8$/);
+  await play(tab.gameId, "Nd3 Kg7");
+  await tab.shows("#moves", /Kg7$/);
   await tab.tap("b1 a1");
   await tab.shows("#moves", /O-O-O$/);
 });
