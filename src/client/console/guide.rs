@@ -9,6 +9,12 @@ Commands, one a line:
   status       show the scores, and who leads or has won
   end          end the game and leave
   e4           a move alone is played too";
+/// No ticket can start or stop a game.
+const COMMANDS_WITH_TICKET: &str = "\
+Commands, one a line:
+  move b2 b3   move a piece; move Nf3 works too
+  status       show the scores, and who leads or has won
+  e4           a move alone is played too";
 const AT_ONE_KEYBOARD: &str = "  undo         take back the last move
   resign       resign for the side to move";
 const AT_TWO: &str = "  undo         ask for a takeback, or accept one
@@ -21,9 +27,10 @@ const PLAIN_BOARD: &str = "The board shows Black in capitals, rank 8 at the top 
 const FOR_STANDARD: &str = "For standard chess, quit and run: chess-client play --ruleset standard";
 
 /// `legend` explains a board that is drawn for a terminal.
-pub(super) fn text(ruleset: Ruleset, has_opponent: bool, legend: Option<&str>) -> String {
+pub(super) fn text(ruleset: Ruleset, has_opponent: bool, has_ticket: bool, legend: Option<&str>) -> String {
     let own = if has_opponent { AT_TWO } else { AT_ONE_KEYBOARD };
-    let lines = [COMMANDS, own, OTHERS, legend.unwrap_or(PLAIN_BOARD), rules_guide(ruleset)];
+    let commands = if has_ticket { COMMANDS_WITH_TICKET } else { COMMANDS };
+    let lines = [commands, own, OTHERS, legend.unwrap_or(PLAIN_BOARD), rules_guide(ruleset)];
     lines.into_iter().chain((ruleset == Ruleset::KingCapture).then_some(FOR_STANDARD)).collect::<Vec<_>>().join("\n")
 }
 

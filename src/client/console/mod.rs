@@ -156,7 +156,13 @@ impl Console<'_> {
 
     fn help(&mut self) -> Result<()> {
         let ruleset = self.table.game.as_ref().map_or(self.start.ruleset(), Game::ruleset);
-        self.table.say(&guide::text(ruleset, self.table.side.is_some(), self.table.style.map(board::Style::legend)))
+        let has_ticket = self.table.client.server.ticket.is_some();
+        self.table.say(&guide::text(
+            ruleset,
+            self.table.side.is_some(),
+            has_ticket,
+            self.table.style.map(board::Style::legend),
+        ))
     }
 
     fn choices(&self) -> &'static str {

@@ -50,6 +50,7 @@ async fn the_console_takes_its_game_and_its_side_from_the_ticket() {
         ran.out
     };
     let as_black = play(&issue(&site, "g --seat black"), "e5\nundo\ndraw\nend\n");
+    assert!(as_black.contains("resign the game") && !as_black.contains("end the game"), "{as_black}");
     for part in ["White to move", "`takeback` in `may`", "Black offers a draw", "play --game g --as black"] {
         assert!(as_black.contains(part), "{part}: {as_black}");
     }
