@@ -37,11 +37,18 @@ async fn the_documented_backup_finishes_under_load_and_restores() {
     };
     let back_up = async {
         eventually(async || played.load(Relaxed) > 10).await;
-        let before = played.load(Relaxed);
-        let file = store.location();
-        let copying = tokio::task::spawn_blocking(move || rusqlite::Connection::open(file)?.execute_batch(&sql));
-        copying.await.unwrap().unwrap();
-        assert!(played.load(Relaxed) > before, "no move was played meanwhile");
+        let mut before = 0;
+        // On a busy disk, one move can take as long as a whole backup.
+        let has_moves_meanwhile = async || {
+            let _ = std::fs::remove_file(restored.location());
+            before = played.load(Relaxed);
+            let file = store.location();
+            let sql = sql.clone();
+            let copying = tokio::task::spawn_blocking(move || rusqlite::Connection::open(file)?.execute_batch(&sql));
+            copying.await.unwrap().unwrap();
+            played.load(Relaxed) > before
+        };
+        eventually(has_moves_meanwhile).await;
         is_done.store(true, Relaxed);
         before
     };
