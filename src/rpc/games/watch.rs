@@ -18,6 +18,8 @@ use crate::rpc::{CallError, Replies, Reply, Result};
 /// The numbers of `WatchResponse`'s fields.
 const GAME_FIELD: u32 = 1;
 const SERVER_TIME_FIELD: u32 = 2;
+/// Room for the time and the end of an event, so that the buffer need not grow and copy the game again.
+const JSON_BYTES_AROUND_GAME: usize = 80;
 
 /// A `WatchResponse`. Its game is encoded once for all its watchers, and only `server_time` for each.
 pub(crate) struct WatchReply {
@@ -63,8 +65,10 @@ impl Reply for WatchReply {
     }
 
     fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
+        let game = self.game_in_json()?;
+        out.reserve(game.len() + JSON_BYTES_AROUND_GAME);
         out.extend_from_slice(br#"{"game":"#);
-        out.extend_from_slice(self.game_in_json()?);
+        out.extend_from_slice(game);
         write!(out, r#","serverTime":"{}"}}"#, self.server_time).map_err(CallError::bug)
     }
 }

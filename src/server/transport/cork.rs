@@ -77,6 +77,7 @@ impl<W: AsyncWrite + Unpin> AsyncWrite for Corked<W> {
             ready!(outbox.poll_send(cx))?;
         }
         let before = outbox.unsent.len();
+        outbox.unsent.reserve(parts.iter().map(|part| part.len()).sum::<usize>().min(MOST_BYTES - before));
         for part in parts {
             outbox.unsent.extend_from_slice(&part[..part.len().min(MOST_BYTES - outbox.unsent.len())]);
         }
