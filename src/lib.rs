@@ -39,6 +39,8 @@ mod games;
 #[cfg(feature = "server")]
 mod limits;
 #[cfg(feature = "server")]
+mod packed;
+#[cfg(feature = "server")]
 mod pem;
 #[cfg(feature = "server")]
 mod rpc;

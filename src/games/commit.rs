@@ -69,8 +69,7 @@ impl Games {
                 Some(key) => {
                     let credit = credit.as_ref().map(|credit| credit.revision.row());
                     let labels = kept_tags.map(|kept_tags| new_labels(&game.header, kept_tags));
-                    let reopens = was_over && game.outcome.is_none();
-                    store.append(Append { key, follows, credit, next, labels, reopens }).await
+                    store.append(Append { key, follows, credit, next, labels, was_over }).await
                 }
             };
             let report_all = move |game: &Snapshot| {
@@ -192,7 +191,9 @@ fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
 async fn is_stored(store: Arc<Store>, game: Arc<Snapshot>) -> Option<bool> {
     let key = store.latest(&game.header.row.id).await.ok()??.key;
     let row = store.revisions(key, game.revision - 1, 1).await.ok()?.pop()?;
-    Some(row.fingerprint() == game.stored && row.trace_id == game.change.author.trace_id)
+    // It has no trace id if it has been packed with `--forget-traces`.
+    let has_same_trace = row.trace_id.is_empty() || row.trace_id == game.change.author.trace_id;
+    Some(row.fingerprint() == game.stored && has_same_trace)
 }
 
 async fn has_header(store: Arc<Store>, header: Arc<Header>) -> Option<bool> {

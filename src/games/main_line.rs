@@ -38,8 +38,7 @@ pub(crate) struct MainLine {
 impl Games {
     /// The game as it is now, and the moves that led there.
     pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, StoredLine)> {
-        let (key, game) = self.latest_with_key(id).await?;
-        let line = self.stored_line(key, &game, game.revision).await?;
+        let (_, game, line) = self.latest_with_line(id).await?;
         Ok((self.with_time_owed(game).await?, line))
     }
 
@@ -47,11 +46,22 @@ impl Games {
     pub(crate) async fn latest_for_export(&self, id: &str) -> Result<(Snapshot, StoredLine, Labels)> {
         // It goes round again only if the labels are changed between the two reads.
         loop {
-            let (key, game) = self.latest_with_key(id).await?;
+            let (key, game, line) = self.latest_with_line(id).await?;
             let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
-            let line = self.stored_line(key, &game, game.revision).await?;
             return Ok((game, line, kept_tags));
         }
+    }
+
+    async fn latest_with_line(&self, id: &str) -> Result<(Key, Snapshot, StoredLine)> {
+        let (found, added) = self.store.latest_with_moves(id).await?.ok_or(Error::NotFound)?;
+        let key = found.key;
+        let game = Snapshot::of(found)?;
+        let line = if added.is_empty() {
+            self.stored_line(key, &game, game.revision).await?
+        } else {
+            StoredLine::new(&game, added)?
+        };
+        Ok((key, game, line))
     }
 
     /// A window that knows the whole past of `game`, from the moves that were stored up to `revision` and still stand.
@@ -86,13 +96,17 @@ impl Games {
         if added.is_empty() {
             return Err(Error::NotFound);
         }
-        let initial =
-            parse_own_fen(game.position().ruleset(), &game.header.row.initial_fen).map_err(|_| Error::Damaged)?;
-        Ok(StoredLine { initial, added })
+        StoredLine::new(game, added)
     }
 }
 
 impl StoredLine {
+    fn new(game: &Snapshot, added: Vec<AddedMoves>) -> Result<Self> {
+        let initial =
+            parse_own_fen(game.position().ruleset(), &game.header.row.initial_fen).map_err(|_| Error::Damaged)?;
+        Ok(Self { initial, added })
+    }
+
     pub(super) fn standing(&self) -> Vec<StoredMove<'_>> {
         let mut standing = Vec::new();
         for added in &self.added {

@@ -15,7 +15,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const QUICK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const KEYS_A_POLL: usize = 1000;
 /// Few enough that moves do not wait long behind them.
-const GAMES_A_SWEEP: usize = 100;
+pub(super) const GAMES_A_SWEEP: usize = 100;
 
 impl Games {
     /// Looks up every watched game now and then, because hints get lost.
@@ -41,20 +41,6 @@ impl Games {
             METRICS.store_bytes.set(bytes);
         }
         let _ = self.feed.measure().await;
-    }
-
-    /// Deletes games that ended more than `retain` ago.
-    pub(crate) async fn expire_after(&self, retain: Duration) {
-        loop {
-            let expire = async {
-                self.store.expire(self.store.now().await?.saturating_sub(micros(retain)), GAMES_A_SWEEP).await
-            };
-            let deleted = expire.await.unwrap_or_default();
-            deleted.iter().for_each(|game_id| tracing::info!(game_id, "game deleted by --retain"));
-            if deleted.len() < GAMES_A_SWEEP {
-                sleep(pause_for(retain)).await;
-            }
-        }
     }
 
     /// Stops untimed games that have not changed for `idle`, unless they are relayed.
@@ -96,6 +82,6 @@ impl Games {
 }
 
 /// How long to wait between two sweeps for games that are older than `age`.
-fn pause_for(age: Duration) -> Duration {
+pub(super) fn pause_for(age: Duration) -> Duration {
     (age / 10).clamp(Duration::from_millis(250), Duration::from_secs(60))
 }

@@ -35,8 +35,12 @@ impl Local {
     }
 
     async fn server() -> Result<(ServerContext, Arc<Games>), String> {
-        let store =
-            StoreSettings { address: StoreAddress::Memory, postgres_connections: 0, postgres_pooling: Pooling::Auto };
+        let store = StoreSettings {
+            address: StoreAddress::Memory,
+            postgres_connections: 0,
+            postgres_pooling: Pooling::Auto,
+            forgets_traces: false,
+        };
         let pool = ThreadPool::new(Handle::current(), Duration::MAX);
         let games =
             Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);

@@ -22,7 +22,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::games::Games;
 use crate::rpc::StoreLimits;
-use crate::store::{StoreAddress, StoreSettings};
+use crate::store::StoreAddress;
 use crate::telemetry::Telemetry;
 use access::{Access, tls};
 use call::ServerContext;
@@ -73,14 +73,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let threads = Threads::start(settings.threads, settings.max_queue_time)?;
     tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
-    let postgres_connections = settings.postgres_connections;
-    let postgres_pooling = settings.postgres_pooling;
-    let games = Games::open(
-        StoreSettings { address, postgres_connections, postgres_pooling },
-        settings.max_watchers,
-        threads.pool(),
-    )
-    .await;
+    let games = Games::open(settings.store_at(address), settings.max_watchers, threads.pool()).await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
     let stopping = CancellationToken::new();
@@ -104,7 +97,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));
     probes.iter().for_each(|probes| tracing::info!(health = address_of(probes), "serving health"));
     let upkeep = async {
-        let expiry = OptionFuture::from(settings.retain.map(|retain| games.expire_after(retain)));
+        let expiry = OptionFuture::from(settings.retain.map(|retain| games.expire_after(retain, Vec::new())));
         let abandoning = OptionFuture::from(settings.abandon_after.map(|idle| games.abandon_after(idle)));
         let scrapes =
             OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, games.clone(), telemetry.metrics_page())));
@@ -113,6 +106,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
             health.follow_store(),
             games.poll_for_watchers(),
             games.keep_time(),
+            games.pack_after(settings.pack_after),
             games.feed().keep_moving(),
             games.feed().expire_after(settings.feed_retain),
             expiry,

@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::rpc::StoreLimits;
-use crate::store::Pooling;
+use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::LogFormat;
 
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
@@ -45,6 +45,14 @@ pub struct Settings {
     /// Delete games that ended longer ago than this, such as 30d [default: keep for ever]
     #[arg(long, env = "CHESS_RETAIN", value_name = "DURATION", value_parser = age)]
     pub(super) retain: Option<Duration>,
+
+    /// Pack games that have been over for this long; no caller can tell
+    #[arg(long, env = "CHESS_PACK_AFTER", value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    pub(super) pack_after: Duration,
+
+    /// Empty a game's trace ids when it is packed; they are most of its size
+    #[arg(long, env = "CHESS_FORGET_TRACES", value_parser = BoolishValueParser::new())]
+    forget_traces: bool,
 
     /// Drop the feed's events once they are older than this
     #[arg(long, env = "CHESS_FEED_RETAIN", value_name = "DURATION", default_value = "7d", value_parser = feed_age)]
@@ -159,8 +167,13 @@ impl Settings {
     pub fn from_command_line() -> Self {
         Self::try_parse().unwrap_or_else(|error| {
             // clap repeats what it cannot place, and a database URL holds a password.
-            if error.kind() == ErrorKind::UnknownArgument && error.to_string().contains("://") {
-                Self::command().error(error.kind(), "a URL stands alone; give it as --store URL").exit();
+            let is_unplaced = matches!(
+                error.kind(),
+                ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand | ErrorKind::ArgumentConflict
+            );
+            if is_unplaced && error.to_string().contains("://") {
+                let advice = "a URL stands alone; give it as --store URL";
+                Self::command().error(error.kind(), advice).exit();
             }
             error.exit()
         })
@@ -184,10 +197,11 @@ fn time_limit(text: &str) -> Result<Duration, String> {
 }
 
 fn above_zero(text: &str, why_not_zero: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
-        Ok(Duration::ZERO) => Err(why_not_zero.to_owned()),
-        parsed => parsed.map_err(|error| format!("{error}; write it like 30d, 12h or 45s")),
-    }
+    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| why_not_zero.to_owned())
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text).map_err(|error| format!("{error}; write it like 30d, 12h or 45s"))
 }
 
 /// Rewrites an origin as a browser sends it: in lower case, and with no default port.
@@ -210,6 +224,15 @@ impl Settings {
             request_bytes: self.max_request_bytes,
             streams: self.max_streams,
             send_timeout: self.send_timeout,
+        }
+    }
+
+    pub(super) fn store_at(&self, address: StoreAddress) -> StoreSettings {
+        StoreSettings {
+            address,
+            postgres_connections: self.postgres_connections,
+            postgres_pooling: self.postgres_pooling,
+            forgets_traces: self.forget_traces,
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::queries::Query;
 use super::rows::Creation;
 use super::value::Value;
-use super::{Append, DELETED, Key, Postponement, Relabelling, Result};
+use super::{Append, DELETED, Key, OldGame, Packing, Postponement, Relabelling, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -53,10 +53,9 @@ pub(super) enum Write {
     Append(Box<Append>),
     Relabel(Box<Relabelling>),
     Delete(String),
-    Expire {
-        ended_before: i64,
-        most: i64,
-    },
+    Expire(Vec<OldGame>),
+    /// No caller can tell that it was made, so it leaves no note.
+    Pack(Vec<Packing>),
     Postpone(Vec<Postponement>),
     Beat(Beat),
     /// Moves the oldest notes into a batch with this mark and time.
@@ -89,9 +88,10 @@ impl Write {
     pub(super) fn hint(&self) -> Option<i32> {
         match self {
             Self::Append(append) => Some(append.next.row.number),
-            Self::Delete(_) | Self::Expire { .. } => Some(DELETED),
+            Self::Delete(_) | Self::Expire(_) => Some(DELETED),
             Self::Create(_)
             | Self::Relabel(_)
+            | Self::Pack(_)
             | Self::Postpone(_)
             | Self::Beat(_)
             | Self::Publish { .. }

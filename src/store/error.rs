@@ -18,6 +18,12 @@ pub(crate) enum StoreError {
     Damaged,
 }
 
+impl From<crate::packed::Damaged> for StoreError {
+    fn from(_: crate::packed::Damaged) -> Self {
+        Self::Damaged
+    }
+}
+
 impl StoreError {
     pub(super) fn timed_out() -> Self {
         Self::Unavailable(format!("it did not answer within {} s", TIMEOUT.as_secs()))

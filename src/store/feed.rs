@@ -4,19 +4,15 @@
 //! change commits later. Instead each change leaves a *note*, in its own transaction. Any server then *publishes* the
 //! notes that have committed: under a lock, it moves them into one *batch*, which gets the next number.
 
-use std::collections::HashMap;
-
 use super::database::Write;
 use super::rows::Row;
-use super::{GameRow, Key, Result, RevisionRow, Store, StoreError, queries};
+use super::{GameRow, Key, Result, Store, StoreError, queries};
 
 /// Bounds a batch, should notes pile up while they cannot be published. A note holds the changes of one commit.
 pub(super) const NOTES_PER_BATCH: i64 = 256;
-/// A game's key and a revision are looked up as one number, with this many bits for the revision.
-const REVISION_BITS: u32 = 20;
 
 /// The feed's end, and what is waiting to be added to it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct FeedHead {
     /// The newest batch's, even once that has been dropped. It is 0 before the first.
     pub(crate) number: i64,
@@ -96,15 +92,5 @@ impl Store {
             Ok((key, id.clone(), row.game_after_id(id)))
         };
         self.read(&queries::GAMES_BY_KEYS, vec![keys.into()], decode).await
-    }
-
-    /// Those of the revisions that exist. A damaged one has an error in place of its row.
-    pub(crate) async fn revisions_among(
-        &self,
-        wanted: impl Iterator<Item = (Key, i32)>,
-    ) -> Result<HashMap<(Key, i32), Result<RevisionRow>>> {
-        let wanted: Vec<i64> = wanted.map(|(key, revision)| key << REVISION_BITS | i64::from(revision)).collect();
-        let decode = |row: &mut Row| Ok(((row.integer()?, row.integer()?), row.revision()));
-        Ok(self.read(&queries::REVISIONS_AMONG, vec![wanted.as_slice().into()], decode).await?.into_iter().collect())
     }
 }

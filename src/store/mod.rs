@@ -4,6 +4,8 @@
 //! every race, whatever a server remembers.
 
 mod address;
+mod archive;
+mod archive_rows;
 mod database;
 mod error;
 mod events;
@@ -11,6 +13,7 @@ mod feed;
 mod filters;
 mod postgres;
 mod queries;
+mod revisions;
 mod rows;
 mod sqlite;
 mod steady_clock;
@@ -25,22 +28,27 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 
 pub(crate) use address::StoreAddress;
+pub(crate) use archive_rows::{Ended, OldGame, Packing, UnpackedGame};
 use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
 pub(crate) use events::{EventKind, RevisionEvent, StoredEvent};
-pub(crate) use feed::Batch;
+pub(crate) use feed::{Batch, FeedHead};
 pub(crate) use filters::{Filter, Sieve};
 pub(crate) use postgres::Pooling;
 use queries::Query;
 pub(crate) use rows::{
     AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewLabels, NewRevision, Postponement,
-    Relabelling, RevisionRow,
+    Relabelling, Segment,
 };
 use rows::{Creation, Row};
 use steady_clock::SteadyClock;
 pub(crate) use timekeeping::PulseRow;
 pub(crate) use value::Key;
 use value::Value;
+
+pub(crate) use crate::packed::RevisionRow;
+use crate::packed::WholeRevision;
+use crate::telemetry::METRICS;
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a write waits for a lock. It is less than the time-out, so that the error can name the lock.
@@ -50,8 +58,6 @@ const PROBE_TIME: Duration = Duration::from_secs(2);
 /// The most writes that may wait for the database. The server admits fewer calls than this, but a call that gives up
 /// leaves its write in the queue, and those would pile up while the database is stuck.
 const LONGEST_QUEUE: usize = 1 << 17;
-/// A long game is read in pages of this many revisions, so that other callers' reads can come between.
-const MOVES_A_READ: i32 = 512;
 /// The revision in the hint that a game is deleted.
 pub(crate) const DELETED: i32 = i32::MAX;
 
@@ -60,17 +66,20 @@ pub(crate) type HintSink = Arc<dyn Fn(Key, i32) + Send + Sync>;
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
-/// Where the store is, and how to reach it.
+/// Where the store is, how to reach it, and what it keeps.
 pub(crate) struct StoreSettings {
     pub(crate) address: StoreAddress,
     pub(crate) postgres_connections: usize,
     pub(crate) postgres_pooling: Pooling,
+    /// Whether a game loses its trace ids when it is packed.
+    pub(crate) forgets_traces: bool,
 }
 
 pub(crate) struct Store {
     database: Box<dyn Database>,
     clock: SteadyClock,
     hints: HintSink,
+    forgets_traces: bool,
     /// Notified when a change has left a note for the feed.
     notes_wait: Notify,
     write_has_failed: AtomicBool,
@@ -81,7 +90,7 @@ pub(crate) struct Store {
 impl Store {
     /// Opens and migrates the store. One that is only down or full is no error: it is tried again with each call.
     pub(crate) async fn open(settings: StoreSettings, hints: HintSink) -> Result<Self> {
-        let StoreSettings { address, postgres_connections, postgres_pooling } = settings;
+        let StoreSettings { address, postgres_connections, postgres_pooling, forgets_traces } = settings;
         let database: Box<dyn Database> = match address {
             StoreAddress::Memory => Box::new(sqlite::Sqlite::in_memory()?),
             StoreAddress::File(path) => Box::new(sqlite::Sqlite::open(&path)?),
@@ -94,6 +103,7 @@ impl Store {
             database,
             clock,
             hints,
+            forgets_traces,
             notes_wait: Notify::new(),
             write_has_failed: AtomicBool::new(false),
             trouble: Mutex::new(None),
@@ -146,6 +156,7 @@ impl Store {
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
         let hint = write.hint();
         let is_probe = matches!(write, Write::Probe);
+        let leaves_note = !matches!(write, Write::Pack(_));
         let changed = self.database.write(write).await;
         match &changed {
             // Neither says whether there is room on the disk.
@@ -153,7 +164,7 @@ impl Store {
             Ok(changed) if changed.is_empty() && !is_probe => {}
             _ => self.write_has_failed.store(changed.is_err(), Ordering::Relaxed),
         }
-        if changed.as_ref().is_ok_and(|changed| !changed.is_empty()) {
+        if leaves_note && changed.as_ref().is_ok_and(|changed| !changed.is_empty()) {
             self.ask_to_publish();
         }
         for (&Changed { key, .. }, revision) in changed.iter().flatten().zip(hint.into_iter().cycle()) {
@@ -173,8 +184,17 @@ impl Store {
     }
 
     /// Stores a game with its first revision, and gives its key. `None` if its id is taken.
+    ///
+    /// A game that is over already is stored packed.
     pub(crate) async fn create(&self, game: GameRow, kept_tags: Labels, first: NewRevision) -> Result<Option<Key>> {
-        Ok(self.write(Write::Create(Box::new(Creation { game, kept_tags, first }))).await?.pop().map(|game| game.key))
+        let whole = || WholeRevision { row: first.row.clone(), moves: first.moves.clone() };
+        let segment = if first.row.ends_game() { self.segment_of(&mut [whole()]) } else { None };
+        let is_packed = segment.is_some();
+        let created = self.write(Write::Create(Box::new(Creation { game, kept_tags, first, segment }))).await?.pop();
+        if is_packed && created.is_some() {
+            METRICS.games_packed.inc();
+        }
+        Ok(created.map(|game| game.key))
     }
 
     /// Stores a game's next revision, and gives its key. `None` if the game has moved on or is gone, or if the database
@@ -192,61 +212,14 @@ impl Store {
         Ok(!self.write(Write::Delete(id.to_owned())).await?.is_empty())
     }
 
-    /// Deletes up to `most` games that ended before `time`, and gives their ids.
-    pub(crate) async fn expire(&self, time: i64, most: usize) -> Result<Vec<String>> {
-        let deleted = self.write(Write::Expire { ended_before: time, most: most as i64 }).await?;
-        Ok(deleted.into_iter().map(|game| game.id).collect())
-    }
-
-    pub(crate) async fn latest(&self, id: &str) -> Result<Option<FoundGame>> {
-        Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], Row::found_game).await?.pop())
-    }
-
     /// The kept tags of a game that has some. `None` if the game is gone, or no longer has this `setup`.
     pub(crate) async fn kept_tags(&self, key: Key, setup: &str) -> Result<Option<Labels>> {
         Ok(self.read(&queries::KEPT_TAGS, vec![key.into(), setup.into()], Row::labels).await?.pop())
-    }
-
-    /// Those of the games that exist, highest key first.
-    pub(crate) async fn latest_of(&self, keys: &[Key]) -> Result<Vec<FoundGame>> {
-        self.read(&queries::LATEST_BY_KEYS, vec![keys.into()], Row::found_game).await
     }
 
     /// The number of active games, and the bytes that the store takes.
     pub(crate) async fn size(&self) -> Result<(i64, i64)> {
         let rows = self.read(&queries::SIZE, Vec::new(), |row| Ok((row.integer()?, row.integer()?))).await;
         rows?.pop().ok_or(StoreError::Damaged)
-    }
-
-    /// The latest revision of each of the games that exists.
-    pub(crate) async fn latest_numbers(&self, keys: &[Key]) -> Result<Vec<(Key, i32)>> {
-        self.read(&queries::LATEST_NUMBERS, vec![keys.into()], |row| Ok((row.integer()?, row.integer()?))).await
-    }
-
-    pub(crate) async fn revisions(&self, key: Key, after: i32, most: i32) -> Result<Vec<RevisionRow>> {
-        self.read(&queries::REVISIONS, vec![key.into(), after.into(), after.saturating_add(most).into()], Row::revision)
-            .await
-    }
-
-    /// The moves that each revision from `first` to `last` added. It gives none if the last is not there.
-    pub(crate) async fn moves(&self, key: Key, first: i32, last: i32) -> Result<Vec<AddedMoves>> {
-        let decode = |row: &mut Row| {
-            Ok(AddedMoves { revision: row.integer()?, ply: row.integer()?, moves: row.text()?, details: row.text()? })
-        };
-        let mut added = Vec::new();
-        let mut read_to = first - 1;
-        while read_to < last {
-            let values = vec![key.into(), read_to.into(), last.into(), MOVES_A_READ.into()];
-            let page = self.read(&queries::MOVES, values, decode).await?;
-            let Some(newest) = page.last() else { return Ok(Vec::new()) };
-            read_to = newest.revision;
-            added.extend(page);
-        }
-        Ok(added)
-    }
-
-    /// The latest revision that brought about a position at `ply`.
-    pub(crate) async fn origin(&self, key: Key, ply: i32) -> Result<Option<RevisionRow>> {
-        Ok(self.read(&queries::ORIGIN, vec![key.into(), ply.into()], Row::revision).await?.pop())
     }
 }

@@ -40,11 +40,14 @@ macro_rules! query {
     };
 }
 
-// A left join, so that a game which has lost its revisions is found, and shows as damaged.
+// It begins with the last segment of a game that has no rows, and its last revision's number and time. It is a left join,
+// so a game which has lost its revisions is found too, and shows as damaged.
 macro_rules! latest_where {
     ($column:literal) => {
         concat!(
-            "SELECT key, ",
+            "SELECT CASE WHEN revision IS NULL THEN (
+                 SELECT bytes FROM chess_segments WHERE game = key AND last_revision = packed_revision) END,
+             packed_revision, end_time, key, ",
             game_columns!(),
             ", ",
             revision_columns!(),
@@ -55,21 +58,43 @@ macro_rules! latest_where {
     };
 }
 
+macro_rules! segments_among {
+    ($list:literal) => {
+        concat!(
+            "SELECT key, ends_at, (SELECT bytes FROM chess_segments WHERE game = key AND last_revision = ends_at) FROM (
+                 SELECT DISTINCT game AS key, ends_at FROM (SELECT value >> 20 AS game, (
+                     SELECT min(last_revision) FROM chess_segments
+                     WHERE game = value >> 20 AND last_revision >= value & 1048575) AS ends_at FROM ",
+            $list,
+            ") AS wanted) AS segments WHERE ends_at IS NOT NULL ORDER BY key, ends_at"
+        )
+    };
+}
+
+// It takes a game, a first and a last revision, and the most rows to give. It gives the segment that has the first
+// revision, if one does, and then rows. `$blanks` stand beside the segment, where a row has `$columns`.
+macro_rules! range {
+    ($columns:expr, $blanks:literal) => {
+        query!(
+            "SELECT * FROM (SELECT bytes, ",
+            $blanks,
+            " FROM chess_segments WHERE game = $1 AND last_revision >= $2 ORDER BY last_revision LIMIT 1) AS segment
+             UNION ALL SELECT * FROM (SELECT CAST(NULL AS BYTEA), ",
+            $columns,
+            " FROM chess_revisions WHERE game = $1 AND revision >= $2 AND revision <= $3 ORDER BY revision LIMIT $4) AS found"
+        )
+    };
+}
+
 pub(super) static LATEST_BY_ID: Query = query!(latest_where!("id"), " = $1");
 pub(super) static LATEST_BY_KEYS: Query = query!(latest_where!("key"), among "$1", "ORDER BY key DESC");
 pub(super) static KEPT_TAGS: Query = query!("SELECT kept_tags FROM chess_games WHERE key = $1 AND setup = $2");
 pub(super) static LATEST_NUMBERS: Query = query!(
-    "SELECT key, (SELECT coalesce(max(revision), 0) FROM chess_revisions WHERE game = key) FROM chess_games WHERE key", among "$1", ""
+    "SELECT key, coalesce((SELECT max(revision) FROM chess_revisions WHERE game = key), packed_revision)
+     FROM chess_games WHERE key", among "$1", ""
 );
-pub(super) static REVISIONS: Query = query!(
-    "SELECT ",
-    revision_columns!(),
-    " FROM chess_revisions WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision"
-);
-pub(super) static MOVES: Query = query!(
-    "SELECT revision, ply, moves, details FROM chess_revisions",
-    " WHERE game = $1 AND revision > $2 AND revision <= $3 ORDER BY revision LIMIT $4"
-);
+pub(super) static REVISIONS: Query = range!(revision_columns!(), "0, 0, 0, '', '', 0, '', '', '', '', '', '', ''");
+pub(super) static MOVES: Query = range!("revision, ply, moves, details", "0, 0, '', ''");
 /// A takeback has the same ply again, but only a start or a move brings a position about.
 pub(super) static ORIGIN: Query = query!(
     "SELECT ",
@@ -118,6 +143,25 @@ pub(super) static REVISIONS_AMONG: Query = Query {
              SELECT * FROM chess_revisions WHERE game = value >> 20 AND revision = value & 1048575 LIMIT 1) AS found"
     ),
 };
+/// It takes the same list, and gives the segments that should have those revisions.
+pub(super) static SEGMENTS_AMONG: Query =
+    Query { sqlite: segments_among!("json_each($1)"), postgres: segments_among!("unnest($1) AS value") };
+
+/// It takes the end time and the key to go on after, the time to stop at, and the most games to give.
+pub(super) static UNPACKED_GAMES: Query = query!(
+    "SELECT end_time, key, packed_revision FROM chess_games
+     WHERE packed_result IS NULL AND (end_time, key) > ($1, $2) AND end_time < $3 ORDER BY end_time, key LIMIT $4"
+);
+/// It takes the same.
+pub(super) static OLD_GAMES: Query = query!(
+    "SELECT end_time, key, setup, labels FROM chess_games
+     WHERE (end_time, key) > ($1, $2) AND end_time < $3 ORDER BY end_time, key LIMIT $4"
+);
+pub(super) static UNPACKED_REVISIONS: Query = query!(
+    "SELECT ",
+    revision_columns!(),
+    ", moves FROM chess_revisions WHERE game = $1 AND revision > $2 ORDER BY revision LIMIT $3"
+);
 
 /// The number of active games, and the bytes that the store takes.
 pub(super) static SIZE: Query = Query {
@@ -125,7 +169,7 @@ pub(super) static SIZE: Query = Query {
              FROM pragma_page_count, pragma_page_size",
     postgres: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), (pg_total_relation_size('chess_games')
                + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels')
-               + pg_total_relation_size('chess_batches'))",
+               + pg_total_relation_size('chess_segments') + pg_total_relation_size('chess_batches'))",
 };
 
 /// One query for each filter: every game, the active ones, the finished ones, and those with a label.
@@ -150,7 +194,7 @@ pub(super) static KEEP_ENDED: Query = query!("SELECT key FROM chess_games WHERE 
 pub(super) static KEEP_RULESET: Query =
     query!("SELECT key FROM chess_games WHERE ruleset = $1 AND key", among "$2", "ORDER BY key DESC");
 pub(super) static KEEP_RESULT: Query = query!(
-    "SELECT key FROM chess_games
-     WHERE (SELECT result FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1) = $1 AND key",
+    "SELECT key FROM chess_games WHERE coalesce(
+         (SELECT result FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1), packed_result) = $1 AND key",
     among "$2", "ORDER BY key DESC"
 );

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::value::{Key, Value};
-use super::{Result, RevisionEvent, StoreError};
+use super::{Result, RevisionEvent, RevisionRow, StoreError};
 
 pub(crate) type Labels = BTreeMap<String, String>;
+
+/// Most games begin here, so it is stored as the empty text.
+const USUAL_INITIAL_FEN: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1";
 
 /// What a game has apart from its revisions. Only `labels` and `setup` can change.
 ///
@@ -19,26 +22,6 @@ pub(crate) struct GameRow {
     pub(crate) labels: Labels,
     pub(crate) created: i64,
     pub(crate) setup: String,
-}
-
-/// A game's whole state after one change.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct RevisionRow {
-    pub(crate) number: i32,
-    pub(crate) ply: i32,
-    pub(crate) time: i64,
-    pub(crate) kind: String,
-    pub(crate) player: String,
-    pub(crate) claim_draw: bool,
-    pub(crate) caller: String,
-    pub(crate) trace_id: String,
-    pub(crate) result: String,
-    pub(crate) ending: String,
-    /// The position before the last capture or pawn move. Playing `window_moves` from it gives the current position,
-    /// the last move and the repetitions. They are never more than 151, so a long game is as quick to read as a short one.
-    pub(crate) base_fen: String,
-    pub(crate) window_moves: String,
-    pub(crate) details: String,
 }
 
 /// When a server must look at a game's clock.
@@ -69,11 +52,25 @@ pub(crate) struct NewLabels {
     pub(crate) kept_tags: Labels,
 }
 
+/// Some revisions in their packed form.
+pub(crate) struct Segment {
+    pub(super) last_revision: i32,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Segment {
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
 /// A game on its way into the store.
 pub(super) struct Creation {
     pub(super) game: GameRow,
     pub(super) kept_tags: Labels,
     pub(super) first: NewRevision,
+    /// If it is set, it is stored instead of the first revision's row.
+    pub(super) segment: Option<Segment>,
 }
 
 /// A change to the labels of a finished game, which gets no revision.
@@ -105,8 +102,8 @@ pub(crate) struct Append {
     pub(crate) next: NewRevision,
     /// Set if `next` changes the labels.
     pub(crate) labels: Option<NewLabels>,
-    /// The game was over, and `next` has no outcome.
-    pub(crate) reopens: bool,
+    /// The game was over, so it may have been packed. Only a relay follows such a revision.
+    pub(crate) was_over: bool,
 }
 
 /// One revision's part in a game's line of moves. Its `moves` are the last of the `ply` that then stand.
@@ -151,7 +148,7 @@ impl GameRow {
         [
             self.id.into(),
             self.ruleset.into(),
-            self.initial_fen.into(),
+            if self.initial_fen == USUAL_INITIAL_FEN { "".into() } else { self.initial_fen.into() },
             self.random_setup.into(),
             labels_json(self.labels),
             self.created.into(),
@@ -228,6 +225,15 @@ impl Row {
         }
     }
 
+    /// Whether the next column holds bytes.
+    pub(super) fn has_bytes(&self) -> bool {
+        matches!(self.0.as_slice(), [Value::Bytes(_), ..])
+    }
+
+    pub(super) fn skip(&mut self) {
+        self.0.next();
+    }
+
     pub(super) fn flag(&mut self) -> Result<bool> {
         Ok(self.integer::<i64>()? != 0)
     }
@@ -236,21 +242,13 @@ impl Row {
         serde_json::from_str(&self.text()?).map_err(|_| StoreError::Damaged)
     }
 
-    pub(super) fn found_game(&mut self) -> Result<FoundGame> {
-        let key = self.integer()?;
-        let id = self.text();
-        Ok(FoundGame {
-            key,
-            id: id.clone().unwrap_or_default(),
-            rows: id.and_then(|id| Ok((self.game_after_id(id)?, self.revision()?))),
-        })
-    }
-
     pub(super) fn game_after_id(&mut self, id: String) -> Result<GameRow> {
         Ok(GameRow {
             id,
             ruleset: self.text()?,
-            initial_fen: self.text()?,
+            initial_fen: Some(self.text()?)
+                .filter(|fen| !fen.is_empty())
+                .unwrap_or_else(|| USUAL_INITIAL_FEN.to_owned()),
             random_setup: self.flag()?,
             labels: self.labels()?,
             created: self.integer()?,

@@ -32,6 +32,7 @@ pub(crate) struct Metrics {
     pub(crate) feed_reader_lag_seconds: Histogram,
     pub(crate) feed_reads: IntCounter,
     pub(crate) games_active: IntGauge,
+    pub(crate) games_packed: IntCounter,
     pub(crate) store_bytes: IntGauge,
     pub(crate) reload_failures: IntCounterVec,
     pub(crate) connections: IntGauge,
@@ -80,6 +81,10 @@ impl Metrics {
             ))?,
             feed_reads: registered(&registry, IntCounter::new("feed_reads_total", "Store reads made for the feed.")?)?,
             games_active: gauge("games_active", "Games in the store that have not ended.")?,
+            games_packed: registered(
+                &registry,
+                IntCounter::new("games_packed_total", "Games that this server has packed.")?,
+            )?,
             store_bytes: gauge("store_size_bytes", "The size of the store's tables and indexes.")?,
             reload_failures: counter("reload_failures_total", "Changed files that could not be loaded.", &["what"])?,
             connections: gauge("connections", "Open connections.")?,

@@ -5,9 +5,12 @@ use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 use serde_json::Value;
 
+use crate::archive::seeded_games::SeededGame;
+use crate::archive::until_all_are_packed;
 use crate::games::play_every_ending;
 use crate::support::calls::{Games, move_in, new_game};
 use crate::support::clocks::Act;
+use crate::support::positions::RULESETS;
 use crate::support::server::Server;
 use crate::support::store::Store;
 
@@ -43,6 +46,7 @@ async fn contents(games: &Games) -> Vec<Value> {
 
 /// With `RECORD_FORMAT=n`, first writes the fixture of a new format n.
 async fn record(store: &Store, format: u32) {
+    record_packed(store).await;
     let mut server = store.serve(&[]);
     play_every_ending(&server.games()).await;
     let chess960 = chess_rules::proto::Ruleset::Chess960.into();
@@ -66,6 +70,19 @@ async fn record(store: &Store, format: u32) {
                 .unwrap();
         }
     }
+}
+
+/// A packed game of every ruleset. The packed form must still give these games, whatever becomes of the engine.
+async fn record_packed(store: &Store) {
+    let mut server = store.serve(&["--pack-after", "0s"]);
+    let games = server.games();
+    for seed in 0..RULESETS.len() as u64 {
+        let mut game = SeededGame::start(&games, seed, 40, seed % 2 == 1).await;
+        game.play(&games, 16).await;
+        game.finish(&games).await;
+    }
+    until_all_are_packed(store).await;
+    server.stop();
 }
 
 /// The cursor, the kind, the game and the revision of each event after `cursor`, or from the start.
@@ -179,10 +196,15 @@ async fn opens_whole(store: &Store, format: u32) -> Server {
     }
     store.restore(format);
     // The fixture's events must not expire, however old it gets.
-    let server = store.serve(&["--feed-retain", "1000years"]);
+    let server = store.serve(&["--feed-retain", "1000years", "--pack-after", "1000years"]);
     let games = server.games();
     let recorded = std::fs::read_to_string(store.fixture(format, Some("jsonl"))).unwrap();
-    assert_eq!(contents(&games).await, recorded.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>());
+    let recorded: Vec<Value> = recorded.lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(contents(&games).await, recorded);
+    let packer = store.serve(&["--feed-retain", "1000years", "--pack-after", "0s"]);
+    until_all_are_packed(store).await;
+    drop(packer);
+    assert_eq!(contents(&games).await, recorded, "its finished games are packed now");
 
     // Repetitions, retries and new games go on from there.
     assert!(games.play(move_in("active", "Nf3", 1)).await.unwrap().replayed);

@@ -3,6 +3,7 @@
 //! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
+mod archive;
 mod berserk;
 mod brief;
 mod cases;

@@ -96,7 +96,7 @@ impl Feed {
         let mut rows = HashMap::new();
         if entries.iter().any(|entry| entry.revision.is_some()) {
             METRICS.feed_reads.inc();
-            rows = self.store.revisions_among(entries.iter().filter_map(|entry| entry.revision)).await?;
+            rows = self.store.revisions_among(entries.iter().filter_map(|entry| entry.revision).collect()).await?;
         }
         page.events = if entries.len() > FEW_EVENTS {
             self.pool.run(caller, decode(entries, rows)).await.map_err(Error::Interrupted)?

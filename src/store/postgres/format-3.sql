@@ -24,6 +24,14 @@ INSERT INTO chess_feed VALUES (1, 0, (random() * 9e18)::int8);
 -- only when they are needed.
 ALTER TABLE chess_games ADD COLUMN kept_tags TEXT NOT NULL DEFAULT '';
 
--- Room for a finished game's revisions in a compact form, and an index of the finished games that have none.
-ALTER TABLE chess_games ADD COLUMN packed BYTEA;
-CREATE INDEX chess_games_unpacked ON chess_games (end_time) WHERE end_time IS NOT NULL AND packed IS NULL;
+-- The revisions up to `packed_revision` are in segments, as `src/packed` writes them, and have no rows. `packed_result` is
+-- set only while that is all of them.
+ALTER TABLE chess_games ADD COLUMN packed_revision BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE chess_games ADD COLUMN packed_result TEXT;
+CREATE INDEX chess_games_unpacked ON chess_games (end_time, key) WHERE end_time IS NOT NULL AND packed_result IS NULL;
+CREATE TABLE chess_segments (
+    game BIGINT NOT NULL REFERENCES chess_games ON DELETE CASCADE,
+    last_revision BIGINT NOT NULL,
+    bytes BYTEA NOT NULL,
+    PRIMARY KEY (game, last_revision)
+);

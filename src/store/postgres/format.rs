@@ -10,7 +10,7 @@ use crate::store::{Result, StoreError, TIMEOUT};
 use crate::text::printable;
 
 /// Step n takes a database to format n + 1. A released step never changes.
-const MIGRATIONS: [&str; 3] =
+pub(super) const MIGRATIONS: [&str; 3] =
     [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 /// "ChRu".
 const MIGRATION_LOCK: i64 = 0x4368_5275;
@@ -57,7 +57,7 @@ pub(super) async fn prepare(session: &Session) -> Result<()> {
 }
 
 /// The format, which is 0 where we have no tables yet.
-async fn read_format(client: &Client) -> Result<usize> {
+pub(super) async fn read_format(client: &Client) -> Result<usize> {
     if !client.query_typed_one(HAS_TABLES, &[]).await?.try_get(0)? {
         return Ok(0);
     }
@@ -70,7 +70,7 @@ pub(super) fn known_format(format: i64) -> Result<usize> {
 }
 
 /// Must run inside a transaction.
-async fn migrate(client: &Client) -> Result<()> {
+pub(super) async fn migrate(client: &Client) -> Result<()> {
     client.execute_typed("SELECT pg_advisory_xact_lock($1)", &[(&MIGRATION_LOCK, Type::INT8)]).await?;
     for step in &MIGRATIONS[read_format(client).await?..] {
         client.batch_execute(step).await.map_err(|error| match error.as_db_error() {

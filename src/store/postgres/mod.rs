@@ -23,7 +23,7 @@ use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
 use super::rows::{Creation, Row, kept_tags_json};
 use super::value::Value;
-use super::{Append, HintSink, Key, LOCK_WAIT, Postponement, Relabelling, Result, StoreError, TIMEOUT};
+use super::{Append, HintSink, Key, LOCK_WAIT, Packing, Relabelling, Result, StoreError, TIMEOUT};
 use crate::text::printable;
 use groups::{Groups, Written};
 use hints::Hints;
@@ -163,6 +163,36 @@ fn arguments(values: Vec<Value>) -> Arc<[Argument]> {
     values.into_iter().map(Argument::One).collect()
 }
 
+/// An array for each column of the rows. There must be a row, because an array's type is that of its first value.
+fn columns<const N: usize>(rows: impl IntoIterator<Item = [Value; N]>) -> impl Iterator<Item = Argument> {
+    let mut columns: [Vec<Value>; N] = std::array::from_fn(|_| Vec::new());
+    for row in rows {
+        columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+    }
+    columns.into_iter().map(Argument::Column)
+}
+
+fn packing_arguments(packings: Vec<Packing>) -> Arc<[Argument]> {
+    let mut games = Vec::new();
+    let mut all_segments = Vec::new();
+    for Packing { game, segments, revision, fingerprint, result } in packings {
+        let key = game.ended.key;
+        games.push([
+            key.into(),
+            game.packed_revision.into(),
+            game.ended.time.into(),
+            revision.into(),
+            fingerprint.time.into(),
+            fingerprint.state.into(),
+            result.into(),
+        ]);
+        for segment in segments {
+            all_segments.push([key.into(), segment.last_revision.into(), Value::Bytes(segment.bytes)]);
+        }
+    }
+    columns(games).chain(columns(all_segments)).collect()
+}
+
 #[async_trait::async_trait]
 impl Database for Postgres {
     async fn read(&self, query: &'static Query, values: Vec<Value>) -> Result<Vec<Vec<Value>>> {
@@ -172,17 +202,21 @@ impl Database for Postgres {
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
         match write {
             Write::Create(new) => {
-                let Creation { game, kept_tags, first } = *new;
+                let Creation { game, kept_tags, mut first, segment } = *new;
+                if segment.is_some() {
+                    first.moves.clear();
+                }
+                let segment = Value::Bytes(segment.map(|segment| segment.bytes).unwrap_or_default());
                 let row = game.into_values().into_iter().chain(statements::revision_values(first));
-                let row = row.chain([kept_tags_json(kept_tags)]);
+                let row = row.chain([kept_tags_json(kept_tags), segment]);
                 self.write_grouped(&self.creates, row.collect()).await
             }
             Write::Append(append) => {
-                let Append { key, follows, credit, next, labels, reopens } = *append;
+                let Append { key, follows, credit, next, labels, was_over } = *append;
                 let row = std::iter::once(key.into())
                     .chain(statements::revision_values(next))
                     .chain([follows.time.into(), follows.state.into()]);
-                if credit.is_none() && labels.is_none() && !reopens {
+                if credit.is_none() && labels.is_none() && !was_over {
                     return self.write_grouped(&self.appends, row.collect()).await;
                 }
                 let row = row
@@ -196,15 +230,15 @@ impl Database for Postgres {
                 self.write_alone(statements::RELABEL, arguments(values.collect())).await
             }
             Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,
-            Write::Expire { ended_before, most } => {
-                self.write_alone(statements::EXPIRE, arguments(vec![ended_before.into(), most.into()])).await
+            Write::Expire(games) => {
+                let rows =
+                    games.into_iter().map(|game| [game.ended.key.into(), game.ended.time.into(), game.setup.into()]);
+                self.write_alone(statements::EXPIRE, columns(rows).collect()).await
             }
+            Write::Pack(games) => self.write_alone(statements::PACK, packing_arguments(games)).await,
             Write::Postpone(games) => {
-                let column = |value: fn(&Postponement) -> i64| {
-                    Argument::Column(games.iter().map(value).map(Value::from).collect())
-                };
-                let columns = [column(|game| game.key), column(|game| game.revision.into()), column(|game| game.due)];
-                self.write_alone(statements::POSTPONE, columns.into()).await
+                let rows = games.iter().map(|game| [game.key.into(), game.revision.into(), game.due.into()]);
+                self.write_alone(statements::POSTPONE, columns(rows).collect()).await
             }
             Write::Beat(Beat { time, lead, longest_gap, abandoned, .. }) => {
                 let values =

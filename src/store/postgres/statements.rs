@@ -49,20 +49,22 @@ macro_rules! delete_where {
 }
 
 /// An id that is known to be taken is left out first, because a conflict would wait for whoever is changing its row.
+/// `segment` is empty unless the game is stored packed.
 pub(super) const CREATE: &str = concat!(
     "WITH new (",
     game_columns!(),
     ", ",
     revision_columns!(),
-    ", moves, due, event, kept_tags) AS (SELECT * FROM unnest(
+    ", moves, due, event, kept_tags, segment) AS (SELECT * FROM unnest(
          $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-         $24)),
+         $24, $25)),
      created AS (INSERT INTO chess_games (",
     game_columns!(),
-    ", kept_tags, end_time)
+    ", kept_tags, end_time, packed_revision, packed_result)
          SELECT ",
     game_columns!(),
-    ", kept_tags, CASE WHEN ending <> '' THEN time END FROM new
+    ", kept_tags, CASE WHEN ending <> '' THEN time END,
+             CASE WHEN segment <> '' THEN revision ELSE 0 END, CASE WHEN segment <> '' THEN result END FROM new
          WHERE (SELECT true FROM chess_games WHERE id = new.id) IS NULL
          ON CONFLICT DO NOTHING RETURNING id, key, labels),
      labelled AS (INSERT INTO chess_labels (name, value, game)
@@ -73,7 +75,9 @@ pub(super) const CREATE: &str = concat!(
     ", moves)
          SELECT key, ",
     revision_columns!(),
-    ", moves FROM first),
+    ", moves FROM first WHERE segment = ''),
+     packed AS (INSERT INTO chess_segments (game, last_revision, bytes)
+         SELECT key, revision, segment FROM first WHERE segment <> ''),
      timed AS (INSERT INTO chess_deadlines (game, revision, due)
          SELECT key, revision, due FROM first WHERE due > 0),",
     note!("SELECT event, key, revision, ''::bytea FROM first"),
@@ -87,7 +91,8 @@ pub(super) const CREATE: &str = concat!(
 macro_rules! append {
     ($first_steps:expr, $first_events:expr, $condition:expr, $last_steps:expr) => {
         concat!(
-            "WITH free AS (SELECT key FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
+            "WITH free AS (SELECT key, packed_revision, end_time FROM chess_games
+                 WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
              next (game, ",
             revision_columns!(),
             ", moves, due, event, follows_time, follows_state) AS (SELECT * FROM unnest(
@@ -116,10 +121,14 @@ macro_rules! append {
 }
 
 /// Whether the game of the row `$new` is ours to change, and has the revision that this row was made from.
+///
+/// The statement may still see rows that were packed while it began. Only the game's row, which it has locked, is current.
 macro_rules! may_follow {
     ($new:literal) => {
         concat!(
-            "game IN (SELECT key FROM free) AND (SELECT time = follows_time AND ",
+            "game IN (SELECT key FROM free WHERE packed_revision < ",
+            $new,
+            ".revision - 1) AND (SELECT time = follows_time AND ",
             revision_state!(),
             " = follows_state FROM chess_revisions WHERE game = ",
             $new,
@@ -136,8 +145,8 @@ pub(super) const APPEND: &str = append!(
     may_follow!("next"),
     "ended AS (UPDATE chess_games SET end_time = time FROM added WHERE key = game AND ending <> ''),"
 );
-/// For the few changes that come with a credit or with new labels, or that reopen a game, so that the rest need not pay
-/// for those steps.
+/// For the few changes that come with a credit or with new labels, or that follow a game's end, so that the rest need
+/// not pay for those steps. A packed game has no row to compare with, but its end is the time of its last revision.
 ///
 /// It takes the columns of `APPEND`, then a credit whose revision is 0 if there is none, and then the labels, the setup
 /// and the kept tags. The setup is empty if those three stay as they are. A statement can update a row only once, so one
@@ -160,10 +169,12 @@ pub(super) const APPEND_WITH_EXTRAS: &str = append!(
     "SELECT 2::int8, game, revision, ''::bytea FROM credited UNION ALL ",
     concat!(
         "game IN (SELECT game FROM credited) OR game IN (SELECT game FROM credit WHERE revision = 0) AND ",
-        may_follow!("next")
+        may_follow!("next"),
+        " OR kind = 'RELAY' AND game IN (
+            SELECT key FROM free WHERE packed_revision = next.revision - 1 AND end_time = follows_time)"
     ),
     concat!(
-        "updated AS (UPDATE chess_games SET end_time = CASE WHEN ending <> '' THEN time END,
+        "updated AS (UPDATE chess_games SET end_time = CASE WHEN ending <> '' THEN time END, packed_result = NULL,
                  labels = CASE WHEN new_setup = '' THEN labels ELSE new_labels END,
                  setup = CASE WHEN new_setup = '' THEN setup ELSE new_setup END,
                  kept_tags = CASE WHEN new_setup = '' THEN kept_tags ELSE new_kept_tags END
@@ -183,9 +194,27 @@ pub(super) const RELABEL: &str = concat!(
     "SELECT key, id FROM relabelled"
 );
 pub(super) const DELETE: &str = delete_where!("id = $1");
-/// The outer condition is what is checked again after waiting for a row's lock.
+/// It takes each game's key, and the end and the setup that it must still have.
 pub(super) const EXPIRE: &str = delete_where!(
-    "end_time < $1 AND key = ANY(ARRAY(SELECT key FROM chess_games WHERE end_time < $1 LIMIT $2 FOR UPDATE SKIP LOCKED))"
+    "key = ANY(ARRAY(SELECT free.key FROM unnest($1, $2, $3) AS old (game, ended, old_setup), LATERAL (
+         SELECT key FROM chess_games WHERE key = game AND end_time + 0 = ended AND setup = old_setup
+         FOR UPDATE SKIP LOCKED) AS free))"
+);
+/// It takes a row for each game, as in a `Packing`, and then a row for each segment. A game that is locked is left for later.
+pub(super) const PACK: &str = concat!(
+    "WITH free AS (SELECT key AS free_key, last, last_result
+         FROM unnest($1, $2, $3, $4, $5, $6, $7) AS new (new_key, follows, ended, last, last_time, last_state, last_result),
+         LATERAL (SELECT key FROM chess_games WHERE key = new_key AND packed_revision = follows AND end_time + 0 = ended
+             FOR UPDATE SKIP LOCKED) AS locked
+         WHERE (SELECT revision = last AND time = last_time AND ",
+    revision_state!(),
+    " = last_state FROM chess_revisions WHERE game = new_key ORDER BY revision DESC LIMIT 1)),
+     stored AS (INSERT INTO chess_segments (game, last_revision, bytes)
+         SELECT * FROM unnest($8, $9, $10) AS segment (game, last_revision, bytes)
+         WHERE game IN (SELECT free_key FROM free)),
+     removed AS (DELETE FROM chess_revisions USING free WHERE game = free_key AND revision <= last)
+     UPDATE chess_games SET packed_revision = last, packed_result = last_result FROM free WHERE key = free_key
+     RETURNING key, id"
 );
 /// It takes the batch's mark, its time, and the most notes to put in it.
 ///
@@ -257,6 +286,7 @@ impl Argument {
             Self::One(value @ Value::Keys(_)) => (value, Type::INT8_ARRAY),
             Self::One(value) => (value, Type::INT8),
             Self::Column(values) if matches!(values.first(), Some(Value::Text(_))) => (values, Type::TEXT_ARRAY),
+            Self::Column(values) if matches!(values.first(), Some(Value::Bytes(_))) => (values, Type::BYTEA_ARRAY),
             Self::Column(values) => (values, Type::INT8_ARRAY),
         }
     }
@@ -274,7 +304,7 @@ impl ToSql for Value {
     }
 
     fn accepts(kind: &Type) -> bool {
-        matches!(*kind, Type::INT8 | Type::TEXT | Type::INT8_ARRAY)
+        matches!(*kind, Type::INT8 | Type::TEXT | Type::BYTEA | Type::INT8_ARRAY)
     }
 
     to_sql_checked!();

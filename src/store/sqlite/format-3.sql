@@ -23,6 +23,25 @@ INSERT INTO chess_feed VALUES (1, 0, random());
 -- only when they are needed.
 ALTER TABLE chess_games ADD COLUMN kept_tags TEXT NOT NULL DEFAULT '';
 
--- Room for a finished game's revisions in a compact form, and an index of the finished games that have none.
-ALTER TABLE chess_games ADD COLUMN packed BLOB;
-CREATE INDEX chess_games_unpacked ON chess_games (end_time) WHERE end_time IS NOT NULL AND packed IS NULL;
+-- The revisions up to `packed_revision` are in segments, as `src/packed` writes them, and have no rows. `packed_result` is
+-- set only while that is all of them.
+ALTER TABLE chess_games ADD COLUMN packed_revision INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE chess_games ADD COLUMN packed_result TEXT;
+CREATE INDEX chess_games_unpacked ON chess_games (end_time) WHERE end_time IS NOT NULL AND packed_result IS NULL;
+CREATE TABLE chess_segments (
+    game INTEGER NOT NULL REFERENCES chess_games ON DELETE CASCADE,
+    last_revision INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    UNIQUE (game, last_revision)
+) STRICT;
+
+-- The same labels, without the reference to their game. That needed an index as large as the table.
+ALTER TABLE chess_labels RENAME TO chess_old_labels;
+CREATE TABLE chess_labels (
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    game INTEGER NOT NULL,
+    PRIMARY KEY (name, value, game)
+) STRICT, WITHOUT ROWID;
+INSERT INTO chess_labels SELECT * FROM chess_old_labels;
+DROP TABLE chess_old_labels;

@@ -11,7 +11,7 @@ use crate::store::{LOCK_WAIT, Result, StoreError, TIMEOUT};
 /// "ChRu".
 const APPLICATION_ID: i64 = 0x4368_5275;
 /// Step n takes a database to format n + 1. A released step never changes.
-const MIGRATIONS: [&str; 3] =
+pub(super) const MIGRATIONS: [&str; 3] =
     [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 
 fn not_ours() -> StoreError {
@@ -32,6 +32,18 @@ impl From<rusqlite::Error> for StoreError {
 }
 
 pub(super) fn open_writer(path: &Path) -> Result<Connection> {
+    let mut connection = open_ours(path)?;
+    use_write_ahead_log(&connection)?;
+    connection
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
+    // In KiB. A commit that packs or imports games changes more pages than the default holds, and would write some twice.
+    connection.pragma_update(None, "cache_size", -16_384)?;
+    migrate(&mut connection)?;
+    Ok(connection)
+}
+
+/// Opens a file that is ours or empty, and changes nothing in it.
+pub(super) fn open_ours(path: &Path) -> Result<Connection> {
     // SQLite takes a file of one byte for an empty one, and would write over it.
     if path.metadata().is_ok_and(|file| file.len() == 1) {
         return Err(not_ours());
@@ -39,15 +51,11 @@ pub(super) fn open_writer(path: &Path) -> Result<Connection> {
     let mut log = path.as_os_str().to_owned();
     log.push("-wal");
     let has_log = Path::new(&log).exists();
-    let mut connection = connect(path)?;
+    let connection = connect(path)?;
     // Closing would fold a stranger's log into their file.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     read_format(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    use_write_ahead_log(&connection)?;
-    connection
-        .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
-    migrate(&mut connection)?;
     Ok(connection)
 }
 
@@ -106,7 +114,12 @@ pub(super) fn read_format(connection: &Connection) -> Result<usize> {
 
 fn migrate(connection: &mut Connection) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let format = read_format(&transaction)?;
+    migrate_within(&transaction)?;
+    Ok(transaction.commit()?)
+}
+
+pub(super) fn migrate_within(transaction: &Connection) -> Result<()> {
+    let format = read_format(transaction)?;
     if (1..MIGRATIONS.len()).contains(&format) {
         tracing::info!(from = format, to = MIGRATIONS.len(), "migrating the store");
     }
@@ -116,5 +129,5 @@ fn migrate(connection: &mut Connection) -> Result<()> {
     // Written every time: the commit also syncs whatever a killed server had written but not synced.
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
-    Ok(transaction.commit()?)
+    Ok(())
 }

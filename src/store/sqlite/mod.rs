@@ -2,6 +2,8 @@
 
 mod feed;
 mod format;
+mod labels;
+mod packing;
 mod statements;
 mod thread;
 

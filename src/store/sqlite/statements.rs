@@ -1,26 +1,20 @@
 //! Runs the store's reads and writes on one connection.
 
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Result, ToSql, params, params_from_iter};
 
-use super::feed;
+use super::{feed, labels, packing};
 use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::rows::{Creation, kept_tags_json};
 use crate::store::value::Value;
-use crate::store::{
-    Append, Due, EventKind, GameRow, Key, Labels, NewLabels, NewRevision, Relabelling, RevisionEvent, RevisionRow,
-    StoredEvent,
-};
+use crate::store::{Append, Due, EventKind, Key, NewRevision, Relabelling, RevisionEvent, RevisionRow, StoredEvent};
 
 const INSERT_GAME: &str = concat!(
     "INSERT INTO chess_games (",
     game_columns!(),
-    ", kept_tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    ", kept_tags, end_time, packed_revision, packed_result) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
-const INSERT_LABEL: &str = "INSERT INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
-const DELETE_LABELS: &str = "DELETE FROM chess_labels WHERE game = ?";
-const REPLACE_LABELS: &str = "UPDATE chess_games SET labels = ?, setup = ?, kept_tags = ? WHERE key = ?";
 const IS_OVER_WITH_SETUP: &str = "SELECT 1 FROM chess_games WHERE key = ? AND setup = ? AND end_time IS NOT NULL";
 const HAS_REVISION: &str = concat!(
     "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ? AND ",
@@ -32,11 +26,11 @@ const INSERT_REVISION: &str = concat!(
     revision_columns!(),
     ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
-const MARK_ENDED: &str = "UPDATE chess_games SET end_time = ? WHERE key = ?";
-const REOPEN: &str = "UPDATE chess_games SET end_time = NULL WHERE key = ?";
-const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id";
-const EXPIRE: &str =
-    "DELETE FROM chess_games WHERE key IN (SELECT key FROM chess_games WHERE end_time < ? LIMIT ?) RETURNING key, id";
+/// A packed game has no row to compare with, but its end is the time of its last revision.
+const IS_PACKED_AT: &str = "SELECT 1 FROM chess_games WHERE key = ? AND packed_revision = ? AND end_time = ?";
+const SET_END: &str = "UPDATE chess_games SET end_time = ?, packed_result = NULL WHERE key = ?";
+const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id, labels";
+const EXPIRE: &str = "DELETE FROM chess_games WHERE key = ? AND end_time = ? AND setup = ? RETURNING key, id, labels";
 const BRING_FORWARD: &str = "INSERT INTO chess_deadlines (game, due) VALUES (?, ?)
     ON CONFLICT DO UPDATE SET due = excluded.due WHERE excluded.due < due";
 const CLEAR_DEADLINE: &str = "DELETE FROM chess_deadlines WHERE game = ?";
@@ -89,15 +83,23 @@ pub(super) fn write_all(connection: &Connection, writes: impl Iterator<Item = Wr
 
 fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
     match write {
-        Write::Create(new) => {
-            let Creation { game, kept_tags, first } = *new;
-            let Some(key) = insert_game(connection, game, kept_tags)? else { return Ok(Vec::new()) };
-            insert_revision(connection, key, first, events)
-        }
+        Write::Create(new) => create(connection, *new, events),
         Write::Append(change) => append(connection, *change, events),
         Write::Relabel(change) => relabel(connection, *change, events),
         Write::Delete(id) => delete(connection, DELETE, params![id], events),
-        Write::Expire { ended_before, most } => delete(connection, EXPIRE, params![ended_before, most], events),
+        Write::Expire(games) => {
+            let mut deleted = Vec::new();
+            for game in games {
+                deleted.extend(delete(
+                    connection,
+                    EXPIRE,
+                    params![game.ended.key, game.ended.time, game.setup],
+                    events,
+                )?);
+            }
+            Ok(deleted)
+        }
+        Write::Pack(games) => packing::pack(connection, games),
         Write::Postpone(games) => {
             let mut postpone = connection.prepare_cached(POSTPONE)?;
             games.iter().try_for_each(|game| postpone.execute(params![game.key, game.revision, game.due]).map(drop))?;
@@ -113,12 +115,15 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
 }
 
 fn delete(connection: &Connection, sql: &str, values: &[&dyn ToSql], events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let game = |row: &rusqlite::Row<'_>| Ok(Changed { key: row.get(0)?, id: row.get(1).unwrap_or_default() });
-    let deleted: Vec<_> = connection.prepare_cached(sql)?.query_map(values, game)?.collect::<Result<_>>()?;
-    for game in &deleted {
-        StoredEvent::Deletion { key: game.key, id: &game.id }.write(events);
-    }
-    Ok(deleted)
+    let read = |row: &rusqlite::Row<'_>| {
+        Ok((Changed { key: row.get(0)?, id: row.get(1).unwrap_or_default() }, row.get(2).ok()))
+    };
+    let Some((game, labels)) = connection.prepare_cached(sql)?.query_one(values, read).optional()? else {
+        return Ok(Vec::new());
+    };
+    labels::remove_from_index(connection, game.key, labels)?;
+    StoredEvent::Deletion { key: game.key, id: &game.id }.write(events);
+    Ok(vec![game])
 }
 
 fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
@@ -131,9 +136,13 @@ fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
 }
 
 fn append(connection: &Connection, change: Append, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let Append { key, follows, credit, next, labels, reopens } = change;
+    let Append { key, follows, credit, next, labels, was_over } = change;
     let before = credit.as_ref().unwrap_or(&next.row).number - 1;
-    if !connection.prepare_cached(HAS_REVISION)?.exists(params![key, before, follows.time, follows.state])? {
+    let reopens = was_over && !next.row.ends_game();
+    let may_follow =
+        connection.prepare_cached(HAS_REVISION)?.exists(params![key, before, follows.time, follows.state])?
+            || was_over && connection.prepare_cached(IS_PACKED_AT)?.exists(params![key, before, follows.time])?;
+    if !may_follow {
         return Ok(Vec::new());
     }
     if let Some(credit) = credit {
@@ -149,10 +158,10 @@ fn append(connection: &Connection, change: Append, events: &mut Vec<u8>) -> Resu
         return Ok(changed);
     }
     if let Some(labels) = labels {
-        replace_labels(connection, key, labels)?;
+        labels::replace(connection, key, labels)?;
     }
     if reopens {
-        connection.prepare_cached(REOPEN)?.execute([key])?;
+        connection.prepare_cached(SET_END)?.execute(params![Value::Null, key])?;
     }
     Ok(changed)
 }
@@ -162,23 +171,9 @@ fn relabel(connection: &Connection, change: Relabelling, events: &mut Vec<u8>) -
     if !connection.prepare_cached(IS_OVER_WITH_SETUP)?.exists(params![key, follows])? {
         return Ok(Vec::new());
     }
-    replace_labels(connection, key, new)?;
+    labels::replace(connection, key, new)?;
     StoredEvent::Revision { event: RevisionEvent::plain(EventKind::Labelled), key, revision }.write(events);
     Ok(vec![Changed::of(key)])
-}
-
-fn replace_labels(connection: &Connection, key: Key, new: NewLabels) -> Result<()> {
-    connection.prepare_cached(DELETE_LABELS)?.execute([key])?;
-    index_labels(connection, key, &new.labels)?;
-    let values = new.into_values().into_iter().chain([key.into()]);
-    connection.prepare_cached(REPLACE_LABELS)?.execute(params_from_iter(values)).map(drop)
-}
-
-fn index_labels(connection: &Connection, key: Key, labels: &Labels) -> Result<()> {
-    for (name, value) in labels {
-        connection.prepare_cached(INSERT_LABEL)?.execute(params![name, value, key])?;
-    }
-    Ok(())
 }
 
 /// False if the revision's number is taken.
@@ -187,15 +182,23 @@ fn insert_row(connection: &Connection, key: Key, revision: RevisionRow, moves: S
     Ok(connection.prepare_cached(INSERT_REVISION)?.execute(params_from_iter(values))? > 0)
 }
 
-fn insert_game(connection: &Connection, game: GameRow, kept_tags: Labels) -> Result<Option<Key>> {
+fn create(connection: &Connection, new: Creation, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
+    let Creation { game, kept_tags, first, segment } = new;
     let labels = game.labels.clone();
-    let values = game.into_values().into_iter().chain([kept_tags_json(kept_tags)]);
+    let as_packed = match segment {
+        Some(_) => [first.row.time.into(), first.row.number.into(), first.row.result.as_str().into()],
+        None => [Value::Null, 0.into(), Value::Null],
+    };
+    let values = game.into_values().into_iter().chain([kept_tags_json(kept_tags)]).chain(as_packed);
     if connection.prepare_cached(INSERT_GAME)?.execute(params_from_iter(values))? == 0 {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let key = connection.last_insert_rowid();
-    index_labels(connection, key, &labels)?;
-    Ok(Some(key))
+    labels::index(connection, key, &labels)?;
+    let Some(segment) = segment else { return insert_revision(connection, key, first, events) };
+    packing::insert_segment(connection, key, &segment)?;
+    StoredEvent::Revision { event: first.event, key, revision: first.row.number }.write(events);
+    Ok(vec![Changed::of(key)])
 }
 
 fn insert_revision(connection: &Connection, key: Key, new: NewRevision, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
@@ -207,7 +210,7 @@ fn insert_revision(connection: &Connection, key: Key, new: NewRevision, events: 
     }
     event.write(events);
     if let Some(time) = ended {
-        connection.prepare_cached(MARK_ENDED)?.execute(params![time, key])?;
+        connection.prepare_cached(SET_END)?.execute(params![time, key])?;
     }
     match due {
         Due::Untimed => {}

@@ -2,5 +2,5 @@
 
 mod calls;
 mod client;
-mod corrections;
+pub mod corrections;
 mod property;

@@ -1,0 +1,197 @@
+//! Packs the games that have been over for long enough. Every server does, and the first commit stands.
+//!
+//! A packed game reads as it did before, so nothing else in this folder knows of packing.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::time::{Instant, sleep};
+
+use super::header::Header;
+use super::{Error, Games, Result, Snapshot, micros};
+use crate::limits::Caller;
+use crate::packed::WholeRevision;
+use crate::store::{self, Ended, FeedHead, GameRow, Packing, RevisionRow, Segment, Store, UnpackedGame};
+use crate::text::printable;
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const GAMES_A_PAGE: usize = 1024;
+/// How many games are packed in one commit. Moves wait behind it, so it is short while any are being made.
+const GAMES_A_COMMIT_WHEN_BUSY: usize = 4;
+const GAMES_A_COMMIT_WHEN_IDLE: usize = 128;
+/// Games are being played, unless none has changed for this long.
+const IDLE_TIME: Duration = Duration::from_secs(1);
+/// While games are being played, packing rests for this many times as long as it works.
+const REST_FACTOR: u32 = 4;
+const GAMES_READ_AT_ONCE: usize = 4;
+/// Checking a revision plays its repetition window, and the pool's jobs must yield often.
+const REVISIONS_BETWEEN_YIELDS: usize = 32;
+/// A segment ends once its moves come to this much text, which bounds the work of reading any one revision.
+const MOST_MOVE_BYTES_A_SEGMENT: usize = 64 << 10;
+/// A game is held in memory until it is committed. Only a relay that is rewritten without end gets this large.
+const MOST_PACKED_BYTES: usize = 8 << 20;
+const MOST_REMEMBERED_FAILURES: usize = 1 << 16;
+
+struct Packer<'a> {
+    games: &'a Games,
+    /// The pool shares its threads among callers, and packing is one of them.
+    caller: Caller,
+    /// The feed's head moves with every change on any server, so it tells whether games are being played.
+    last_head: Option<FeedHead>,
+    last_change: Option<Instant>,
+    /// These are not read again until they change.
+    left_alone: HashSet<UnpackedGame>,
+}
+
+impl Games {
+    /// Runs until it is dropped.
+    pub(crate) async fn pack_after(&self, age: Duration) {
+        let mut packer = Packer {
+            games: self,
+            caller: Caller::anonymous(),
+            last_head: None,
+            last_change: None,
+            left_alone: HashSet::new(),
+        };
+        loop {
+            // After a failure, the next sweep finds the games that this one missed.
+            let _ = packer.sweep(age).await;
+            sleep(SWEEP_INTERVAL).await;
+        }
+    }
+}
+
+impl Packer<'_> {
+    async fn sweep(&mut self, age: Duration) -> Result<()> {
+        let store = &self.games.store;
+        let ended_before = store.now().await?.saturating_sub(micros(age));
+        let mut after = Ended::BEFORE_ALL;
+        loop {
+            let mut due = store.unpacked_games(after, ended_before, GAMES_A_PAGE).await?;
+            let Some(last) = due.last() else { return Ok(()) };
+            after = last.ended;
+            due.retain(|game| !self.left_alone.contains(game));
+            // Servers begin at different places, so that they seldom work on the same game.
+            let start = rand::random_range(0..=due.len());
+            due.rotate_left(start);
+            self.pack_in_turns(&due).await?;
+        }
+    }
+
+    async fn pack_in_turns(&mut self, mut due: &[UnpackedGame]) -> Result<()> {
+        while !due.is_empty() {
+            let started = Instant::now();
+            let is_busy = self.is_busy().await?;
+            let count = if is_busy { GAMES_A_COMMIT_WHEN_BUSY } else { GAMES_A_COMMIT_WHEN_IDLE };
+            let (now, later) = due.split_at(count.min(due.len()));
+            self.pack_together(now).await?;
+            due = later;
+            if is_busy {
+                sleep((REST_FACTOR * started.elapsed()).min(SWEEP_INTERVAL)).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn is_busy(&mut self) -> Result<bool> {
+        let head = self.games.store.feed_head().await?;
+        if self.last_head.replace(head).is_some_and(|last| last != head) {
+            self.last_change = Some(Instant::now());
+        }
+        Ok(self.last_change.is_some_and(|change| change.elapsed() < IDLE_TIME))
+    }
+
+    async fn pack_together(&mut self, due: &[UnpackedGame]) -> Result<()> {
+        let store = &self.games.store;
+        let keys: Vec<_> = due.iter().map(|game| game.ended.key).collect();
+        let found = store.games_by_key(&keys).await?.into_iter();
+        let found = found.filter_map(|(key, id, row)| Some((*due.iter().find(|game| game.ended.key == key)?, id, row)));
+        let packer = &*self;
+        let prepare =
+            |(game, id, row)| async move { packer.prepare(game, row).await.map(|packing| (game, id, packing)) };
+        let prepared: Vec<_> = stream::iter(found).map(prepare).buffered(GAMES_READ_AT_ONCE).try_collect().await?;
+
+        let mut packings = Vec::new();
+        for (game, id, packing) in prepared {
+            match packing {
+                Some(packing) => packings.push(packing),
+                None => self.leave_alone(game, &id).await?,
+            }
+        }
+        if !packings.is_empty() {
+            store.pack(packings).await?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the game cannot be packed as its rows are now.
+    async fn prepare(&self, game: UnpackedGame, row: store::Result<GameRow>) -> Result<Option<Packing>> {
+        let Ok(header) = row.map_err(Error::from).and_then(Header::read) else { return Ok(None) };
+        let mut segments = Vec::new();
+        let mut last: Option<RevisionRow> = None;
+        while segments.iter().map(Segment::held_bytes).sum::<usize>() <= MOST_PACKED_BYTES {
+            let after = last.as_ref().map_or(game.packed_revision, |last| last.number);
+            let mut revisions = match self.games.store.unpacked_revisions(game.ended.key, after).await {
+                Err(store::StoreError::Damaged) => return Ok(None),
+                revisions => revisions?,
+            };
+            let is_all = revisions.len() < crate::packed::REVISIONS_A_SEGMENT && fitting(&revisions) == revisions.len();
+            revisions.truncate(fitting(&revisions));
+            if let Some(newest) = revisions.last() {
+                last = Some(newest.row.clone());
+                let work = check_and_pack(self.games.store.clone(), header.clone(), after, revisions);
+                let Some(segment) = self.games.pool.run(&self.caller, work).await.map_err(Error::Interrupted)? else {
+                    return Ok(None);
+                };
+                segments.push(segment);
+            }
+            if is_all {
+                let is_the_end = |last: &RevisionRow| last.ends_game() && last.time == game.ended.time;
+                return Ok(last.filter(is_the_end).map(|last| Packing::new(game, segments, last)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A game's rows also look wrong if it was packed, relayed or deleted while they were read. That is no failure.
+    async fn leave_alone(&mut self, game: UnpackedGame, id: &str) -> Result<()> {
+        let just_before = Ended { key: game.ended.key - 1, ..game.ended };
+        let is_unchanged = self.games.store.unpacked_games(just_before, i64::MAX, 1).await? == [game];
+        if is_unchanged && self.left_alone.len() < MOST_REMEMBERED_FAILURES {
+            self.left_alone.insert(game);
+            tracing::warn!(game_id = printable(id), "left a damaged or oversized game unpacked");
+        }
+        Ok(())
+    }
+}
+
+/// How many of these revisions go into one segment. It is at least one, if there are any.
+fn fitting(revisions: &[WholeRevision]) -> usize {
+    let mut bytes = 0;
+    let overflows = |revision: &WholeRevision| {
+        bytes += revision.moves.len();
+        bytes > MOST_MOVE_BYTES_A_SEGMENT
+    };
+    revisions.iter().position(overflows).map_or(revisions.len(), |place| place + 1)
+}
+
+/// `None` if a revision is missing or cannot be read. Its rows then stay as they are, for whoever comes to repair them.
+async fn check_and_pack(
+    store: Arc<Store>,
+    header: Arc<Header>,
+    after: i32,
+    mut revisions: Vec<WholeRevision>,
+) -> Option<Segment> {
+    if revisions.first()?.row.number - 1 != after {
+        return None;
+    }
+    for some in revisions.chunks(REVISIONS_BETWEEN_YIELDS) {
+        for revision in some {
+            Snapshot::read(header.clone(), revision.row.clone()).ok()?;
+        }
+        tokio::task::yield_now().await;
+    }
+    store.segment_of(&mut revisions)
+}

@@ -1,0 +1,59 @@
+//! What packing and expiry read and write.
+
+use super::rows::Row;
+use super::value::Value;
+use super::{Fingerprint, Key, Labels, Result, RevisionRow, Segment};
+
+/// A finished game's place in the order of ending.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Ended {
+    pub(crate) time: i64,
+    pub(crate) key: Key,
+}
+
+/// A finished game that has rows.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct UnpackedGame {
+    pub(crate) ended: Ended,
+    /// The revisions up to this one are packed already. It is 0 unless the game has been relayed since it was packed.
+    pub(crate) packed_revision: i32,
+}
+
+/// A finished game, as far as expiry looks at it.
+pub(crate) struct OldGame {
+    pub(crate) ended: Ended,
+    /// It changes whenever the labels do.
+    pub(super) setup: String,
+    /// `None` if they are damaged.
+    pub(crate) labels: Option<Labels>,
+}
+
+/// Replaces all the rows of a game.
+pub(crate) struct Packing {
+    pub(super) game: UnpackedGame,
+    pub(super) segments: Vec<Segment>,
+    /// These three are of the last row, which must still be the game's latest.
+    pub(super) revision: i32,
+    pub(super) fingerprint: Fingerprint,
+    pub(super) result: String,
+}
+
+impl Ended {
+    pub(crate) const BEFORE_ALL: Self = Self { time: i64::MIN, key: Key::MIN };
+
+    pub(super) fn read(row: &mut Row) -> Result<Self> {
+        Ok(Self { time: row.integer()?, key: row.integer()? })
+    }
+
+    /// The parameters of a query for the `most` games after this one that ended before `time`.
+    pub(super) fn page_after(self, time: i64, most: usize) -> Vec<Value> {
+        vec![self.time.into(), self.key.into(), time.into(), (most as i64).into()]
+    }
+}
+
+impl Packing {
+    /// `last` is the last revision in `segments`.
+    pub(crate) fn new(game: UnpackedGame, segments: Vec<Segment>, last: RevisionRow) -> Self {
+        Self { game, segments, revision: last.number, fingerprint: last.fingerprint(), result: last.result }
+    }
+}

@@ -1,0 +1,131 @@
+//! Packing, against every call that touches a finished game.
+
+use chess_rules::proto::*;
+use futures_util::future::join_all;
+use tonic::Code;
+
+use super::{Packer, until_all_are_packed};
+use crate::size;
+use crate::support::calls::{Games, assert_fault, move_in, new_game, next_of, rest_of};
+use crate::support::eventually;
+use crate::support::feed::{from_start, labels, outlines};
+use crate::support::store::Store;
+
+crate::on_both_stores!(
+    a_packed_game_is_relayed_relabelled_and_deleted,
+    calls_race_two_packers,
+    a_server_does_not_play_on_in_a_game_that_another_has_packed
+);
+
+const MATE: &str = "e4 e5 Bc4 Nc6 Qh5 Nf6 Qxf7#";
+
+async fn a_packed_game_is_relayed_relabelled_and_deleted(store: Store) {
+    let packer = Packer::start(&store, &[]);
+    let games = packer.server.games();
+    let won_by = async |result: GameResult| {
+        games.list_all(ListGamesRequest { result: result.into(), ..Default::default() }).await
+    };
+    for (pgn, result) in [
+        ("1. e4 1-0", Some(GameResult::WhiteWins)),
+        ("1. e4 e5 0-1", Some(GameResult::BlackWins)),
+        ("1. d4 *", None),
+        ("[White \"Tal\"] 1. d4 d5 1-0", Some(GameResult::WhiteWins)),
+    ] {
+        assert!(games.relay("relayed", pgn, "").await.unwrap().changed);
+        for listed in [GameResult::WhiteWins, GameResult::BlackWins] {
+            assert_eq!(won_by(listed).await.len(), usize::from(result == Some(listed)), "{pgn}");
+        }
+        until_all_are_packed(&store).await;
+        assert!(!games.relay("relayed", pgn, "").await.unwrap().changed);
+    }
+    let last_moves = games.timeline("relayed").await.into_iter().map(|game| game.last_move.unwrap().san);
+    assert_eq!(last_moves.collect::<Vec<_>>(), ["e4", "e5", "d4", "d5"]);
+    assert_eq!(games.moves("relayed").await, ["d2d4", "d7d5"]);
+    let events = outlines(&games.events(from_start()).await.unwrap());
+    assert_eq!(events, ["ENDED relayed 1", "ENDED relayed 2", "CHANGED relayed 3", "ENDED relayed 4"]);
+
+    games.start(StartRequest { pgn: "[White \"Tal\"] 1. e4 1-0".into(), ..new_game("import") }).await.unwrap();
+    games.set_labels("import", "White=Anonymous", "").await.unwrap();
+    for (name, expected) in [("White=Tal", "relayed"), ("White=Anonymous", "import")] {
+        assert_eq!(games.list_all(ListGamesRequest { labels: labels(name), ..Default::default() }).await, [expected]);
+        games.delete(expected).await.unwrap();
+        assert_fault(games.status(expected).await, Code::NotFound, "GAME_NOT_FOUND");
+    }
+    assert_eq!(store.integer("SELECT (SELECT count(*) FROM chess_segments) + (SELECT count(*) FROM chess_labels)"), 0);
+}
+
+/// Each of these keeps calling until `has_raced` says that packing has come between its calls often enough.
+async fn relay_again_and_again(games: &Games, id: &str, has_raced: &impl Fn() -> bool) {
+    let mut plies = Vec::new();
+    while !has_raced() {
+        let (pgn, ply) = [("1. e4 1-0", 1), ("1. e4 e5 0-1", 2), ("1. d4 d5 2. c4 1-0", 3)][plies.len() % 3];
+        assert_eq!(games.relay(id, pgn, "").await.unwrap().game.unwrap().revision as usize, plies.len() + 1);
+        plies.push(ply);
+        // Without a pause, the game would always have changed again before it could be packed.
+        tokio::time::sleep(std::time::Duration::from_millis(7 * (plies.len() as u64 % 16))).await;
+    }
+    assert_eq!(games.timeline(id).await.iter().map(|game| game.ply).collect::<Vec<_>>(), plies);
+}
+
+async fn relabel_watch_and_delete(games: &Games, name: &str, has_raced: &impl Fn() -> bool) {
+    let mut open = Vec::new();
+    while !has_raced() {
+        let id = format!("{name}-{}", open.len());
+        games.play_out(new_game(&id), MATE).await;
+        let mut watch = games.watch(&id, 0, false).await.unwrap();
+        assert_eq!(next_of(&mut watch).await.unwrap().unwrap().revision, 1);
+        open.push((id, watch));
+        for (id, _) in open.iter().rev().take(3) {
+            let label = format!("count={}", open.len());
+            assert_eq!(games.set_labels(id, &label, "").await.unwrap().game.unwrap().labels, labels(&label));
+            assert_eq!(games.timeline(id).await.len(), 8);
+            assert_eq!(games.moves(id).await.len(), 7);
+        }
+        let doomed = format!("{name}-doomed");
+        let _ = games.delete(&doomed).await;
+        assert_eq!(games.play_out(new_game(&doomed), MATE).await.revision, 8);
+    }
+    for (_, watch) in open {
+        let revisions: Vec<_> = rest_of(watch).await.unwrap().iter().map(|game| game.revision).collect();
+        assert_eq!(revisions, [2, 3, 4, 5, 6, 7, 8]);
+    }
+}
+
+async fn calls_race_two_packers(store: Store) {
+    let packers = [Packer::start(&store, &[]), Packer::start(&store, &[])];
+    let servers = packers.each_ref().map(|packer| packer.server.games());
+    let is_over = std::cell::Cell::new(false);
+    let has_raced = &|| is_over.get();
+    let referee = async {
+        let relayed_segments =
+            "SELECT count(*) FROM chess_segments JOIN chess_games ON key = game WHERE id LIKE 'relayed%'";
+        for goal in 1..=size(12, 400) as i64 {
+            eventually(async || store.integer(relayed_segments) >= goal).await;
+        }
+        is_over.set(true);
+    };
+    let callers = (0..4).map(async |number| {
+        let games = &servers[number % 2];
+        let (relayed, played) = (format!("relayed-{number}"), format!("played-{number}"));
+        tokio::join!(
+            relay_again_and_again(games, &relayed, has_raced),
+            relabel_watch_and_delete(games, &played, has_raced)
+        );
+    });
+    tokio::join!(referee, join_all(callers));
+    until_all_are_packed(&store).await;
+    assert_eq!(store.integer("SELECT count(*) FROM chess_segments WHERE game NOT IN (SELECT key FROM chess_games)"), 0);
+    for packer in &packers {
+        assert!(packer.server.log().iter().all(|line| line["level"] == "INFO"), "{}", packer.server.log_text());
+    }
+}
+
+async fn a_server_does_not_play_on_in_a_game_that_another_has_packed(store: Store) {
+    let server = store.serve(&[]);
+    server.games().play_out(new_game("g"), "f3 e5 g4").await;
+    let packer = Packer::start(&store, &[]);
+    packer.server.games().play(move_in("g", "Qh4#", 0)).await.unwrap();
+    until_all_are_packed(&store).await;
+    assert_fault(server.games().play(move_in("g", "a6", 0)).await, Code::FailedPrecondition, "GAME_OVER");
+    assert_eq!(server.games().moves("g").await.last().unwrap(), "d8h4");
+}
