@@ -40,6 +40,7 @@ use std::time::Duration;
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
+pub(crate) use expiry::SparingLabel;
 use feed::Feed;
 pub(crate) use feed::{Cursor, CursorError, FeedFilter, FeedItem, FeedStart};
 pub(crate) use header::{GameOptions, Import};

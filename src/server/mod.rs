@@ -9,6 +9,7 @@ mod protocols;
 mod reflection;
 mod services;
 mod settings;
+mod sparing;
 mod transport;
 
 use std::sync::Arc;
@@ -97,7 +98,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     metrics.iter().for_each(|metrics| tracing::info!(metrics = address_of(metrics), "serving /metrics"));
     probes.iter().for_each(|probes| tracing::info!(health = address_of(probes), "serving health"));
     let upkeep = async {
-        let expiry = OptionFuture::from(settings.retain.map(|retain| games.expire_after(retain, Vec::new())));
+        let expiry =
+            OptionFuture::from(settings.retain.map(|retain| games.expire_after(retain, settings.sparing_labels())));
         let abandoning = OptionFuture::from(settings.abandon_after.map(|idle| games.abandon_after(idle)));
         let scrapes =
             OptionFuture::from(metrics.map(|metrics| serve_metrics(metrics, games.clone(), telemetry.metrics_page())));

@@ -5,6 +5,8 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
+use super::sparing::SparingParser;
+use crate::games::SparingLabel;
 use crate::rpc::StoreLimits;
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::LogFormat;
@@ -45,6 +47,10 @@ pub struct Settings {
     /// Delete games that ended longer ago than this, such as 30d [default: keep for ever]
     #[arg(long, env = "CHESS_RETAIN", value_name = "DURATION", value_parser = age)]
     pub(super) retain: Option<Duration>,
+
+    /// Spare the games with this label from --retain; repeatable, and the variable takes several with commas
+    #[arg(long, env = "CHESS_RETAIN_EXCEPT", value_name = "KEY[=VALUE]", value_parser = SparingParser)]
+    retain_except: Vec<Box<[SparingLabel]>>,
 
     /// Pack games that have been over for this long; no caller can tell
     #[arg(long, env = "CHESS_PACK_AFTER", value_name = "DURATION", default_value = "10m", value_parser = duration)]
@@ -234,6 +240,10 @@ impl Settings {
             postgres_pooling: self.postgres_pooling,
             forgets_traces: self.forget_traces,
         }
+    }
+
+    pub(super) fn sparing_labels(&self) -> Vec<SparingLabel> {
+        self.retain_except.concat()
     }
 
     pub(super) fn may_leave_loopback(&self) -> bool {

@@ -66,7 +66,7 @@ pub(super) fn label_change(set: Labels, remove: Vec<String>) -> Result<LabelChan
     Ok(LabelChange { set, remove })
 }
 
-pub(super) fn check_label(field: impl Display, key: &str, value: &str) -> Result<()> {
+pub(crate) fn check_label(field: impl Display, key: &str, value: &str) -> Result<()> {
     if key.len() > MAX_LABEL_KEY_BYTES {
         Err(CallError::over_limit(field, format_args!("the key is longer than the limit of {MAX_LABEL_KEY_BYTES}")))
     } else if !is_name(key) {

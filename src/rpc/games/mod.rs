@@ -24,7 +24,7 @@ use crate::limits::ThreadPool;
 use crate::proto;
 use call_log::CallLog;
 pub(crate) use feed::FeedReply;
-pub(crate) use input::is_game_id;
+pub(crate) use input::{check_label, is_game_id};
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
 pub(crate) use watch::WatchReply;

@@ -3,6 +3,7 @@
 mod damage;
 mod packing;
 mod races;
+mod retention;
 pub mod seeded_games;
 mod view;
 
