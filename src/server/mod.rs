@@ -2,6 +2,7 @@
 
 mod access;
 mod call;
+mod copying;
 mod health;
 mod in_process;
 mod openapi;
@@ -30,6 +31,7 @@ use call::ServerContext;
 use health::Health;
 pub use in_process::Local;
 use protocols::Origins;
+use settings::Command;
 pub use settings::Settings;
 use transport::threads::{self, Threads};
 use transport::{Connections, listener, serve_metrics};
@@ -50,8 +52,13 @@ impl From<String> for Error {
 }
 
 /// Serves until SIGTERM or Ctrl-C. It takes over the process's logging and signals, so call it once.
+///
+/// If the settings have the command `copy`, it makes that copy instead.
 pub fn run(settings: &Settings) -> Result<(), Error> {
     let runtime = threads::single_threaded()?;
+    if let Some(Command::Copy(stores)) = &settings.command {
+        return runtime.block_on(copying::copy(stores));
+    }
     let served = runtime.block_on(async {
         let stop = stop_signal().map_err(|error| format!("cannot listen for signals: {error}"))?;
         let telemetry = Telemetry::start(settings.log_format)?;

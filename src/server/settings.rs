@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::sparing::SparingParser;
 use crate::games::SparingLabel;
@@ -33,9 +33,14 @@ pub(super) struct ConnectionLimits {
 #[command(
     name = "chess-server",
     version,
+    args_conflicts_with_subcommands = true,
+    disable_help_subcommand = true,
     after_help = "RUST_LOG filters the log. The OTEL_* variables send spans to OTLP."
 )]
 pub struct Settings {
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+
     /// Where to serve gRPC, gRPC-Web and JSON over HTTP; port 0 picks a free one
     #[arg(long, env = "CHESS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:50051")]
     pub(super) listen: String,
@@ -168,6 +173,23 @@ pub struct Settings {
     pub(super) postgres_pooling: Pooling,
 }
 
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Copy a store into one that has no games, such as from SQLite to PostgreSQL; stop its servers first
+    Copy(CopiedStores),
+}
+
+#[derive(Args)]
+pub(super) struct CopiedStores {
+    /// The SQLite file or postgres:// URL to read; it is not written to
+    #[arg(long, env = "CHESS_COPY_FROM", hide_env_values = true, value_name = "STORE")]
+    pub(super) from: String,
+
+    /// The SQLite file or postgres:// URL to fill
+    #[arg(long, env = "CHESS_COPY_TO", hide_env_values = true, value_name = "STORE")]
+    pub(super) to: String,
+}
+
 impl Settings {
     /// Reads the flags and `CHESS_*` variables. On `--help`, `--version` or a mistake, it prints and exits.
     pub fn from_command_line() -> Self {
@@ -178,7 +200,7 @@ impl Settings {
                 ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand | ErrorKind::ArgumentConflict
             );
             if is_unplaced && error.to_string().contains("://") {
-                let advice = "a URL stands alone; give it as --store URL";
+                let advice = "a URL stands alone; give it as --store URL, or to `copy` as --from URL or --to URL";
                 Self::command().error(error.kind(), advice).exit();
             }
             error.exit()

@@ -6,7 +6,9 @@
 mod address;
 mod archive;
 mod archive_rows;
+mod copy;
 mod database;
+mod endpoint;
 mod error;
 mod events;
 mod feed;
@@ -29,6 +31,7 @@ use tokio::time::timeout;
 
 pub(crate) use address::StoreAddress;
 pub(crate) use archive_rows::{Ended, OldGame, Packing, UnpackedGame};
+pub(crate) use copy::{CopyError, Progress, copy};
 use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
 pub(crate) use events::{EventKind, RevisionEvent, StoredEvent};

@@ -1,5 +1,6 @@
 //! The shared store, for any number of servers.
 
+mod copying;
 mod format;
 mod groups;
 mod hints;
@@ -25,6 +26,7 @@ use super::rows::{Creation, Row, kept_tags_json};
 use super::value::Value;
 use super::{Append, HintSink, Key, LOCK_WAIT, Packing, Relabelling, Result, StoreError, TIMEOUT};
 use crate::text::printable;
+pub(super) use copying::PostgresConnection;
 use groups::{Groups, Written};
 use hints::Hints;
 use libpq::Connector;

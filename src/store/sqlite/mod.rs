@@ -1,5 +1,6 @@
 //! The embedded store: one thread that commits all waiting changes together, and a few that read.
 
+mod copying;
 mod feed;
 mod format;
 mod labels;
@@ -19,6 +20,7 @@ use super::database::{Changed, Database, Write};
 use super::queries::Query;
 use super::value::Value;
 use super::{LONGEST_QUEUE, Result, StoreError, TIMEOUT};
+pub(super) use copying::SqliteFile;
 use thread::{Command, ConnectionThread, ReplyTo};
 
 const READERS: usize = 2;

@@ -1,5 +1,6 @@
 //! Packing, expiry, erasure and copies.
 
+mod copying;
 mod damage;
 mod packing;
 mod races;
