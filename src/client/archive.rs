@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use tonic::Code;
@@ -14,8 +15,8 @@ use super::{Client, Failure, Result, Verdict, lines};
 use crate::notation::pgn::{Fault, Reader, Report, write_main_line};
 use crate::proto;
 
-/// How many calls are in flight at once. It is enough for the server to commit them together.
-pub(super) const CALLS_AT_ONCE: usize = 32;
+/// How many calls are in flight at once. The more games share a commit, the fewer pages are written for each.
+pub(super) const CALLS_AT_ONCE: usize = 256;
 const PAGE_SIZE: i32 = 500;
 
 #[derive(Default)]
@@ -150,31 +151,40 @@ fn print(client: &Client, response: &proto::ExportPgnResponse) -> Result<()> {
 }
 
 pub(super) async fn export_all(client: &Client, filters: proto::ListGamesRequest) -> Result {
-    let mut request = proto::ListGamesRequest { page_size: PAGE_SIZE, brief: true, ..filters };
+    let list = async |page_token: String| {
+        let request = proto::ListGamesRequest { page_size: PAGE_SIZE, brief: true, page_token, ..filters.clone() };
+        retrying(async || client.server.games().list_games(request.clone()).await).await
+    };
     let mut verdict = Verdict::Yes;
-    loop {
-        let page = retrying(async || client.server.games().list_games(request.clone()).await).await?;
+    let mut next_page = Some(list(filters.page_token.clone()).await?);
+    while let Some(page) = next_page {
         let ids = page.games.into_iter().map(|game| game.game_id).chain(page.damaged_game_ids);
-        let export = |game_id: String| async move {
-            let request = proto::ExportPgnRequest { game_id };
-            retrying_to_status(async || client.server.games().export_pgn(request.clone()).await).await
-        };
-        let mut exports = stream::iter(ids).map(export).buffered(CALLS_AT_ONCE);
-        while let Some(exported) = exports.next().await {
-            // One game that is damaged, or was deleted since it was listed, must not end the export.
-            match exported {
-                Ok(response) => print(client, &response)?,
-                Err(status) if status.code() == Code::NotFound => {}
-                Err(damaged) if damaged.code() == Code::DataLoss => {
-                    Failure::from(damaged).report();
-                    verdict = Verdict::No;
-                }
-                Err(status) => return Err(status.into()),
+        // The next page is listed while this one is exported.
+        let listing = OptionFuture::from(Some(page.next_page_token).filter(|token| !token.is_empty()).map(list));
+        let (listed, exported) = tokio::join!(listing, export_each(client, ids, &mut verdict));
+        exported?;
+        next_page = listed.transpose()?;
+    }
+    Ok(verdict)
+}
+
+async fn export_each(client: &Client, ids: impl Iterator<Item = String>, verdict: &mut Verdict) -> Result<()> {
+    let export = |game_id: String| async move {
+        let request = proto::ExportPgnRequest { game_id };
+        retrying_to_status(async || client.server.games().export_pgn(request.clone()).await).await
+    };
+    let mut exports = stream::iter(ids).map(export).buffered(CALLS_AT_ONCE);
+    while let Some(exported) = exports.next().await {
+        // One game that is damaged, or was deleted since it was listed, must not end the export.
+        match exported {
+            Ok(response) => print(client, &response)?,
+            Err(status) if status.code() == Code::NotFound => {}
+            Err(damaged) if damaged.code() == Code::DataLoss => {
+                Failure::from(damaged).report();
+                *verdict = Verdict::No;
             }
-        }
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            return Ok(verdict);
+            Err(status) => return Err(status.into()),
         }
     }
+    Ok(())
 }

@@ -29,7 +29,8 @@ impl Output {
         if lines.is_empty() {
             return Ok(());
         }
-        let safe: String = lines.split('\n').map(|line| printable(line) + "\n").collect();
+        let mut safe = String::with_capacity(lines.len() + 1);
+        lines.split('\n').for_each(|line| safe.extend([&printable(line), "\n"]));
         let written = if self.json.is_some() {
             io::stderr().write_all(safe.as_bytes())
         } else {

@@ -108,7 +108,9 @@ impl Node {
     /// Adds a `[%clk]` to its comment, unless that has one.
     pub fn add_clock(&mut self, time: Duration) {
         if self.clock().is_none() {
-            append(&mut self.comment, &clock::command(time));
+            let mut command = String::new();
+            clock::append_command(&mut command, time);
+            append(&mut self.comment, &command);
         }
     }
 }

@@ -4,7 +4,7 @@ use super::result::{self, RESULT_TEXT, Score};
 use super::tag_pair::{MAX_VALUE_BYTES, is_name};
 use super::tags::{MAX_TAGS, ROSTER, is_standard_variant};
 use super::tree::{Tree, TreeError};
-use super::writer::{LineWrapper, TagSet, add_setup, mend_date, move_number, owned, write_tags};
+use super::writer::{LineWrapper, TagSet, add_setup, mend_date, owned, write_tags};
 use crate::engine::GameResult;
 
 /// Writes one game with its variations and annotations. Reading that gives the same tree, but for the order of the
@@ -130,7 +130,7 @@ fn write_node(
     let position = tree.position_before(node);
     // Within a line, a comment is about the move before it, unless it has the next move's number on both sides.
     if !opens_variation && words(&node.comment_before).next().is_some() {
-        lines.write(&move_number(position));
+        lines.write_move_number(position);
     }
     let has_comment_before = write_comment(lines, &node.comment_before);
     lines.write_move(position, &tree.san(node), is_interrupted || has_comment_before);

@@ -194,8 +194,15 @@ fn termination(outcome: Option<Outcome>) -> Option<&'static str> {
 }
 
 fn write_tag(pgn: &mut String, name: &str, value: &str) {
-    let escaped = value.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ");
-    let _ = writeln!(pgn, "[{name} \"{escaped}\"]");
+    pgn.extend(["[", name, " \""]);
+    for letter in value.chars() {
+        match letter {
+            '\\' | '"' => pgn.extend(['\\', letter]),
+            _ if letter.is_control() => pgn.push(' '),
+            _ => pgn.push(letter),
+        }
+    }
+    pgn.push_str("\"]\n");
 }
 
 /// Writes tokens, and starts a new line when the next one would not fit.
@@ -210,22 +217,36 @@ impl<'a> LineWrapper<'a> {
     }
 
     pub(super) fn write(&mut self, token: &str) {
-        let width = self.pgn.len() - self.line_start;
-        if width > 0 && width + 1 + token.len() > LINE_WIDTH {
-            self.pgn.push('\n');
-            self.line_start = self.pgn.len();
-        } else if width > 0 {
-            self.pgn.push(' ');
+        self.write_with(|pgn| pgn.push_str(token));
+    }
+
+    /// `append` writes the token in place. Only then is it known whether the space before it must be a line break.
+    fn write_with(&mut self, append: impl FnOnce(&mut String)) {
+        let space = self.pgn.len();
+        if space == self.line_start {
+            return append(self.pgn);
         }
-        self.pgn.push_str(token);
+        self.pgn.push(' ');
+        append(self.pgn);
+        if self.pgn.len() - self.line_start > LINE_WIDTH {
+            self.pgn.replace_range(space..=space, "\n");
+            self.line_start = space + 1;
+        }
     }
 
     /// Black's move has its number only after an interruption.
     pub(super) fn write_move(&mut self, position: &Position, san: &str, is_interrupted: bool) {
         match position.turn() {
             Color::Black if !is_interrupted => self.write(san),
-            _ => self.write(&format!("{} {san}", move_number(position))),
+            _ => self.write_with(|pgn| {
+                append_move_number(pgn, position);
+                pgn.extend([" ", san]);
+            }),
         }
+    }
+
+    pub(super) fn write_move_number(&mut self, position: &Position) {
+        self.write_with(|pgn| append_move_number(pgn, position));
     }
 
     pub(super) fn close(mut self, result: &str) {
@@ -234,8 +255,9 @@ impl<'a> LineWrapper<'a> {
     }
 }
 
-pub(super) fn move_number(position: &Position) -> String {
-    format!("{}{}", position.move_number(), position.turn().pick(".", "..."))
+fn append_move_number(pgn: &mut String, position: &Position) {
+    let _ = write!(pgn, "{}", position.move_number());
+    pgn.push_str(position.turn().pick(".", "..."));
 }
 
 fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], clocks: &[Option<Duration>], result: &str) {
@@ -244,7 +266,11 @@ fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], cloc
     for (ply, &played) in moves.iter().enumerate() {
         lines.write_move(&position, &san(&position, played), ply == 0 || clock_after(ply - 1).is_some());
         if let Some(time) = clock_after(ply) {
-            lines.write(&format!("{{ {} }}", clock::command(time)));
+            lines.write_with(|pgn| {
+                pgn.push_str("{ ");
+                clock::append_command(pgn, time);
+                pgn.push_str(" }");
+            });
         }
         position.play(played);
     }
