@@ -11,12 +11,11 @@ use chess_rules::proto::StartRequest;
 use prost::Message;
 
 use crate::load::{Caller, Content, Load, Measure, framed};
-use crate::machine::{BOTH_CORES, LOAD_CORE, SERVER_CORE, STORES, pin, sqlite_on_disk, start_server};
+use crate::machine::{BOTH_CORES, LOAD_CORE, SERVER_CORE, pin, sqlite_on_disk, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{move_in, new_game};
-use crate::support::free_port;
 use crate::support::positions::{random_game, seeded};
-use crate::support::server::{Server, metric};
+use crate::support::server::Server;
 use crate::validation::{Asker, UNARY, print, questions};
 
 const GAMES_AT_ONCE: usize = 64;
@@ -166,19 +165,6 @@ pub fn sqlite() {
             }
         });
         print(&rounds, &[name, "append and fdatasync", "ValidateMove, one core"], 1);
-    }
-}
-
-/// Whole games, tables and indexes together.
-pub fn disk() {
-    for (kind, new_store) in STORES {
-        let store = new_store();
-        let metrics = format!("127.0.0.1:{}", free_port());
-        let server = start_server(&mut Server::command(&["--store", &store.location(), "--metrics-listen", &metrics]));
-        Round::start(&server, &new_game("")).play(&server, &EVERY_MOVE);
-        let [bytes, plies] =
-            ["chess_store_size_bytes", "chess_changes_total{kind=\"MOVE\"}"].map(|name| metric(&metrics, name));
-        println!("  {kind}: {:.1} KB for 80 plies", bytes / plies * 80.0 / 1e3);
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use chess_rules::proto::*;
 use rand::RngExt;
 
+use crate::archive::add_packed_games;
 use crate::block_on;
 use crate::machine::{peak_mib, start_server};
 use crate::rounds::{Rounds, median};
@@ -62,19 +63,6 @@ pub fn long_input() {
     });
 }
 
-/// Copies the one game of a store, by SQL that both databases take. One game in a hundred gets the label `event=7`.
-fn fill(store: &Store, games: usize) {
-    store.execute(&format!(
-        "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {games})
-         INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created)
-         SELECT CAST(n AS TEXT), ruleset, initial_fen, random_setup, '{{\"event\":\"' || (n % 100) || '\"}}', created FROM numbers, chess_games;
-         INSERT INTO chess_labels (name, value, game) SELECT 'event', CAST(key % 100 AS TEXT), key FROM chess_games WHERE key > 1;
-         INSERT INTO chess_revisions (game, revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves)
-         SELECT key, revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves
-         FROM chess_games, chess_revisions WHERE key > 1 AND game = 1"
-    ));
-}
-
 /// A standard game that is still going on after many plies.
 fn long_game(plies: usize) -> Vec<String> {
     use chess_rules::engine::{Game, Position, Role, Ruleset};
@@ -100,24 +88,30 @@ fn long_game(plies: usize) -> Vec<String> {
 pub fn full_store() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     for (kind, new_store) in [("SQLite", Store::sqlite as fn() -> Store), ("PostgreSQL", Store::postgres)] {
-        let sizes = [1_000_000, 10_000];
+        let sizes = [1_000_000, 100_000];
         let stores = [new_store(), new_store()];
         let servers =
             stores.each_ref().map(|store| start_server(&mut Server::command(&["--store", &store.location()])));
         let games: [Games; 2] = runtime.block_on(async { servers.each_ref().map(Server::games) });
         for size in 0..2 {
-            runtime.block_on(games[size].start(new_game("1"))).unwrap();
-            fill(&stores[size], sizes[size]);
+            let pgn = "1. e4 e5 2. Nf3 Nc6 3. Bb5 a6 1-0".to_owned();
+            runtime.block_on(games[size].start(StartRequest { pgn, ..new_game("1") })).unwrap();
+            add_packed_games(&stores[size], sizes[size]);
         }
-        let names = ["1,000,000 games", "10,000"];
+        let names = ["1,000,000 games", "100,000"];
         let mut rng = seeded(1);
         compare(&format!("{kind} Status"), names, |size| {
             let request = StatusRequest { game_id: rng.random_range(1..sizes[size]).to_string(), ..Default::default() };
             runtime.block_on(games[size].stub().status(request)).unwrap();
         });
-        compare(&format!("{kind} ListGames by state and label"), names, |size| {
+        compare(&format!("{kind} ListGames by state, label and result"), names, |size| {
             let labels = [("event".to_owned(), rng.random_range(0..100).to_string())].into();
-            let request = ListGamesRequest { state: GameState::Active.into(), labels, ..Default::default() };
+            let request = ListGamesRequest {
+                state: GameState::Over.into(),
+                labels,
+                result: GameResult::WhiteWins.into(),
+                ..Default::default()
+            };
             assert_eq!(runtime.block_on(games[size].list(request)).unwrap().games.len(), 50);
         });
 

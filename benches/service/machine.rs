@@ -54,6 +54,24 @@ pub fn start_server(command: &mut std::process::Command) -> Server {
     server
 }
 
+/// A server on `store`, and the address of its metrics.
+pub fn start_measured_server(store: &Store, flags: &[&str]) -> (Server, String) {
+    let metrics = format!("127.0.0.1:{}", crate::support::free_port());
+    let own_flags = ["--store", &store.location(), "--metrics-listen", &metrics];
+    (start_server(Server::command(&own_flags).args(flags)), metrics)
+}
+
+/// Runs a program to its end. Gives what it printed, and the most that it had resident.
+pub fn run_with_peak(command: &mut std::process::Command) -> (String, f64) {
+    let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let mut peak = 0.0;
+    while child.try_wait().unwrap().is_none() {
+        peak = peak_mib(Pid::from_child(&child)).unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    (String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), peak)
+}
+
 /// Beside the build, because the temporary folder is often in memory.
 pub fn sqlite_on_disk() -> Store {
     Store::Sqlite(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())

@@ -1,6 +1,7 @@
 //! Real servers under load on loopback. It needs Linux and two cores; `benches/run` sets up the peers.
 
 mod abuse;
+mod archive;
 mod clocks;
 mod crowd;
 mod durable;
@@ -23,6 +24,7 @@ mod searches;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod tickets;
+mod transfer;
 mod upgrade;
 mod validation;
 mod watching;
@@ -35,7 +37,11 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("cores", validation::cores),
     ("sqlite", durable::sqlite),
     ("postgres", durable::postgres),
-    ("disk", durable::disk),
+    ("disk", archive::disk),
+    ("backlog", archive::backlog),
+    ("packed-status", archive::status),
+    ("scid", transfer::against_scid),
+    ("copy", transfer::copy),
     ("pgn-file", pgn::large_file),
     ("trees", pgn::trees),
     ("timed", clocks::timed_moves),

@@ -1,25 +1,24 @@
 //! Large PGN files through the server: seeded games, or copies of `PGN_FILE`.
 
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use chess_rules::engine::{Position, Ruleset};
 use chess_rules::notation::pgn::{Reader, Tree, write_tree};
 use chess_rules::notation::uci;
 use chess_rules::proto::StreamPgnRequest;
-use rustix::process::Pid;
 use tempfile::NamedTempFile;
 
 use crate::load::Measure;
-use crate::machine::{peak_mib, start_server};
+use crate::machine::{peak_mib, run_with_peak, start_server};
 use crate::rounds::Rounds;
 use crate::support::positions::{random_game, random_pgn, seeded};
 use crate::support::server::Server;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
-fn file_of(seeded: fn() -> String, megabytes: usize) -> NamedTempFile {
+pub fn file_of(seeded: fn() -> String, megabytes: usize) -> NamedTempFile {
     let piece = std::env::var("PGN_FILE").map_or_else(|_| seeded().into_bytes(), |path| std::fs::read(path).unwrap());
     let mut file = NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     (0..(megabytes * 1_000_000).div_ceil(piece.len())).for_each(|_| file.write_all(&piece).unwrap());
@@ -50,14 +49,7 @@ fn valid_in_process(file: &NamedTempFile) -> usize {
 /// Also gives the client's peak.
 fn valid_by_client(server: &Server, file: &NamedTempFile) -> (usize, f64) {
     let mut command = crate::support::command(&crate::support::built_program("chess-client"));
-    let mut client =
-        command.args(["--server", &server.address, "pgn"]).arg(file.path()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut peak = 0.0;
-    while client.try_wait().unwrap().is_none() {
-        peak = peak_mib(Pid::from_child(&client)).unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    let said = String::from_utf8(client.wait_with_output().unwrap().stdout).unwrap();
+    let (said, peak) = run_with_peak(command.args(["--server", &server.address, "pgn"]).arg(file.path()));
     (said.rsplit_once(" valid").unwrap().0.rsplit(' ').next().unwrap().parse().unwrap(), peak)
 }
 

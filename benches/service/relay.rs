@@ -12,14 +12,14 @@ use futures_util::{StreamExt, stream};
 use tonic::Streaming;
 
 use crate::block_on;
-use crate::machine::{STORES, start_server};
+use crate::machine::{STORES, start_measured_server, start_server};
 use crate::rounds::median;
 use crate::support::calls::{Games, end_of, next_of};
 use crate::support::clocks::{control, ms, stage, timed};
 use crate::support::positions::{random_game, seeded};
 use crate::support::relay::Board;
 use crate::support::server::{Server, metric};
-use crate::support::{built_program, command, free_port};
+use crate::support::{built_program, command};
 
 const BOARDS: usize = 1000;
 const CHANGED: usize = 50;
@@ -32,7 +32,7 @@ const CALLS_AT_ONCE: usize = 32;
 const EVERY: &str = "100ms";
 
 /// Seeded games of 80 plies with a clock after each, which have no ending on the board.
-fn boards(count: usize) -> Vec<Board> {
+pub fn boards(count: usize) -> Vec<Board> {
     let mut rng = seeded(1);
     let goes_on = |(initial, moves): &(_, Vec<_>)| {
         let mut game = Game::new(*initial);
@@ -191,9 +191,7 @@ pub fn disk() {
     for (kind, new_store) in STORES {
         let [relayed, played] = [true, false].map(|is_relayed| {
             let store = new_store();
-            let metrics = format!("127.0.0.1:{}", free_port());
-            let flags = ["--store", &store.location(), "--metrics-listen", &metrics];
-            let server = start_server(&mut Server::command(&flags));
+            let (server, metrics) = start_measured_server(&store, &[]);
             let empty = metric(&metrics, "chess_store_size_bytes");
             block_on(async {
                 if is_relayed {

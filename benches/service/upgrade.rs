@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::archive::execute_unchecked;
 use crate::durable::{moves, starts, statuses};
 use crate::load::{Content, Load, Measure};
 use crate::machine::{STORES, start_server};
@@ -59,18 +60,13 @@ pub fn migration() {
     }
 }
 
-/// Each has ten revisions, copied from a game of the fixture. As in an archive, all but one in a hundred have an end
+/// Each has three labels, and ten revisions that are copied from a game of the fixture. As in an archive, all but one in a hundred have an end
 /// time. `last_columns` are those of a revision that differ between formats.
 fn add_a_million_games(store: &Store, last_columns: &str) {
-    // Foreign keys are not checked for the copies, which saves minutes.
-    let unchecked = if matches!(store, Store::Sqlite(_)) {
-        "PRAGMA foreign_keys = OFF"
-    } else {
-        "SET session_replication_role = replica"
-    };
-    store.execute(&format!(
-        "{unchecked};
-         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
+    execute_unchecked(
+        store,
+        &format!(
+            "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
          INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, ended)
          SELECT CAST(n AS TEXT), ruleset, initial_fen, 0, labels, 0, CASE WHEN n % 100 > 0 THEN created + n END
          FROM numbers, chess_games WHERE id = 'active';
@@ -80,6 +76,11 @@ fn add_a_million_games(store: &Store, last_columns: &str) {
          FROM chess_games CROSS JOIN numbers CROSS JOIN (
              SELECT * FROM chess_revisions
              WHERE revision = 2 AND game = (SELECT key FROM chess_games WHERE id = 'active') LIMIT 1) AS model
-         WHERE created = 0"
-    ));
+         WHERE created = 0;
+         INSERT INTO chess_labels (name, value, game)
+         SELECT name, 'player-' || (key % 50000), key
+         FROM chess_games, (SELECT 'White' AS name UNION SELECT 'Black' UNION SELECT 'Event') AS names
+         WHERE created = 0 ORDER BY 1, 2, 3"
+        ),
+    );
 }
