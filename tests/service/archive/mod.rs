@@ -2,6 +2,7 @@
 
 mod copying;
 mod damage;
+mod erasing;
 mod packing;
 mod races;
 mod retention;
