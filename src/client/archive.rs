@@ -15,8 +15,10 @@ use super::{Client, Failure, Result, Verdict, lines};
 use crate::notation::pgn::{Fault, Reader, Report, write_main_line};
 use crate::proto;
 
-/// How many calls are in flight at once. The more games share a commit, the fewer pages are written for each.
-pub(super) const CALLS_AT_ONCE: usize = 256;
+/// How many calls are in flight at once. It is enough to keep a server busy.
+pub(super) const CALLS_AT_ONCE: usize = 64;
+/// The more imported games share a commit, the fewer pages are written for each.
+const IMPORTS_AT_ONCE: usize = 256;
 const PAGE_SIZE: i32 = 500;
 
 #[derive(Default)]
@@ -61,12 +63,12 @@ async fn import_file(
     let name = lines::name(file);
     let source = lines::open(file)?;
     let progress = lines::progress_bar(file).with_message(name.clone());
-    let (found, mut games) = mpsc::channel(CALLS_AT_ONCE);
+    let (found, mut games) = mpsc::channel(IMPORTS_AT_ONCE);
     let tracked = progress.wrap_read(source);
     let reading = tokio::task::spawn_blocking(move || split(tracked, reader, &found));
 
     let start = |game: Report| async move { (start(client, &game, labels).await, game) };
-    let mut started = stream::poll_fn(move |cx| games.poll_recv(cx)).map(start).buffered(CALLS_AT_ONCE);
+    let mut started = stream::poll_fn(move |cx| games.poll_recv(cx)).map(start).buffered(IMPORTS_AT_ONCE);
     while let Some((response, game)) = started.next().await {
         totals.annotated += u64::from(response.is_ok() && game.is_annotated);
         match response {
