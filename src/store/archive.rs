@@ -30,6 +30,7 @@ impl Store {
 
     /// Packs those of the games that have not changed since their rows were read.
     pub(crate) async fn pack(&self, games: Vec<Packing>) -> Result<()> {
+        self.fail_if_in_trouble()?;
         let packed = self.write(Write::Pack(games)).await?;
         METRICS.games_packed.inc_by(packed.len() as u64);
         Ok(())

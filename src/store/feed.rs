@@ -44,11 +44,8 @@ impl Store {
     }
 
     /// Moves the oldest committed notes into a new batch. It writes nothing if there are none.
-    ///
-    /// While the store is known to be in trouble it does not try, so that callers' changes need not wait behind it.
     pub(crate) async fn publish(&self) -> Result<()> {
-        let known = self.trouble().clone();
-        known.map_or(Ok(()), Err)?;
+        self.fail_if_in_trouble()?;
         let published = self.write(Write::Publish { mark: rand::random(), time: self.now().await? }).await;
         // This may be the first to meet a lock. A change that times out behind it should still be told the cause.
         published.map(drop).inspect_err(|error| self.note_trouble(error))

@@ -134,6 +134,12 @@ impl Store {
         self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The server's own writes are not tried while the store is known to be in trouble, so that callers' changes need not
+    /// wait behind them.
+    fn fail_if_in_trouble(&self) -> Result<()> {
+        self.trouble().clone().map_or(Ok(()), Err)
+    }
+
     /// A mere time-out does not replace a cause that is known.
     fn note_trouble(&self, error: &StoreError) {
         let mut trouble = self.trouble();
