@@ -18,7 +18,8 @@ crate::on_both_stores!(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_documented_backup_finishes_under_load_and_restores() {
-    let documented = include_str!("../../docs/storage.md").split_once("sqlite3 chess-games.db \"").unwrap().1;
+    let section = include_str!("../../docs/storage.md").split_once("## Backup").unwrap().1;
+    let documented = section.split_once("sqlite3 chess-games.db \"").unwrap().1;
     let store = Store::sqlite();
     let restored = Store::sqlite();
     let sql = documented.split_once('"').unwrap().0.replace("backup.db", &restored.location());
@@ -37,18 +38,11 @@ async fn the_documented_backup_finishes_under_load_and_restores() {
     };
     let back_up = async {
         eventually(async || played.load(Relaxed) > 10).await;
-        let mut before = 0;
-        // On a busy disk, one move can take as long as a whole backup.
-        let has_moves_meanwhile = async || {
-            let _ = std::fs::remove_file(restored.location());
-            before = played.load(Relaxed);
-            let file = store.location();
-            let sql = sql.clone();
-            let copying = tokio::task::spawn_blocking(move || rusqlite::Connection::open(file)?.execute_batch(&sql));
-            copying.await.unwrap().unwrap();
-            played.load(Relaxed) > before
-        };
-        eventually(has_moves_meanwhile).await;
+        let before = played.load(Relaxed);
+        let file = store.location();
+        let copying = tokio::task::spawn_blocking(move || rusqlite::Connection::open(file)?.execute_batch(&sql));
+        copying.await.unwrap().unwrap();
+        assert!(played.load(Relaxed) > before, "no move was played meanwhile");
         is_done.store(true, Relaxed);
         before
     };
