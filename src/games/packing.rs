@@ -18,13 +18,14 @@ use crate::text::printable;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 const GAMES_A_PAGE: usize = 1024;
-/// How many games are packed in one commit. Moves wait behind it, so it is short while any are being made.
-const GAMES_A_COMMIT_WHEN_BUSY: usize = 4;
+/// How many games are packed in one commit. It is few while games are being played, and fewest if moves wait behind it.
+const GAMES_A_COMMIT_WHEN_MOVES_WAIT: usize = 2;
+const GAMES_A_COMMIT_WHEN_BUSY: usize = 8;
 const GAMES_A_COMMIT_WHEN_IDLE: usize = 128;
 /// Games are being played, unless none has changed for this long.
 const IDLE_TIME: Duration = Duration::from_secs(1);
 /// While games are being played, packing rests for this many times as long as it works.
-const REST_FACTOR: u32 = 4;
+const REST_FACTOR: u32 = 6;
 const GAMES_READ_AT_ONCE: usize = 4;
 /// Checking a revision plays its repetition window, and the pool's jobs must yield often.
 const REVISIONS_BETWEEN_YIELDS: usize = 32;
@@ -80,14 +81,25 @@ impl Packer<'_> {
         }
     }
 
+    /// Each turn commits the games that the one before has prepared, and meanwhile prepares the next.
     async fn pack_in_turns(&mut self, mut due: &[UnpackedGame]) -> Result<()> {
-        while !due.is_empty() {
+        let store = &self.games.store;
+        let mut prepared = Vec::new();
+        while !due.is_empty() || !prepared.is_empty() {
             let started = Instant::now();
             let is_busy = self.is_busy().await?;
-            let count = if is_busy { GAMES_A_COMMIT_WHEN_BUSY } else { GAMES_A_COMMIT_WHEN_IDLE };
-            let (now, later) = due.split_at(count.min(due.len()));
-            self.pack_together(now).await?;
-            due = later;
+            let count = if !is_busy {
+                GAMES_A_COMMIT_WHEN_IDLE
+            } else if store.has_one_writer() {
+                GAMES_A_COMMIT_WHEN_MOVES_WAIT
+            } else {
+                GAMES_A_COMMIT_WHEN_BUSY
+            };
+            let next;
+            (next, due) = due.split_at(count.min(due.len()));
+            let (committed, next_prepared) = tokio::join!(store.pack(prepared), self.prepare_all(next));
+            committed?;
+            prepared = next_prepared?;
             if is_busy {
                 sleep((REST_FACTOR * started.elapsed()).min(SWEEP_INTERVAL)).await;
             }
@@ -103,7 +115,7 @@ impl Packer<'_> {
         Ok(self.last_change.is_some_and(|change| change.elapsed() < IDLE_TIME))
     }
 
-    async fn pack_together(&mut self, due: &[UnpackedGame]) -> Result<()> {
+    async fn prepare_all(&mut self, due: &[UnpackedGame]) -> Result<Vec<Packing>> {
         let store = &self.games.store;
         let keys: Vec<_> = due.iter().map(|game| game.ended.key).collect();
         let found = store.games_by_key(&keys).await?.into_iter();
@@ -120,10 +132,7 @@ impl Packer<'_> {
                 None => self.leave_alone(game, &id).await?,
             }
         }
-        if !packings.is_empty() {
-            store.pack(packings).await?;
-        }
-        Ok(())
+        Ok(packings)
     }
 
     /// `None` if the game cannot be packed as its rows are now.

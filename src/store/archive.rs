@@ -30,6 +30,9 @@ impl Store {
 
     /// Packs those of the games that have not changed since their rows were read.
     pub(crate) async fn pack(&self, games: Vec<Packing>) -> Result<()> {
+        if games.is_empty() {
+            return Ok(());
+        }
         self.fail_if_in_trouble()?;
         let packed = self.write(Write::Pack(games)).await?;
         METRICS.games_packed.inc_by(packed.len() as u64);

@@ -33,6 +33,9 @@ pub(super) trait Database: Send + Sync {
         false
     }
 
+    /// Whether every change waits for the one before it, whichever games they are in.
+    fn has_one_writer(&self) -> bool;
+
     async fn close(&self);
 }
 

@@ -158,6 +158,10 @@ impl Store {
         self.database.misses_hints()
     }
 
+    pub(crate) fn has_one_writer(&self) -> bool {
+        self.database.has_one_writer()
+    }
+
     pub(crate) async fn close(&self) {
         self.database.close().await;
     }

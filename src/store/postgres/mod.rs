@@ -285,6 +285,10 @@ impl Database for Postgres {
         !self.hints.is_listening()
     }
 
+    fn has_one_writer(&self) -> bool {
+        false
+    }
+
     async fn close(&self) {
         self.pool.close_idle();
     }

@@ -36,9 +36,9 @@ pub(super) fn open_writer(path: &Path) -> Result<Connection> {
     use_write_ahead_log(&connection)?;
     connection
         .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864")?;
-    // In KiB. A commit that packs or imports games changes more pages than the default holds, and would write some twice.
-    connection.pragma_update(None, "cache_size", -16_384)?;
     migrate(&mut connection)?;
+    // A commit that packs or imports games changes more pages than the cache holds, and would write some of them twice.
+    connection.pragma_update(None, "cache_spill", false)?;
     Ok(connection)
 }
 

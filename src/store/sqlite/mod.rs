@@ -77,6 +77,10 @@ impl Database for Sqlite {
         in_time(ask(&self.writer, Command::Check)).await.inspect(|()| self.is_synced.store(true, Relaxed))
     }
 
+    fn has_one_writer(&self) -> bool {
+        true
+    }
+
     /// The writer goes last, because the last connection folds the log into the file.
     async fn close(&self) {
         for queue in std::iter::repeat_n(&self.readers, self.reader_count).chain([&self.writer]) {
