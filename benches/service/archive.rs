@@ -206,7 +206,7 @@ fn add_backlog(store: &Store) {
          INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, setup, end_time)
          SELECT CAST(n AS TEXT), ruleset, initial_fen, random_setup, labels, created, setup,
              end_time + CASE WHEN n > {WHOLE_GAMES} THEN 5000000 ELSE 0 END
-         FROM numbers JOIN chess_games ON key = (n - 1) % {GAMES_A_WAVE} + 1 ORDER BY n;"
+         FROM numbers JOIN chess_games ON key = (n - 1) % {GAMES_A_WAVE} + 1 ORDER BY numbers.n;"
     );
     for first_key in (GAMES_A_WAVE..WHOLE_GAMES).step_by(GAMES_A_WAVE) {
         sql += &format!(
@@ -239,6 +239,8 @@ pub fn backlog() {
             measure
         });
         assert!(packed.iter().map(|(games, _)| games).sum::<f64>() < WHOLE_GAMES as f64, "the backlog ran out");
+        let copies_packed = format!("SELECT count(*) FROM chess_segments WHERE game > {GAMES_A_WAVE}");
+        assert!(2 * store.integer(&copies_packed) > store.integer("SELECT count(*) FROM chess_segments"));
         print(&rounds, &[&format!("{kind}, packing"), "not packing"], 1);
         let rate = median(packed.iter().map(|(games, seconds)| games / seconds));
         println!(

@@ -71,19 +71,21 @@ struct RoundTrip {
     bytes: f64,
 }
 
+/// Each direction has a new server. Otherwise the export would at first be held to its share, for the importer's sake.
 fn through_a_server(store: &Store, file: &Path, exported: &Path) -> RoundTrip {
-    let (server, _) = start_measured_server(store, &[]);
-    let empty = store_bytes(store);
-    let client = || {
+    let client_of = |server: &Server| {
         let mut client = command(&built_program("chess-client"));
         client.args(["--server", &server.address]);
         client
     };
-    RoundTrip {
-        import_seconds: seconds_of(client().arg("import").arg(file), Stdio::null()),
-        export_seconds: seconds_of(client().args(["export", "--state", "over"]), File::create(exported).unwrap()),
-        bytes: store_bytes(store) - empty,
-    }
+    let (mut server, _) = start_measured_server(store, &[]);
+    let empty = store_bytes(store);
+    let import_seconds = seconds_of(client_of(&server).arg("import").arg(file), Stdio::null());
+    server.stop();
+    let (server, _) = start_measured_server(store, &[]);
+    let export_seconds =
+        seconds_of(client_of(&server).args(["export", "--state", "over"]), File::create(exported).unwrap());
+    RoundTrip { import_seconds, export_seconds, bytes: store_bytes(store) - empty }
 }
 
 /// Scid does not wait for the disk, and we do.
