@@ -1,5 +1,7 @@
 //! Packing, against every call that touches a finished game.
 
+use std::cell::Cell;
+
 use chess_rules::proto::*;
 use futures_util::future::join_all;
 use tonic::Code;
@@ -54,65 +56,68 @@ async fn a_packed_game_is_relayed_relabelled_and_deleted(store: Store) {
     assert_eq!(store.integer("SELECT (SELECT count(*) FROM chess_segments) + (SELECT count(*) FROM chess_labels)"), 0);
 }
 
-/// Each of these keeps calling until `has_raced` says that packing has come between its calls often enough.
-async fn relay_again_and_again(games: &Games, id: &str, has_raced: &impl Fn() -> bool) {
+fn is_packed(store: &Store, id: &str) -> bool {
+    store.integer(&format!("SELECT count(packed_result) FROM chess_games WHERE id = '{id}'")) == 1
+}
+
+/// Relays new versions until `is_racing` no longer holds, so that some come between a packer's read and its commit.
+async fn relay_again_and_again(store: &Store, games: &Games, id: &str, is_racing: impl Fn() -> bool) {
     let mut plies = Vec::new();
-    while !has_raced() {
+    let mut relay = async || {
         let (pgn, ply) = [("1. e4 1-0", 1), ("1. e4 e5 0-1", 2), ("1. d4 d5 2. c4 1-0", 3)][plies.len() % 3];
-        assert_eq!(games.relay(id, pgn, "").await.unwrap().game.unwrap().revision as usize, plies.len() + 1);
         plies.push(ply);
-        // Without a pause, the game would always have changed again before it could be packed.
-        tokio::time::sleep(std::time::Duration::from_millis(7 * (plies.len() as u64 % 16))).await;
-    }
+        assert_eq!(games.relay(id, pgn, "").await.unwrap().game.unwrap().revision as usize, plies.len());
+    };
+    eventually(async || {
+        relay().await;
+        !is_racing()
+    })
+    .await;
+    eventually(async || is_packed(store, id)).await;
+    relay().await;
     assert_eq!(games.timeline(id).await.iter().map(|game| game.ply).collect::<Vec<_>>(), plies);
 }
 
-async fn relabel_watch_and_delete(games: &Games, name: &str, has_raced: &impl Fn() -> bool) {
-    let mut open = Vec::new();
-    while !has_raced() {
-        let id = format!("{name}-{}", open.len());
-        games.play_out(new_game(&id), MATE).await;
-        let mut watch = games.watch(&id, 0, false).await.unwrap();
-        assert_eq!(next_of(&mut watch).await.unwrap().unwrap().revision, 1);
-        open.push((id, watch));
-        for (id, _) in open.iter().rev().take(3) {
-            let label = format!("count={}", open.len());
-            assert_eq!(games.set_labels(id, &label, "").await.unwrap().game.unwrap().labels, labels(&label));
-            assert_eq!(games.timeline(id).await.len(), 8);
-            assert_eq!(games.moves(id).await.len(), 7);
-        }
-        let doomed = format!("{name}-doomed");
-        let _ = games.delete(&doomed).await;
+/// Keeps relabelling and reading a game until it is packed, with a watch open. Another is deleted as often.
+async fn relabel_watch_and_delete(store: &Store, games: &Games, id: &str) {
+    let doomed = format!("{id}-doomed");
+    games.play_out(new_game(&doomed), MATE).await;
+    games.play_out(new_game(id), MATE).await;
+    let mut watch = games.watch(id, 0, false).await.unwrap();
+    assert_eq!(next_of(&mut watch).await.unwrap().unwrap().revision, 1);
+    let mut count = 0;
+    eventually(async || {
+        let was_packed = is_packed(store, id);
+        count += 1;
+        let label = format!("count={count}");
+        assert_eq!(games.set_labels(id, &label, "").await.unwrap().game.unwrap().labels, labels(&label));
+        assert_eq!(games.timeline(id).await.len(), 8);
+        assert_eq!(games.moves(id).await.len(), 7);
+        games.delete(&doomed).await.unwrap();
         assert_eq!(games.play_out(new_game(&doomed), MATE).await.revision, 8);
-    }
-    for (_, watch) in open {
-        let revisions: Vec<_> = rest_of(watch).await.unwrap().iter().map(|game| game.revision).collect();
-        assert_eq!(revisions, [2, 3, 4, 5, 6, 7, 8]);
-    }
+        was_packed
+    })
+    .await;
+    let revisions: Vec<_> = rest_of(watch).await.unwrap().iter().map(|game| game.revision).collect();
+    assert_eq!(revisions, [2, 3, 4, 5, 6, 7, 8]);
 }
 
 async fn calls_race_two_packers(store: Store) {
     let packers = [Packer::start(&store, &[]), Packer::start(&store, &[])];
     let servers = packers.each_ref().map(|packer| packer.server.games());
-    let is_over = std::cell::Cell::new(false);
-    let has_raced = &|| is_over.get();
-    let referee = async {
-        let relayed_segments =
-            "SELECT count(*) FROM chess_segments JOIN chess_games ON key = game WHERE id LIKE 'relayed%'";
-        for goal in 1..=size(12, 400) as i64 {
-            eventually(async || store.integer(relayed_segments) >= goal).await;
-        }
-        is_over.set(true);
+    let race = async |(round, caller): (usize, usize)| {
+        let games = &servers[caller % 2];
+        let relayed = format!("relayed-{round}-{caller}");
+        let is_racing = Cell::new(true);
+        let others = async {
+            relabel_watch_and_delete(&store, games, &format!("played-{round}-{caller}")).await;
+            is_racing.set(false);
+        };
+        tokio::join!(relay_again_and_again(&store, games, &relayed, || is_racing.get()), others);
     };
-    let callers = (0..4).map(async |number| {
-        let games = &servers[number % 2];
-        let (relayed, played) = (format!("relayed-{number}"), format!("played-{number}"));
-        tokio::join!(
-            relay_again_and_again(games, &relayed, has_raced),
-            relabel_watch_and_delete(games, &played, has_raced)
-        );
-    });
-    tokio::join!(referee, join_all(callers));
+    for round in 0..size(2, 100) {
+        join_all((0..4).map(|caller| race((round, caller)))).await;
+    }
     until_all_are_packed(&store).await;
     assert_eq!(store.integer("SELECT count(*) FROM chess_segments WHERE game NOT IN (SELECT key FROM chess_games)"), 0);
     for packer in &packers {
