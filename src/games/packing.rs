@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::header::Header;
 use super::{Error, Games, Result, Snapshot, micros};
 use crate::limits::Caller;
-use crate::packed::WholeRevision;
+use crate::packed::{REVISIONS_A_SEGMENT, WholeRevision};
 use crate::store::{self, Ended, FeedHead, GameRow, Packing, RevisionRow, Segment, Store, UnpackedGame};
 use crate::text::printable;
 
@@ -146,8 +146,9 @@ impl Packer<'_> {
                 Err(store::StoreError::Damaged) => return Ok(None),
                 revisions => revisions?,
             };
-            let is_all = revisions.len() < crate::packed::REVISIONS_A_SEGMENT && fitting(&revisions) == revisions.len();
-            revisions.truncate(fitting(&revisions));
+            let count = fitting(&revisions);
+            let is_all = count == revisions.len() && count < REVISIONS_A_SEGMENT;
+            revisions.truncate(count);
             if let Some(newest) = revisions.last() {
                 last = Some(newest.row.clone());
                 let work = check_and_pack(self.games.store.clone(), header.clone(), after, revisions);

@@ -12,7 +12,7 @@ use super::{GameRow, Key, Result, Store, StoreError, queries};
 pub(super) const NOTES_PER_BATCH: i64 = 256;
 
 /// The feed's end, and what is waiting to be added to it.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct FeedHead {
     /// The newest batch's, even once that has been dropped. It is 0 before the first.
     pub(crate) number: i64,
