@@ -15,7 +15,7 @@ spec:
       securityContext: { runAsNonRoot: true, fsGroup: 65532 }
       containers:
         - name: chess
-          image: chess-rules:0.1.0
+          image: chess-rules:0.4.0
           args:
             - --store=/data/chess-games.db
             - --tokens-file=/secrets/tokens
