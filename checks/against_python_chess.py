@@ -34,7 +34,10 @@ RESULTS = {"1-0": "WHITE_WINS", "0-1": "BLACK_WINS", "1/2-1/2": "DRAW", "*": "UN
 
 def ending_of(board: chess.Board) -> str:
     is_variant, outcome = board.uci_variant in VARIANTS, board.outcome()
-    if outcome is None:
+    # python-chess misses that two bishops can shut in their own king for a mate.
+    has_two_bishops = any(len(board.pieces(chess.BISHOP, color)) > 1 for color in chess.COLORS)
+    can_shut_in = board.uci_variant == "atomic" and has_two_bishops and board.is_insufficient_material()
+    if outcome is None or can_shut_in and any(board.legal_moves):
         return "UNSPECIFIED"
     if board.is_stalemate() and (not is_variant or board.uci_variant == "antichess" and board.occupied_co[board.turn]):
         return "STALEMATE"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chess_rules::engine::{Color, Ending, Game, GameResult, Position, Reason, Ruleset, Ruleset::*};
+use chess_rules::engine::{Color, Ending, Game, GameResult, Position, Reason, Role, Ruleset, Ruleset::*};
 use chess_rules::notation::pgn::{Reader, write_game};
 use chess_rules::notation::{fen, parse_fen, parse_move, san, uci};
 use shakmaty::fen::Fen;
@@ -17,6 +17,13 @@ use crate::shakmaty_variants::VARIANTS;
 fn theirs(variant: Variant, text: &str) -> Option<VariantPosition> {
     let read = VariantPosition::from_setup(variant, text.parse::<Fen>().unwrap().into_setup(), CastlingMode::Standard);
     read.or_else(PositionError::ignore_too_much_material).ok()
+}
+
+fn has_bishops_to_shut_in_a_king(position: &Position) -> bool {
+    let board = position.board();
+    let kings_and_bishops = |side| board.pieces(side, Role::King) | board.pieces(side, Role::Bishop);
+    board.occupied() == kings_and_bishops(Color::White) | kings_and_bishops(Color::Black)
+        && Color::BOTH.into_iter().any(|side| board.pieces(side, Role::Bishop).len() > 1)
 }
 
 /// Every move with its notations and where it leads, the checkers, the winner, and who cannot win.
@@ -50,7 +57,9 @@ fn assert_alike(ours: &Position, theirs: &VariantPosition) {
     });
     let cannot_win = shakmaty::Color::ALL.map(|color| theirs.has_insufficient_material(color));
     let is_unwinnable = Color::BOTH.map(|color| ours.is_unwinnable_for(color));
-    if expected.is_none() && is_unwinnable != cannot_win {
+    if ruleset == Atomic && has_bishops_to_shut_in_a_king(ours) {
+        // shakmaty misses that mate. `atomic_bishops_that_can_shut_in_their_own_king_play_on` covers it.
+    } else if expected.is_none() && is_unwinnable != cannot_win {
         // shakmaty knows no blocked positions, so each one that we add is checked by playing it out.
         for ((color, ours_says), theirs_says) in Color::BOTH.into_iter().zip(is_unwinnable).zip(cannot_win) {
             assert!(ours_says == theirs_says || ours_says && !can_be_won(ours, color), "{ruleset:?} {text}");
@@ -205,6 +214,21 @@ fn each_ending_has_its_name() {
         let outcome = after(ruleset, text, moves).outcome().expect(text);
         assert_eq!((outcome.result, outcome.ending), (result, ending), "{text} {moves}");
     }
+}
+
+#[test]
+fn atomic_bishops_that_can_shut_in_their_own_king_play_on() {
+    for (text, mate, winner) in
+        [("6bk/7b/8/8/8/8/8/K3B3 w", "Bc3", Color::White), ("k3b3/8/8/8/8/8/7B/6BK b", "Bc6", Color::Black)]
+    {
+        let game = after(Atomic, text, "");
+        assert_eq!(game.outcome(), None, "{text}");
+        assert_eq!([winner, !winner].map(|side| game.position().is_unwinnable_for(side)), [false, true], "{text}");
+        let outcome = after(Atomic, text, mate).outcome().unwrap();
+        assert_eq!((outcome.result, outcome.ending), (GameResult::Win(winner), Ending::Checkmate));
+    }
+    let one_bishop_each = after(Atomic, "7k/7b/8/8/8/8/8/K3B3 w", "").outcome().unwrap();
+    assert_eq!(one_bishop_each.ending, Ending::InsufficientMaterial);
 }
 
 #[test]

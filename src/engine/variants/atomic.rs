@@ -123,9 +123,11 @@ fn lacks_material(position: &Position, color: Color) -> bool {
     } else if ours.is_empty() {
         true
     } else if theirs.is_any() {
-        // Any enemy unit can be blown up beside its king, except a bishop that ours can never reach.
+        // Any enemy unit can be blown up beside its king, except a bishop that ours can never reach. Two such bishops
+        // can still shut their own king in a corner, where ours mates it.
         let are_apart = |shade: Bitboard| (ours & shade | theirs & !shade).is_empty();
-        ours | theirs == board.all(Role::Bishop) && (are_apart(Bitboard::DARK) || are_apart(!Bitboard::DARK))
+        let are_all_bishops = ours | theirs == board.all(Role::Bishop);
+        are_all_bishops && !theirs.has_several() && (are_apart(Bitboard::DARK) || are_apart(!Bitboard::DARK))
     } else {
         let is_lone_piece = !ours.has_several() && (ours & (board.all(Role::Pawn) | board.all(Role::Queen))).is_empty();
         is_lone_piece || ours == board.all(Role::Knight) && ours.len() == 2
