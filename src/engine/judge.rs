@@ -1,7 +1,7 @@
 //! Judges one move directly, in the order of [`Reason`], without generating the others.
 
 use super::rules::Rules;
-use super::{Bitboard, Move, Position, Reason, Rejection, Role, Square, attacks};
+use super::{Bitboard, Exposure, Move, Position, Reason, Rejection, Role, Square, attacks};
 
 /// What the caller says a pawn becomes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,7 +67,24 @@ impl Position {
     pub(crate) fn unless_over(&self, verdict: Result<Move, Rejection>) -> Result<Move, Rejection> {
         // A legal move proves that it is neither mate nor stalemate.
         let over = if verdict.is_ok() { self.variant_ending().is_some() } else { !self.has_legal_move() };
-        if over { Err(Rejection::new(Reason::GameOver)) } else { verdict }
+        match verdict {
+            _ if over => Err(Rejection::new(Reason::GameOver)),
+            Err(refusal) if refusal.reason == Reason::KingInCheck => {
+                Err(Rejection { exposure: self.exposure_by(refusal), ..refusal })
+            }
+            _ => verdict,
+        }
+    }
+
+    #[cold]
+    fn exposure_by(&self, refusal: Rejection) -> Option<Exposure> {
+        if refusal.role.is_none_or(|role| role == Role::King) {
+            None
+        } else if (refusal.squares & self.checkers()).is_any() {
+            Some(Exposure::IgnoredCheck)
+        } else {
+            refusal.source.filter(|source| self.pinned(self.turn).contains(*source)).map(|_| Exposure::Pin)
+        }
     }
 
     pub(crate) fn judge_squares(

@@ -48,6 +48,7 @@ pub use outcome::{Ending, GameResult, Outcome};
 pub use piece::{Color, Piece, Role};
 pub use position::Position;
 pub use puzzles::{KingAndStone, Step};
+pub(crate) use rejection::Exposure;
 pub use rejection::{Reason, Rejection};
 pub use ruleset::Ruleset;
 pub use square::Square;

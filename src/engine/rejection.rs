@@ -77,6 +77,15 @@ pub struct Rejection {
     pub(crate) ruleset: Option<Ruleset>,
     /// What the text's first letter stands for in another language, if that piece could make the move.
     pub(crate) foreign_role: Option<Role>,
+    /// Why the king would be in check, if it is neither its own move nor a rarer cause, such as en passant.
+    pub(crate) exposure: Option<Exposure>,
+}
+
+/// How another piece's move leaves the king attacked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exposure {
+    Pin,
+    IgnoredCheck,
 }
 
 impl Rejection {
@@ -90,6 +99,7 @@ impl Rejection {
             target: None,
             ruleset: None,
             foreign_role: None,
+            exposure: None,
         }
     }
 

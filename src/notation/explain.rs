@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::engine::{Bitboard, Reason, Rejection, Role};
+use crate::engine::{Bitboard, Exposure, Reason, Rejection, Role};
 
 /// Squares as a list: "a1", "a1 and h1", "a1, d1 and h1".
 struct Listed(Bitboard);
@@ -94,7 +94,15 @@ impl Rejection {
             Reason::CastlingThroughCheck => {
                 write!(f, "The king cannot castle out of, through or into check, here from {squares}.")
             }
-            Reason::KingInCheck => write!(f, "{turn}'s king would be in check from {squares}."),
+            Reason::KingInCheck => match self.exposure {
+                Some(Exposure::Pin) => {
+                    write!(f, "The {role} on {source} is pinned: {turn}'s king would be in check from {squares}.")
+                }
+                Some(Exposure::IgnoredCheck) => {
+                    write!(f, "The move ignores the check: {turn}'s king would still be in check from {squares}.")
+                }
+                None => write!(f, "{turn}'s king would be in check from {squares}."),
+            },
             Reason::BadPromotion if promotions.is_empty() => f.write_str("These rules have no promotion."),
             Reason::BadPromotion if self.role == Some(Role::Pawn) => {
                 write!(f, "A pawn promotes only on the last rank, and only to {choices}.")

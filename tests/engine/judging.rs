@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use chess_rules::engine::{Game, Reason, Role, Square};
-use chess_rules::notation::{fen, parse_fen};
+use chess_rules::engine::{Game, Reason, Role, Ruleset, Square};
+use chess_rules::notation::{fen, parse_fen, parse_move};
 
 use crate::positions::{RULESETS, mixed_positions};
 
@@ -81,4 +81,23 @@ fn positions_are_equal_exactly_if_their_ruleset_and_fen_are() {
         }
     }
     assert_eq!(texts.values().collect::<HashSet<_>>().len(), texts.len());
+}
+
+#[test]
+fn king_in_check_tells_a_pin_from_an_ignored_check() {
+    let pin = "The knight on c3 is pinned: White's king would be in check from b4.";
+    let ignored = "The move ignores the check: White's king would still be in check from b4.";
+    for (ruleset, position, text, sentence) in [
+        (Ruleset::Standard, "4k3/8/8/8/1b6/2N5/8/4K3 w", "Ne4", pin),
+        (Ruleset::Standard, "4k3/8/8/8/1b6/2N5/8/4K3 w", "c3e4", pin),
+        (Ruleset::Atomic, "4k3/8/8/8/1b6/2N5/8/4K3 w", "Ne4", pin),
+        (Ruleset::Standard, "4k3/8/8/8/1b6/8/7P/4K3 w", "h3", ignored),
+        (Ruleset::Crazyhouse, "4k3/8/8/8/1b6/8/8/4K3[N] w", "N@h3", ignored),
+        (Ruleset::Standard, "4k3/8/8/8/1b6/8/7P/4K3 w", "Kd2", "White's king would be in check from b4."),
+        // The knight is not pinned, but its capture blows up the piece that shields the king.
+        (Ruleset::Atomic, "4k3/8/8/8/1b1p4/2N5/4N3/4K3 w", "Nexd4", "White's king would be in check from b4."),
+    ] {
+        let refusal = parse_move(&parse_fen(ruleset, position).unwrap(), text).unwrap_err();
+        assert_eq!((refusal.reason, refusal.to_string().as_str()), (Reason::KingInCheck, sentence));
+    }
 }
