@@ -364,17 +364,17 @@ pub(super) struct Filters {
 
 impl Filters {
     /// The ruleset is a filter too, but it comes from a global flag.
-    pub(super) fn request(self, ruleset: Option<proto::Ruleset>) -> proto::ListGamesRequest {
-        proto::ListGamesRequest {
+    pub(super) fn request(self, ruleset: Option<proto::Ruleset>) -> super::Result<proto::ListGamesRequest> {
+        Ok(proto::ListGamesRequest {
             state: self.state.map_or(0, i32::from),
-            labels: self.label.into_iter().collect(),
+            labels: super::labels::to_match(self.label)?,
             any_labels: self.any_label.into_iter().map(|(key, value)| proto::Label { key, value }).collect(),
             ended_after: self.ended_after,
             ended_before: self.ended_before,
             ruleset: ruleset.map_or(0, i32::from),
             result: self.result.map_or(0, i32::from),
             ..Default::default()
-        }
+        })
     }
 }
 

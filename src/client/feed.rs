@@ -1,6 +1,5 @@
 //! `feed`: the changes of every game, one a line.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tonic::Status;
@@ -9,7 +8,7 @@ use super::arguments::FeedArgs;
 use super::cursor_file::CursorFile;
 use super::failure::{cause, reason};
 use super::retry::is_passing;
-use super::{Client, Failure, Result, Verdict, timeline, wording};
+use super::{Client, Failure, Result, Verdict, labels, timeline, wording};
 use crate::proto::{EventKind, Label, WatchGamesRequest, WatchGamesResponse};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
@@ -42,7 +41,7 @@ pub(super) async fn print(client: &Client, options: FeedArgs) -> Result {
         from_start: options.from_start && !is_resumed,
         until_current: options.until_current,
         kinds: options.kinds.into_iter().map(i32::from).collect(),
-        labels: required_labels(options.label)?,
+        labels: labels::to_match(options.label)?,
         any_labels: options.any_label.into_iter().map(|(key, value)| Label { key, value }).collect(),
         // The lines for a person show no board.
         brief: options.brief || !client.out.is_json(),
@@ -57,18 +56,6 @@ pub(super) async fn print(client: &Client, options: FeedArgs) -> Result {
         }
         tokio::time::sleep(RECONNECT_PAUSE).await;
     }
-}
-
-/// The request has room for one value a key, so a second would silently take the place of the first.
-fn required_labels(given: Vec<(String, String)>) -> Result<BTreeMap<String, String>> {
-    let mut labels = BTreeMap::new();
-    for (key, value) in given {
-        if labels.get(&key).is_some_and(|earlier| *earlier != value) {
-            return Err(Failure::Input(format!("--label: no game has two values for {key}; use --any-label")));
-        }
-        labels.insert(key, value);
-    }
-    Ok(labels)
 }
 
 impl Reader<'_> {

@@ -1,7 +1,7 @@
 //! The commands that are one call to `GameService`.
 
 use super::arguments::{EndArgs, LabelArgs, ListArgs, MoveArgs, StartArgs};
-use super::{Client, Failure, Result, Verdict, clocks, wording};
+use super::{Client, Failure, Result, Verdict, clocks, labels, wording};
 use crate::proto::{self, Game};
 
 pub(super) async fn start(client: &Client, start: StartArgs) -> Result {
@@ -22,7 +22,7 @@ pub(super) async fn start(client: &Client, start: StartArgs) -> Result {
         history: start.position.history(),
         fen: start.position.fen,
         chess960_number: start.chess960_number,
-        labels: start.label.into_iter().collect(),
+        labels: labels::to_set(start.label)?,
         time_control,
         clock_paused: start.paused,
         pgn: String::new(),
@@ -110,7 +110,7 @@ pub(super) async fn list(client: &Client, list: ListArgs) -> Result {
         page_size: list.page_size,
         page_token: list.page_token.unwrap_or_default(),
         brief: list.brief || !client.out.is_json(),
-        ..list.filters.request(client.ruleset)
+        ..list.filters.request(client.ruleset)?
     };
     loop {
         let page = client.server.games().list_games(request.clone()).await?.into_inner();
@@ -136,7 +136,7 @@ fn summary(game: &Game) -> String {
 }
 
 pub(super) async fn label(client: &Client, LabelArgs { id, set, remove }: LabelArgs) -> Result {
-    let request = proto::SetLabelsRequest { game_id: id, set: set.into_iter().collect(), remove };
+    let request = proto::SetLabelsRequest { game_id: id, set: labels::to_set(set)?, remove };
     let response = client.server.games().set_labels(request).await?.into_inner();
     let done = if response.changed { "Labels changed" } else { "Nothing to change" };
     let describe = |game: &Game| {

@@ -11,6 +11,7 @@ mod cursor_file;
 mod failure;
 mod feed;
 mod games;
+mod labels;
 mod lines;
 mod offers;
 mod output;
@@ -98,9 +99,9 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::End(end) => games::end(&client, end).await,
         Command::List(list) => games::list(&client, list).await,
         Command::Export { id: Some(id), .. } => archive::export(&client, id).await,
-        Command::Export { filters, .. } => archive::export_all(&client, filters.request(client.ruleset)).await,
+        Command::Export { filters, .. } => archive::export_all(&client, filters.request(client.ruleset)?).await,
         Command::Import { files, label, encoding } => {
-            archive::import(&client, &files, label.into_iter().collect(), encoding).await
+            archive::import(&client, &files, labels::to_set(label)?, encoding).await
         }
         Command::Relay(options) => relay::relay(&client, &options).await,
         Command::Label(change) => games::label(&client, change).await,

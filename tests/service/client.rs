@@ -98,6 +98,18 @@ fn labels_are_set_and_removed_and_the_log_says_so() {
 }
 
 #[test]
+fn two_values_for_one_label_are_refused_and_neither_is_dropped() {
+    let server = Server::start(&[]);
+    run_at(&server, "start g --label K=b --label K=b");
+    for command in ["list", "export", "feed --until-current", "start other", "import -"] {
+        let ran = run_at(&server, &format!("{command} --label K=a --label K=b"));
+        assert!(ran.status == 2 && ran.out.is_empty() && ran.err.contains("two values"), "{command}: {}", ran.err);
+    }
+    assert!(run_at(&server, "label g K=a K=c").err.contains("two values"));
+    assert!(run_at(&server, "list --label K=b").out.starts_with('g'));
+}
+
+#[test]
 fn list_and_export_filter_by_ruleset_and_result() {
     let server = Server::start(&[]);
     for (id, ruleset, result) in [("a", "standard", "1-0"), ("b", "atomic", "1-0"), ("c", "atomic", "draw")] {
