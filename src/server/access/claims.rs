@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use crate::rpc::{CallError, MAX_DELAY, Privilege, Result, Seat, Ticket, is_game_id};
 
 pub(super) const AUDIENCE: &str = "chessrules";
+/// A day more than `CreateTicket` gives, for a backend whose clock is ahead or whose year is a leap year.
+const LONGEST_LIFE: Duration = Duration::from_hours(366 * 24);
 
 pub(super) fn write(ticket: &Ticket) -> Value {
     let exp = ticket.expire_time.as_secs();
@@ -33,6 +35,10 @@ pub(super) fn read(claims: &Value, now: Duration) -> Result<Ticket> {
 
     if seat != Seat::Spectator && !delay.is_zero() {
         return Err(CallError::bad_token("only a spectator's ticket can have the claim `delay`"));
+    } else if expire_time.saturating_sub(now) > LONGEST_LIFE {
+        return Err(CallError::bad_token(
+            "the ticket's `exp` is more than 366 days ahead; it must be in seconds since 1970, and not milliseconds",
+        ));
     } else if now < not_before {
         return Err(CallError::bad_token("the ticket's `nbf` is still to come"));
     }
@@ -46,7 +52,8 @@ fn optional<'a, T>(
     read: impl FnOnce(&'a Value) -> Option<T>,
 ) -> Result<Option<T>> {
     let wrong = || CallError::bad_token(format_args!("the ticket's claim `{name}` is not {form}"));
-    claims.get(name).map(|value| read(value).ok_or_else(wrong)).transpose()
+    // Many libraries write `null` for a field that is not set.
+    claims.get(name).filter(|value| !value.is_null()).map(|value| read(value).ok_or_else(wrong)).transpose()
 }
 
 fn required<'a, T>(claims: &'a Value, name: &str, form: &str, read: impl FnOnce(&'a Value) -> Option<T>) -> Result<T> {

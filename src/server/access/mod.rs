@@ -2,7 +2,7 @@
 
 mod claims;
 mod credential;
-mod hs256;
+mod hmac_provider;
 mod reload;
 mod ticket_keys;
 pub(super) mod tls;

@@ -8,7 +8,7 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde_json::Value;
 
 use super::claims::{self, AUDIENCE};
-use super::hs256;
+use super::hmac_provider;
 use super::reload::Reloaded;
 use super::tokens::{check_name, words_of};
 use crate::pem::{fault, read_text};
@@ -31,7 +31,7 @@ pub(super) struct TicketKeys {
 }
 
 pub(super) fn load(file: PathBuf) -> Result<Arc<Reloaded<TicketKeys>>, String> {
-    hs256::install();
+    hmac_provider::install();
     Reloaded::start("ticket keys", vec![file.clone()], move || {
         parse(&read_text(FLAG, &file)?).map_err(|cause| fault(FLAG, &file, cause))
     })
@@ -47,6 +47,8 @@ fn parse(text: &str) -> Result<TicketKeys, String> {
         keys.push(Arc::new(key));
     }
     let mut validation = Validation::new(Algorithm::HS256);
+    // Some libraries choose among these by the length of the secret.
+    validation.algorithms = vec![Algorithm::HS256, Algorithm::HS384, Algorithm::HS512];
     validation.set_audience(&[AUDIENCE]);
     validation.set_required_spec_claims(&["aud"]);
     // The library rounds times to seconds, which would be a leeway. `claims` reads them exactly.
@@ -81,7 +83,7 @@ impl TicketKeys {
 
     /// The ticket's claims, and the key that signed them.
     pub(super) fn verify(&self, ticket: &[u8]) -> Result<(Value, Arc<TicketKey>), CallError> {
-        const NO_TICKET: &str = "it is neither a known token nor a ticket, which is a JWT in HS256";
+        const NO_TICKET: &str = "it is neither a known token nor a ticket, which is a JWT in HS256, HS384 or HS512";
         let header = jsonwebtoken::decode_header(ticket).map_err(|_| CallError::bad_token(NO_TICKET))?;
         let key = self.keys.iter().find(|key| header.kid.as_ref() == Some(&key.name)).ok_or_else(unknown_key)?;
         let verified = jsonwebtoken::decode(ticket, &key.verifying, &self.validation).map_err(|error| {

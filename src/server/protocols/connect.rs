@@ -18,6 +18,9 @@ use crate::rpc::{CallError, Method, REASON_TRAILER, Reply, Result, Shape, code_n
 use crate::server::call::envelope::{self, END_OF_STREAM};
 use crate::server::call::{CallFormat, Format, Payload, Protocol, RequestSource, ResponseBody};
 
+/// RFC 6750 wants at least one parameter after the scheme.
+const CHALLENGE: &str = r#"Bearer realm="chessrules""#;
+
 static STREAM_ENCODING: EncodingHeaders = EncodingHeaders {
     used: HeaderName::from_static("connect-content-encoding"),
     accepted: HeaderName::from_static("connect-accept-encoding"),
@@ -148,7 +151,7 @@ pub(super) fn error_response(error: &CallError) -> Response<ResponseBody> {
 /// Adds the header that tells a caller what would have worked, for the errors that have one.
 fn add_advice(headers: &mut HeaderMap, code: Code, encoding: &EncodingHeaders) {
     match code {
-        Code::Unauthenticated => _ = headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+        Code::Unauthenticated => _ = headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static(CHALLENGE)),
         Code::Unimplemented => _ = headers.insert(&encoding.accepted, HeaderValue::from_static("gzip")),
         _ => {}
     }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use ring::hmac::{HMAC_SHA256, HMAC_SHA512};
+use ring::hmac::{HMAC_SHA256, HMAC_SHA384, HMAC_SHA512};
 use serde_json::{Value, json};
 
 use super::protocols::PROTOCOLS;
 use super::{Site, a_move};
+use crate::curl::{JSON, curl, path_of};
 use crate::support::clocks::now;
 use crate::support::eventually;
 use crate::support::tickets::{KEY_NAME, SECRET, claims, jwt, signed, ticket};
@@ -37,7 +38,7 @@ fn bad_tickets() -> Vec<(String, &'static str)> {
         (without_signature(signed(&good)), "not signed"),
         (without_signature(jwt(&header("none", KEY_NAME), &good, HMAC_SHA256, SECRET)), "HS256"),
         (jwt(&header("none", KEY_NAME), &good, HMAC_SHA256, SECRET), "HS256"),
-        (jwt(&header("HS512", KEY_NAME), &good, HMAC_SHA512, SECRET), "HS256"),
+        (jwt(&header("HS512", KEY_NAME), &good, HMAC_SHA256, SECRET), "not signed"),
         (jwt(&header("RS256", KEY_NAME), &good, HMAC_SHA256, SECRET), "HS256"),
         (jwt(&header("HS256", "unknown"), &good, HMAC_SHA256, SECRET), "`kid`"),
         (jwt(&json!({ "alg": "HS256" }), &good, HMAC_SHA256, SECRET), "`kid`"),
@@ -54,7 +55,10 @@ fn bad_tickets() -> Vec<(String, &'static str)> {
         (white_with(json!({ "seat": "WHITE" })), "`seat`"),
         (white_with(json!({ "exp": "4102444800" })), "`exp`"),
         (white_with(json!({ "nbf": now() / 1000 + 30 })), "`nbf`"),
-        (white_with(json!({ "nbf": null })), "`nbf`"),
+        (white_with(json!({ "exp": null })), "lacks the claim `exp`"),
+        (white_with(json!({ "exp": now() + 60_000 })), "milliseconds"),
+        (white_with(json!({ "exp": now() / 1000 + 367 * 86_400 })), "366 days"),
+        (white_with(json!({ "exp": 1e300 })), "366 days"),
         (white_with(json!({ "delay": 5 })), "`delay`"),
         (white_with(json!({ "may": "abort" })), "`may`"),
         (white_with(json!({ "may": ["abort", "delete"] })), "`may`"),
@@ -89,10 +93,17 @@ async fn a_forged_malformed_or_expired_ticket_is_refused_with_its_cause() {
     for more in [
         json!({ "aud": ["lobby", "chessrules"], "sub": 42, "iss": "lobby", "iat": now(), "user": { "id": 1 } }),
         json!({ "exp": now() as f64 / 1e3 + 60.5, "nbf": now() / 1000, "may": [] }),
-        json!({ "exp": 1e300 }),
+        json!({ "exp": now() / 1000 + 366 * 86_400 - 60 }),
+        json!({ "nbf": null, "delay": null, "may": null, "sub": null, "iss": null }),
     ] {
         assert_eq!(site.call(&white_with(more), "Watch", watch.clone()).await.revisions(), [1]);
     }
+    for (alg, hash) in [("HS384", HMAC_SHA384), ("HS512", HMAC_SHA512)] {
+        let ticket = jwt(&json!({ "alg": alg, "kid": KEY_NAME }), &claims("g", "white", Value::Null), hash, SECRET);
+        assert_eq!(site.call(&ticket, "Watch", watch.clone()).await.revisions(), [1]);
+    }
+    let refused = curl(&site.server, &path_of("Status"), &[JSON], Some(b"{}"));
+    assert_eq!(refused.header("www-authenticate"), r#"Bearer realm="chessrules""#);
 }
 
 #[tokio::test(flavor = "multi_thread")]
