@@ -14,16 +14,36 @@ tests:
               summary: Games cannot be changed. The log line "the store cannot be written" has the cause.
   - interval: 1m
     input_series:
-      - { series: 'chess_calls_total{code="DATA_LOSS",method="Status"}', values: 0x10 1+1x30 }
-      - { series: 'chess_calls_total{code="NOT_FOUND",method="Status"}', values: 0+9x40 }
+      - { series: 'chess_server_errors_total{kind="damage"}', values: 0x10 1x30 }
+      - { series: 'chess_server_errors_total{kind="bug"}', values: _x30 1x10 }
+      - { series: 'chess_calls_total{code="INTERNAL",method="grpc.health.v1.Health/Check"}', values: 0+9x40 }
     alert_rule_test:
       - { alertname: ChessServerErrors, eval_time: 10m }
       - alertname: ChessServerErrors
-        eval_time: 30m
+        eval_time: 12m
         exp_alerts:
-          - exp_labels: { severity: page }
+          - exp_labels: { severity: page, kind: damage }
             exp_annotations:
               summary: Calls meet a bug or a damaged game. The log has a warning or an error for each.
+      - { alertname: ChessServerErrors, eval_time: 25m }
+      - alertname: ChessServerErrors
+        eval_time: 32m
+        exp_alerts:
+          - exp_labels: { severity: page, kind: bug }
+            exp_annotations:
+              summary: Calls meet a bug or a damaged game. The log has a warning or an error for each.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_sweep_failures_total{sweep="expire"}', values: 0x10 1+1x30 }
+      - { series: 'chess_sweep_failures_total{sweep="flag"}', values: 0x10 7x30 }
+    alert_rule_test:
+      - { alertname: ChessSweepFailing, eval_time: 20m }
+      - alertname: ChessSweepFailing
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { severity: ticket, sweep: expire }
+            exp_annotations:
+              summary: The background work in the label keeps failing. The log line "a sweep failed" has the cause.
   - interval: 1m
     input_series:
       - { series: 'chess_shed_total{limit="watchers"}', values: 0x10 1+5x30 }
@@ -94,4 +114,4 @@ tests:
         exp_alerts:
           - exp_labels: { severity: ticket }
             exp_annotations:
-              summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed, or a long transaction.
+              summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed.

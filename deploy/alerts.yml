@@ -9,10 +9,19 @@ groups:
         annotations:
           summary: Games cannot be changed. The log line "the store cannot be written" has the cause.
       - alert: ChessServerErrors
-        expr: sum without (code, method) (rate(chess_calls_total{code=~"INTERNAL|DATA_LOSS"}[5m])) > 0
+        # The second half is for an error that comes before a new server's first scrape.
+        expr: >-
+          increase(chess_server_errors_total[5m]) > 0
+          or (chess_server_errors_total > 0 unless chess_server_errors_total offset 5m)
         labels: { severity: page }
         annotations:
           summary: Calls meet a bug or a damaged game. The log has a warning or an error for each.
+      - alert: ChessSweepFailing
+        expr: increase(chess_sweep_failures_total[15m]) > 0
+        for: 20m
+        labels: { severity: ticket }
+        annotations:
+          summary: The background work in the label keeps failing. The log line "a sweep failed" has the cause.
       - alert: ChessShedding
         expr: rate(chess_shed_total[5m]) > 0
         for: 10m
@@ -47,4 +56,4 @@ groups:
         for: 5m
         labels: { severity: ticket }
         annotations:
-          summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed, or a long transaction.
+          summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed.

@@ -28,6 +28,8 @@ spec:
           volumeMounts:
             - { name: games, mountPath: /data }
             - { name: tokens, mountPath: /secrets, readOnly: true }
+          # Liveness is not asked until this has passed. The server answers it while it migrates its store, too.
+          startupProbe: { grpc: { port: 50052 }, periodSeconds: 2, failureThreshold: 150 }
           livenessProbe: { grpc: { port: 50052 } }
           readinessProbe: { grpc: { port: 50052 } }
           # Lets the endpoint be withdrawn before the listener closes.

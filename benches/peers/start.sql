@@ -11,7 +11,7 @@ noted AS (
     INSERT INTO chess_notes (events)
     SELECT decode('01', 'hex') || substr(int8send(key), 3) || decode('000001', 'hex') FROM created)
 INSERT INTO chess_revisions
-    (game, revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves)
+    (game, revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending, base_fen, window_moves, moves)
 SELECT key, 1, 0, 1, 'START', '', 0, '', '4bf92f3577b34da6a3ce929d0e0e4736', '', '',
     'rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1', '', ''
 FROM created RETURNING game;

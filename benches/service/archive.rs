@@ -200,7 +200,7 @@ const WHOLE_GAMES: usize = 6 * GAMES_A_WAVE;
 
 /// Makes copies of a store's one wave, with their rows mingled as the wave's are, until it has a million games.
 fn add_backlog(store: &Store) {
-    let columns = "revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves, details";
+    let columns = "revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending, base_fen, window_moves, moves, details";
     let mut sql = format!(
         "WITH RECURSIVE numbers (n) AS (SELECT {GAMES_A_WAVE} + 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000)
          INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, setup, end_time)

@@ -90,6 +90,7 @@ pub(super) fn action(game: &Game, change: &Change) -> String {
             ClockAction::Pause => "clock paused".to_owned(),
             ClockAction::Resume => "clock resumed".to_owned(),
             ClockAction::Berserk => format!("{side} goes berserk"),
+            _ if change.held_up => format!("{} not charged to {side}", clocks::exact_time(change.time)),
             _ => format!("{} added for {side}", clocks::exact_time(change.time)),
         },
         // Every revision carries today's labels, so what they were changed to then is not known.

@@ -1,9 +1,15 @@
 //! The moves that this server has received and not yet stored. No flag may fall ahead of one that came in time.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use super::{Error, Result};
+use crate::limits::Waiting;
+
+/// A move that the store has failed stays held for this long, so that its retry counts from the first arrival.
+const RETRY_TIME: Duration = Duration::from_secs(3);
 
 /// The fields are in this order so that a game's moves sort together, the earliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +19,8 @@ struct HeldMove {
     arrived: Instant,
     /// Tells apart moves that arrive in the same instant.
     number: u64,
+    /// The hash of the request, which its retries share. `None` if it cannot be retried safely.
+    attempt: Option<u64>,
 }
 
 pub(super) struct HeldMoves {
@@ -27,6 +35,7 @@ pub(super) struct HeldMoves {
 pub(crate) struct Arrival {
     pub(super) instant: Instant,
     held: Option<(Arc<HeldMoves>, HeldMove)>,
+    waiting: Waiting,
 }
 
 impl HeldMoves {
@@ -38,26 +47,49 @@ impl HeldMoves {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn hold(self: &Arc<Self>, id: &str) -> Arrival {
+    pub(super) fn hold(self: &Arc<Self>, id: &str, attempt: Option<impl Hash>, waiting: Waiting) -> Arrival {
         let game = self.hasher.hash_one(id);
+        let attempt = attempt.map(|attempt| self.hasher.hash_one(attempt));
         let (entries, count) = &mut *self.entries();
         *count += 1;
-        let entry = HeldMove { game, arrived: Instant::now(), number: *count };
+        // The player has moved once, however often the request is sent.
+        let first_try = attempt.and_then(|_| self.of_game(entries, game).find(|held| held.attempt == attempt));
+        let arrived = first_try.map_or_else(Instant::now, |held| held.arrived);
+        let entry = HeldMove { game, arrived, number: *count, attempt };
         entries.insert(entry);
-        Arrival { instant: entry.arrived, held: Some((self.clone(), entry)) }
+        Arrival { instant: arrived, held: Some((self.clone(), entry)), waiting }
     }
 
     pub(super) fn earliest(&self, id: &str) -> Option<Instant> {
-        let game = self.hasher.hash_one(id);
-        let first_possible = HeldMove { game, arrived: self.origin, number: 0 };
-        self.entries().0.range(first_possible..).next().filter(|held| held.game == game).map(|held| held.arrived)
+        self.of_game(&self.entries().0, self.hasher.hash_one(id)).next().map(|held| held.arrived)
+    }
+
+    /// The game's earliest moves. A flood of them must not make each new one slower.
+    fn of_game<'a>(&self, entries: &'a BTreeSet<HeldMove>, game: u64) -> impl Iterator<Item = &'a HeldMove> + use<'a> {
+        let first_possible = HeldMove { game, arrived: self.origin, number: 0, attempt: None };
+        entries.range(first_possible..).take_while(move |held| held.game == game).take(16)
     }
 }
 
 impl Arrival {
     /// The arrival of a change other than a move, which holds back no flag.
-    pub(crate) fn now() -> Self {
-        Self { instant: Instant::now(), held: None }
+    pub(crate) fn now(waiting: Waiting) -> Self {
+        Self { instant: Instant::now(), held: None, waiting }
+    }
+
+    /// Fails once the caller has given up. It is asked between reading a game and writing to it, so a change that is
+    /// given up can only be stored on top of what was there while its caller still waited.
+    pub(super) fn check_is_awaited(&self) -> Result<()> {
+        if self.waiting.is_given_up() { Err(Error::GivenUp) } else { Ok(()) }
+    }
+
+    pub(super) fn hold_for_retry(self) {
+        if self.held.as_ref().is_some_and(|(_, entry)| entry.attempt.is_some()) {
+            tokio::spawn(async move {
+                tokio::time::sleep(RETRY_TIME).await;
+                drop(self);
+            });
+        }
     }
 
     pub(super) fn release(&mut self) {

@@ -53,6 +53,8 @@ pub(crate) enum Cause {
     Adjust(Adjustment),
     /// The server gave back so many milliseconds of an outage.
     Credit(i64),
+    /// The server gave back so many milliseconds for which the change that began a turn was held up.
+    HoldUp(i64),
     /// A relay that took back so many of the moves stored before.
     Relay {
         plies: i32,
@@ -84,6 +86,8 @@ pub(crate) struct Change {
     pub(crate) author: Author,
     /// Microseconds since 1970.
     pub(crate) time: i64,
+    /// How far `time` is ahead of the unstepped time, in microseconds. It is set when the revision is stored.
+    pub(super) skew: i64,
     /// Of a move on the clock, unless an earlier release stored it.
     pub(crate) charge: Option<Charge>,
 }

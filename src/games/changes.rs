@@ -1,7 +1,7 @@
 //! Every change to a game. Checks run in this order: existence, replay, revision, the clock, the rules.
 
 use super::arrivals::Arrival;
-use super::commit::Extras;
+use super::commit::{Extras, Fence};
 use super::repetition_window::moves_text;
 use super::request::Progress;
 use super::snapshot::moment;
@@ -24,15 +24,22 @@ impl Games {
         request: Request,
         author: &Author,
         caller: &Caller,
-        arrival: Arrival,
+        mut arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
-        if matches!(request, Request::Move(_))
-            && let Some((key, game)) = self.move_in_recent(id, expected, request, author, &arrival)
-            && let Some(game) = self.conclude(key, game, caller).await?
-        {
-            return Ok((Applied { game, replayed: false }, None));
+        let changing = async {
+            if matches!(request, Request::Move(_))
+                && let Some((key, game)) = self.move_in_recent(id, expected, request, author, &arrival)
+                && let Some(game) = self.conclude(key, game, caller, &arrival).await?
+            {
+                return Ok((Applied { game, replayed: false }, None));
+            }
+            Box::pin(self.change_stored(id, expected, request, author, caller, &mut arrival)).await
+        };
+        let changed = changing.await;
+        if matches!(changed, Err(Error::Store(_))) {
+            arrival.hold_for_retry();
         }
-        Box::pin(self.change_stored(id, expected, request, author, caller, arrival)).await
+        changed
     }
 
     /// Makes the next revision from this server's memory of the game. `None` in any but the usual case: the memory may be
@@ -62,9 +69,10 @@ impl Games {
         request: Request,
         author: &Author,
         caller: &Caller,
-        mut arrival: Arrival,
+        arrival: &mut Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let mut first_key = None;
+        let mut fence = Fence::default();
         // It goes round again only when another change has won, or while a flag is about to fall.
         loop {
             let (key, mut game) = self.latest_with_key(id).await?;
@@ -77,28 +85,33 @@ impl Games {
             } else if request.is_malformed_in(&game) {
                 return Err(game.refuse(Refusal::Rules(Rejection::new(Reason::Malformed))));
             }
-            let lateness = self.lateness(&game, request, &arrival).await;
-            let with_lateness = |refusal| match lateness {
-                Some(by) => Error::LateMove { by, refusal: Box::new(refusal) },
-                None => refusal,
+            let with_end = |error| match (error, self.end_before(&game, request, arrival)) {
+                (Error::Refused { revision, why }, Some(end)) => Error::TooLate { revision, why, end },
+                (error, _) => error,
             };
             if let Some(expected) = expected.filter(|expected| *expected != game.revision) {
                 if Box::pin(self.was_needless(key, expected, &game, request)).await? {
+                    if fence.raise(self, key).await? {
+                        continue;
+                    }
                     return Ok((self.replay(game).await?, None));
                 } else if let Some(made) =
-                    Box::pin(self.find_repeat(key, expected, &game, request)).await.map_err(with_lateness)?
+                    Box::pin(self.find_repeat(key, expected, &game, request)).await.map_err(with_end)?
                 {
                     return Ok((self.replay(game).await?, Some(made)));
                 }
             }
             if game.outcome.is_some() {
                 if !request.is_settled_by(&game) {
-                    return Err(with_lateness(game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver)))));
+                    return Err(with_end(game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver)))));
                 }
                 return Ok((self.replay(game).await?, None));
             }
-            let Some(timing) = self.timing(key, &game, request.lag_in(&game), &mut arrival).await? else { continue };
+            let Some(timing) = self.timing(key, &game, request.lag_in(&game), arrival).await? else { continue };
             if request.is_needless_in(&game) {
+                if fence.raise(self, key).await? {
+                    continue;
+                }
                 return Ok((self.replay(game).await?, None));
             }
             if matches!(request, Request::Move(_)) && game.window.is_partial() {
@@ -112,14 +125,20 @@ impl Games {
             if let Progress::Undo(plies) = progress {
                 Box::pin(self.undo(key, &mut game, plies, caller)).await?;
             }
-            if let Some(game) = self.conclude(key, game, caller).await? {
+            if let Some(game) = self.conclude(key, game, caller, arrival).await? {
                 return Ok((Applied { game, replayed: false }, None));
             }
         }
     }
 
     /// Has the referee look at a new revision, and stores it. `None` if another change was stored first.
-    async fn conclude(&self, key: Key, mut game: Snapshot, caller: &Caller) -> Result<Option<Snapshot>> {
+    async fn conclude(
+        &self,
+        key: Key,
+        mut game: Snapshot,
+        caller: &Caller,
+        arrival: &Arrival,
+    ) -> Result<Option<Snapshot>> {
         if let Some(outcome) = game.outcome {
             game.outcome = Some(Box::pin(self.referee.review(game.position(), outcome, caller)).await?);
         } else if game.header.setup.ends_when_dead && !game.change.kind.is_quiet() {
@@ -127,7 +146,7 @@ impl Games {
         }
         let added = game.last_move().filter(|_| game.change.kind == ChangeKind::Move).map(|(_, played)| played);
         let moves = moves_text(game.position().ruleset(), &added);
-        self.commit(Some(key), game, Extras { moves, ..Extras::default() }).await
+        self.commit(Some(key), game, Extras { moves, ..Extras::default() }, arrival).await
     }
 
     /// Whether the request had nothing to do at revision `expected`. Such a call leaves no revision by which its retry
@@ -141,7 +160,7 @@ impl Games {
     }
 
     /// Looks for the revision that this request has already made, among those after `expected` and up to the first that
-    /// is not quiet. `None` if all of them are quiet and were made by other requests.
+    /// makes it stale. `None` if there is neither.
     async fn find_repeat(
         &self,
         key: Key,
@@ -159,7 +178,7 @@ impl Games {
                 let revision = Snapshot::read(latest.header.clone(), row)?;
                 if request.made(&revision) {
                     return Ok(Some(Box::new(revision)));
-                } else if !revision.change.kind.is_quiet() {
+                } else if request.is_made_stale_by(&revision) {
                     return Err(latest.refuse(Refusal::RevisionMismatch));
                 }
                 seen = revision.revision;

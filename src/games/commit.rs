@@ -10,8 +10,8 @@ use tracing::Span;
 
 use super::header::Header;
 use super::report::report;
-use super::{Applied, Author, Error, Games, Key, Labels, Named, Result, Snapshot};
-use crate::store::{self, Append, NewLabels, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
+use super::{Applied, Arrival, Author, ChangeKind, Error, Games, Key, Labels, Named, Result, Snapshot};
+use crate::store::{self, Append, GameRow, NewHeader, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
 use crate::telemetry;
 
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
@@ -50,26 +50,82 @@ impl Credit {
     }
 }
 
+/// For a call that finds nothing to change. An earlier call that was given up may still be on its way to the store, from
+/// any server, and must not then undo what this one has acknowledged.
+#[derive(Default)]
+pub(super) struct Fence {
+    is_raised: bool,
+}
+
+impl Fence {
+    /// Bars every such write, unless this call has done so before. Returns whether it has now, in which case one may have
+    /// been stored first, and the call must be judged again.
+    pub(super) async fn raise(&mut self, games: &Games, key: Key) -> Result<bool> {
+        if std::mem::replace(&mut self.is_raised, true) {
+            return Ok(false);
+        }
+        let store = games.store.clone();
+        games.wait_for(async move { store.raise_fence(key).await }).await?;
+        Ok(true)
+    }
+}
+
 impl Games {
-    /// Stores `game` as a new game, or with `key` as that game's next revision. `None` if another came first.
+    /// Stores a caller's change: `game` as a new game, or with `key` as that game's next revision. `None` if another
+    /// came first.
     pub(super) async fn commit(
+        &self,
+        key: Option<Key>,
+        game: Snapshot,
+        extras: Extras,
+        arrival: &Arrival,
+    ) -> Result<Option<Snapshot>> {
+        arrival.check_is_awaited()?;
+        let Some((key, game)) = self.store_revision(key, game, extras).await? else { return Ok(None) };
+        self.settle_turn(key, &game).await;
+        Ok(Some(game))
+    }
+
+    /// Stores the revision that `change` makes of `game`, in the server's own name. `None` if another came first.
+    pub(super) async fn commit_own(
+        &self,
+        span_name: &'static str,
+        key: Key,
+        game: &Snapshot,
+        change: impl FnOnce(&mut Snapshot, &Author),
+    ) -> Result<Option<Snapshot>> {
+        let (span, trace_id) = telemetry::own_span(span_name, &game.header.row.id);
+        let mut next = game.clone();
+        change(&mut next, &Author::server(trace_id));
+        let Some((_, stored)) = self.store_revision(Some(key), next, Extras::default()).await? else { return Ok(None) };
+        span.record("revision", stored.revision).record("change", stored.change.kind.name());
+        span.record("ending", stored.outcome.map(|outcome| outcome.ending.name()));
+        Ok(Some(stored))
+    }
+
+    async fn store_revision(
         &self,
         key: Option<Key>,
         mut game: Snapshot,
         extras: Extras,
-    ) -> Result<Option<Snapshot>> {
+    ) -> Result<Option<(Key, Snapshot)>> {
         let Extras { moves, kept_tags, was_over } = extras;
         let store = self.store.clone();
         let committing = async move {
-            let credit = game.credit.take().map(|credit| Credit::new(*credit));
+            let mut credit = game.credit.take().map(|credit| Credit::new(*credit));
+            for revision in credit.iter_mut().map(|credit| &mut credit.revision).chain([&mut game]) {
+                revision.change.skew = store.skew_of(revision.change.time);
+            }
             let next = NewRevision { row: game.row(), moves, due: game.due(), event: game.event() };
             let follows = std::mem::replace(&mut game.stored, next.row.fingerprint());
             let stored = match key {
                 None => store.create(game.header.row.clone(), kept_tags.unwrap_or_default(), next).await,
                 Some(key) => {
                     let credit = credit.as_ref().map(|credit| credit.revision.row());
-                    let labels = kept_tags.map(|kept_tags| new_labels(&game.header, kept_tags));
-                    store.append(Append { key, follows, credit, next, labels, was_over }).await
+                    let labels = kept_tags.map(|kept_tags| new_header(&game.header, kept_tags));
+                    // No call that finds nothing to change is undone by a move or an ending, so those need not look.
+                    let fence = (!matches!(game.change.kind, ChangeKind::Move | ChangeKind::End)).then_some(game.fence);
+                    store.append(Append { key, follows, fence, credit, next, labels, was_over }).await
                 }
             };
             let report_all = move |game: &Snapshot| {
@@ -85,7 +141,7 @@ impl Games {
             Ok(stored?.inspect(|_| report_all(&game)).map(|key| (key, game)))
         };
         let committed = self.wait_for(committing).await?;
-        Ok(committed.inspect(|(key, game)| self.recent.keep(*key, game)).map(|(_, game)| game))
+        Ok(committed.inspect(|(key, game)| self.recent.keep(*key, game)))
     }
 
     /// Stores the labels of a finished `game`, which had the header `before`. `None` if another change came first.
@@ -96,12 +152,14 @@ impl Games {
         game: Snapshot,
         kept_tags: Labels,
         author: &Author,
+        arrival: &Arrival,
     ) -> Result<Option<Snapshot>> {
+        arrival.check_is_awaited()?;
         let store = self.store.clone();
         let header = game.header.clone();
         let revision = game.revision;
-        let new = new_labels(&header, kept_tags);
-        let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), new };
+        let new = new_header(&header, kept_tags);
+        let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), fence: game.fence, new };
         let Author { method, caller, trace_id } = author.clone();
         let committing = async move {
             let stored = store.relabel(relabelling).await;
@@ -124,9 +182,10 @@ impl Games {
     }
 
     /// Deletes a game. Returns the revision that it was last seen at, or 0 if it was damaged.
-    pub(crate) async fn delete(&self, id: &str, author: Author) -> Result<i32> {
+    pub(crate) async fn delete(&self, id: &str, author: Author, arrival: &Arrival) -> Result<i32> {
         self.recent.take(id);
         if let Some(found) = self.store.latest(id).await? {
+            arrival.check_is_awaited()?;
             let store = self.store.clone();
             let key = found.key;
             let game_id = found.id;
@@ -165,8 +224,9 @@ impl Games {
     }
 }
 
-fn new_labels(header: &Header, kept_tags: Labels) -> NewLabels {
-    NewLabels { labels: header.row.labels.clone(), setup: header.row.setup.clone(), kept_tags }
+fn new_header(header: &Header, kept_tags: Labels) -> NewHeader {
+    let GameRow { labels, setup, ruleset, initial_fen, .. } = header.row.clone();
+    NewHeader { labels, setup, kept_tags, ruleset, initial_fen }
 }
 
 /// For a write that may or may not have been committed: keeps asking `was_made`, and calls `report` if it was.

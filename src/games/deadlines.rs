@@ -8,9 +8,12 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::credit::true_flag_time;
+use super::known_turns::LOOK_AHEAD;
 use super::snapshot::{micros, moment};
+use super::sweeps::{LowWater, Scan, Sweep};
 use super::{Error, Games, Key, Result, Snapshot};
 use crate::store::Postponement;
+use crate::text::printable;
 
 /// No flag is due sooner than this after the change that set it, so no server needs to be told of a new deadline.
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -20,22 +23,31 @@ const DAMAGED_PAUSE: Duration = Duration::from_secs(60);
 /// A flag that finds too many others waiting for a search is put off by this much, so that it keeps no other flag out.
 const OVERLOADED_PAUSE: Duration = Duration::from_secs(10);
 const PAGE: usize = 128;
+const LOOK_AHEAD_PAGE: usize = 1024;
 const MOST_AT_ONCE: usize = 4096;
 /// Flags that wait for a search may take up only half of the places.
 pub(super) const MOST_SEARCHES: usize = MOST_AT_ONCE / 2;
 
 /// The games that are being dealt with. Each is written by a task of its own, since one may wait for a lock.
-#[derive(Default)]
 struct InProgress {
+    sweep: Arc<Sweep>,
     keys: HashSet<Key>,
     tasks: JoinSet<Vec<Key>>,
 }
 
 impl InProgress {
-    fn start(&mut self, keys: Vec<Key>, work: impl Future<Output = Result<()>> + Send + 'static) {
+    /// `game_id` is given if the work is for one game.
+    fn start(
+        &mut self,
+        keys: Vec<Key>,
+        game_id: Option<String>,
+        work: impl Future<Output = Result<()>> + Send + 'static,
+    ) {
         self.keys.extend(&keys);
+        let sweep = self.sweep.clone();
         self.tasks.spawn(async move {
-            if work.await.is_err() {
+            if let Err(error) = work.await {
+                sweep.report(game_id.as_deref(), &error);
                 sleep(LONGEST_PAUSE).await;
             }
             keys
@@ -52,24 +64,69 @@ impl InProgress {
 impl Games {
     /// Runs until it is dropped.
     pub(crate) async fn keep_time(self: &Arc<Self>) {
+        let sweep = Arc::new(Sweep::new("flag", LONGEST_PAUSE));
         let flags = async {
-            let mut in_progress = InProgress::default();
+            let mut in_progress = InProgress { sweep: sweep.clone(), keys: HashSet::new(), tasks: JoinSet::new() };
+            let mut low_water = LowWater::new();
             loop {
-                in_progress.forget_finished();
-                let pause = self.sweep(&mut in_progress).await.unwrap_or(LONGEST_PAUSE);
-                sleep(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+                sweep.run(self.sweep_deadlines(&mut low_water, &mut in_progress)).await;
             }
         };
-        tokio::join!(self.pulse.keep(&self.store), flags);
+        let looking_ahead = async {
+            loop {
+                sweep.run(self.look_ahead()).await;
+            }
+        };
+        tokio::join!(self.pulse.keep(&self.store), flags, looking_ahead);
     }
 
-    /// Deals with the games that are due, and returns how soon to look again.
-    async fn sweep(self: &Arc<Self>, in_progress: &mut InProgress) -> Result<Duration> {
+    async fn sweep_deadlines(
+        self: &Arc<Self>,
+        low_water: &mut LowWater,
+        in_progress: &mut InProgress,
+    ) -> Result<Duration> {
+        in_progress.forget_finished();
         let now = self.store.now().await?;
-        let mut after = (i64::MIN, Key::MIN);
+        let mut scan = low_water.begin();
+        let pause = self.handle_all_due(now, &mut scan, in_progress).await?;
+        low_water.finish(scan, now);
+        Ok(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE))
+    }
+
+    /// Gets to know the turns that are about to run out.
+    async fn look_ahead(&self) -> Result<Duration> {
+        self.known_turns.forget_old();
+        let now = self.store.now().await?;
+        let mut after = (now, Key::MIN);
+        loop {
+            let page = self.store.deadlines(after, now + micros(LOOK_AHEAD), LOOK_AHEAD_PAGE).await?;
+            let Some(last) = page.last() else { return Ok(LONGEST_PAUSE) };
+            after = *last;
+            let keys: Vec<_> = page.iter().map(|(_, key)| *key).collect();
+            for (key, revision) in self.store.latest_numbers(&keys).await? {
+                self.known_turns.see(key, revision);
+            }
+            if page.len() < LOOK_AHEAD_PAGE {
+                return Ok(LONGEST_PAUSE);
+            }
+        }
+    }
+
+    /// Deals with the games that are due at `now`, and returns how soon to look again.
+    async fn handle_all_due(
+        self: &Arc<Self>,
+        now: i64,
+        scan: &mut Scan,
+        in_progress: &mut InProgress,
+    ) -> Result<Duration> {
+        let mut after = scan.start();
         let mut has_due = false;
-        while in_progress.keys.len() < MOST_AT_ONCE {
-            let page = self.store.deadlines(after, PAGE).await?;
+        loop {
+            let page = scan.read(self.store.deadlines(after, now + micros(LONGEST_PAUSE), PAGE)).await?;
+            scan.found(page.first().map(|(due, _)| *due));
+            if in_progress.keys.len() >= MOST_AT_ONCE {
+                return Ok(SHORTEST_PAUSE);
+            }
             let (due, later) = page.split_at(page.partition_point(|(due, _)| *due <= now));
             let keys: Vec<_> = due.iter().map(|(_, key)| *key).filter(|key| !in_progress.keys.contains(key)).collect();
             if !keys.is_empty() {
@@ -79,12 +136,11 @@ impl Games {
             match (due.last(), later.first()) {
                 (Some(last), None) if due.len() == PAGE => after = *last,
                 // A deadline that is being put off may come to lie close ahead, so look again soon.
-                _ if has_due => break,
+                _ if has_due => return Ok(SHORTEST_PAUSE),
                 (_, Some((next, _))) => return Ok(moment(next - self.store.now().await?)),
-                (_, None) => return Ok(LONGEST_PAUSE),
+                (_, None) => return Ok(moment(now + micros(LONGEST_PAUSE) - self.store.now().await?)),
             }
         }
-        Ok(SHORTEST_PAUSE)
     }
 
     /// Starts on the flags of those games whose time is up, and puts off the deadlines of the others.
@@ -93,20 +149,20 @@ impl Games {
         let mut later = Vec::new();
         for found in self.store.latest_of(keys).await? {
             let key = found.key;
-            let game_id = crate::text::printable(&found.id);
+            let game_id = found.id.clone();
             let games = self.clone();
             match Snapshot::of(found).map(|game| (true_flag_time(&game, &now), game)) {
                 Ok((Some(due), game)) if due > now.time => {
                     later.push(Postponement { key, revision: game.revision, due })
                 }
                 Ok((Some(_), game)) => {
-                    in_progress.start(vec![key], async move { games.flag_or_postpone(key, &game).await })
+                    in_progress.start(vec![key], Some(game_id), async move { games.flag_or_postpone(key, &game).await })
                 }
                 // It has just been paused or ended.
                 Ok((None, _)) => {}
                 Err(_) => {
-                    tracing::warn!(game_id, "cannot keep the clock of a damaged game");
-                    in_progress.start(vec![key], async {
+                    tracing::warn!(game_id = printable(&game_id), "cannot keep the clock of a damaged game");
+                    in_progress.start(vec![key], None, async {
                         sleep(DAMAGED_PAUSE).await;
                         Ok(())
                     });
@@ -115,8 +171,9 @@ impl Games {
         }
         if !later.is_empty() {
             let store = self.store.clone();
-            in_progress
-                .start(later.iter().map(|game| game.key).collect(), async move { Ok(store.postpone(later).await?) });
+            in_progress.start(later.iter().map(|game| game.key).collect(), None, async move {
+                Ok(store.postpone(later).await?)
+            });
         }
         Ok(())
     }

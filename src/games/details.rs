@@ -8,6 +8,9 @@ use super::{Adjustment, Cause, Error, Named, OfferKind, Result};
 use crate::clock::{Charge, Readings};
 use crate::engine::Color;
 
+/// No time comes near this, which keeps a damaged one from overflowing a sum.
+const MOST_MILLIS: i64 = 1 << 48;
+
 #[derive(Default)]
 pub(super) struct Details {
     /// `None` if the cause follows from the revision's kind and its other columns.
@@ -21,6 +24,8 @@ pub(super) struct Details {
     pub(super) line_start: Option<i32>,
     /// How often the position has stood, where the repetition window is too short to tell.
     pub(super) times_stood: Option<usize>,
+    /// In microseconds, though it is stored in milliseconds.
+    pub(super) skew: i64,
 }
 
 impl Details {
@@ -37,6 +42,7 @@ impl Details {
             Some(Cause::Adjust(Adjustment::Resume)) => words.put("resume", Some(1)),
             Some(Cause::Adjust(Adjustment::Berserk)) => words.put("go_berserk", Some(1)),
             Some(Cause::Credit(millis)) => words.put("credit", Some(millis)),
+            Some(Cause::HoldUp(millis)) => words.put("held_up", Some(millis)),
             Some(Cause::Relay { plies, changes_labels: false }) => words.put("relay", Some(plies)),
             Some(Cause::Relay { plies, changes_labels: true }) => words.put("relay_with_labels", Some(plies)),
         }
@@ -68,6 +74,7 @@ impl Details {
         words.put_time("lag", self.charge.map(|charge| charge.lag).filter(|lag| !lag.is_zero()));
         words.put("line_start", self.line_start);
         words.put("stood", self.times_stood);
+        words.put("skew", Some(self.skew / 1000).filter(|millis| *millis != 0));
         words.0
     }
 
@@ -91,6 +98,7 @@ impl Details {
                 "charged" => details.charge = Some(Charge { time: words::time(value)?, lag: Duration::ZERO }),
                 "lag" => details.charge.as_mut().ok_or(Error::Damaged)?.lag = words::time(value)?,
                 "line_start" => details.line_start = Some(words::number(value)?),
+                "skew" => details.skew = words::number::<i64>(value)?.clamp(-MOST_MILLIS, MOST_MILLIS) * 1000,
                 _ => details.cause = Some(read_cause(name, value, claim_draw)?),
             }
         }
@@ -114,6 +122,7 @@ fn read_cause(name: &str, value: &str, claim_draw: bool) -> Result<Cause> {
         "resume" => Cause::Adjust(Adjustment::Resume),
         "go_berserk" => Cause::Adjust(Adjustment::Berserk),
         "credit" => Cause::Credit(words::number(value)?),
+        "held_up" => Cause::HoldUp(words::number(value)?),
         "relay" => Cause::Relay { plies: words::number(value)?, changes_labels: false },
         "relay_with_labels" => Cause::Relay { plies: words::number(value)?, changes_labels: true },
         _ => return Err(Error::Damaged),
@@ -122,8 +131,7 @@ fn read_cause(name: &str, value: &str, claim_draw: bool) -> Result<Cause> {
 
 fn read_clock(text: &str) -> Result<Readings> {
     let [white, black, white_moves, black_moves, free_plies, spent, paused] = words::fields(text)?;
-    // No clock comes near the bound, which keeps a damaged one from overflowing a sum.
-    let millis = |text| words::number::<i64>(text).map(|millis| millis.clamp(0, 1 << 48));
+    let millis = |text| words::number::<i64>(text).map(|millis| millis.clamp(0, MOST_MILLIS));
     Ok(Readings {
         banked: [millis(white)?, millis(black)?],
         moves: [words::number(white_moves)?, words::number(black_moves)?],

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::changed_keys::ChangedKeys;
 use super::words::{self, Words};
 use super::{Error, Result};
 use crate::clock::{Stage, TimeControl};
@@ -26,7 +27,11 @@ pub(crate) struct GameOptions {
     pub(crate) import: Option<Import>,
     pub(crate) is_relayed: bool,
     /// How often the labels or an import's tags have changed since.
-    pub(crate) label_changes: u64,
+    pub(super) label_changes: u64,
+    /// Which of them have. It is not known in a relayed game, or in one that was relabelled in format 3.
+    pub(super) changed_keys: Option<ChangedKeys>,
+    /// The revision in which a relay last changed the ruleset or the starting position, or 0.
+    pub(super) begun_anew_at: i32,
 }
 
 /// What an export must give back of an imported PGN, beyond the labels and the result.
@@ -47,14 +52,44 @@ impl Header {
     }
 
     /// The header after a change to the labels, or to what an import keeps beside them.
-    pub(super) fn relabelled(&self, labels: Labels, import: Option<Import>) -> Arc<Self> {
+    pub(super) fn relabelled(
+        &self,
+        labels: Labels,
+        import: Option<Import>,
+        changed_keys: Option<ChangedKeys>,
+    ) -> Arc<Self> {
         let label_changes = self.setup.label_changes.saturating_add(1);
-        let setup = GameOptions { import, label_changes, ..self.setup.clone() };
+        let setup = GameOptions { import, label_changes, changed_keys, ..self.setup.clone() };
         Arc::new(Self { row: GameRow { labels, setup: setup.write(), ..self.row.clone() }, setup })
+    }
+
+    /// The header of a game that has had no move, and in `revision` gets the ruleset and starting position of `new`.
+    pub(super) fn begun_anew(&self, new: &GameRow, revision: i32) -> Arc<Self> {
+        let setup = GameOptions { begun_anew_at: revision, ..self.setup.clone() };
+        let (ruleset, initial_fen) = (new.ruleset.clone(), new.initial_fen.clone());
+        Arc::new(Self { row: GameRow { ruleset, initial_fen, setup: setup.write(), ..self.row.clone() }, setup })
     }
 }
 
 impl GameOptions {
+    pub(crate) fn played(
+        control: Option<Arc<TimeControl>>,
+        starts_paused: bool,
+        ends_when_dead: bool,
+        import: Option<Import>,
+    ) -> Self {
+        Self { control, starts_paused, ends_when_dead, import, ..Self::default() }
+    }
+
+    pub(crate) fn relayed(import: Import) -> Self {
+        Self { import: Some(import), is_relayed: true, ..Self::default() }
+    }
+
+    /// The keys that have changed since the game began, if that is known.
+    pub(super) fn changed_keys(&self) -> Option<ChangedKeys> {
+        if self.label_changes == 0 { Some(ChangedKeys::default()) } else { self.changed_keys.clone() }
+    }
+
     pub(super) fn write(&self) -> String {
         let mut words = Words::default();
         if let Some(control) = &self.control {
@@ -68,6 +103,8 @@ impl GameOptions {
         words.put("ends_when_dead", self.ends_when_dead.then_some(1));
         words.put("relayed", self.is_relayed.then_some(1));
         words.put("label_changes", Some(self.label_changes).filter(|count| *count > 0));
+        words.put("begun_anew", Some(self.begun_anew_at).filter(|revision| *revision > 0));
+        self.changed_keys.iter().for_each(|keys| keys.write("changed_keys", &mut words));
         if let Some(import) = &self.import {
             let odd_tags: Vec<_> = import.odd_tags.iter().map(String::as_str).collect();
             words.put(if import.is_legacy { "imported" } else { "pgn" }, Some(odd_tags.join(",")));
@@ -97,6 +134,8 @@ impl GameOptions {
                 "paused" => setup.starts_paused = true,
                 "ends_when_dead" => setup.ends_when_dead = true,
                 "label_changes" => setup.label_changes = words::number(value)?,
+                "changed_keys" => setup.changed_keys = Some(ChangedKeys::read(value)?),
+                "begun_anew" => setup.begun_anew_at = words::number(value)?,
                 "relayed" => setup.is_relayed = true,
                 "imported" | "pgn" => {
                     let import = setup.import.get_or_insert_default();

@@ -5,38 +5,75 @@
 
 use std::sync::Arc;
 
-use super::commit::Extras;
-use super::header::Header;
+use super::commit::{Extras, Fence};
+use super::header::{Header, Import};
 use super::{Applied, Arrival, Author, Cause, ChangeKind, Error, Games, Key, Labels, MAX_LABELS, MAX_REVISIONS};
 use super::{Refusal, Result, Snapshot};
 use crate::notation::pgn::is_free_name;
+
+const TERMINATION: &str = "Termination";
 
 pub(crate) struct LabelChange {
     pub(crate) set: Labels,
     pub(crate) remove: Vec<String>,
 }
 
+/// A game's labels, with what its import keeps beside them.
+#[derive(Clone, PartialEq)]
+pub(super) struct LabelsAndTags {
+    pub(super) labels: Labels,
+    pub(super) kept_tags: Labels,
+    pub(super) import: Option<Import>,
+}
+
+impl LabelsAndTags {
+    pub(super) fn of(header: &Header, kept_tags: Labels) -> Self {
+        Self { labels: header.row.labels.clone(), kept_tags, import: header.setup.import.clone() }
+    }
+
+    /// Takes out every label and tag whose key `is_unwanted`.
+    pub(super) fn without(mut self, is_unwanted: impl Fn(&str) -> bool) -> Self {
+        self.labels.retain(|key, _| !is_unwanted(key));
+        self.kept_tags.retain(|name, _| !is_unwanted(name));
+        if let Some(import) = &mut self.import {
+            import.odd_tags.retain(|name| !is_unwanted(name));
+            import.termination.take_if(|_| is_unwanted(TERMINATION));
+            import.has_kept_tags = !self.kept_tags.is_empty();
+        }
+        self
+    }
+
+    /// What it has under `key`: as a label, as a kept tag, and as the import's termination.
+    fn values_of(&self, key: &str) -> [Option<&String>; 3] {
+        let termination = self.import.as_ref().and_then(|import| import.termination.as_ref());
+        [self.labels.get(key), self.kept_tags.get(key), termination.filter(|_| key == TERMINATION)]
+    }
+}
+
 impl LabelChange {
     /// The header and the kept tags with this change made, or `None` if that changes nothing.
-    fn applied_to(&self, header: &Header, mut kept_tags: Labels) -> Option<(Arc<Header>, Labels)> {
-        let mut labels = header.row.labels.clone();
-        labels.extend(self.set.clone());
-        labels.retain(|key, _| !self.remove.contains(key));
-        let kept_before = kept_tags.len();
-        kept_tags.retain(|name, _| !self.remove.contains(name));
+    fn applied_to(&self, header: &Header, kept_tags: Labels) -> Option<(Arc<Header>, Labels)> {
+        let before = LabelsAndTags::of(header, kept_tags);
+        let mut after = before.clone();
+        after.labels.extend(self.set.clone());
         // A label that is set takes the place of a kept tag, whose old value must not stay behind.
-        let replaced: Vec<_> = self.set.keys().filter(|key| kept_tags.remove(*key).is_some()).collect();
-        let mut import = header.setup.import.clone();
-        if let Some(import) = &mut import {
-            import.odd_tags.retain(|name| !self.remove.contains(name));
+        let replaced: Vec<_> = self.set.keys().filter(|key| after.kept_tags.remove(*key).is_some()).collect();
+        if let Some(import) = &mut after.import {
             import.odd_tags.extend(replaced.into_iter().filter(|name| !is_free_name(name)).cloned());
-            import.termination.take_if(|_| self.remove.iter().any(|name| name == "Termination"));
-            import.has_kept_tags = !kept_tags.is_empty();
         }
-        if labels == header.row.labels && import == header.setup.import && kept_tags.len() == kept_before {
+        let after = after.without(|key| self.remove.iter().any(|removed| removed == key));
+        if after == before {
             return None;
         }
-        Some((header.relabelled(labels, import), kept_tags))
+
+        let mut changed_keys = header.setup.changed_keys();
+        for key in self.set.keys().chain(&self.remove) {
+            let (old, new) = (before.values_of(key), after.values_of(key));
+            if let Some(changed_keys) = changed_keys.as_mut().filter(|_| old != new) {
+                changed_keys.note(key, old.iter().any(Option::is_some), new.iter().any(Option::is_some));
+            }
+        }
+        Some((header.relabelled(after.labels, after.import, changed_keys), after.kept_tags))
     }
 }
 
@@ -58,6 +95,7 @@ impl Games {
         mut arrival: Arrival,
     ) -> Result<Applied> {
         let mut first_key = None;
+        let mut fence = Fence::default();
         // It goes round again only when another change has won, or while a flag is about to fall.
         loop {
             let (key, mut game) = self.latest_with_key(id).await?;
@@ -70,6 +108,9 @@ impl Games {
             }
             let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
             let Some((header, kept_tags)) = change.applied_to(&game.header, kept_tags) else {
+                if fence.raise(self, key).await? {
+                    continue;
+                }
                 return self.replay(game).await;
             };
             if header.row.labels.len() > MAX_LABELS {
@@ -77,7 +118,7 @@ impl Games {
             }
             let stored = if game.outcome.is_some() {
                 let before = std::mem::replace(&mut game.header, header);
-                self.commit_labels(key, &before, game, kept_tags, author).await?
+                self.commit_labels(key, &before, game, kept_tags, author, &arrival).await?
             } else if game.revision >= MAX_REVISIONS {
                 return Err(game.refuse(Refusal::TooManyRevisions));
             } else {
@@ -85,7 +126,7 @@ impl Games {
                 let time = timing.prepare(&mut game);
                 game.advance(ChangeKind::Labels, None, Cause::Plain, author, time);
                 let extras = Extras { kept_tags: Some(kept_tags), ..Extras::default() };
-                self.commit(Some(key), Snapshot { header, ..game }, extras).await?
+                self.commit(Some(key), Snapshot { header, ..game }, extras, &arrival).await?
             };
             if let Some(game) = stored {
                 return Ok(Applied { game, replayed: false });

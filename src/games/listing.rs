@@ -11,6 +11,9 @@ const MOST_CANDIDATES: usize = 16_384;
 /// The games that ended in a span of time are read whole if they are no more than this. The index has them in order of
 /// ending, so for more it is the other filters that are walked.
 const MOST_ENDED: usize = 4096;
+/// A page's games are read this many at a time, and no more once they are larger than any reply can be.
+const GAMES_A_READ: usize = 128;
+const MOST_PAGE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Activity {
@@ -75,7 +78,17 @@ impl Games {
             keys.truncate(size);
             next = keys.last().copied();
         }
-        let mut games = self.store.latest_of(&keys).await?;
+        let mut games = Vec::new();
+        let mut bytes = 0;
+        for some in keys.chunks(GAMES_A_READ) {
+            if bytes > MOST_PAGE_BYTES {
+                next = games.last().map(|game: &FoundGame| game.key);
+                break;
+            }
+            let found = self.store.latest_of(some).await?;
+            bytes += found.iter().flat_map(|game| &game.rows).map(|(header, _)| header.held_bytes()).sum::<usize>();
+            games.extend(found);
+        }
         // One may have ended since it was found.
         games.retain(|game| {
             state != Some(Activity::Active) || !game.rows.as_ref().is_ok_and(|(_, last)| last.ends_game())

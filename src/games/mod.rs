@@ -5,21 +5,22 @@
 
 mod arrivals;
 mod change;
+mod changed_keys;
 mod changes;
 mod commit;
 mod credit;
 mod deadlines;
 mod details;
-mod expiry;
 mod feed;
 mod header;
+mod hold_ups;
+mod known_turns;
 mod labels;
 mod line_text;
 mod listing;
 mod main_line;
 mod names;
 mod offers;
-mod packing;
 mod pulse;
 mod recent;
 mod referee;
@@ -29,21 +30,23 @@ mod report;
 mod request;
 mod snapshot;
 mod start;
+mod sweeps;
 mod timing;
 mod upkeep;
 mod watch;
 mod words;
 
+use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
 pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
-pub(crate) use expiry::SparingLabel;
 use feed::Feed;
 pub(crate) use feed::{Cursor, CursorError, FeedFilter, FeedItem, FeedStart};
 pub(crate) use header::{GameOptions, Import};
+use known_turns::KnownTurns;
 pub(crate) use labels::LabelChange;
 pub(crate) use listing::{Activity, Conditions, Page};
 pub(crate) use main_line::{MainLine, StoredLine};
@@ -54,11 +57,13 @@ use referee::{PawnStructures, Referee};
 pub(crate) use request::{EndRequest, MoveRequest, Request};
 pub(crate) use snapshot::{Snapshot, micros};
 pub(crate) use start::{Beginning, NewGame};
-pub(crate) use watch::SentRevision;
+pub(crate) use sweeps::SparingLabel;
+use sweeps::Sweep;
 use watch::Watchers;
+pub(crate) use watch::{Audience, SentRevision};
 
-use crate::engine::Rejection;
-use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};
+use crate::engine::{Color, Outcome, Rejection};
+use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool, Waiting};
 pub(crate) use crate::store::{EventKind, FoundGame, Key, Labels};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
@@ -79,11 +84,14 @@ pub(crate) enum Error {
         revision: i32,
         why: Refusal,
     },
-    /// A move was refused because its side's time had run out, `by` so long before.
-    LateMove {
-        by: Duration,
-        refusal: Box<Error>,
+    /// The same, of a game that is over.
+    TooLate {
+        revision: i32,
+        why: Refusal,
+        end: GameEnd,
     },
+    /// The caller has stopped waiting, so the change was not made.
+    GivenUp,
     Overloaded(Limit),
     Store(StoreError),
     /// What is stored is not what a server wrote.
@@ -95,6 +103,16 @@ pub(crate) enum Error {
     Interrupted(tokio::task::JoinError),
 }
 
+/// How a game ended, for a caller whose change has come after that.
+#[derive(Debug)]
+pub(crate) struct GameEnd {
+    pub(crate) outcome: Outcome,
+    /// The side that ran out of time, if one did.
+    pub(crate) out_of_time: Option<Color>,
+    /// By how much the change missed its deadline, if it is that side's move.
+    pub(crate) lateness: Option<Duration>,
+}
+
 /// Why the game that has an id is not the one that a call means.
 #[derive(Debug)]
 pub(crate) enum Conflict {
@@ -103,6 +121,8 @@ pub(crate) enum Conflict {
     NotRelayed,
     /// It has another ruleset or starting position.
     OtherBeginning,
+    /// It has other players, and moves or a result that would be lost.
+    OtherPlayers,
 }
 
 #[derive(Debug)]
@@ -154,6 +174,7 @@ pub(crate) struct Games {
     feed: Arc<Feed>,
     watchers: Arc<Watchers>,
     held_moves: Arc<HeldMoves>,
+    known_turns: KnownTurns,
     recent: RecentGames,
     pulse: Pulse,
     referee: Referee,
@@ -162,15 +183,14 @@ pub(crate) struct Games {
     pawn_structures: PawnStructures,
     whole_windows: Arc<FairQueue>,
     pool: ThreadPool,
+    /// These two have no rounds, and only report their failures.
+    crediting: Sweep,
+    measuring: Sweep,
 }
 
 impl Games {
-    pub(crate) async fn open(
-        settings: StoreSettings,
-        max_watchers: usize,
-        pool: ThreadPool,
-    ) -> std::result::Result<Self, StoreError> {
-        let watchers = Arc::new(Watchers::new(max_watchers));
+    pub(crate) async fn open(settings: StoreSettings, pool: ThreadPool) -> std::result::Result<Self, StoreError> {
+        let watchers = Arc::new(Watchers::new());
         let hinted = watchers.clone();
         let store = Store::open(settings, Arc::new(move |key, revision| hinted.hint(key, revision))).await?;
         let store = Arc::new(store);
@@ -179,6 +199,7 @@ impl Games {
             store,
             watchers,
             held_moves: Arc::new(HeldMoves::new()),
+            known_turns: KnownTurns::default(),
             recent: RecentGames::default(),
             pulse: Pulse::default(),
             referee: Referee::new(pool.clone(), usize::MAX),
@@ -186,6 +207,8 @@ impl Games {
             pawn_structures: PawnStructures::new(),
             whole_windows: FairQueue::new(WHOLE_WINDOWS, None),
             pool,
+            crediting: Sweep::new("credit", Duration::ZERO),
+            measuring: Sweep::new("measure", Duration::ZERO),
         })
     }
 
@@ -197,7 +220,6 @@ impl Games {
         &self.feed
     }
 
-    /// Opens a feed, which counts as one watcher.
     pub(crate) async fn read_feed(
         &self,
         start: FeedStart,
@@ -205,8 +227,7 @@ impl Games {
         filter: FeedFilter,
         caller: Caller,
     ) -> Result<feed::FeedReader> {
-        let permit = self.watchers.acquire_permit()?;
-        feed::FeedReader::open(self.feed.clone(), start, until_current, filter, caller, permit).await
+        feed::FeedReader::open(self.feed.clone(), start, until_current, filter, caller).await
     }
 
     /// The game as it is now, with the time that its clock is owed.
@@ -220,9 +241,9 @@ impl Games {
         Ok((found.key, Snapshot::of(found)?))
     }
 
-    /// A move for the game `id` has just reached this server.
-    pub(crate) fn move_arrives(&self, id: &str) -> Arrival {
-        self.held_moves.hold(id)
+    /// A move for the game `id` has just reached this server. `attempt` is given if a retry can be told by it.
+    pub(crate) fn move_arrives(&self, id: &str, attempt: Option<impl Hash>, waiting: Waiting) -> Arrival {
+        self.held_moves.hold(id, attempt, waiting)
     }
 
     /// The store's time, which deadlines are measured on, in microseconds since 1970.

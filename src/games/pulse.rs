@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use tokio::time::{sleep, timeout};
 
 use super::snapshot::{moment, whole_millis};
+use super::sweeps::Sweep;
 use crate::store::{PulseRow, Result, Store, TIMEOUT};
 
 const INTERVAL: Duration = Duration::from_millis(200);
@@ -95,10 +96,14 @@ impl Pulse {
 
     /// Beats whenever a clock is running, until it is dropped.
     pub(super) async fn keep(&self, store: &Store) {
+        let sweep = Sweep::new("pulse", INTERVAL);
         loop {
-            // The health check reports a store that cannot be read or written.
-            let _ = self.beat_or_rest(store).await;
-            sleep(INTERVAL).await;
+            let round = async {
+                self.beat_or_rest(store).await?;
+                store.record_wall_steps().await?;
+                Ok(INTERVAL)
+            };
+            sweep.run(round).await;
         }
     }
 

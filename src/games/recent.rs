@@ -27,14 +27,7 @@ struct Generations {
 }
 
 fn bytes_of(game: &Snapshot) -> usize {
-    let row = &game.header.row;
-    let labels: usize = row.labels.iter().map(|(key, value)| key.len() + value.len() + 2 * size_of::<String>()).sum();
-    OVERHEAD_BYTES
-        + size_of::<Snapshot>()
-        + labels
-        + row.setup.len()
-        + game.stored.held_bytes()
-        + game.window.held_bytes()
+    OVERHEAD_BYTES + game.held_bytes() + game.header.row.held_bytes()
 }
 
 impl RecentGames {

@@ -3,14 +3,20 @@
 //! Each version is compared with the store, and with nothing that a server remembers. So a version that several servers
 //! relay at once makes one revision: those who lose the race compare again, and find no difference.
 
-use super::commit::Extras;
+use super::commit::{Extras, Fence};
+use super::labels::LabelsAndTags;
 use super::main_line::StoredLine;
-use super::{Applied, Author, Cause, ChangeKind, Conflict, Error, Games, Labels, MAX_RELAYED_REVISIONS, NewGame};
-use super::{Refusal, Result, Snapshot};
+use super::{
+    Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, Games, Labels, MAX_RELAYED_REVISIONS, NewGame,
+};
+use super::{Refusal, Result, Snapshot, line_text};
 
 /// Once reading a game's moves would pass this many that no longer stand, a revision stores the whole line again. That
 /// bounds the memory and the time of a read, however much the source has rewritten.
 const MOST_DEAD_MOVES: usize = 1024;
+
+/// Tags that a source rewrites all the time. They are stored with the next real change, and are no change by themselves.
+const VOLATILE_TAGS: [&str; 5] = ["WhiteClock", "BlackClock", "ReferenceTime", "CurrentPosition", "PlyCount"];
 
 /// How a version's moves differ from those that are stored.
 struct LineChange {
@@ -39,46 +45,81 @@ impl LineChange {
 
 impl Games {
     /// The result is `replayed` if the game was as `version` has it already.
-    pub(crate) async fn relay(&self, version: &NewGame, author: &Author) -> Result<Applied> {
+    pub(crate) async fn relay(&self, version: &NewGame, author: &Author, arrival: &Arrival) -> Result<Applied> {
+        let mut fence = Fence::default();
         // It goes round again only when another relay or a deletion has come between.
         loop {
             let Some(found) = self.store.latest(&version.row.id).await? else {
-                let Some(game) = self.create(version, author).await? else { continue };
+                let Some(game) = self.create(version, author, arrival).await? else { continue };
                 return Ok(Applied { game, replayed: false });
             };
             let key = found.key;
             let mut game = Snapshot::of(found)?;
-            check_is_same_game(&game, version)?;
+            if !game.is_relayed() {
+                return Err(Error::Exists(Conflict::NotRelayed));
+            }
             let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
             let line = match self.stored_line(key, &game, game.revision).await {
                 Err(Error::NotFound) => continue,
                 line => line?,
             };
+            check_is_same_game(&game, &line, version)?;
             let was_over = game.outcome.is_some();
             let revision = game.revision;
-            let Some(extras) = game.follow(version, &line, &kept_tags, author, self.store.now().await?) else {
+            let Some(extras) = game.follow(version, &line, kept_tags, author, self.store.now().await?) else {
+                if fence.raise(self, key).await? {
+                    continue;
+                }
                 return self.replay(game).await;
             };
             let ends_active_game = !was_over && game.outcome.is_some();
             if game.revision > MAX_RELAYED_REVISIONS && !ends_active_game {
                 return Err(Error::Refused { revision, why: Refusal::TooManyRelays });
             }
-            if let Some(game) = self.commit(Some(key), game, extras).await? {
+            if let Some(game) = self.commit(Some(key), game, extras, arrival).await? {
                 return Ok(Applied { game, replayed: false });
             }
         }
     }
 }
 
-fn check_is_same_game(game: &Snapshot, version: &NewGame) -> Result<()> {
-    let stored = &game.header.row;
-    if !game.is_relayed() {
-        Err(Error::Exists(Conflict::NotRelayed))
-    } else if (&stored.ruleset, &stored.initial_fen) != (&version.row.ruleset, &version.row.initial_fen) {
-        Err(Error::Exists(Conflict::OtherBeginning))
-    } else {
-        Ok(())
+/// A source that reorders its boards, or reuses its file, must not turn a stored game into another.
+fn check_is_same_game(game: &Snapshot, line: &StoredLine, version: &NewGame) -> Result<()> {
+    // Chess960's pairings are often published before the position is drawn.
+    let has_ever_moved = game.line_start > 1 || line.moves_read() > 0;
+    if has_ever_moved && !has_same_beginning(game, version) {
+        return Err(Error::Exists(Conflict::OtherBeginning));
     }
+    let has_anything_to_lose = game.ply > 0 || game.outcome.is_some();
+    if has_anything_to_lose
+        && are_other_people(&game.header.row.labels, &version.row.labels)
+        && !continues(line, version)
+    {
+        return Err(Error::Exists(Conflict::OtherPlayers));
+    }
+    Ok(())
+}
+
+fn has_same_beginning(game: &Snapshot, version: &NewGame) -> bool {
+    let stored = &game.header.row;
+    (&stored.ruleset, &stored.initial_fen) == (&version.row.ruleset, &version.row.initial_fen)
+}
+
+/// Whether both games name both players, and nobody is in both.
+fn are_other_people(stored: &Labels, version: &Labels) -> bool {
+    let players = |labels: &Labels| {
+        let name =
+            |side| labels.get(side).map(|name| name.trim().to_lowercase()).filter(|name| !matches!(&**name, "" | "?"));
+        Some([name("White")?, name("Black")?])
+    };
+    players(stored).zip(players(version)).is_some_and(|(old, new)| !new.iter().any(|name| old.contains(name)))
+}
+
+/// Whether the version begins with all the stored moves, whatever their clocks. Nothing continues a game that has none.
+fn continues(line: &StoredLine, version: &NewGame) -> bool {
+    let stored = line.standing();
+    let stored_moves = stored.iter().flat_map(|stored| line_text::without_clocks(stored.word));
+    !stored.is_empty() && stored_moves.eq(line_text::without_clocks(&version.moves).take(stored.len()))
 }
 
 impl Snapshot {
@@ -88,18 +129,21 @@ impl Snapshot {
         &mut self,
         version: &NewGame,
         line: &StoredLine,
-        kept_tags: &Labels,
+        kept_tags: Labels,
         author: &Author,
         time: i64,
     ) -> Option<Extras> {
         let line_change = LineChange::between(line, version);
-        let has_same_header = version.has_labels_and_tags(&self.header, kept_tags);
-        if line_change.is_none() && has_same_header && self.outcome == version.outcome {
+        let both = [LabelsAndTags::of(&self.header, kept_tags), version.labels_and_tags()];
+        let has_same_beginning = has_same_beginning(self, version);
+        let has_same_header = has_same_beginning && both[0] == both[1];
+        let [old, new] = both.map(|all| all.without(|key| VOLATILE_TAGS.contains(&key)));
+        if line_change.is_none() && has_same_beginning && old == new && self.outcome == version.outcome {
             return None;
         }
         let mut extras = Extras { was_over: self.outcome.is_some(), ..Extras::default() };
         let plies = line_change.as_ref().map_or(0, |change| change.taken_back as i32);
-        let changes_labels = self.header.row.labels != version.row.labels;
+        let changes_labels = old.labels != new.labels;
         self.advance(ChangeKind::Relay, None, Cause::Relay { plies, changes_labels }, author, time);
         if let Some(LineChange { moves, is_rewritten, .. }) = line_change {
             extras.moves = moves;
@@ -108,8 +152,11 @@ impl Snapshot {
             }
         }
         if !has_same_header {
-            self.header = self.header.relabelled(version.row.labels.clone(), version.setup.import.clone());
+            self.header = self.header.relabelled(version.row.labels.clone(), version.setup.import.clone(), None);
             extras.kept_tags = Some(version.kept_tags.clone());
+        }
+        if !has_same_beginning {
+            self.header = self.header.begun_anew(&version.row, self.revision);
         }
         self.ply = version.ply;
         self.window = version.window.clone();

@@ -17,7 +17,7 @@ pub(super) fn report(game: &Snapshot, was_over: bool) {
     if let Some(ending) = ending.filter(|_| !was_over) {
         METRICS.games_ended.with_label_values(&[ending]).inc();
     }
-    if let Cause::Credit(millis) = cause {
+    if let Cause::Credit(millis) | Cause::HoldUp(millis) = cause {
         METRICS.credited_seconds.inc_by(millis as f64 / 1e3);
     }
 
@@ -32,6 +32,7 @@ pub(super) fn report(game: &Snapshot, was_over: bool) {
         (ChangeKind::Clock, Cause::Adjust(Adjustment::Resume)) => "clock resumed",
         (ChangeKind::Clock, Cause::Adjust(Adjustment::Berserk)) => "player went berserk",
         (ChangeKind::Clock, Cause::Credit(_)) => "outage given back",
+        (ChangeKind::Clock, Cause::HoldUp(_)) => "hold-up given back",
         (ChangeKind::Clock, _) => "time added",
         (ChangeKind::Labels, _) => "labels changed",
         (ChangeKind::Relay, _) => "game relayed",
@@ -39,7 +40,7 @@ pub(super) fn report(game: &Snapshot, was_over: bool) {
     let (offer, added_ms) = match cause {
         Cause::Offer(kind) | Cause::Answer(kind) => (Some(kind.name()), None),
         Cause::Move { offer_draw: true, .. } => (game.offers.draw.map(|_| "DRAW"), None),
-        Cause::Adjust(Adjustment::Add(millis)) | Cause::Credit(millis) => (None, Some(millis)),
+        Cause::Adjust(Adjustment::Add(millis)) | Cause::Credit(millis) | Cause::HoldUp(millis) => (None, Some(millis)),
         _ => (None, None),
     };
     let taken_back = if let Cause::Relay { plies, .. } = cause { Some(plies) } else { None };

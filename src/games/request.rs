@@ -107,6 +107,18 @@ impl Request {
             }
     }
 
+    /// Whether a caller who had not seen `revision` must think again.
+    pub(super) fn is_made_stale_by(self, revision: &Snapshot) -> bool {
+        let change = &revision.change;
+        match self {
+            // Going berserk has nothing to do with the opponent's move, which often comes at the same moment.
+            Self::Adjust { adjustment: Adjustment::Berserk, player } => {
+                revision.outcome.is_some() || change.kind == ChangeKind::Move && change.player == player
+            }
+            _ => !change.kind.is_quiet(),
+        }
+    }
+
     /// A drop is no move at all where there are no pockets, whatever the state of the game.
     pub(super) fn is_malformed_in(self, game: &Snapshot) -> bool {
         matches!(self, Self::Move(request) if request.text.dropped_role().is_some())

@@ -25,6 +25,8 @@ pub(crate) struct Snapshot {
     pub(crate) change: Change,
     /// Names this revision if it is stored, and otherwise the stored revision that it was made from.
     pub(super) stored: Fingerprint,
+    /// The game's fence when it was read. Only a game's latest revision has it.
+    pub(super) fence: i64,
     /// The revision before this one, if that gives back an outage and is to be stored together with this one.
     pub(super) credit: Option<Box<Snapshot>>,
     /// Stored, not worked out again: a game's ending must not change with the engine.
@@ -58,13 +60,14 @@ pub(super) const fn whole_millis(micros: i64) -> i64 {
 impl Snapshot {
     pub(crate) fn of(found: FoundGame) -> Result<Self> {
         let (header, latest) = found.rows?;
-        Self::read(Header::read(header)?, latest)
+        Ok(Self { fence: found.fence, ..Self::read(Header::read(header)?, latest)? })
     }
 
     pub(super) fn read(header: Arc<Header>, row: RevisionRow) -> Result<Self> {
         let outcome = GameResult::from_name_or_empty(&row.result)?.zip(Ending::from_name_or_empty(&row.ending)?);
-        let mut window =
-            RepetitionWindow::read(Ruleset::from_name(&header.row.ruleset)?, &row.base_fen, &row.window_moves)?;
+        // A game has one beginning, as it has one set of labels. An earlier one may not even be a position in its ruleset.
+        let base_fen = if row.number < header.setup.begun_anew_at { &header.row.initial_fen } else { &row.base_fen };
+        let mut window = RepetitionWindow::read(Ruleset::from_name(&header.row.ruleset)?, base_fen, &row.window_moves)?;
         let kind = ChangeKind::from_name(&row.kind)?;
         let details = Details::read(&row.details, row.claim_draw)?;
         details.times_stood.into_iter().for_each(|times| window.know_times_stood(times));
@@ -91,9 +94,11 @@ impl Snapshot {
                 cause: details.cause.unwrap_or(plain),
                 author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
                 time: row.time,
+                skew: details.skew,
                 charge: details.charge,
             },
             stored,
+            fence: 0,
             credit: None,
             outcome: None,
             clock,
@@ -118,6 +123,7 @@ impl Snapshot {
             charge: self.change.charge,
             line_start: Some(self.line_start).filter(|start| *start > 1),
             times_stood: self.window.is_partial().then(|| self.game().times_stood()),
+            skew: self.change.skew,
         };
         RevisionRow {
             number: self.revision,
@@ -157,7 +163,8 @@ impl Snapshot {
             _ if kind.is_quiet() => self.quiet_run.saturating_add(1),
             _ => 0,
         };
-        self.change = Change { kind, player, cause, author: author.clone(), time: self.time_for(time), charge: None };
+        let time = self.time_for(time);
+        self.change = Change { kind, player, cause, author: author.clone(), time, skew: 0, charge: None };
         if let Some(clock) = &mut self.clock {
             clock.advance(moment(self.change.time));
         }
@@ -209,6 +216,11 @@ impl Snapshot {
 
     pub(super) fn refuse(&self, why: Refusal) -> Error {
         Error::Refused { revision: self.revision, why }
+    }
+
+    /// Roughly its memory, but for its header's.
+    pub(super) fn held_bytes(&self) -> usize {
+        size_of::<Self>() + self.stored.held_bytes() + self.window.held_bytes()
     }
 
     pub(super) fn game(&self) -> &Game {

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 use super::change::Change;
 use super::commit::Extras;
 use super::header::{GameOptions, Header, Import};
+use super::labels::LabelsAndTags;
 use super::repetition_window::RepetitionWindow;
 use super::snapshot::{moment, whole_millis};
 use super::{
-    Applied, Author, Cause, ChangeKind, Conflict, Error, Games, Key, Labels, Named, Result, Snapshot, line_text,
+    Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, Games, Key, Labels, Named, Result, Snapshot,
+    line_text,
 };
 use crate::clock::Clock;
 use crate::engine::{Ending, GameResult, Move, Outcome, Position};
@@ -94,8 +96,17 @@ impl NewGame {
             header: Arc::new(Header { row: GameRow { created: time, ..self.row.clone() }, setup: self.setup.clone() }),
             revision: 1,
             ply: self.ply,
-            change: Change { kind: ChangeKind::Start, player: None, cause: Cause::Plain, author, time, charge: None },
+            change: Change {
+                kind: ChangeKind::Start,
+                player: None,
+                cause: Cause::Plain,
+                author,
+                time,
+                skew: 0,
+                charge: None,
+            },
             stored: Default::default(),
+            fence: 0,
             credit: None,
             outcome: None,
             clock,
@@ -111,30 +122,34 @@ impl NewGame {
 
     /// Whether `stored` is the game that this same request has started before. `first_moves` are those of its first
     /// revision.
-    fn asks_for(&self, stored: &Snapshot, first_moves: &str, kept_tags: &Labels) -> bool {
+    fn asks_for(&self, stored: &Snapshot, first_moves: &str, kept_tags: Labels) -> bool {
         let asked = &self.row;
         let Header { row, setup } = &*stored.header;
-        let same_moves;
-        let same_labels_and_tags;
-        if let Some(import) = setup.import.as_ref().filter(|import| import.is_legacy) {
-            same_moves = line_text::without_clocks(&self.moves).eq(first_moves.split_ascii_whitespace());
-            same_labels_and_tags = self.has_legacy_tags(&row.labels, import);
+        let is_legacy = setup.import.as_ref().is_some_and(|import| import.is_legacy);
+        let same_moves = if is_legacy {
+            line_text::without_clocks(&self.moves).eq(first_moves.split_ascii_whitespace())
         } else {
-            same_moves = self.moves == first_moves;
-            same_labels_and_tags = self.has_labels_and_tags(&stored.header, kept_tags);
-        }
+            self.moves == first_moves
+        };
+        // The store no longer knows what the keys that have changed began with. If it does not know which those are,
+        // no label is compared.
+        let same_labels_and_tags = setup.changed_keys().is_none_or(|changed| {
+            let [own, stored] = [self.labels_and_tags(), LabelsAndTags::of(&stored.header, kept_tags)]
+                .map(|all| all.without(|key| changed.contains(key)));
+            if is_legacy { is_like_legacy(&own, &stored) } else { own == stored }
+        });
         (&asked.ruleset, asked.random_setup) == (&row.ruleset, row.random_setup)
             && (asked.random_setup || asked.initial_fen == row.initial_fen)
             && self.setup.is_like(setup)
             && same_moves
             // Only an import has a result of its own at revision 1.
             && setup.import.as_ref().is_none_or(|import| self.has_result_of(stored, import))
-            // Once the labels have changed, the store no longer knows those that the game began with.
-            && (same_labels_and_tags || setup.label_changes > 0)
+            && same_labels_and_tags
     }
 
-    pub(super) fn has_labels_and_tags(&self, header: &Header, kept_tags: &Labels) -> bool {
-        self.row.labels == header.row.labels && self.setup.import == header.setup.import && self.kept_tags == *kept_tags
+    pub(super) fn labels_and_tags(&self) -> LabelsAndTags {
+        let labels = self.row.labels.clone();
+        LabelsAndTags { labels, kept_tags: self.kept_tags.clone(), import: self.setup.import.clone() }
     }
 
     fn has_result_of(&self, stored: &Snapshot, import: &Import) -> bool {
@@ -144,26 +159,28 @@ impl NewGame {
             || self.written_result == first_outcome.map(|first| first.result)
             || import.is_legacy && self.written_result == Some(GameResult::NoResult) && first_outcome.is_none()
     }
+}
 
-    /// An earlier release kept no `ResultText`, and left the spaces around a value, which could make a `Date` odd.
-    fn has_legacy_tags(&self, labels: &Labels, import: &Import) -> bool {
-        fn comparable<'a>(labels: &'a Labels, import: &'a Import) -> impl PartialEq + 'a {
-            let labels = labels.iter().filter(|(key, _)| *key != RESULT_TEXT).map(|(key, value)| (key, value.trim()));
-            let odd_tags = import.odd_tags.iter().filter(|name| *name != "Date");
-            let termination = import.termination.as_deref().map(|text| text.replace(char::is_control, " "));
-            (labels.collect::<Vec<_>>(), odd_tags.collect::<Vec<_>>(), termination.map(|text| text.trim().to_owned()))
-        }
-        self.kept_tags.keys().all(|name| name == RESULT_TEXT)
-            && self
-                .setup
-                .import
-                .as_ref()
-                .is_some_and(|own| comparable(&self.row.labels, own) == comparable(labels, import))
+/// An earlier release kept no `ResultText`, and left the spaces around a value, which could make a `Date` odd.
+fn is_like_legacy(asked: &LabelsAndTags, stored: &LabelsAndTags) -> bool {
+    fn comparable(all: &LabelsAndTags) -> Option<impl PartialEq> {
+        let import = all.import.as_ref()?;
+        let labels = all.labels.iter().filter(|(key, _)| *key != RESULT_TEXT).map(|(key, value)| (key, value.trim()));
+        let odd_tags = import.odd_tags.iter().filter(|name| *name != "Date");
+        let termination = import.termination.as_deref().map(|text| text.replace(char::is_control, " "));
+        Some((labels.collect::<Vec<_>>(), odd_tags.collect::<Vec<_>>(), termination.map(|text| text.trim().to_owned())))
     }
+    asked.kept_tags.keys().all(|name| name == RESULT_TEXT) && comparable(asked) == comparable(stored)
 }
 
 impl Games {
-    pub(crate) async fn start(&self, mut new: NewGame, author: &Author, caller: &Caller) -> Result<Applied> {
+    pub(crate) async fn start(
+        &self,
+        mut new: NewGame,
+        author: &Author,
+        caller: &Caller,
+        arrival: &Arrival,
+    ) -> Result<Applied> {
         // An imported draw is the board's own ending too, if the position is dead.
         if new.setup.ends_when_dead && new.outcome.is_none_or(|outcome| outcome == Outcome::draw(Ending::Recorded)) {
             new.outcome = self.referee.dead_position(new.window.game().position(), caller).await?.or(new.outcome);
@@ -174,7 +191,7 @@ impl Games {
                 // The time before the first clock runs has no beats, and counts as an outage. The game starts after it.
                 self.pulse.at(&self.store, Instant::now()).await?;
             }
-            if let Some(game) = self.create(&new, author).await? {
+            if let Some(game) = self.create(&new, author, arrival).await? {
                 return Ok(Applied { game, replayed: false });
             }
             let Some(found) = self.store.latest(&new.row.id).await? else { continue };
@@ -185,7 +202,7 @@ impl Games {
             }
             let Some(first_moves) = self.first_moves(key).await? else { continue };
             let Some(kept_tags) = self.kept_tags(key, &stored.header).await? else { continue };
-            if !new.asks_for(&stored, &first_moves, &kept_tags) {
+            if !new.asks_for(&stored, &first_moves, kept_tags) {
                 return Err(Error::Exists(Conflict::OtherRequest));
             }
             return self.replay(stored).await;
@@ -193,9 +210,9 @@ impl Games {
     }
 
     /// Stores a game's first revision. `None` if its id is taken.
-    pub(super) async fn create(&self, new: &NewGame, author: &Author) -> Result<Option<Snapshot>> {
+    pub(super) async fn create(&self, new: &NewGame, author: &Author, arrival: &Arrival) -> Result<Option<Snapshot>> {
         let extras = Extras { moves: new.moves.clone(), kept_tags: Some(new.kept_tags.clone()), was_over: false };
-        self.commit(None, new.at(self.store.now().await?, author), extras).await
+        self.commit(None, new.at(self.store.now().await?, author), extras, arrival).await
     }
 
     /// `None` if the game is gone.

@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
 use super::arrivals::Arrival;
-use super::commit::Extras;
 use super::credit::Owed;
 use super::snapshot::{moment, whole_millis};
-use super::{Author, Cause, ChangeKind, Games, Key, Named, Request, Result, Snapshot};
+use super::{Author, Cause, ChangeKind, GameEnd, Games, Key, Request, Result, Snapshot};
 use crate::clock::Clock;
 use crate::engine::{Ending, Outcome};
-use crate::telemetry::{self, METRICS};
+use crate::telemetry::METRICS;
 
 /// How often a change that has come after the deadline looks whether the move or the flag is stored.
 const WAIT: Duration = Duration::from_millis(20);
@@ -82,18 +81,20 @@ impl Games {
         is_plain.then_some(time)
     }
 
-    /// By how much `request` missed its deadline, if it is a move by a side that has lost `game` to its clock.
-    pub(super) async fn lateness(&self, game: &Snapshot, request: Request, arrival: &Arrival) -> Option<Duration> {
+    /// How `game` had ended when `request` arrived, if it is over.
+    pub(super) fn end_before(&self, game: &Snapshot, request: Request, arrival: &Arrival) -> Option<GameEnd> {
+        let outcome = game.outcome?;
         // An abort names a player only if that player made no first move in time.
-        let has_run_out =
-            matches!(game.outcome?.ending, Ending::Timeout | Ending::Aborted) && game.change.player.is_some();
-        let clock = game.clock.as_ref().filter(|_| has_run_out)?;
-        let lag = request.lag_in(game)?;
-        clock.lateness(moment(self.store.time_at(arrival.instant).await.ok()?), lag)
+        let out_of_time = game.change.player.filter(|_| matches!(outcome.ending, Ending::Timeout | Ending::Aborted));
+        let lateness = || {
+            let clock = game.clock.as_ref().filter(|_| out_of_time.is_some())?;
+            clock.lateness(moment(self.store.known_time_at(arrival.instant)?), request.lag_in(game)?)
+        };
+        Some(GameEnd { outcome, out_of_time, lateness: lateness() })
     }
 
     /// Tries to store the flag of a game whose deadline has passed. False if it is too soon for that. After the player's
-    /// own late move it is never too soon, because there is no other move to wait for.
+    /// own late move there is no other move to wait for.
     pub(super) async fn flag_if_due(&self, key: Key, game: &Snapshot, has_moved_late: bool) -> Result<bool> {
         let (Some(cutoff), Some(flag_time)) = (game.cutoff(), game.flag_time()) else { return Ok(false) };
         let now = self.pulse.at(&self.store, Instant::now()).await?;
@@ -104,7 +105,8 @@ impl Games {
             Some(arrived) => self.store.time_at(arrived).await? < cutoff,
             None => false,
         };
-        if holds_move || now.time < flag_time && !has_moved_late {
+        let is_known = self.known_turns.see(key, game.revision);
+        if holds_move || !is_known || now.time < flag_time && !has_moved_late {
             return Ok(false);
         }
         let position = game.position();
@@ -121,26 +123,9 @@ impl Games {
             next.advance(ChangeKind::End, Some(loser), Cause::Plain, author, now.time);
             next.finish(Some(outcome));
         };
-        if self.commit_own("flag", key, game, flag).await? && !has_moved_late {
+        if self.commit_own("flag", key, game, flag).await?.is_some() && !has_moved_late {
             METRICS.flag_delay_seconds.observe(moment(self.store.now().await? - flag_time).as_secs_f64());
         }
-        Ok(true)
-    }
-
-    /// Stores the revision that `change` makes of `game`, in the server's own name. False if another came first.
-    pub(super) async fn commit_own(
-        &self,
-        span_name: &'static str,
-        key: Key,
-        game: &Snapshot,
-        change: impl FnOnce(&mut Snapshot, &Author),
-    ) -> Result<bool> {
-        let (span, trace_id) = telemetry::own_span(span_name, &game.header.row.id);
-        let mut next = game.clone();
-        change(&mut next, &Author::server(trace_id));
-        let Some(stored) = self.commit(Some(key), next, Extras::default()).await? else { return Ok(false) };
-        span.record("revision", stored.revision).record("change", stored.change.kind.name());
-        span.record("ending", stored.outcome.map(|outcome| outcome.ending.name()));
         Ok(true)
     }
 }

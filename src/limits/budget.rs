@@ -17,6 +17,8 @@ const ROUNDING_BYTES: usize = 512;
 /// A message this small is accepted however full the budget is, if its connection has at most [`FEW_CALLS`] open.
 const SMALL_MESSAGE_BYTES: usize = 16 << 10;
 const FEW_CALLS: usize = 32;
+/// A holder's replies are accepted however full their budget is, until its connection has this many bytes unread.
+const FEW_HOLDER_REPLY_BYTES: usize = 32 << 10;
 const PROBE_BUDGET_BYTES: usize = 8 << 20;
 
 const fn cost_of(message_bytes: usize) -> usize {
@@ -33,6 +35,8 @@ pub(crate) enum Purpose {
     /// Replies have a budget of their own. That of requests is always full under overload, and sharing it would throw
     /// finished work away.
     Reply,
+    /// Replies to the holders of tickets, who must not be able to fill the budget of a backend's replies by not reading.
+    HolderReply,
     /// Health, reflection and `/openapi.json` need no token, so they must not be able to use up the memory of calls that have one.
     Probe,
 }
@@ -46,14 +50,20 @@ struct Budget {
 pub(crate) struct Budgets {
     requests: Budget,
     replies: Budget,
+    holder_replies: Budget,
     probes: Budget,
 }
 
 impl Budgets {
-    /// Allows `limit` bytes of requests, and as many of replies.
+    /// Allows `limit` bytes of requests, as many of replies, and half as many of replies to holders.
     pub(crate) fn new(limit: usize) -> Self {
         let budget = |limit| Budget { limit, used: AtomicUsize::new(0) };
-        Self { requests: budget(limit), replies: budget(limit), probes: budget(PROBE_BUDGET_BYTES) }
+        Self {
+            requests: budget(limit),
+            replies: budget(limit),
+            holder_replies: budget(limit / 2),
+            probes: budget(PROBE_BUDGET_BYTES),
+        }
     }
 }
 
@@ -61,11 +71,12 @@ impl Budgets {
 pub(crate) struct Account {
     budgets: Arc<Budgets>,
     reservations: AtomicUsize,
+    holder_reply_bytes: AtomicUsize,
 }
 
 impl Account {
     pub(crate) fn new(budgets: Arc<Budgets>) -> Self {
-        Self { budgets, reservations: AtomicUsize::new(0) }
+        Self { budgets, reservations: AtomicUsize::new(0), holder_reply_bytes: AtomicUsize::new(0) }
     }
 
     /// Whether the connection has no open call.
@@ -98,6 +109,19 @@ impl Reservation {
         self.account.reserve(self.caller.clone(), self.purpose)
     }
 
+    /// Opens an empty reservation for a reply of the same call.
+    pub(crate) fn sibling_for_reply(&self) -> Self {
+        self.account.reserve(self.caller.clone(), self.purpose_of_reply())
+    }
+
+    fn purpose_of_reply(&self) -> Purpose {
+        match self.purpose {
+            Purpose::Probe => Purpose::Probe,
+            _ if self.caller.is_holder() => Purpose::HolderReply,
+            _ => Purpose::Reply,
+        }
+    }
+
     /// Makes room for a message of this length. If the budget refuses, the reservation stays as it was.
     pub(crate) fn grow_to(&mut self, message_bytes: usize) -> Result<(), Limit> {
         let wanted = cost_of(message_bytes);
@@ -106,17 +130,39 @@ impl Reservation {
         }
         // The bytes are taken first and given back on a refusal, so two threads cannot both take the last of them.
         let growth = wanted - self.bytes;
-        let used_before = self.budget().used.fetch_add(growth, Relaxed);
-        let callers_before = self.caller.reserved_bytes().fetch_add(growth, Relaxed);
+        let (used_before, callers_before) = self.take(growth);
         let needed = self.free_bytes_needed(wanted, used_before, callers_before);
         self.bytes = wanted;
 
-        let is_small = message_bytes <= SMALL_MESSAGE_BYTES && self.account.reservations.load(Relaxed) <= FEW_CALLS;
-        if is_small || used_before + needed <= self.budget().limit {
+        if self.is_always_accepted(message_bytes) || used_before + needed <= self.budget().limit {
             return Ok(());
         }
         self.give_back(growth);
         Err(if self.purpose == Purpose::Probe { Limit::ProbeBytes } else { Limit::RequestBytes })
+    }
+
+    /// Counts a short message that must be sent however full the budget is. Other calls are refused the sooner.
+    pub(crate) fn overdraw_to(&mut self, message_bytes: usize) {
+        let growth = cost_of(message_bytes).saturating_sub(self.bytes);
+        if growth > 0 {
+            self.take(growth);
+            self.bytes += growth;
+        }
+    }
+
+    /// Adds to the shared counters. Returns what the budget's and the caller's held before.
+    fn take(&self, bytes: usize) -> (usize, usize) {
+        if self.purpose == Purpose::HolderReply {
+            self.account.holder_reply_bytes.fetch_add(bytes, Relaxed);
+        }
+        (self.budget().used.fetch_add(bytes, Relaxed), self.caller.reserved_bytes().fetch_add(bytes, Relaxed))
+    }
+
+    fn is_always_accepted(&self, message_bytes: usize) -> bool {
+        if self.purpose == Purpose::HolderReply {
+            return self.account.holder_reply_bytes.load(Relaxed) <= FEW_HOLDER_REPLY_BYTES;
+        }
+        message_bytes <= SMALL_MESSAGE_BYTES && self.account.reservations.load(Relaxed) <= FEW_CALLS
     }
 
     /// How much of the budget must be free for this reservation to grow to `wanted`. `used` is what all callers hold of
@@ -124,7 +170,7 @@ impl Reservation {
     fn free_bytes_needed(&self, wanted: usize, used: usize, callers: usize) -> usize {
         let limit = self.budget().limit;
         let for_its_other_calls = callers.saturating_sub(self.bytes) / 2;
-        if self.purpose == Purpose::Reply {
+        if matches!(self.purpose, Purpose::Reply | Purpose::HolderReply) {
             // A reply's own size is not held against it: it is in memory already, and may be larger than the budget.
             return for_its_other_calls;
         }
@@ -142,16 +188,24 @@ impl Reservation {
 
     /// Gives back the request's memory, and makes room for its reply until the caller has read it.
     pub(crate) fn switch_to_reply(&mut self, reply_bytes: usize) -> Result<(), Limit> {
-        if reply_bytes <= CALL_OVERHEAD_BYTES {
+        self.forget_request(reply_bytes);
+        self.grow_to(reply_bytes)
+    }
+
+    /// As [`Self::switch_to_reply`], for a change that has been made and so must be acknowledged.
+    pub(crate) fn switch_to_acknowledgement(&mut self, reply_bytes: usize) {
+        self.forget_request(reply_bytes);
+        self.overdraw_to(reply_bytes);
+    }
+
+    fn forget_request(&mut self, reply_bytes: usize) {
+        if reply_bytes <= CALL_OVERHEAD_BYTES && !self.caller.is_holder() {
             // A short reply fits in the overhead that the call has reserved already.
             self.shrink_to(reply_bytes);
-            return Ok(());
+            return self.overdraw_to(reply_bytes);
         }
         self.release();
-        if self.purpose != Purpose::Probe {
-            self.purpose = Purpose::Reply;
-        }
-        self.grow_to(reply_bytes)
+        self.purpose = self.purpose_of_reply();
     }
 
     /// Gives back every byte. The connection still counts the call as open.
@@ -160,17 +214,22 @@ impl Reservation {
     }
 
     fn give_back(&mut self, bytes: usize) {
-        if bytes > 0 {
-            self.budget().used.fetch_sub(bytes, Relaxed);
-            self.caller.reserved_bytes().fetch_sub(bytes, Relaxed);
-            self.bytes -= bytes;
+        if bytes == 0 {
+            return;
         }
+        if self.purpose == Purpose::HolderReply {
+            self.account.holder_reply_bytes.fetch_sub(bytes, Relaxed);
+        }
+        self.budget().used.fetch_sub(bytes, Relaxed);
+        self.caller.reserved_bytes().fetch_sub(bytes, Relaxed);
+        self.bytes -= bytes;
     }
 
     fn budget(&self) -> &Budget {
         match self.purpose {
             Purpose::Request | Purpose::Upload => &self.account.budgets.requests,
             Purpose::Reply => &self.account.budgets.replies,
+            Purpose::HolderReply => &self.account.budgets.holder_replies,
             Purpose::Probe => &self.account.budgets.probes,
         }
     }

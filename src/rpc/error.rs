@@ -10,9 +10,10 @@ use tonic_types::pb::{self, ErrorInfo};
 
 use super::output::ToWire;
 use super::refusals::reason_name;
-use crate::engine::{Reason, Rejection};
+use crate::engine::{Ending, GameResult, Reason, Rejection};
 use crate::games::{
-    self, Conflict, CursorError, MAX_LABELS, MAX_QUIET_RUN, MAX_RELAYED_REVISIONS, MAX_REVISIONS, Refusal,
+    self, Conflict, CursorError, GameEnd, MAX_LABELS, MAX_QUIET_RUN, MAX_RELAYED_REVISIONS, MAX_REVISIONS, Named,
+    Refusal,
 };
 use crate::notation::{FenError, FenErrorKind, MAX_PLIES};
 use crate::telemetry::Limit;
@@ -93,7 +94,8 @@ impl CallError {
                     Conflict::OtherRequest => "was started by a different request",
                     Conflict::Relayed => "is a relayed game",
                     Conflict::NotRelayed => "was made by Start, and cannot be relayed",
-                    Conflict::OtherBeginning => "was relayed with another ruleset or starting position",
+                    Conflict::OtherBeginning => "has had moves with another ruleset or starting position",
+                    Conflict::OtherPlayers => "is a game of two other players, which this one does not continue",
                 };
                 Self::new(
                     Code::AlreadyExists,
@@ -101,7 +103,12 @@ impl CallError {
                     format_args!("game_id: \"{id}\" {cause}; choose another id"),
                 )
             }
-            games::Error::LateMove { refusal, .. } => Self::of_game(id, *refusal),
+            games::Error::TooLate { revision, why, end } => {
+                Self { revision: Some(revision), message: how_it_ended(&end), ..Self::of_refusal(revision, why) }
+            }
+            games::Error::GivenUp => {
+                Self::of_protocol(Code::DeadlineExceeded, "the caller stopped waiting before the change could be made")
+            }
             games::Error::Refused { revision, why } => {
                 Self { revision: Some(revision), ..Self::of_refusal(revision, why) }
             }
@@ -262,6 +269,19 @@ impl CallError {
         let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
         Self::bug(format_args!("panic: {}", text.unwrap_or("with no message")))
     }
+}
+
+fn how_it_ended(GameEnd { outcome, out_of_time, lateness }: &GameEnd) -> String {
+    let ending = outcome.ending.name().to_ascii_lowercase().replace('_', " ");
+    let how = match (out_of_time, outcome.result) {
+        (Some(side), _) if outcome.ending == Ending::Aborted => format!("{side}'s time for a first move ran out"),
+        (Some(side), _) => format!("{side}'s time ran out"),
+        (None, GameResult::Win(winner)) => format!("{winner} won ({ending})"),
+        (None, GameResult::Draw) => format!("it was drawn ({ending})"),
+        (None, GameResult::NoResult) => format!("it has no result ({ending})"),
+    };
+    let when = lateness.map(|late| format!(" {} ms before this move arrived", late.as_millis())).unwrap_or_default();
+    format!("The game is over: {how}{when}.")
 }
 
 /// Also counts the call as shed.

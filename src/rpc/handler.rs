@@ -10,7 +10,7 @@ use tracing::Span;
 
 use super::lists::EncodedList;
 use super::{CallError, Method, Replies, Reply, Result, Ticket};
-use crate::limits::Caller;
+use crate::limits::{Caller, Waiting};
 
 /// Who is calling, and how the call is traced.
 pub(crate) struct Call {
@@ -18,6 +18,8 @@ pub(crate) struct Call {
     pub(crate) caller: Caller,
     /// Set if the caller has shown a ticket. The request has then been held to it already.
     pub(crate) ticket: Option<Arc<Ticket>>,
+    /// Only a call that changes games has a waiter.
+    pub(crate) waiting: Waiting,
     /// Empty unless the service or the log needs it.
     pub(crate) trace_id: String,
     pub(crate) span: Span,
@@ -37,7 +39,21 @@ pub(crate) trait RequestStream: Send {
 
 pub(crate) enum HandlerOutput {
     Reply(Box<dyn Reply>),
-    Stream(Replies<Box<dyn Reply>>),
+    Stream(ReplySource),
+}
+
+pub(crate) struct ReplySource<R = Box<dyn Reply>> {
+    pub(crate) replies: Replies<R>,
+    pub(crate) loss: Option<SourceLoss>,
+}
+
+/// Waits until what a stream tells of is gone. The stream would say so itself, but it is not polled while it is not read.
+pub(crate) type SourceLoss = Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>;
+
+impl<R> From<Replies<R>> for ReplySource<R> {
+    fn from(replies: Replies<R>) -> Self {
+        Self { replies, loss: None }
+    }
 }
 
 /// The work of a call whose request has been decoded. Nothing is done until it is polled.
@@ -89,7 +105,7 @@ impl HandlerInput {
     where
         Q: Decode,
         R: Reply,
-        F: Future<Output = Result<Replies<R>>> + Send + 'static,
+        F: Future<Output = Result<ReplySource<R>>> + Send + 'static,
     {
         Ok(handle(self.decode()?).map_ok(HandlerOutput::of_stream).boxed())
     }
@@ -100,7 +116,7 @@ impl HandlerInput {
         handle: impl FnOnce(Box<dyn RequestStream>) -> Replies<R>,
     ) -> Result<Handler> {
         let Self::Stream(requests) = self else { return Err(wrong_shape()) };
-        Ok(std::future::ready(Ok(HandlerOutput::of_stream(handle(requests)))).boxed())
+        Ok(std::future::ready(Ok(HandlerOutput::of_stream(handle(requests).into()))).boxed())
     }
 
     fn decode<Q: Decode>(self) -> Result<Q> {
@@ -110,8 +126,8 @@ impl HandlerInput {
 }
 
 impl HandlerOutput {
-    fn of_stream<R: Reply>(replies: Replies<R>) -> Self {
-        Self::Stream(replies.map_ok(|reply| Box::new(reply) as Box<dyn Reply>).boxed())
+    fn of_stream<R: Reply>(ReplySource { replies, loss }: ReplySource<R>) -> Self {
+        Self::Stream(ReplySource { replies: replies.map_ok(|reply| Box::new(reply) as Box<dyn Reply>).boxed(), loss })
     }
 }
 

@@ -259,6 +259,11 @@ impl Method {
         matches!(self.rpc, Rpc::Games(_))
     }
 
+    /// Whether it is a watch or the feed, which stay open and take a place among `--max-watchers`.
+    pub(crate) fn follows_games(&self) -> bool {
+        matches!(self.rpc, Rpc::Games(GamesRpc::Watch | GamesRpc::WatchGames))
+    }
+
     /// Whether it needs no token.
     pub(crate) fn is_open(&self) -> bool {
         self.scope.is_none()

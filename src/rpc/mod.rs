@@ -17,7 +17,7 @@ mod times;
 
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub(crate) use games::{FeedReply, GameService, StoreLimits, WatchReply, check_label, is_game_id};
-pub(crate) use handler::{Call, Handler, HandlerInput, HandlerOutput, RequestStream};
+pub(crate) use handler::{Call, Handler, HandlerInput, HandlerOutput, ReplySource, RequestStream, SourceLoss};
 pub(crate) use methods::{Cost, Method, Rpc, Scope, Shape};
 #[cfg(feature = "cli")]
 pub(crate) use output::pgn_error;

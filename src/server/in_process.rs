@@ -14,7 +14,7 @@ use super::services;
 use super::settings::{DEFAULT_CONNECTION_LIMITS, DEFAULT_MAX_WATCHERS, DEFAULT_STORE_LIMITS};
 use super::transport::Connections;
 use crate::games::Games;
-use crate::limits::ThreadPool;
+use crate::limits::{ThreadPool, WatchPlaces};
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::Tracer;
 
@@ -42,8 +42,7 @@ impl Local {
             forgets_traces: false,
         };
         let pool = ThreadPool::new(Handle::current(), Duration::MAX);
-        let games =
-            Arc::new(Games::open(store, DEFAULT_MAX_WATCHERS, pool.clone()).await.map_err(|error| error.to_string())?);
+        let games = Arc::new(Games::open(store, pool.clone()).await.map_err(|error| error.to_string())?);
         let health = Health::start(games.clone()).await;
         let dispatch = Box::new(services::dispatcher(
             games.clone(),
@@ -54,7 +53,9 @@ impl Local {
             None,
         )?);
         let stopping = CancellationToken::new();
-        Ok((ServerContext { dispatch, access: None, pool, tracer: Tracer::default(), stopping }, games))
+        // With no tickets there are no spectators, so they need no connections.
+        let watch_places = WatchPlaces::new(DEFAULT_MAX_WATCHERS, 0);
+        Ok((ServerContext { dispatch, access: None, watch_places, pool, tracer: Tracer::default(), stopping }, games))
     }
 
     fn serving(server: ServerContext, games: Arc<Games>) -> Self {
@@ -90,7 +91,7 @@ mod tests {
     use super::*;
     use crate::proto::rules_service_client::RulesServiceClient;
     use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidatePgnRequest};
-    use crate::rpc::HandlerOutput;
+    use crate::rpc::{HandlerOutput, ReplySource};
 
     /// No input is known to cause a panic, so some are planted behind the pipeline.
     #[tokio::test]
@@ -105,7 +106,9 @@ mod tests {
             "ValidatePgn" => Ok(Box::pin(async { panic!("planted in a call") })),
             "StreamPgn" => {
                 let replies = stream::poll_fn(|_| panic!("planted in a stream"));
-                Ok(Box::pin(async { Ok(HandlerOutput::Stream(Box::pin(replies))) }))
+                Ok(Box::pin(async {
+                    Ok(HandlerOutput::Stream(ReplySource { replies: Box::pin(replies), loss: None }))
+                }))
             }
             _ => dispatch(call, input),
         });

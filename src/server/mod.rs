@@ -23,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::games::Games;
+use crate::limits::WatchPlaces;
 use crate::rpc::StoreLimits;
 use crate::store::StoreAddress;
 use crate::telemetry::Telemetry;
@@ -81,7 +82,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let threads = Threads::start(settings.threads, settings.max_queue_time)?;
     tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
-    let games = Games::open(settings.store_at(address), settings.max_watchers, threads.pool()).await;
+    let games = Games::open(settings.store_at(address), threads.pool()).await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
     let stopping = CancellationToken::new();
@@ -94,6 +95,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let server = ServerContext {
         dispatch,
         access,
+        watch_places: WatchPlaces::new(settings.max_watchers, settings.max_connections),
         pool: threads.pool(),
         tracer: telemetry.tracer(),
         stopping: stopping.clone(),

@@ -27,7 +27,7 @@ pub(super) fn dispatcher(
         Rpc::Rules(rpc) => rules.handler(rpc, call, input),
         Rpc::Games(rpc) => games.handler(rpc, call, input),
         Rpc::HealthCheck => input.unary(|request| std::future::ready(health.check(&request))),
-        Rpc::HealthWatch => input.server_streaming(|request| std::future::ready(Ok(health.watch(request)))),
+        Rpc::HealthWatch => input.server_streaming(|request| std::future::ready(Ok(health.watch(request).into()))),
         Rpc::Reflection => input.bidirectional(|questions| reflection.answer_each(questions)),
         Rpc::OpenApi => input.computed(|(): &()| Ok(openapi::Document)),
     })

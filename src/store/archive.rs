@@ -42,7 +42,12 @@ impl Store {
     /// The first `most` games after `after` that ended before `time`.
     pub(crate) async fn old_games(&self, after: Ended, time: i64, most: usize) -> Result<Vec<OldGame>> {
         let decode = |row: &mut Row| {
-            Ok(OldGame { ended: Ended::read(row)?, setup: row.text().unwrap_or_default(), labels: row.labels().ok() })
+            Ok(OldGame {
+                ended: Ended::read(row)?,
+                id: row.text().unwrap_or_default(),
+                setup: row.text().unwrap_or_default(),
+                labels: row.labels().ok(),
+            })
         };
         self.read(&queries::OLD_GAMES, after.page_after(time, most), decode).await
     }

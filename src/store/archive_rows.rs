@@ -20,8 +20,10 @@ pub(crate) struct UnpackedGame {
 }
 
 /// A finished game, as far as expiry looks at it.
+#[derive(Clone)]
 pub(crate) struct OldGame {
     pub(crate) ended: Ended,
+    pub(crate) id: String,
     /// It changes whenever the labels do.
     pub(super) setup: String,
     /// `None` if they are damaged.
@@ -29,7 +31,9 @@ pub(crate) struct OldGame {
 }
 
 /// Replaces all the rows of a game.
+#[derive(Clone)]
 pub(crate) struct Packing {
+    pub(crate) id: String,
     pub(super) game: UnpackedGame,
     pub(super) segments: Vec<Segment>,
     /// These three are of the last row, which must still be the game's latest.
@@ -53,7 +57,16 @@ impl Ended {
 
 impl Packing {
     /// `last` is the last revision in `segments`.
-    pub(crate) fn new(game: UnpackedGame, segments: Vec<Segment>, last: RevisionRow) -> Self {
-        Self { game, segments, revision: last.number, fingerprint: last.fingerprint(), result: last.result }
+    pub(crate) fn new(id: String, game: UnpackedGame, segments: Vec<Segment>, last: RevisionRow) -> Self {
+        Self { id, game, segments, revision: last.number, fingerprint: last.fingerprint(), result: last.result }
+    }
+
+    /// How many rows it deletes.
+    pub(crate) fn rows(&self) -> usize {
+        (self.revision - self.game.packed_revision).unsigned_abs() as usize
+    }
+
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.segments.iter().map(Segment::held_bytes).sum()
     }
 }

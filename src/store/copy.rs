@@ -7,6 +7,8 @@ use super::value::Value;
 use super::{StoreAddress, StoreError, queries};
 
 const ROWS_A_PAGE: usize = 1024;
+/// A page ends with the row that takes it past this.
+const BYTES_A_PAGE: i64 = 2 << 20;
 
 pub(crate) enum CopyError {
     Source(StoreError),
@@ -26,6 +28,7 @@ pub(crate) struct Progress {
 pub(crate) async fn copy(from: &StoreAddress, to: &StoreAddress, mut report: impl FnMut(Progress)) -> Result<i64> {
     let source = open_source(from).await.map_err(CopyError::Source)?;
     let head_before = feed_head(&*source).await?;
+    let last_key = source.last_key().await.map_err(CopyError::Source)?;
     let target = open_target(to).await.map_err(CopyError::Target)?;
     for table in &TABLES {
         copy_table(table, &*source, &*target, &mut report).await?;
@@ -33,7 +36,6 @@ pub(crate) async fn copy(from: &StoreAddress, to: &StoreAddress, mut report: imp
     for (table, columns) in SINGLE_ROWS {
         copy_single_row(table, columns, &*source, &*target).await?;
     }
-    let last_key = source.last_key().await.map_err(CopyError::Source)?;
     target.finish(last_key).await.map_err(CopyError::Target)?;
     let games = target.integer("SELECT count(*) FROM chess_games").await.map_err(CopyError::Target)?;
 
@@ -90,7 +92,7 @@ async fn open_target(address: &StoreAddress) -> super::Result<Box<dyn Endpoint>>
     Ok(target)
 }
 
-/// The query is the same in both databases.
+/// SQLite's query works in both databases.
 async fn feed_head(source: &dyn Endpoint) -> Result<Vec<i64>> {
     source.integers(queries::FEED_HEAD.sqlite).await.map_err(CopyError::Source)
 }
@@ -108,8 +110,7 @@ async fn copy_table(
     let mut after: Vec<Value> = Vec::new();
     loop {
         report(Progress { table: table.name, copied, rows });
-        let sql = table.page_query(after.is_empty(), ROWS_A_PAGE);
-        let page = source.query(&sql, after).await.map_err(in_table).map_err(CopyError::Source)?;
+        let page = read_page(table, source, after).await.map_err(in_table).map_err(CopyError::Source)?;
         let Some(last) = page.last() else { break };
         after = last.iter().take(table.key.len()).cloned().collect();
         copied += page.len() as i64;
@@ -122,13 +123,24 @@ async fn copy_table(
     Ok(())
 }
 
-async fn copy_single_row(
-    table: &str,
-    [one, other]: [&str; 2],
-    source: &dyn Endpoint,
-    target: &dyn Endpoint,
-) -> Result<()> {
-    let values = source.integers(&format!("SELECT {one}, {other} FROM {table}")).await.map_err(CopyError::Source)?;
-    let update = format!("UPDATE {table} SET {one} = $1, {other} = $2");
+/// The rows after the key `after`, which is empty for the first page.
+async fn read_page(table: &Table, source: &dyn Endpoint, after: Vec<Value>) -> super::Result<Vec<Vec<Value>>> {
+    let mut rows = ROWS_A_PAGE;
+    if let Some(sql) = table.sizes_query(after.is_empty(), rows) {
+        let mut bytes = 0;
+        let fills_page = |row: &Vec<Value>| {
+            bytes += if let [Value::Integer(size)] = row[..] { size } else { 0 };
+            bytes > BYTES_A_PAGE
+        };
+        rows = source.query(&sql, after.clone()).await?.iter().position(fills_page).map_or(rows, |last| last + 1);
+    }
+    source.query(&table.page_query(after.is_empty(), rows), after).await
+}
+
+async fn copy_single_row(table: &str, columns: &[&str], source: &dyn Endpoint, target: &dyn Endpoint) -> Result<()> {
+    let select = format!("SELECT {} FROM {table}", columns.join(", "));
+    let values = source.integers(&select).await.map_err(CopyError::Source)?;
+    let assignments: Vec<_> = (1..).zip(columns).map(|(place, column)| format!("{column} = ${place}")).collect();
+    let update = format!("UPDATE {table} SET {}", assignments.join(", "));
     target.query(&update, values.into_iter().map(Value::from).collect()).await.map(drop).map_err(CopyError::Target)
 }

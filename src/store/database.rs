@@ -22,6 +22,11 @@ pub(super) trait Database: Send + Sync {
     /// Makes sure that what can be read now is as durable as an acknowledged change.
     async fn confirm(&self) -> Result<()>;
 
+    /// Lets the search for notes skip those that have been published, in a database that keeps deleted rows for a while.
+    async fn raise_note_floor(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether the format is still ours and writes are let in, without making one.
     async fn check(&self) -> Result<()>;
 
@@ -55,12 +60,15 @@ pub(super) enum Write {
     Create(Box<Creation>),
     Append(Box<Append>),
     Relabel(Box<Relabelling>),
+    RaiseFence(Key),
     Delete(String),
     Expire(Vec<OldGame>),
     /// No caller can tell that it was made, so it leaves no note.
     Pack(Vec<Packing>),
     Postpone(Vec<Postponement>),
     Beat(Beat),
+    /// Records the sum of the wall clock's steps.
+    WallSteps(i64),
     /// Moves the oldest notes into a batch with this mark and time.
     Publish {
         mark: i64,
@@ -94,9 +102,11 @@ impl Write {
             Self::Delete(_) | Self::Expire(_) => Some(DELETED),
             Self::Create(_)
             | Self::Relabel(_)
+            | Self::RaiseFence(_)
             | Self::Pack(_)
             | Self::Postpone(_)
             | Self::Beat(_)
+            | Self::WallSteps(_)
             | Self::Publish { .. }
             | Self::DropBatches { .. }
             | Self::Probe => None,

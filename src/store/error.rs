@@ -11,6 +11,9 @@ pub(crate) enum StoreError {
     Unsure(String),
     #[error("another transaction holds a lock on this game")]
     Locked,
+    /// The database will not have this one change, as for someone's foreign key or trigger. Others can still be made.
+    #[error("{0}")]
+    Rejected(String),
     /// It takes an operator: the database is not ours, is too new, or turns us away.
     #[error("{0}")]
     Refused(String),
@@ -27,6 +30,10 @@ impl From<crate::packed::Damaged> for StoreError {
 impl StoreError {
     pub(super) fn timed_out() -> Self {
         Self::Unavailable(format!("it did not answer within {} s", TIMEOUT.as_secs()))
+    }
+
+    pub(super) fn migrating() -> Self {
+        Self::Unavailable("it is being migrated to this server's format".to_owned())
     }
 
     pub(super) fn no_standby() -> Self {

@@ -27,7 +27,7 @@ pub(crate) struct Batch {
     pub(crate) mark: i64,
     /// The mark of the batch before, so that a cursor at the end of that one can be checked even once it is dropped.
     pub(crate) previous_mark: i64,
-    /// When it was published.
+    /// When it was published, in the unstepped time.
     pub(crate) time: i64,
     /// For [`StoredEvent::read`](super::StoredEvent::read).
     pub(crate) events: Vec<u8>,
@@ -46,9 +46,13 @@ impl Store {
     /// Moves the oldest committed notes into a new batch. It writes nothing if there are none.
     pub(crate) async fn publish(&self) -> Result<()> {
         self.fail_if_in_trouble()?;
-        let published = self.write(Write::Publish { mark: rand::random(), time: self.now().await? }).await;
+        let published = self.write(Write::Publish { mark: rand::random(), time: self.unstepped_now().await? }).await;
         // This may be the first to meet a lock. A change that times out behind it should still be told the cause.
         published.map(drop).inspect_err(|error| self.note_trouble(error))
+    }
+
+    pub(crate) async fn raise_note_floor(&self) -> Result<()> {
+        self.database.raise_note_floor().await
     }
 
     /// Drops the oldest batches, up to `most` of them, as far as the last that was published before `time`.

@@ -40,7 +40,7 @@ pub(crate) use filters::{Filter, Sieve};
 pub(crate) use postgres::Pooling;
 use queries::Query;
 pub(crate) use rows::{
-    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewLabels, NewRevision, Postponement,
+    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement,
     Relabelling, Segment,
 };
 use rows::{Creation, Row};
@@ -56,6 +56,8 @@ use crate::telemetry::METRICS;
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a write waits for a lock. It is less than the time-out, so that the error can name the lock.
 const LOCK_WAIT: Duration = Duration::from_secs(4);
+/// How long start-up waits to learn whether the database is usable. `RulesService` needs none.
+const FIRST_CONTACT: Duration = Duration::from_secs(1);
 /// How long a probe may take. One that is stuck must not hold up the next check, which may find the cause.
 const PROBE_TIME: Duration = Duration::from_secs(2);
 /// The most writes that may wait for the database. The server admits fewer calls than this, but a call that gives up
@@ -96,7 +98,7 @@ impl Store {
         let StoreSettings { address, postgres_connections, postgres_pooling, forgets_traces } = settings;
         let database: Box<dyn Database> = match address {
             StoreAddress::Memory => Box::new(sqlite::Sqlite::in_memory()?),
-            StoreAddress::File(path) => Box::new(sqlite::Sqlite::open(&path)?),
+            StoreAddress::File(path) => Box::new(sqlite::Sqlite::open(&path).await?),
             StoreAddress::Postgres(url) => {
                 Box::new(postgres::Postgres::open(&url, postgres_connections, postgres_pooling, hints.clone()).await?)
             }
@@ -172,8 +174,8 @@ impl Store {
         let leaves_note = !matches!(write, Write::Pack(_));
         let changed = self.database.write(write).await;
         match &changed {
-            // Neither says whether there is room on the disk.
-            Err(StoreError::Locked) => {}
+            // None of these says whether there is room on the disk.
+            Err(StoreError::Locked | StoreError::Rejected(_)) => {}
             Ok(changed) if changed.is_empty() && !is_probe => {}
             _ => self.write_has_failed.store(changed.is_err(), Ordering::Relaxed),
         }
@@ -219,6 +221,12 @@ impl Store {
     /// Changes a finished game's labels. False if they have changed since they were read, or if the game is gone.
     pub(crate) async fn relabel(&self, relabelling: Relabelling) -> Result<bool> {
         Ok(!self.write(Write::Relabel(Box::new(relabelling))).await?.is_empty())
+    }
+
+    /// Waits for the game's writes that are being committed. Any other that was judged before this, and that names the
+    /// fence, will fail.
+    pub(crate) async fn raise_fence(&self, key: Key) -> Result<()> {
+        self.write(Write::RaiseFence(key)).await.map(drop)
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<bool> {

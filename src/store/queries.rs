@@ -15,7 +15,7 @@ macro_rules! game_columns {
 
 macro_rules! revision_columns {
     () => {
-        "revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, details"
+        "revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending, base_fen, window_moves, details"
     };
 }
 
@@ -41,13 +41,14 @@ macro_rules! query {
 }
 
 // It begins with the last segment of a game that has no rows, and its last revision's number and time. It is a left join,
-// so a game which has lost its revisions is found too, and shows as damaged.
+// so a game which has lost its revisions is found too, and shows as damaged. So does one whose segment fails `$if_small`.
 macro_rules! latest_where {
-    ($column:literal) => {
+    ($if_small:literal, $column:literal) => {
         concat!(
             "SELECT CASE WHEN revision IS NULL THEN (
-                 SELECT bytes FROM chess_segments WHERE game = key AND last_revision = packed_revision) END,
-             packed_revision, end_time, key, ",
+                 SELECT bytes FROM chess_segments WHERE game = key AND last_revision = packed_revision",
+            $if_small,
+            ") END, packed_revision, end_time, fence, key, ",
             game_columns!(),
             ", ",
             revision_columns!(),
@@ -61,7 +62,8 @@ macro_rules! latest_where {
 macro_rules! segments_among {
     ($list:literal) => {
         concat!(
-            "SELECT key, ends_at, (SELECT bytes FROM chess_segments WHERE game = key AND last_revision = ends_at) FROM (
+            "SELECT key, ends_at, (SELECT bytes FROM chess_segments
+                 WHERE game = key AND last_revision = ends_at AND length(bytes) <= $1) FROM (
                  SELECT DISTINCT game AS key, ends_at FROM (SELECT value >> 20 AS game, (
                      SELECT min(last_revision) FROM chess_segments
                      WHERE game = value >> 20 AND last_revision >= value & 1048575) AS ends_at FROM ",
@@ -86,9 +88,11 @@ macro_rules! range {
     };
 }
 
-pub(super) static LATEST_BY_ID: Query = query!(latest_where!("id"), " = $1");
-pub(super) static LATEST_BY_KEYS: Query = query!(latest_where!("key"), among "$1", "ORDER BY key DESC");
-pub(super) static KEPT_TAGS: Query = query!("SELECT kept_tags FROM chess_games WHERE key = $1 AND setup = $2");
+pub(super) static LATEST_BY_ID: Query = query!(latest_where!("", "id"), " = $1");
+/// It takes the most bytes for one segment, and then the keys.
+pub(super) static LATEST_BY_KEYS: Query =
+    query!(latest_where!(" AND length(bytes) <= $1", "key"), among "$2", "ORDER BY key DESC");
+pub(super) static KEPT_TAGS: Query = query!("SELECT kept_tags_json FROM chess_games WHERE key = $1 AND setup = $2");
 pub(super) static LATEST_NUMBERS: Query = query!(
     "SELECT key, coalesce((SELECT max(revision) FROM chess_revisions WHERE game = key), packed_revision)
      FROM chess_games WHERE key", among "$1", ""
@@ -101,15 +105,19 @@ pub(super) static ORIGIN: Query = query!(
     revision_columns!(),
     " FROM chess_revisions WHERE game = $1 AND ply = $2 AND kind IN ('START', 'MOVE') ORDER BY revision DESC LIMIT 1"
 );
-pub(super) static DEADLINES: Query =
-    query!("SELECT due, game FROM chess_deadlines WHERE (due, game) > ($1, $2) ORDER BY due, game LIMIT $3");
-/// The database's wall clock if it has one of its own, the pulse, whether a clock runs, and the latest outage's end.
+pub(super) static DEADLINES: Query = query!(
+    "SELECT due, game FROM chess_deadlines WHERE (due, game) > ($1, $2) AND due <= $3 ORDER BY due, game LIMIT $4"
+);
+/// The database's wall clock if it has one of its own, the pulse, whether a clock runs, the latest outage's end, the sum
+/// of the wall clock's steps, and the newest batch's time.
+///
+/// PostgreSQL looks at the late end of the deadlines, because deleted ones gather at the other.
 pub(super) static PULSE: Query = Query {
-    sqlite: "SELECT NULL, time, EXISTS (SELECT 1 FROM chess_deadlines), (SELECT max(ended) FROM chess_outages)
-             FROM chess_pulse",
+    sqlite: "SELECT NULL, time, EXISTS (SELECT 1 FROM chess_deadlines), (SELECT max(ended) FROM chess_outages),
+             wall_steps, (SELECT time FROM chess_batches ORDER BY number DESC LIMIT 1) FROM chess_pulse",
     postgres: "SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::int8, time,
-               (SELECT min(due) IS NOT NULL FROM chess_deadlines)::int::int8, (SELECT max(ended) FROM chess_outages)
-               FROM chess_pulse WHERE id = 1",
+               (SELECT max(due) IS NOT NULL FROM chess_deadlines)::int::int8, (SELECT max(ended) FROM chess_outages),
+               wall_steps, (SELECT time FROM chess_batches ORDER BY number DESC LIMIT 1) FROM chess_pulse WHERE id = 1",
 };
 pub(super) static OUTAGES: Query = query!("SELECT began, ended FROM chess_outages ORDER BY ended DESC LIMIT $1");
 pub(super) static LAST_CHANGES: Query = query!(
@@ -120,10 +128,13 @@ pub(super) static ENDED_BETWEEN: Query =
     query!("SELECT key FROM chess_games WHERE end_time >= $1 AND end_time < $2 ORDER BY end_time LIMIT $3");
 
 /// The newest batch's number and mark, and the ids of the oldest and the newest note, or 0.
-pub(super) static FEED_HEAD: Query = query!(
-    "SELECT number, mark, coalesce((SELECT min(id) FROM chess_notes), 0), coalesce((SELECT max(id) FROM chess_notes), 0)",
-    " FROM chess_feed WHERE id = 1"
-);
+pub(super) static FEED_HEAD: Query = Query {
+    sqlite: "SELECT number, mark, coalesce((SELECT min(id) FROM chess_notes), 0),
+             coalesce((SELECT max(id) FROM chess_notes), 0) FROM chess_feed WHERE id = 1",
+    postgres: "SELECT number, mark, coalesce((SELECT min(id) FROM chess_notes WHERE id > floor), 0),
+               coalesce((SELECT max(id) FROM chess_notes WHERE id > floor), 0)
+               FROM chess_feed, chess_note_floor WHERE chess_feed.id = 1 AND chess_note_floor.id = 1",
+};
 pub(super) static BATCHES: Query = query!(
     "SELECT number, mark, previous_mark, time, events FROM chess_batches WHERE number >= $1 ORDER BY number LIMIT $2"
 );
@@ -143,9 +154,10 @@ pub(super) static REVISIONS_AMONG: Query = Query {
              SELECT * FROM chess_revisions WHERE game = value >> 20 AND revision = value & 1048575 LIMIT 1) AS found"
     ),
 };
-/// It takes the same list, and gives the segments that should have those revisions.
+/// It takes the most bytes for one segment, and such a list. It gives the segments that should have those revisions.
 pub(super) static SEGMENTS_AMONG: Query =
-    Query { sqlite: segments_among!("json_each($1)"), postgres: segments_among!("unnest($1) AS value") };
+    Query { sqlite: segments_among!("json_each($2)"), postgres: segments_among!("unnest($2) AS value") };
+pub(super) static SEGMENT: Query = query!("SELECT bytes FROM chess_segments WHERE game = $1 AND last_revision = $2");
 
 /// It takes the end time and the key to go on after, the time to stop at, and the most games to give.
 pub(super) static UNPACKED_GAMES: Query = query!(
@@ -154,7 +166,7 @@ pub(super) static UNPACKED_GAMES: Query = query!(
 );
 /// It takes the same.
 pub(super) static OLD_GAMES: Query = query!(
-    "SELECT end_time, key, setup, labels FROM chess_games
+    "SELECT end_time, key, id, setup, labels FROM chess_games
      WHERE (end_time, key) > ($1, $2) AND end_time < $3 ORDER BY end_time, key LIMIT $4"
 );
 pub(super) static UNPACKED_REVISIONS: Query = query!(
@@ -179,14 +191,27 @@ pub(super) static SCAN: ByFilter = [
     query!("SELECT key FROM chess_games WHERE key < $1 ORDER BY key DESC LIMIT $2"),
     query!("SELECT key FROM chess_games WHERE end_time IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
     query!("SELECT key FROM chess_games WHERE end_time IS NOT NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
-    query!("SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game < $3 ORDER BY game DESC LIMIT $4"),
+    Query {
+        sqlite: "SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game < $3 ORDER BY game DESC LIMIT $4",
+        // With `value = $2`, the index of games would give the order too, and be walked whole for a rare label.
+        postgres: "SELECT game FROM chess_labels WHERE name = $1 AND value >= $2 AND (value, game) < ($2, $3)
+                   ORDER BY value DESC, game DESC LIMIT $4",
+    },
 ];
 
+/// Each must look its keys up one by one. `+ 0` keeps the indexes of active and finished games out of the plan.
 pub(super) static KEEP: ByFilter = [
     query!("SELECT key FROM chess_games WHERE key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT key FROM chess_games WHERE end_time IS NULL AND key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT key FROM chess_games WHERE end_time IS NOT NULL AND key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game", among "$3", "ORDER BY game DESC"),
+    query!("SELECT key FROM chess_games WHERE end_time + 0 IS NULL AND key", among "$1", "ORDER BY key DESC"),
+    query!("SELECT key FROM chess_games WHERE end_time + 0 IS NOT NULL AND key", among "$1", "ORDER BY key DESC"),
+    Query {
+        sqlite: "SELECT game FROM chess_labels WHERE name = $1 AND value = $2
+                 AND game IN (SELECT value FROM json_each($3)) ORDER BY game DESC",
+        // With `game = ANY($3)`, it would walk all the games that have the label.
+        postgres: "SELECT game FROM unnest($3) AS wanted, LATERAL (
+                       SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game = wanted LIMIT 1) AS found
+                   ORDER BY game DESC",
+    },
 ];
 
 /// `+ 0` makes it look up the keys, and not walk the index of times.

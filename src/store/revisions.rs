@@ -16,6 +16,8 @@ use crate::packed::{self, Unpacked};
 const ROWS_A_READ: usize = 512;
 /// A game's key and a revision are looked up as one number, with this many bits for the revision.
 const REVISION_BITS: u32 = 20;
+/// Where many games are read together, a larger segment is left out and then read by itself. An import's can be 200 KB.
+const SMALL_SEGMENT_BYTES: i64 = 8 << 10;
 /// Unpacking this many segments takes a fraction of a millisecond. The thread's other calls then get a turn.
 const SEGMENTS_BETWEEN_YIELDS: usize = 8;
 
@@ -62,7 +64,10 @@ impl Store {
 
     /// Those of the games that exist, highest key first.
     pub(crate) async fn latest_of(&self, keys: &[Key]) -> Result<Vec<FoundGame>> {
-        let rows = self.database.read(&queries::LATEST_BY_KEYS, vec![keys.into()]).await?;
+        if let [key] = keys {
+            return Ok(Vec::from_iter(self.latest_by_key(*key).await?));
+        }
+        let rows = self.database.read(&queries::LATEST_BY_KEYS, vec![SMALL_SEGMENT_BYTES.into(), keys.into()]).await?;
         let mut games = Vec::with_capacity(rows.len());
         let mut segments = 0;
         for row in rows {
@@ -70,9 +75,16 @@ impl Store {
             if row.has_bytes() {
                 yield_now_and_then(&mut segments).await;
             }
-            games.push(found_game(&mut row, |_| {})?);
+            let game = found_game(&mut row, |_| {})?;
+            // One whose segment was left out looks damaged.
+            games.extend(if game.rows.is_ok() { Some(game) } else { self.latest_by_key(game.key).await? });
         }
         Ok(games)
+    }
+
+    pub(crate) async fn latest_by_key(&self, key: Key) -> Result<Option<FoundGame>> {
+        let values = vec![i64::MAX.into(), [key].as_slice().into()];
+        Ok(self.read(&queries::LATEST_BY_KEYS, values, |row| found_game(row, |_| {})).await?.pop())
     }
 
     /// The latest revision of each of the games that exists.
@@ -134,7 +146,7 @@ impl Store {
         mut wanted: Vec<(Key, i32)>,
     ) -> Result<HashMap<(Key, i32), Result<RevisionRow>>> {
         let decode = |row: &mut Row| Ok(((row.integer()?, row.integer()?), row.revision()));
-        let rows = self.read(&queries::REVISIONS_AMONG, as_numbers(&wanted), decode).await?;
+        let rows = self.read(&queries::REVISIONS_AMONG, vec![as_numbers(&wanted)], decode).await?;
         let mut found: HashMap<_, _> = rows.into_iter().collect();
         wanted.retain(|revision| !found.contains_key(revision));
         if wanted.is_empty() {
@@ -142,10 +154,21 @@ impl Store {
         }
 
         wanted.sort_unstable();
-        let decode = |row: &mut Row| Ok((row.integer()?, row.integer()?, row.bytes()));
+        let decode = |row: &mut Row| Ok((row.integer::<Key>()?, row.integer::<i32>()?, row.bytes()));
         let mut segments = 0;
-        for (key, last, bytes) in self.read(&queries::SEGMENTS_AMONG, as_numbers(&wanted), decode).await? {
+        let values = vec![SMALL_SEGMENT_BYTES.into(), as_numbers(&wanted)];
+        for (key, last, mut bytes) in self.read(&queries::SEGMENTS_AMONG, values, decode).await? {
             yield_now_and_then(&mut segments).await;
+            if bytes.is_err() {
+                let alone =
+                    self.read(&queries::SEGMENT, vec![Value::from(key), Value::from(last)], |row| Ok(row.bytes()));
+                // With none, the game has been deleted meanwhile.
+                let Some(large) = alone.await?.pop() else {
+                    wanted.retain(|(other, _)| *other != key);
+                    continue;
+                };
+                bytes = large;
+            }
             // The segments come in order, so what is left of this game up to `last` must be in this one.
             let own = wanted.partition_point(|other| *other < (key, 0))
                 ..wanted.partition_point(|other| *other <= (key, last));
@@ -166,10 +189,10 @@ impl Store {
     }
 }
 
-fn as_numbers(revisions: &[(Key, i32)]) -> Vec<Value> {
+fn as_numbers(revisions: &[(Key, i32)]) -> Value {
     let numbers: Vec<i64> =
         revisions.iter().map(|(key, revision)| key << REVISION_BITS | i64::from(*revision)).collect();
-    vec![numbers.as_slice().into()]
+    numbers.as_slice().into()
 }
 
 /// Counts one more segment.
@@ -185,6 +208,7 @@ fn found_game(row: &mut Row, visit: impl FnMut(&Unpacked)) -> Result<FoundGame> 
     let segment = row.bytes().ok();
     let packed_revision = row.integer();
     let end_time = row.integer();
+    let fence = row.integer()?;
     let key = row.integer()?;
     let id = row.text();
     let rows = id.clone().and_then(|id| {
@@ -195,7 +219,7 @@ fn found_game(row: &mut Row, visit: impl FnMut(&Unpacked)) -> Result<FoundGame> 
         };
         Ok((game, latest))
     });
-    Ok(FoundGame { key, id: id.unwrap_or_default(), rows })
+    Ok(FoundGame { key, id: id.unwrap_or_default(), fence, rows })
 }
 
 /// The time shows that the segment is this game's own.

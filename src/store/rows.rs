@@ -10,7 +10,7 @@ pub(crate) type Labels = BTreeMap<String, String>;
 /// Most games begin here, so it is stored as the empty text.
 const USUAL_INITIAL_FEN: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1";
 
-/// What a game has apart from its revisions. Only `labels` and `setup` can change.
+/// What a game has apart from its revisions. Only what is in a [`NewHeader`] can change.
 ///
 /// Its kept tags are not here, because they can be large and few calls need them.
 #[derive(Clone, Debug)]
@@ -44,15 +44,18 @@ pub(crate) struct NewRevision {
     pub(crate) event: RevisionEvent,
 }
 
-/// What a game's row gets when its labels change.
+/// What a game's row gets when its labels or its beginning change.
 #[derive(Default)]
-pub(crate) struct NewLabels {
+pub(crate) struct NewHeader {
     pub(crate) labels: Labels,
     pub(crate) setup: String,
     pub(crate) kept_tags: Labels,
+    pub(crate) ruleset: String,
+    pub(crate) initial_fen: String,
 }
 
 /// Some revisions in their packed form.
+#[derive(Clone)]
 pub(crate) struct Segment {
     pub(super) last_revision: i32,
     pub(super) bytes: Vec<u8>,
@@ -80,7 +83,9 @@ pub(crate) struct Relabelling {
     pub(crate) revision: i32,
     /// The `setup` that the game must still have. That counts the changes to its labels, so it differs after each.
     pub(crate) follows: String,
-    pub(crate) new: NewLabels,
+    /// The fence that it must still have.
+    pub(crate) fence: i64,
+    pub(crate) new: NewHeader,
 }
 
 /// Tells a revision from another of the same number, which can take its place after a restore or a failover. The time
@@ -97,11 +102,13 @@ pub(crate) struct Append {
     pub(crate) key: Key,
     /// The revision that it was made from, which must still be the game's latest.
     pub(crate) follows: Fingerprint,
+    /// The fence that the game must still have, if the change is one that a fence bars.
+    pub(crate) fence: Option<i64>,
     /// A revision that gives back an outage, and comes between that one and `next`.
     pub(crate) credit: Option<RevisionRow>,
     pub(crate) next: NewRevision,
     /// Set if `next` changes the labels.
-    pub(crate) labels: Option<NewLabels>,
+    pub(crate) labels: Option<NewHeader>,
     /// The game was over, so it may have been packed. Only a relay follows such a revision.
     pub(crate) was_over: bool,
 }
@@ -132,23 +139,34 @@ fn labels_json(labels: Labels) -> Value {
     serde_json::Value::from_iter(labels).to_string().into()
 }
 
+fn stored_fen(initial_fen: String) -> Value {
+    if initial_fen == USUAL_INITIAL_FEN { "".into() } else { initial_fen.into() }
+}
+
 pub(super) fn kept_tags_json(tags: Labels) -> Value {
     if tags.is_empty() { "".into() } else { labels_json(tags) }
 }
 
-impl NewLabels {
-    pub(super) fn into_values(self) -> [Value; 3] {
-        [labels_json(self.labels), self.setup.into(), kept_tags_json(self.kept_tags)]
+impl NewHeader {
+    pub(super) fn into_values(self) -> [Value; 5] {
+        let Self { labels, setup, kept_tags, ruleset, initial_fen } = self;
+        [labels_json(labels), setup.into(), kept_tags_json(kept_tags), ruleset.into(), stored_fen(initial_fen)]
     }
 }
 
 impl GameRow {
+    /// Roughly the memory of its parts that can be large.
+    pub(crate) fn held_bytes(&self) -> usize {
+        let label_bytes = |(key, value): (&String, &String)| key.len() + value.len() + 2 * size_of::<String>();
+        self.labels.iter().map(label_bytes).sum::<usize>() + self.setup.len()
+    }
+
     /// In the order of `game_columns!`.
     pub(super) fn into_values(self) -> [Value; 7] {
         [
             self.id.into(),
             self.ruleset.into(),
-            if self.initial_fen == USUAL_INITIAL_FEN { "".into() } else { self.initial_fen.into() },
+            stored_fen(self.initial_fen),
             self.random_setup.into(),
             labels_json(self.labels),
             self.created.into(),
@@ -196,6 +214,8 @@ pub(super) struct Row(std::vec::IntoIter<Value>);
 pub(crate) struct FoundGame {
     pub(crate) key: Key,
     pub(crate) id: String,
+    /// See [`Store::raise_fence`](super::Store::raise_fence).
+    pub(crate) fence: i64,
     pub(crate) rows: Result<(GameRow, RevisionRow)>,
 }
 

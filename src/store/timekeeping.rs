@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 
 use super::database::{Beat, Write};
 use super::rows::Row;
-use super::steady_clock::WallReading;
+use super::steady_clock::{STEP, WallReading};
 use super::{Key, Postponement, Result, Store, StoreError, queries};
 
 /// The end of the year 9999. A later pulse is damaged, and is not followed.
@@ -41,9 +41,29 @@ impl Store {
         self.time_at(Instant::now()).await
     }
 
-    /// When games are due, and their keys: the first `most` after `after`.
-    pub(crate) async fn deadlines(&self, after: (i64, Key), most: usize) -> Result<Vec<(i64, Key)>> {
-        let values = vec![after.0.into(), after.1.into(), (most as i64).into()];
+    /// The time by which delays and the feed's age are measured. No step of the wall clock moves it.
+    pub(crate) async fn unstepped_now(&self) -> Result<i64> {
+        self.now().await?;
+        self.clock.unstepped_at(Instant::now()).ok_or_else(StoreError::timed_out)
+    }
+
+    /// How far `time`, which a revision is about to be stored with, is ahead of the unstepped time. It is 0 in a store
+    /// whose wall clock has never stepped.
+    pub(crate) fn skew_of(&self, time: i64) -> i64 {
+        let Some(now) = self.clock.at(Instant::now()) else { return 0 };
+        // A revision is never earlier than the one before it, so after a step back it is in the future.
+        Some(self.clock.skew() + (time - now).max(0)).filter(|skew| skew.abs() > STEP).unwrap_or(0)
+    }
+
+    /// Tells other servers of a step of the wall clock that this one has seen, if there is one.
+    pub(crate) async fn record_wall_steps(&self) -> Result<()> {
+        let Some(sum) = self.clock.unrecorded_steps() else { return Ok(()) };
+        self.write(Write::WallSteps(sum)).await.map(drop)
+    }
+
+    /// When games are due, and their keys: the first `most` after `after`, up to the time `until`.
+    pub(crate) async fn deadlines(&self, after: (i64, Key), until: i64, most: usize) -> Result<Vec<(i64, Key)>> {
+        let values = vec![after.0.into(), after.1.into(), until.into(), (most as i64).into()];
         self.read(&queries::DEADLINES, values, |row| Ok((row.integer()?, row.integer()?))).await
     }
 
@@ -62,15 +82,24 @@ impl Store {
             let wall_time: Option<i64> = row.integer().ok();
             let pulse =
                 PulseRow { time: row.integer()?, has_running_clocks: row.flag()?, last_outage: row.integer().ok() };
-            Ok((wall_time, pulse))
+            let recorded_steps: i64 = row.integer()?;
+            let newest_batch: Option<i64> = row.integer().ok();
+            Ok((wall_time, pulse, recorded_steps, newest_batch))
         };
         let asked = Instant::now();
         let found = self.read(&queries::PULSE, Vec::new(), decode).await?.pop();
-        let (wall_time, pulse) =
+        let (wall_time, pulse, recorded_steps, newest_batch) =
             found.ok_or_else(|| StoreError::Refused("the table chess_pulse is empty".to_owned()))?;
         let time = wall_time.unwrap_or_else(own_wall_time);
         let floor = (is_followed(&pulse) && (0..LATEST_TIME).contains(&pulse.time)).then_some(pulse.time);
-        self.clock.observe(&WallReading { time, asked, answered: Instant::now() }, floor);
+        let reading = WallReading {
+            time,
+            asked,
+            answered: Instant::now(),
+            recorded_steps: recorded_steps.clamp(-LATEST_TIME, LATEST_TIME),
+            unstepped_floor: newest_batch.filter(|time| (0..LATEST_TIME).contains(time)),
+        };
+        self.clock.observe(&reading, floor);
         Ok(pulse)
     }
 

@@ -42,6 +42,8 @@ pub(crate) struct Metrics {
     pub(crate) commit_changes: Histogram,
     pub(crate) shed: IntCounterVec,
     pub(crate) dropped: IntCounterVec,
+    defects: IntCounterVec,
+    pub(crate) sweep_failures: IntCounterVec,
 }
 
 impl Metrics {
@@ -94,6 +96,8 @@ impl Metrics {
             commit_changes: histogram(buckets("commit_group_size", "Changes committed together.", &CHANGES))?,
             shed: counter("shed_total", "Calls and connections refused as OVERLOADED.", &["limit"])?,
             dropped: counter("dropped_total", "Log lines and spans that could not be written.", &["kind"])?,
+            defects: counter("server_errors_total", "Calls that met a bug or a damaged game.", &["kind"])?,
+            sweep_failures: counter("sweep_failures_total", "Failures of background work.", &["sweep"])?,
             registry,
         };
         // An alert on a rate needs its series from the start.
@@ -102,6 +106,9 @@ impl Metrics {
         }
         for kind in ["log", "span"] {
             metrics.dropped.with_label_values(&[kind]);
+        }
+        for defect in [Defect::Bug, Defect::Damage] {
+            metrics.defects.with_label_values(&[defect.name()]);
         }
         for what in ["tokens", "ticket keys", "certificates"] {
             metrics.reload_failures.with_label_values(&[what]);
@@ -112,6 +119,26 @@ impl Metrics {
     /// Prometheus' text format.
     pub(crate) fn render(&self) -> String {
         TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+    }
+}
+
+/// An error that no caller can bring about. The code `INTERNAL` does not tell, since gRPC gives it to some bad requests.
+#[derive(Clone, Copy)]
+pub(crate) enum Defect {
+    Bug,
+    Damage,
+}
+
+impl Defect {
+    const fn name(self) -> &'static str {
+        match self {
+            Self::Bug => "bug",
+            Self::Damage => "damage",
+        }
+    }
+
+    pub(crate) fn count(self) {
+        METRICS.defects.with_label_values(&[self.name()]).inc();
     }
 }
 

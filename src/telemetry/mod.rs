@@ -18,7 +18,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 pub(crate) use logs::LogFormat;
 use logs::Logs;
-pub(crate) use metrics::{Limit, METRICS};
+pub(crate) use metrics::{Defect, Limit, METRICS};
 pub(crate) use tracer::{Tracer, own_span, record_code, trace_id};
 
 const FLUSH_TIME: Duration = Duration::from_millis(750);

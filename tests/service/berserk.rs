@@ -120,3 +120,15 @@ fn the_client_plays_with_no_base_time_goes_berserk_and_reports_a_desertion() {
     let log = run_at(&server, "log g").out;
     assert!(log.lines().all(|line| line.split_whitespace().nth(1).unwrap().len() == "2000-01-01T00:00:00.000Z".len()));
 }
+
+#[tokio::test]
+async fn berserk_stays_good_until_that_side_has_moved() {
+    let server = Server::start(&[]);
+    let games = server.games();
+    games.play_out(timed("g", arena(180_000, 0)), "e4").await;
+    let (game, replayed) = games.act("g", 1, Act::Berserk(Black)).await.unwrap();
+    assert_eq!((sides(&game), replayed), ([(180_000, false), (90_000, true)], false));
+    games.acts(&game, &[Act::Move("e5")]).await;
+    assert!(games.act("g", 1, Act::Berserk(Black)).await.unwrap().1);
+    assert_fault(games.act("g", 1, Act::Berserk(White)).await, Code::Aborted, "REVISION_MISMATCH");
+}

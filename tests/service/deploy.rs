@@ -5,8 +5,11 @@ use yaml_rust2::YamlLoader;
 use crate::access::{file_of, path};
 use crate::certificates::Authority;
 use crate::client::run;
+use crate::raw::Raw;
+use crate::support::calls::new_game;
 use crate::support::free_port;
-use crate::support::server::{GAME_SERVICE, Server, http};
+use crate::support::server::{GAME_SERVICE, Server, http, metric};
+use crate::support::store::Store;
 
 #[test]
 fn the_containers_health_check_passes_under_mutual_tls() {
@@ -46,6 +49,7 @@ fn the_manifest_mounts_what_its_server_needs() {
             assert_eq!(mount["name"], manifest["volumeClaimTemplates"][0]["metadata"]["name"]);
         }
     }
+    assert_eq!(container["startupProbe"]["grpc"], container["livenessProbe"]["grpc"]);
     let probe = format!("127.0.0.1:{}", free_port());
     let on_this_machine = |flag: &yaml_rust2::Yaml| match flag.as_str().unwrap().split_once('=').unwrap() {
         (name, file) if file.starts_with('/') => format!("{name}={}{file}", root.path().display()),
@@ -80,4 +84,23 @@ async fn the_alerts_fire_when_they_should_and_name_real_metrics() {
     for name in words.filter(|word| word.starts_with("chess_")) {
         assert!(page.contains(&format!("\n{name}")), "there is no {name}");
     }
+}
+
+#[tokio::test]
+async fn the_server_errors_are_counted_from_the_start_and_no_caller_can_add_one() {
+    let store = Store::sqlite();
+    let metrics = format!("127.0.0.1:{}", free_port());
+    let server = store.serve(&["--metrics-listen", &metrics]);
+    let stray_flag =
+        Raw::connect(&server.address).await.call("/grpc.health.v1.Health/Check", &[], vec![1, 0, 0, 0, 0]).await;
+    assert_eq!(stray_flag, "13 INTERNAL");
+    let page = http(&metrics, "GET /metrics", &[], &[]);
+    assert!(
+        ["bug", "damage"].iter().all(|kind| page.contains(&format!("chess_server_errors_total{{kind=\"{kind}\"}} 0")))
+    );
+
+    server.games().start(new_game("g")).await.unwrap();
+    store.execute("UPDATE chess_revisions SET base_fen = 'x'");
+    server.games().status("g").await.unwrap_err();
+    assert_eq!(metric(&metrics, "chess_server_errors_total{kind=\"damage\"}"), 1.0);
 }

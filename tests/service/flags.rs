@@ -48,6 +48,8 @@ async fn race(servers: [Games; 2], clock: ServerClock, seed: u64, left: Arc<Atom
 
 /// Checks that one revision decides the game, at a time that allows it, and gives that revision.
 fn decision(mut timeline: Vec<Game>) -> Game {
+    // A move that was held up is followed by a credit for the opponent.
+    while timeline.pop_if(|game| change(game).kind() == ChangeKind::Clock).is_some() {}
     let last = timeline.pop().unwrap();
     assert!(timeline[1..].iter().all(|game| change(game).kind() == ChangeKind::Clock), "{timeline:?}");
     let deadline = deadline(timeline.last().unwrap());

@@ -67,6 +67,7 @@ async fn only_long_replies_are_compressed_and_only_for_who_asks() {
         let frame = body.data().await.unwrap().unwrap();
         let mut message = Vec::new();
         assert_eq!((frame[0], head.headers.contains_key("grpc-encoding")), (flag, flag == 1));
+        assert_eq!(head.headers.get("grpc-accept-encoding").is_some_and(|list| list == "gzip,identity"), flag == 1);
         if flag == 1 {
             GzDecoder::new(&frame[5..]).read_to_end(&mut message).unwrap();
             assert!(RenderBoardResponse::decode(&message[..]).unwrap().svg.ends_with("</svg>\n"));

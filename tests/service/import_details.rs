@@ -78,7 +78,7 @@ async fn tags_that_cannot_be_labels_are_kept_for_export(store: Store) {
     assert!(!games.set_labels("g", "", "C++").await.unwrap().changed);
     let exported = games.export("g").await.unwrap();
     assert!(exported.contains("[Event \"Open\"]") && exported.contains("[Tag12 \"12\"]"), "{exported}");
-    let stored = store.texts("SELECT labels || setup || kept_tags FROM chess_games").concat();
+    let stored = store.texts("SELECT labels || setup || kept_tags_json FROM chess_games").concat();
     for gone in ["secret", "signs", "long name", "Tag11"] {
         assert!(!exported.contains(gone) && !stored.contains(gone), "{gone}");
     }

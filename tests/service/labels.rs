@@ -7,6 +7,7 @@ use tonic::Code;
 use crate::support::calls::{Games, Reply, assert_fault, end_of, move_in, new_game, next_of};
 use crate::support::clocks::{Act, at, change, deadline, timed, white_has};
 use crate::support::feed::{from_start, labelled, labels, outlines};
+use crate::support::server::Server;
 use crate::support::store::Store;
 
 crate::on_both_stores!(
@@ -257,5 +258,35 @@ async fn a_retried_start_is_compared_without_labels_once_they_have_changed(store
             assert_eq!((reply.replayed, reply.game.unwrap().labels), (true, labels("White=Bea")));
         }
         assert_fault(games.start(of_another_game).await, Code::AlreadyExists, "GAME_EXISTS");
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_start_is_compared_by_every_key_that_has_not_changed() {
+    let server = Server::start(&[]);
+    let games = server.games();
+    let imported = |id, tags: &str| StartRequest { pgn: format!("{tags} 1. e4 *"), ..new_game(id) };
+    games.start(labelled("g", "White=Ann Black=Bea round=1")).await.unwrap();
+    games.start(imported("i", r#"[White "Ann"] [Black "Bea"] [C++ "kept"]"#)).await.unwrap();
+    for id in ["g", "i"] {
+        games.set_labels(id, "White=Anonymous seen=1 Black=Bea", "round absent").await.unwrap();
+        games.set_labels(id, "passing=1", "").await.unwrap();
+        games.set_labels(id, "", "passing").await.unwrap();
+    }
+    for same in [
+        labelled("g", "White=Ann Black=Bea round=1"),
+        labelled("g", "White=Cleo Black=Bea seen=2"),
+        imported("i", r#"[White "Ann"] [Black "Bea"] [C++ "kept"]"#),
+    ] {
+        assert!(games.start(same).await.unwrap().replayed);
+    }
+    for other in [
+        labelled("g", "White=Ann Black=Dora round=1"),
+        labelled("g", "White=Ann round=1"),
+        labelled("g", "White=Ann Black=Bea round=1 absent=1"),
+        imported("i", r#"[White "Ann"] [Black "Dora"] [C++ "kept"]"#),
+        imported("i", r#"[White "Ann"] [Black "Bea"] [C++ "other"]"#),
+    ] {
+        assert_fault(games.start(other).await, Code::AlreadyExists, "GAME_EXISTS");
     }
 }

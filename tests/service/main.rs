@@ -1,6 +1,6 @@
 //! The two programs, run as processes.
 //!
-//! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
+//! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, sqlite3, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
 mod archive;
@@ -24,14 +24,18 @@ mod feed;
 mod flags;
 mod formats;
 mod games;
+mod given_up;
 mod gzip;
 mod hang_ups;
 mod helpmates;
+mod hold_ups;
 mod http1;
 mod import_details;
 mod importing;
 mod json;
 mod labels;
+mod large_games;
+mod large_postgres;
 mod libpq;
 mod limits;
 mod list_filters;

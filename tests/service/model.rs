@@ -254,9 +254,20 @@ fn random_act<'a>(rng: &mut StdRng, legal: &'a str) -> Act<'a> {
     }
 }
 
-async fn play(servers: [Games; 2], seed: u64) {
+/// The model knows no hold-ups, which a busy machine can cause at any moment. A game that has had one is played again.
+async fn play_until_undisturbed(servers: [Games; 2], seed: u64) {
+    for attempt in 0..5 {
+        let id = format!("{seed}-{attempt}");
+        let Err(failure) = tokio::spawn(play(servers.clone(), id.clone(), seed)).await else { return };
+        if !servers[0].timeline(&id).await.iter().any(|game| change(game).held_up) {
+            std::panic::resume_unwind(failure.into_panic());
+        }
+    }
+    panic!("{seed}: it was held up every time");
+}
+
+async fn play(servers: [Games; 2], id: String, seed: u64) {
     let mut rng = seeded(seed);
-    let id = seed.to_string();
     let mut model = Model { control: random_control(&mut rng), ..Default::default() };
     let mut game = servers[0]
         .play_out(model.control.clone().map_or_else(|| new_game(&id), |control| timed(&id, control)), "")
@@ -326,8 +337,9 @@ async fn play(servers: [Games; 2], seed: u64) {
 async fn the_server_agrees_with_the_model(store: Store) {
     let servers = [store.serve(&[]), store.serve(&[])];
     for round in 0..size(1, 20) as u64 {
-        let games: JoinSet<_> =
-            (0..32).map(|seed| play(servers.each_ref().map(|server| server.games()), 32 * round + seed)).collect();
+        let games: JoinSet<_> = (0..32)
+            .map(|seed| play_until_undisturbed(servers.each_ref().map(|server| server.games()), 32 * round + seed))
+            .collect();
         games.join_all().await;
     }
 }

@@ -25,10 +25,26 @@ pub struct Raw(SendRequest<Bytes>);
 
 impl Raw {
     pub async fn connect(address: &str) -> Self {
+        Self::with_window(address, 65_535).await
+    }
+
+    /// The server may send only so many bytes of each reply, until they are released.
+    pub async fn with_window(address: &str, bytes: u32) -> Self {
+        let socket = tokio::net::TcpStream::connect(address).await.unwrap();
         let (requests, connection) =
-            h2::client::handshake(tokio::net::TcpStream::connect(address).await.unwrap()).await.unwrap();
+            h2::client::Builder::new().initial_window_size(bytes).handshake(socket).await.unwrap();
         tokio::spawn(connection);
         Self(requests)
+    }
+
+    /// Makes a whole call with a token or a ticket.
+    pub async fn post_as(&self, bearer: &str, path: &str, content_type: &str, body: Vec<u8>) -> ResponseFuture {
+        let request = http::Request::post(format!("http://localhost{path}")).header("content-type", content_type);
+        let request = request.header("accept", content_type).header("authorization", format!("Bearer {bearer}"));
+        let (response, mut request) =
+            self.0.clone().ready().await.unwrap().send_request(request.body(()).unwrap(), false).unwrap();
+        let _ = request.send_data(body.into(), true);
+        response
     }
 
     pub async fn open(&self, path: &str, headers: &[(&str, &str)]) -> (ResponseFuture, SendStream<Bytes>) {

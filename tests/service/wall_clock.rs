@@ -3,11 +3,13 @@
 use chess_rules::proto::*;
 use tokio::time::{Instant, timeout};
 
-use crate::support::calls::{move_in, new_game};
+use crate::access::with_header;
+use crate::support::calls::{move_in, new_game, rest_of};
 use crate::support::clocks::*;
 use crate::support::postgres::Cluster;
 use crate::support::server::Server;
 use crate::support::store::Store;
+use crate::support::tickets::{AccessFiles, claims, signed};
 use crate::support::wall_clock::WallClock;
 use crate::support::{PATIENCE, eventually};
 
@@ -108,7 +110,9 @@ macro_rules! on_both_sites {
 on_both_sites!(
     steps_either_way_change_no_clock,
     servers_that_start_after_a_step_agree_on_every_clock,
-    a_clock_that_was_paused_in_the_future_runs_again
+    a_clock_that_was_paused_in_the_future_runs_again,
+    delays_hold_through_a_step_forward,
+    delays_hold_through_a_step_back
 );
 
 async fn steps_either_way_change_no_clock(site: Site) {
@@ -190,4 +194,70 @@ async fn a_lasting_step_is_followed_once_no_clock_runs() {
     site.step(0, &server).await;
     eventually(async || !server.lines("the store's time is the wall clock's again").is_empty()).await;
     assert_resumes_by_the_true_time(&server, &paused).await;
+}
+
+/// The revisions that a spectator with this delay is shown at once.
+async fn shown_with_delay(server: &Server, seconds: i64) -> Vec<i32> {
+    let ticket =
+        signed(&claims("g", "spectator", serde_json::json!({ "delay": seconds, "exp": now() / 1000 + 86_400 })));
+    let request = WatchRequest { game_id: "g".into(), until_current: true, ..Default::default() };
+    let watch = server.games().stub().watch(with_header(request, "authorization", &format!("Bearer {ticket}"))).await;
+    rest_of(watch.unwrap().into_inner()).await.unwrap().iter().map(|game| game.revision).collect()
+}
+
+async fn delays_hold_through_a_step(site: Site, step: i64) {
+    let files = AccessFiles::new();
+    let relayer = site.serve(&[]);
+    let first = site.serve(&files.flags());
+    relayer.games().relay("g", "1. e4 *", "").await.unwrap();
+    site.step(step, &first).await;
+    for server in [&relayer, &first] {
+        eventually(async || !server.lines("the store's time is the wall clock's again").is_empty()).await;
+    }
+    // By now the first revision is over 10 s old.
+    relayer.games().relay("g", "1. e4 e5 *", "").await.unwrap();
+    let later = site.serve(&files.flags());
+    for server in [&first, &later] {
+        assert_eq!(shown_with_delay(server, 900).await, [0; 0]);
+        assert_eq!(shown_with_delay(server, 9).await, [1]);
+        eventually(async || shown_with_delay(server, 1).await == [1, 2]).await;
+    }
+}
+
+async fn delays_hold_through_a_step_forward(site: Site) {
+    delays_hold_through_a_step(site, HOUR).await;
+}
+
+async fn delays_hold_through_a_step_back(site: Site) {
+    delays_hold_through_a_step(site, -HOUR).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs faketime"]
+async fn a_step_back_while_no_server_runs_freezes_no_spectator() {
+    let site = Site::sqlite();
+    let server = site.serve(&[]);
+    server.games().relay("g", "1. e4 *", "").await.unwrap();
+    server.games().bookmark().await;
+    drop(server);
+    site.wall.set(-HOUR);
+    let files = AccessFiles::new();
+    let server = site.serve(&files.flags());
+    assert_eq!(shown_with_delay(&server, 900).await, [0; 0]);
+    eventually(async || shown_with_delay(&server, 1).await == [1]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs faketime"]
+async fn the_lead_after_a_step_back_shrinks_while_a_clock_runs() {
+    let site = Site::sqlite();
+    let server = site.serve(&[]);
+    server.games().start(timed("g", white_has(LONG))).await.unwrap();
+    site.step(-HOUR, &server).await;
+    // The time is read before the server's, so a slow call can only make the lead look larger.
+    eventually(async || {
+        let true_time = now();
+        server.games().server_time("g").await < true_time - 10
+    })
+    .await;
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::postgres::Cluster;
+use super::postgres::{Cluster, outsider};
 use super::server::Server;
 
 pub enum Store {
@@ -66,6 +66,32 @@ impl Store {
                 statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
             }
             Self::Postgres(cluster) => cluster.sql(sql).lines().map(String::from).collect(),
+        }
+    }
+
+    /// Keeps every change to a game waiting, as another program's transaction would, until the result is dropped.
+    pub async fn lock_games(&self) -> Box<dyn Send> {
+        self.lock("SELECT FROM chess_games FOR UPDATE").await
+    }
+
+    /// The same, for the whole of the tables. No server can then show that it is alive, either.
+    pub async fn lock_tables(&self) -> Box<dyn Send> {
+        self.lock("LOCK chess_games, chess_revisions IN EXCLUSIVE MODE").await
+    }
+
+    /// SQLite has only the one lock on its file.
+    async fn lock(&self, in_postgres: &str) -> Box<dyn Send> {
+        match self {
+            Self::Sqlite(_) => {
+                let connection = rusqlite::Connection::open(self.location()).unwrap();
+                connection.execute_batch("BEGIN IMMEDIATE").unwrap();
+                Box::new(connection)
+            }
+            Self::Postgres(cluster) => {
+                let client = outsider(&cluster.url()).await;
+                client.batch_execute(&format!("BEGIN; {in_postgres}")).await.unwrap();
+                Box::new(client)
+            }
         }
     }
 

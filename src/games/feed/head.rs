@@ -31,7 +31,12 @@ impl Feed {
             KnownHead { end: Cursor::after_batch(found.number, found.mark), asked, waiting_notes: found.waiting_notes };
         self.head.send_if_modified(|known| {
             // Of two reads that overlap, the one that began later counts.
-            asked >= known.asked && std::mem::replace(known, head).end != head.end
+            let is_later = asked >= known.asked;
+            if is_later {
+                *known = head;
+                self.end.send_if_modified(|end| std::mem::replace(end, head.end) != head.end);
+            }
+            is_later
         });
         Ok(head)
     }

@@ -12,7 +12,7 @@ mod upkeep;
 
 use std::sync::Arc;
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 
 pub(crate) use cursor::{Cursor, CursorError};
 pub(crate) use filter::FeedFilter;
@@ -20,23 +20,29 @@ use head::KnownHead;
 pub(crate) use reader::{FeedItem, FeedReader, FeedStart};
 use shared_pages::SharedPages;
 
-use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool};
+use crate::limits::{Caller, FairQueue, PageBudget, QueueLimits, ThreadPool};
 use crate::store::Store;
 
 /// Few readers that are catching up read at once, so that other calls' reads do not wait behind them all.
 const CATCHING_UP: QueueLimits = QueueLimits { running: 2, share: 2, capacity: usize::MAX };
+const SHARED_READS_AT_ONCE: usize = 4;
+const BYTES_OF_ALL_PAGES: usize = 32 << 20;
 
 pub(crate) struct Feed {
     store: Arc<Store>,
     pool: ThreadPool,
-    /// Each open reader has a receiver of this.
+    /// It tells of every read of the head.
     head: watch::Sender<KnownHead>,
+    /// It tells only when the end has moved, so that idle readers sleep. Each open reader has a receiver of this.
+    end: watch::Sender<Cursor>,
     /// Asks for the head to be read again at once.
     head_is_wanted: Notify,
     shared_pages: SharedPages,
     /// Work on shared pages is charged to this caller, since it is done for all readers.
     all_readers: Caller,
+    shared_reads: Semaphore,
     catching_up: Arc<FairQueue>,
+    page_budget: Arc<PageBudget>,
 }
 
 impl Feed {
@@ -45,14 +51,17 @@ impl Feed {
             store,
             pool,
             head: watch::Sender::new(KnownHead::unread()),
+            end: watch::Sender::new(KnownHead::unread().end),
             head_is_wanted: Notify::new(),
             shared_pages: SharedPages::default(),
             all_readers: Caller::anonymous(),
+            shared_reads: Semaphore::new(SHARED_READS_AT_ONCE),
             catching_up: FairQueue::new(CATCHING_UP, None),
+            page_budget: PageBudget::new(BYTES_OF_ALL_PAGES),
         }
     }
 
     fn open_readers(&self) -> usize {
-        self.head.receiver_count()
+        self.end.receiver_count()
     }
 }

@@ -9,12 +9,16 @@ use tokio::time::Instant;
 use super::{Cursor, Feed, FeedFilter};
 use crate::games::header::Header;
 use crate::games::{Error, Result, Snapshot};
-use crate::limits::Caller;
+use crate::limits::{Caller, PageRoom};
 use crate::store::{self, Batch, EventKind, Key, RevisionRow, StoredEvent};
 use crate::telemetry::METRICS;
 use crate::text::printable;
 
-pub(super) const MOST_EVENTS: usize = 512;
+/// Roughly the memory of an event with few labels, once it has been encoded.
+const EVENT_BYTES: usize = 4 << 10;
+pub(super) const MOST_PAGE_BYTES: usize = 512 * EVENT_BYTES;
+/// However many readers have stopped, one that goes on gets a few events with each read.
+const LEAST_PAGE_BYTES: usize = 4 * EVENT_BYTES;
 /// Decoding more events than this is work for the thread pool, which yields after as many.
 const FEW_EVENTS: usize = 32;
 
@@ -28,6 +32,7 @@ pub(super) struct FeedPage {
     pub(super) published: Option<i64>,
     /// By when the store had been read.
     pub(super) read: Instant,
+    _room: Option<PageRoom>,
 }
 
 pub(crate) struct FeedEvent {
@@ -39,13 +44,6 @@ pub(crate) struct FeedEvent {
     game: Option<Snapshot>,
     /// The game as it is sent, in full and in brief. Readers that share the page share these too.
     encodings: [OnceLock<Bytes>; 2],
-}
-
-/// How much one page may hold.
-#[derive(Clone, Copy)]
-pub(super) struct PageSize {
-    pub(super) events: usize,
-    pub(super) batches: usize,
 }
 
 /// An event, before its revision has been read.
@@ -74,7 +72,7 @@ impl FeedEvent {
 
 impl FeedPage {
     pub(super) fn empty(end: Cursor) -> Self {
-        Self { events: Vec::new(), end, batches_used: 0, published: None, read: Instant::now() }
+        Self { events: Vec::new(), end, batches_used: 0, published: None, read: Instant::now(), _room: None }
     }
 }
 
@@ -84,15 +82,20 @@ impl Feed {
         &self,
         after: Cursor,
         filter: &FeedFilter,
-        size: PageSize,
+        most_batches: usize,
         caller: &Caller,
     ) -> Result<FeedPage> {
-        let (batches, place) = self.batches_after(after, size.batches).await?;
+        let (batches, place) = self.batches_after(after, most_batches).await?;
+        let mut room = self.page_budget.take(LEAST_PAGE_BYTES, MOST_PAGE_BYTES);
         let mut page = FeedPage { published: batches.first().map(|batch| batch.time), ..FeedPage::empty(after) };
-        let entries = scan(&batches, place, filter, size.events, &mut page)?;
+        let entries = scan(&batches, place, filter, room.bytes() / EVENT_BYTES, &mut page)?;
         drop(batches);
 
-        let entries = self.with_headers(entries, filter).await?;
+        let mut entries = self.with_headers(entries, filter).await?;
+        if let Some(end) = cut_to_fit(&mut entries, &mut room) {
+            page.end = end;
+        }
+        page._room = Some(room);
         let mut rows = HashMap::new();
         if entries.iter().any(|entry| entry.revision.is_some()) {
             METRICS.feed_reads.inc();
@@ -188,6 +191,22 @@ fn scan(
         place = 0;
     }
     Ok(entries)
+}
+
+/// Drops the entries for which large labels leave no room, and gives back the room that is not needed. If it has dropped
+/// any, it returns the cursor of the last that stays.
+fn cut_to_fit(entries: &mut Vec<Entry>, room: &mut PageRoom) -> Option<Cursor> {
+    let count = entries.len();
+    let mut bytes = 0;
+    entries.retain(|entry| {
+        let fits = bytes < room.bytes();
+        // The labels are held once in the header, and once in the encoding.
+        let label_bytes = entry.header.as_ref().map_or(0, |header| 2 * header.row.held_bytes());
+        bytes += if fits { EVENT_BYTES.max(label_bytes) } else { 0 };
+        fits
+    });
+    room.shrink_to(bytes);
+    entries.last().filter(|_| entries.len() < count).map(|last| last.cursor)
 }
 
 async fn decode(entries: Vec<Entry>, rows: HashMap<(Key, i32), store::Result<RevisionRow>>) -> Vec<FeedEvent> {

@@ -8,10 +8,9 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::head::KnownHead;
-use super::page::{FeedEvent, FeedPage, MOST_EVENTS, PageSize};
+use super::page::{FeedEvent, FeedPage, MOST_PAGE_BYTES};
 use super::{Cursor, Feed, FeedFilter};
 use crate::games::snapshot::moment;
-use crate::games::watch::WatcherPermit;
 use crate::games::{Error, Result};
 use crate::limits::Caller;
 use crate::telemetry::METRICS;
@@ -20,9 +19,6 @@ const BOOKMARK_AFTER: Duration = Duration::from_secs(5);
 /// A reader that is at most this many batches behind shares its pages, and one that is further behind reads its own.
 const NEAR_THE_HEAD: i64 = 16;
 const MOST_BATCHES: usize = 256;
-/// A reader that stops reading keeps two pages. So the more readers there are, the shorter their own pages.
-const EVENTS_AMONG_ALL_READERS: usize = 32_768;
-const FEWEST_EVENTS: usize = 8;
 
 /// Where a feed begins.
 pub(crate) enum FeedStart {
@@ -41,7 +37,7 @@ pub(crate) struct FeedReader {
     filter: Arc<FeedFilter>,
     caller: Caller,
     opened: Instant,
-    heads: watch::Receiver<KnownHead>,
+    ends: watch::Receiver<Cursor>,
     page: Arc<FeedPage>,
     /// How many of the page's events have been sent or filtered out.
     passed: usize,
@@ -52,7 +48,6 @@ pub(crate) struct FeedReader {
     /// `None` until the first bookmark.
     last_sent: Option<Instant>,
     is_closed: bool,
-    _permit: WatcherPermit,
 }
 
 impl FeedReader {
@@ -63,10 +58,9 @@ impl FeedReader {
         until_current: bool,
         filter: FeedFilter,
         caller: Caller,
-        permit: WatcherPermit,
     ) -> Result<Self> {
         let opened = Instant::now();
-        let heads = feed.head.subscribe();
+        let ends = feed.end.subscribe();
         feed.head_is_wanted.notify_one();
         let end = if until_current { feed.current_end().await? } else { feed.read_head().await?.end };
         let start = match start {
@@ -79,14 +73,13 @@ impl FeedReader {
             filter: Arc::new(filter),
             caller,
             opened,
-            heads,
+            ends,
             page: Arc::new(FeedPage::empty(start)),
             passed: 0,
             next_page: None,
             last: until_current.then_some(end),
             last_sent: None,
             is_closed: false,
-            _permit: permit,
         };
         if start.next_batch() < end.next_batch() {
             reader.next_page = Some(reader.begin_reading());
@@ -140,12 +133,16 @@ impl FeedReader {
         self.next_page = None;
         self.page = page.map_err(Error::Interrupted)??;
         self.passed = 0;
-        if self.is_far_behind() && !self.has_reached_last() {
+        // A reader that stops keeps both pages, so it gets a second only while there is plenty of room.
+        let has_room = self.feed.page_budget.share() >= MOST_PAGE_BYTES / 4;
+        if has_room && self.is_far_behind() && !self.has_reached_last() {
             // The store reads the page after this one while this one is being sent.
             self.next_page = Some(self.begin_reading());
         }
         if let Some(published) = self.page.published {
-            METRICS.feed_reader_lag_seconds.observe(moment(self.feed.store.now().await? - published).as_secs_f64());
+            METRICS
+                .feed_reader_lag_seconds
+                .observe(moment(self.feed.store.unstepped_now().await? - published).as_secs_f64());
         }
         Ok(())
     }
@@ -156,16 +153,21 @@ impl FeedReader {
         if !end.is_between_batches() {
             return;
         }
-        // A head that is older than the page says little. It is believed only if it is ahead, and the page was not empty.
-        let differs = |head: &KnownHead| {
+        // A head that was read before the page may lack the page's own batches. So it is believed only if it is ahead,
+        // and the page was not empty. Otherwise the next read of the head settles it.
+        let is_believed = |head: &KnownHead| {
             let is_ahead = head.end.next_batch() > end.next_batch() && batches_used > 0;
-            head.end != end && (head.asked > read || is_ahead)
+            head.asked > read || is_ahead
         };
-        let _ = self.heads.wait_for(differs).await;
+        while self.ends.wait_for(|known| *known != end).await.is_ok() {
+            if self.feed.head.subscribe().wait_for(is_believed).await.is_ok_and(|head| head.end != end) {
+                return;
+            }
+        }
     }
 
     fn is_far_behind(&self) -> bool {
-        self.heads.borrow().end.next_batch() - self.page.end.next_batch() > NEAR_THE_HEAD
+        self.ends.borrow().next_batch() - self.page.end.next_batch() > NEAR_THE_HEAD
     }
 
     fn begin_reading(&self) -> AbortOnDropHandle<Result<Arc<FeedPage>>> {
@@ -176,21 +178,20 @@ impl FeedReader {
             return AbortOnDropHandle::new(tokio::spawn(async move {
                 // Readers with any filters share this page, so it has every event.
                 let everything = FeedFilter::default();
-                let size = PageSize { events: MOST_EVENTS, batches: NEAR_THE_HEAD as usize };
-                let read = feed.read_page(after, &everything, size, &feed.all_readers);
+                let read = async {
+                    let _permit = feed.shared_reads.acquire().await;
+                    feed.read_page(after, &everything, NEAR_THE_HEAD as usize, &feed.all_readers).await
+                };
                 feed.shared_pages.get_or_read(after, opened, read).await
             }));
         }
-        let size = PageSize {
-            events: (EVENTS_AMONG_ALL_READERS / feed.open_readers().max(1)).clamp(FEWEST_EVENTS, MOST_EVENTS),
-            // How many batches fill a page depends on the filter and on the load, so it is judged by the last page.
-            batches: (2 * self.page.batches_used).clamp(2, MOST_BATCHES),
-        };
+        // How many batches fill a page depends on the filter and on the load, so it is judged by the last page.
+        let batches = (2 * self.page.batches_used).clamp(2, MOST_BATCHES);
         let filter = self.filter.clone();
         let caller = self.caller.clone();
         AbortOnDropHandle::new(tokio::spawn(async move {
             let _permit = feed.catching_up.acquire(&caller).await;
-            feed.read_page(after, &filter, size, &caller).await.map(Arc::new)
+            feed.read_page(after, &filter, batches, &caller).await.map(Arc::new)
         }))
     }
 }

@@ -6,13 +6,14 @@ mod page;
 mod watchers;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Error, Games, Refusal, Result};
-pub(crate) use page::SentRevision;
+use crate::limits::Caller;
+pub(crate) use page::{Audience, SentRevision};
 use page::{Page, Place, ReadError, Reader};
-use watchers::{SharedRead, Subscription};
-pub(super) use watchers::{WatcherPermit, Watchers};
+pub(super) use watchers::Watchers;
+use watchers::{Deletion, SharedRead, Subscription};
 
 pub(crate) struct Watch {
     reader: Reader,
@@ -35,18 +36,25 @@ struct Opening {
 }
 
 impl Games {
-    /// Opens a watch, which shows each revision once it is `delay` old. Also returns the revision that is current for it.
+    /// Opens a watch. Also returns the revision that is current for it.
     pub(crate) async fn watch(
         &self,
         id: &str,
         after: i32,
         until_current: bool,
-        delay: Duration,
+        audience: Audience,
+        caller: &Caller,
     ) -> Result<(Watch, i32)> {
-        let permit = self.watchers.acquire_permit()?;
         let began = Instant::now();
         let (key, latest) = self.latest_with_key(id).await?;
-        let reader = Reader { store: self.store.clone(), key, delay };
+        let reader = Reader {
+            store: self.store.clone(),
+            key,
+            audience,
+            caller: caller.clone(),
+            queue: self.watchers.queue_for(audience),
+            page_budget: self.watchers.page_budget.clone(),
+        };
         let current = reader.current(latest.revision).await?;
         if after > current {
             return Err(mismatch(current));
@@ -60,7 +68,7 @@ impl Games {
         };
         let watch = Watch {
             reader,
-            subscription: self.watchers.subscribe(key, permit),
+            subscription: self.watchers.subscribe(key),
             place: Place { after, fingerprint, is_behind },
             last: (until_current || is_over).then_some(current),
             opening: Opening { began, current, found: page::Head::of(&latest) },
@@ -75,6 +83,10 @@ fn mismatch(revision: i32) -> Error {
 }
 
 impl Watch {
+    pub(crate) fn deletion(&self) -> Deletion {
+        self.subscription.deletion()
+    }
+
     /// The next revision, or `None` after the last. It comes with the time now, less the delay.
     pub(crate) async fn next(&mut self) -> Result<Option<(Arc<SentRevision>, i64)>> {
         while self.last != Some(self.place.after) {
@@ -89,7 +101,8 @@ impl Watch {
             if revision.is_final {
                 self.last = Some(after);
             }
-            return Ok(Some((revision, self.reader.now().await?)));
+            let now = self.reader.time_to_show_with(&revision.game).await?;
+            return Ok(Some((revision, now)));
         }
         Ok(None)
     }
@@ -114,7 +127,7 @@ impl Watch {
     /// A read from before this watch's call may have erased labels in it, or history that a restore has taken away. It is
     /// good only if the call found the game just as the read did.
     fn may_use(&self, found: &page::Found) -> bool {
-        let is_unchanged = |page: &Arc<Page>| self.reader.delay.is_zero() && page.head == self.opening.found;
+        let is_unchanged = |page: &Arc<Page>| self.reader.delay().is_zero() && page.head == self.opening.found;
         found.began >= self.opening.began || found.page.as_ref().is_ok_and(is_unchanged)
     }
 }

@@ -9,12 +9,25 @@ use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::games::details::Details;
 use crate::games::header::Header;
 use crate::games::snapshot::moment;
 use crate::games::{Key, Snapshot, micros};
+use crate::limits::{Caller, FairQueue, PageBudget, PageRoom};
 use crate::store::{Fingerprint, RevisionRow, Store, StoreError};
 
 const REVISIONS_A_PAGE: i32 = 16;
+/// Roughly the memory of a revision with no labels, once it has been encoded in both formats.
+const REVISION_BYTES: usize = 8 << 10;
+
+/// Whom a watch is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Audience {
+    /// The players, and whoever has a token.
+    Participants,
+    /// They are shown each revision once it is `delay` old.
+    Spectators { delay: Duration },
+}
 
 /// How far a watcher has got.
 #[derive(Clone, PartialEq, Eq)]
@@ -37,6 +50,7 @@ pub(super) struct Head {
 pub(super) struct Page {
     pub(super) head: Head,
     revisions: Vec<Arc<SentRevision>>,
+    _room: PageRoom,
 }
 
 /// A revision on its way to any number of watchers.
@@ -74,33 +88,65 @@ enum Look {
     TooYoung(Duration),
 }
 
-/// One game, as it is shown with one delay.
+/// One game, as it is shown to one watcher.
 #[derive(Clone)]
 pub(super) struct Reader {
     pub(super) store: Arc<Store>,
     pub(super) key: Key,
-    pub(super) delay: Duration,
+    pub(super) audience: Audience,
+    pub(super) caller: Caller,
+    pub(super) queue: Arc<FairQueue>,
+    pub(super) page_budget: Arc<PageBudget>,
+}
+
+/// The revision's time in the unstepped time, by which delays are measured.
+fn unstepped_time(row: &RevisionRow) -> i64 {
+    row.time.saturating_sub(Details::read(&row.details, false).map_or(0, |details| details.skew))
 }
 
 impl Reader {
-    /// The store's time, less the delay.
-    pub(super) async fn now(&self) -> Result<i64, StoreError> {
-        Ok(self.store.now().await? - micros(self.delay))
+    pub(super) const fn delay(&self) -> Duration {
+        match self.audience {
+            Audience::Participants => Duration::ZERO,
+            Audience::Spectators { delay } => delay,
+        }
+    }
+
+    /// Whose queue the read after `place` waits in. One at the game's head waits in none: all watchers share it, and
+    /// players must not wait for spectators who are catching up.
+    pub(super) fn queues_for(&self, place: &Place) -> Option<Audience> {
+        (place.is_behind || !self.delay().is_zero()).then_some(self.audience)
+    }
+
+    /// The unstepped time of the latest revision that is old enough to be shown.
+    async fn shown_until(&self) -> Result<i64, StoreError> {
+        if self.delay().is_zero() {
+            return Ok(i64::MAX);
+        }
+        Ok(self.store.unstepped_now().await? - micros(self.delay()))
+    }
+
+    /// The store's time, less the delay. Should the wall clock have stepped since `revision`, it goes on from that one's.
+    pub(super) async fn time_to_show_with(&self, revision: &Snapshot) -> Result<i64, StoreError> {
+        if self.delay().is_zero() {
+            return self.store.now().await;
+        }
+        Ok(self.shown_until().await? + revision.change.skew)
     }
 
     /// The last revision that is old enough to be shown, or 0 if none is. `latest` is the game's latest.
     pub(super) async fn current(&self, latest: i32) -> Result<i32, StoreError> {
-        if self.delay.is_zero() {
+        if self.delay().is_zero() {
             return Ok(latest);
         }
         // A game's times never fall, so the range can be halved. `shown` is old enough, and `hidden` is not.
-        let now = self.now().await?;
+        let shown_until = self.shown_until().await?;
         let mut shown = 0;
         let mut hidden = latest + 1;
         while hidden - shown > 1 {
             let middle = shown.midpoint(hidden);
             let row = self.store.revisions(self.key, middle - 1, 1).await?.pop();
-            if row.is_some_and(|row| row.time <= now) {
+            if row.is_some_and(|row| unstepped_time(&row) <= shown_until) {
                 shown = middle;
             } else {
                 hidden = middle;
@@ -121,6 +167,7 @@ impl Reader {
             let _ = hinted.changed().await;
         }
         loop {
+            let permit = if self.queues_for(&place).is_some() { self.queue.acquire(&self.caller).await } else { None };
             let began = Instant::now();
             // Boxed, so that the many reads that are only waiting take no memory for this.
             let wait = match Box::pin(self.look(&place, &hints)).await {
@@ -129,6 +176,7 @@ impl Reader {
                 Ok(Look::Nothing) => None,
                 Ok(Look::TooYoung(wait)) => Some(wait),
             };
+            drop(permit);
             tokio::select! {
                 _ = hinted.changed() => {}
                 Some(()) = OptionFuture::from(wait.map(sleep)) => {}
@@ -138,17 +186,23 @@ impl Reader {
 
     async fn look(&self, place: &Place, hints: &watch::Sender<i32>) -> Result<Look, ReadError> {
         // The header is read each time, because its labels can change, in a finished game with no revision.
-        let (header, latest) = self.store.latest_of(&[self.key]).await?.pop().ok_or(ReadError::Deleted)?.rows?;
+        let (header, latest) = self.store.latest_by_key(self.key).await?.ok_or(ReadError::Deleted)?.rows?;
         let header = Header::read(header).map_err(|_| StoreError::Damaged)?;
         let head = Head { header, revision: latest.number, fingerprint: latest.fingerprint() };
         raise_hint(hints, head.revision);
+
+        // The labels are held in the header, and in each revision's encodings.
+        let revision_bytes = REVISION_BYTES + 3 * head.header.row.held_bytes();
+        let wanted = head.revision.saturating_sub(place.after).clamp(1, REVISIONS_A_PAGE) as usize;
+        let room = self.page_budget.take(revision_bytes, wanted * revision_bytes);
+        let count = room.bytes() / revision_bytes;
 
         // The last revision sent is read again, to see that the game still comes from it. One more is read than a page
         // holds, to see whether the page's last is the last that can be shown.
         let rows = if head.revision <= place.after {
             vec![latest]
         } else {
-            self.store.revisions(self.key, place.after - 1, REVISIONS_A_PAGE + 2).await?
+            self.store.revisions(self.key, place.after - 1, count as i32 + 2).await?
         };
         let mut rows = rows.into_iter().filter(|row| row.number <= head.revision).peekable();
         let follows = place.after == 0 || rows.next().is_some_and(|row| place.is_at(&row));
@@ -157,13 +211,13 @@ impl Reader {
             return Err(ReadError::Rewound { current: self.current(latest).await? });
         }
 
-        let Some(next_time) = rows.peek().map(|row| row.time) else { return Ok(Look::Nothing) };
-        let shown_until = if self.delay.is_zero() { i64::MAX } else { self.now().await? };
+        let Some(next_time) = rows.peek().map(unstepped_time) else { return Ok(Look::Nothing) };
+        let shown_until = self.shown_until().await?;
         if next_time > shown_until {
             return Ok(Look::TooYoung(moment(next_time.saturating_sub(shown_until))));
         }
-        let shown = rows.take_while(|row| row.time <= shown_until).collect();
-        Ok(Look::Page(Page::of(head, shown)?))
+        let shown = rows.take_while(|row| unstepped_time(row) <= shown_until).collect();
+        Ok(Look::Page(Page::of(head, shown, count, room)?))
     }
 }
 
@@ -200,8 +254,8 @@ impl PartialEq for Head {
 }
 
 impl Page {
-    /// It stops short of a damaged revision, so that those before it are still sent.
-    fn of(head: Head, shown: Vec<RevisionRow>) -> Result<Self, StoreError> {
+    /// Takes the first `count` of `shown`. It stops short of a damaged revision, so that those before it are still sent.
+    fn of(head: Head, shown: Vec<RevisionRow>, count: usize, room: PageRoom) -> Result<Self, StoreError> {
         let last_shown = shown.last().map(|row| row.number);
         let readable = shown.into_iter().map_while(|row| Snapshot::read(head.header.clone(), row).ok());
         let to_send = |game: Snapshot| SentRevision {
@@ -210,8 +264,8 @@ impl Page {
             encodings: Default::default(),
             game,
         };
-        let revisions: Vec<_> = readable.take(REVISIONS_A_PAGE as usize).map(to_send).map(Arc::new).collect();
-        if revisions.is_empty() { Err(StoreError::Damaged) } else { Ok(Self { head, revisions }) }
+        let revisions: Vec<_> = readable.take(count).map(to_send).map(Arc::new).collect();
+        if revisions.is_empty() { Err(StoreError::Damaged) } else { Ok(Self { head, revisions, _room: room }) }
     }
 
     pub(super) fn after(&self, sent: i32) -> Option<&Arc<SentRevision>> {

@@ -3,14 +3,13 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::watch;
 
-use super::page::{Found, Place, Reader, raise_hint};
-use crate::games::{Error, Key, Result};
-use crate::limits::CrowdFuture;
-use crate::telemetry::{Limit, METRICS};
+use super::page::{Audience, Found, Place, Reader, raise_hint};
+use crate::games::Key;
+use crate::limits::{CrowdFuture, FairQueue, PageBudget, QueueLimits};
+use crate::store::DELETED;
 
 /// The hint of a game that has only just come to be watched. It is no revision, so the store is asked at once.
 const NO_HINT: i32 = -1;
@@ -18,12 +17,18 @@ const NO_HINT: i32 = -1;
 /// That is how those who join a crowd one after another share the game's history.
 const WATCHERS_A_KEPT_READ: usize = 32;
 const MOST_KEPT_READS: usize = 32;
+const BYTES_OF_ALL_PAGES: usize = 64 << 20;
+/// Anyone may be a spectator, so one game's get few reads at a time.
+const SPECTATORS_READS: QueueLimits = QueueLimits { running: 64, share: 2, capacity: usize::MAX };
+const PARTICIPANTS_READS: QueueLimits = QueueLimits { running: 512, share: 32, capacity: usize::MAX };
 
 pub(super) type SharedRead = Arc<CrowdFuture<Found>>;
 
 pub(in crate::games) struct Watchers {
     games: Mutex<HashMap<Key, Arc<WatchedGame>>>,
-    permits: Arc<Semaphore>,
+    pub(super) page_budget: Arc<PageBudget>,
+    spectators_reads: Arc<FairQueue>,
+    participants_reads: Arc<FairQueue>,
 }
 
 struct WatchedGame {
@@ -36,20 +41,22 @@ struct WatchedGame {
 
 #[derive(Default)]
 struct Reads {
-    /// By the place that the read goes on from, and its delay.
-    in_use: HashMap<(Place, Duration), Weak<CrowdFuture<Found>>>,
+    /// By the place that the read goes on from, and by whom it is for, if it has to queue for them.
+    in_use: HashMap<(Place, Option<Audience>), Weak<CrowdFuture<Found>>>,
     /// The latest, the oldest first.
     kept: VecDeque<SharedRead>,
 }
 
-/// A place among `--max-watchers`, for a watch or a feed. It counts as an open watcher until it is dropped.
-pub(in crate::games) struct WatcherPermit {
-    _permit: OwnedSemaphorePermit,
-}
+/// Can wait for a game to be deleted, while its watch is not being polled.
+#[derive(Clone)]
+pub(crate) struct Deletion(watch::Receiver<i32>);
 
-impl Drop for WatcherPermit {
-    fn drop(&mut self) {
-        METRICS.watchers.dec();
+impl Deletion {
+    pub(crate) async fn wait(mut self) {
+        if self.0.wait_for(|hint| *hint == DELETED).await.is_err() {
+            // The watch has ended well, and only its last message is still to be read.
+            std::future::pending().await
+        }
     }
 }
 
@@ -57,7 +64,6 @@ pub(super) struct Subscription {
     watchers: Arc<Watchers>,
     key: Key,
     game: Arc<WatchedGame>,
-    _permit: WatcherPermit,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -65,17 +71,23 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Watchers {
-    pub(in crate::games) fn new(most: usize) -> Self {
-        Self { games: Mutex::default(), permits: Arc::new(Semaphore::new(most)) }
+    pub(in crate::games) fn new() -> Self {
+        Self {
+            games: Mutex::default(),
+            page_budget: PageBudget::new(BYTES_OF_ALL_PAGES),
+            spectators_reads: FairQueue::new(SPECTATORS_READS, None),
+            participants_reads: FairQueue::new(PARTICIPANTS_READS, None),
+        }
     }
 
-    pub(in crate::games) fn acquire_permit(&self) -> Result<WatcherPermit> {
-        let permit = self.permits.clone().try_acquire_owned().map_err(|_| Error::Overloaded(Limit::Watchers))?;
-        METRICS.watchers.inc();
-        Ok(WatcherPermit { _permit: permit })
+    pub(super) fn queue_for(&self, audience: Audience) -> Arc<FairQueue> {
+        match audience {
+            Audience::Participants => self.participants_reads.clone(),
+            Audience::Spectators { .. } => self.spectators_reads.clone(),
+        }
     }
 
-    pub(super) fn subscribe(self: &Arc<Self>, key: Key, permit: WatcherPermit) -> Subscription {
+    pub(super) fn subscribe(self: &Arc<Self>, key: Key) -> Subscription {
         let unwatched = || {
             Arc::new(WatchedGame {
                 hints: watch::Sender::new(NO_HINT),
@@ -86,7 +98,7 @@ impl Watchers {
         let games = &mut *locked(&self.games);
         let game = games.entry(key).or_insert_with(unwatched).clone();
         game.watchers.fetch_add(1, Relaxed);
-        Subscription { watchers: self.clone(), key, game, _permit: permit }
+        Subscription { watchers: self.clone(), key, game }
     }
 
     pub(in crate::games) fn hint(&self, key: Key, revision: i32) {
@@ -108,10 +120,14 @@ impl Watchers {
 }
 
 impl Subscription {
+    pub(super) fn deletion(&self) -> Deletion {
+        Deletion(self.game.hints.subscribe())
+    }
+
     /// The read of the page after `place` that other watchers have, or else a new one.
     pub(super) fn join_read(&self, reader: &Reader, place: &Place) -> SharedRead {
         let reads = &mut *locked(&self.game.reads);
-        let shared = reads.in_use.get(&(place.clone(), reader.delay));
+        let shared = reads.in_use.get(&(place.clone(), reader.queues_for(place)));
         let has_failed = |read: &SharedRead| read.peek().is_some_and(|found| found.page.is_err());
         let shared = shared.and_then(Weak::upgrade).filter(|read| !has_failed(read));
         shared.unwrap_or_else(|| self.add_read(reads, reader, place))
@@ -125,7 +141,7 @@ impl Subscription {
     fn add_read(&self, reads: &mut Reads, reader: &Reader, place: &Place) -> SharedRead {
         let read = Arc::new(CrowdFuture::new(reader.clone().next_page(place.clone(), self.game.hints.clone())));
         reads.in_use.retain(|_, read| read.strong_count() > 0);
-        reads.in_use.insert((place.clone(), reader.delay), Arc::downgrade(&read));
+        reads.in_use.insert((place.clone(), reader.queues_for(place)), Arc::downgrade(&read));
 
         let most_kept = MOST_KEPT_READS.min(self.game.watchers.load(Relaxed) / WATCHERS_A_KEPT_READ);
         reads.kept.push_back(read.clone());

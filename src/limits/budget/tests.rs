@@ -66,6 +66,18 @@ fn replies_and_probes_do_not_share_the_budget_of_requests() {
 }
 
 #[test]
+fn holders_who_fill_their_budget_of_replies_keep_out_neither_a_backend_nor_a_browser() {
+    let budgets = budgets(MIB);
+    let holder = || Connection { caller: Caller::holders_of("spectator"), ..Connection::new(&budgets) };
+    let unread: Vec<_> = (0..64).flat_map(|_| holder().fill(Purpose::HolderReply, 8 << 10)).collect();
+    // Past the budget, each connection gets three replies of 10 KiB.
+    assert!((3 * 64..3 * 64 + 52).contains(&unread.len()), "{}", unread.len());
+    assert!(holder().reserve(Purpose::Request, 0).unwrap().switch_to_reply(100 << 10).is_err());
+    assert!(holder().reserve(Purpose::Request, 0).unwrap().switch_to_reply(8 << 10).is_ok());
+    assert!(Connection::new(&budgets).reserve(Purpose::Request, 0).unwrap().switch_to_reply(MIB).is_ok());
+}
+
+#[test]
 fn every_byte_is_given_back() {
     let budgets = budgets(MIB);
     let connection = Connection::new(&budgets);

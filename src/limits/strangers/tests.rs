@@ -8,7 +8,7 @@ fn allowed_at_once(count_call: impl Fn() -> Result<(), Limit>) -> usize {
 
 #[tokio::test(start_paused = true)]
 async fn a_seat_gets_its_burst_and_then_its_rate() {
-    let strangers = Strangers::new(2, 2);
+    let strangers = Strangers::default();
     let player = || strangers.seat("game", "white").count_players_call();
     let spectators = || strangers.seat("game", "spectator").count_spectators_call();
     assert_eq!([allowed_at_once(player), allowed_at_once(spectators)], [100, 200]);
@@ -22,7 +22,7 @@ async fn a_seat_gets_its_burst_and_then_its_rate() {
 
 #[tokio::test(start_paused = true)]
 async fn idle_seats_are_forgotten_but_not_those_in_use_or_in_debt() {
-    let strangers = Strangers::new(2, 2);
+    let strangers = Strangers::default();
     let in_use = strangers.seat("watched", "white");
     assert_eq!(allowed_at_once(|| strangers.seat("hurried", "white").count_players_call()), 100);
     for game in 0..10 * LEAST_SEATS_TO_SWEEP {
@@ -33,17 +33,12 @@ async fn idle_seats_are_forgotten_but_not_those_in_use_or_in_debt() {
     assert!(strangers.seat("hurried", "white").count_players_call().is_err());
 }
 
-#[test]
-fn a_connection_takes_one_place_for_as_long_as_it_has_a_spectators_watch() {
-    let strangers = Strangers::new(6, 2);
-    let first = SpectatorPlace::default();
-    let second = SpectatorPlace::default();
-    let mut watches: Vec<_> = (0..2).map(|_| strangers.open_spectators_watch(&first).unwrap()).collect();
-    assert!(strangers.open_spectators_watch(&second).is_err());
-    watches.push(strangers.open_spectators_watch(&first).unwrap());
-    assert!(strangers.open_spectators_watch(&first).is_err());
-    watches.truncate(1);
-    assert!(strangers.open_spectators_watch(&second).is_err());
-    watches.clear();
-    assert!(strangers.open_spectators_watch(&second).is_ok());
+#[tokio::test(start_paused = true)]
+async fn a_crowd_of_ten_thousand_is_paced_and_gets_in_within_five_seconds() {
+    let crowd = Strangers::default().seat("game", "spectator");
+    let began = Instant::now();
+    for _ in 0..10_000 {
+        crowd.pace_spectators_watch().await;
+    }
+    assert!((4800..5000).contains(&began.elapsed().as_millis()), "{:?}", began.elapsed());
 }

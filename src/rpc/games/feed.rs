@@ -12,7 +12,7 @@ use crate::games::{Cursor, EventKind, FeedFilter, FeedItem, FeedStart};
 use crate::proto::{self, WatchGamesRequest, WatchGamesResponse};
 use crate::rpc::output::{ToWire, same_variants};
 use crate::rpc::times::timestamp;
-use crate::rpc::{CallError, Replies, Reply, Result};
+use crate::rpc::{CallError, Reply, ReplySource, Result};
 use crate::text::quoted;
 
 /// The number of `WatchGamesResponse.game`.
@@ -70,7 +70,11 @@ impl Reply for FeedReply {
     }
 }
 
-pub(super) async fn watch(shared: Arc<Shared>, log: CallLog, request: WatchGamesRequest) -> Result<Replies<FeedReply>> {
+pub(super) async fn watch(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: WatchGamesRequest,
+) -> Result<ReplySource<FeedReply>> {
     let of_feed = |error| CallError::of_game("", error);
     let work = async |log: &mut CallLog| {
         let start = start(&request)?;
@@ -83,7 +87,7 @@ pub(super) async fn watch(shared: Arc<Shared>, log: CallLog, request: WatchGames
             reply.without_game.server_time = Some(timestamp(games.now().await.map_err(of_feed)?));
             Ok(Some((reply, (reader, games))))
         });
-        Ok(replies.boxed())
+        Ok(replies.boxed().into())
     };
     log.follow("", work).await
 }

@@ -17,8 +17,9 @@ use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
 
+use super::handler::Decode;
 use super::methods::GamesRpc;
-use super::{Call, Cost, Handler, HandlerInput, Result, TicketSigner};
+use super::{Call, Cost, Handler, HandlerInput, Reply, Result, TicketSigner};
 use crate::games::{Arrival, Games};
 use crate::limits::ThreadPool;
 use crate::proto;
@@ -56,31 +57,25 @@ impl GameService {
         let shared = self.0.clone();
         let cost = call.method.cost;
         match rpc {
-            GamesRpc::Start => input.unary(|request| queued(shared, call, cost, request, writes::start)),
+            GamesRpc::Start => change(shared, call, input, writes::start),
             GamesRpc::Move => input.unary(|request: proto::MoveRequest| {
                 // Noted before the call queues, so that the wait is not charged to the player's clock.
-                let arrival = shared.games.move_arrives(&request.game_id);
+                let attempt = request.r#move.as_ref().map(|played| (request.expected_revision, played));
+                let attempt = attempt.filter(|(expected_revision, _)| *expected_revision > 0);
+                let arrival = shared.games.move_arrives(&request.game_id, attempt, call.waiting.clone());
                 queued(shared, call, cost, request, |shared, log, request| writes::play(shared, log, request, arrival))
             }),
-            GamesRpc::End => input.unary(|request| {
-                let arrival = Arrival::now();
-                queued(shared, call, cost, request, |shared, log, request| writes::end(shared, log, request, arrival))
-            }),
-            GamesRpc::Offer => checked_change::<proto::OfferRequest>(shared, call, input),
-            GamesRpc::AnswerOffer => checked_change::<proto::AnswerOfferRequest>(shared, call, input),
-            GamesRpc::TakeBack => checked_change::<proto::TakeBackRequest>(shared, call, input),
-            GamesRpc::AdjustClock => checked_change::<proto::AdjustClockRequest>(shared, call, input),
-            GamesRpc::SetLabels => input.unary(|request| {
-                let arrival = Arrival::now();
-                queued(shared, call, cost, request, |shared, log, request| {
-                    writes::set_labels(shared, log, request, arrival)
-                })
-            }),
-            GamesRpc::Relay => input.unary(|request| queued(shared, call, cost, request, writes::relay)),
+            GamesRpc::End => change(shared, call, input, writes::end),
+            GamesRpc::Offer => change(shared, call, input, writes::checked::<proto::OfferRequest>),
+            GamesRpc::AnswerOffer => change(shared, call, input, writes::checked::<proto::AnswerOfferRequest>),
+            GamesRpc::TakeBack => change(shared, call, input, writes::checked::<proto::TakeBackRequest>),
+            GamesRpc::AdjustClock => change(shared, call, input, writes::checked::<proto::AdjustClockRequest>),
+            GamesRpc::SetLabels => change(shared, call, input, writes::set_labels),
+            GamesRpc::Relay => change(shared, call, input, writes::relay),
             GamesRpc::CreateTicket => {
                 input.unary(|request| tickets::create(shared.ticket_signer.clone(), CallLog::new(call), request))
             }
-            GamesRpc::Delete => input.unary(|request| queued(shared, call, cost, request, writes::delete)),
+            GamesRpc::Delete => change(shared, call, input, writes::delete),
             GamesRpc::Status => input.unary(|request: proto::StatusRequest| {
                 let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { cost };
                 queued(shared, call, cost, request, reads::status)
@@ -93,12 +88,21 @@ impl GameService {
     }
 }
 
-fn checked_change<Q: writes::Checked>(shared: Arc<Shared>, call: Call, input: HandlerInput) -> Result<Handler> {
-    input.unary(|request: Q| {
-        let arrival = Arrival::now();
-        queued(shared, call, Cost::Write, request, |shared, log, request| {
-            writes::checked(shared, log, request, arrival)
-        })
+/// The handler of a change other than a move.
+fn change<Q, R, F>(
+    shared: Arc<Shared>,
+    call: Call,
+    input: HandlerInput,
+    handle: impl FnOnce(Arc<Shared>, CallLog, Q, Arrival) -> F + Send + 'static,
+) -> Result<Handler>
+where
+    Q: Decode + Send + 'static,
+    R: Reply,
+    F: Future<Output = Result<R>> + Send + 'static,
+{
+    input.unary(|request| {
+        let arrival = Arrival::now(call.waiting.clone());
+        queued(shared, call, Cost::Write, request, |shared, log, request| handle(shared, log, request, arrival))
     })
 }
 

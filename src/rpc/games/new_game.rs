@@ -40,14 +40,7 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
     if request.end_when_dead && !beginning.initial.ruleset().is_fide() {
         return Err(CallError::invalid("end_when_dead", "it needs the ruleset STANDARD or CHESS960"));
     }
-    let setup = GameOptions {
-        label_changes: 0,
-        control,
-        starts_paused: request.clock_paused,
-        ends_when_dead: request.end_when_dead,
-        import,
-        is_relayed: false,
-    };
+    let setup = GameOptions::played(control, request.clock_paused, request.end_when_dead, import);
     Ok((NewGame::new(request.game_id, beginning, labels, setup), warnings))
 }
 
@@ -57,7 +50,7 @@ pub(super) async fn relayed_game(request: proto::RelayRequest) -> Result<(NewGam
     let mut labels = labels(request.labels)?;
     let (game, bad_move) = import::game_as_far_as_legal(&request.pgn).await?;
     let (beginning, import) = import::import(game, &mut labels, false)?;
-    let setup = GameOptions { import: Some(import), is_relayed: true, ..GameOptions::default() };
+    let setup = GameOptions::relayed(import);
     Ok((NewGame::new(request.game_id, beginning, labels, setup), bad_move))
 }
 

@@ -80,7 +80,8 @@ fn change(game: &Snapshot) -> proto::Change {
         Cause::Adjust(Adjustment::Pause) => change.set_clock_action(ClockAction::Pause),
         Cause::Adjust(Adjustment::Resume) => change.set_clock_action(ClockAction::Resume),
         Cause::Adjust(Adjustment::Berserk) => change.set_clock_action(ClockAction::Berserk),
-        Cause::Adjust(Adjustment::Add(millis)) | Cause::Credit(millis) => {
+        Cause::Adjust(Adjustment::Add(millis)) | Cause::Credit(millis) | Cause::HoldUp(millis) => {
+            change.held_up = matches!(game.change.cause, Cause::HoldUp(_));
             change.set_clock_action(ClockAction::Add);
             change.time = Some(times::signed_duration(millis));
         }

@@ -4,16 +4,16 @@ use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use prost::Message;
 
 use super::output::{self, Detail};
 use super::{CallLog, Shared, input};
-use crate::games::SentRevision;
+use crate::games::{Audience, SentRevision};
 use crate::proto::{self, WatchRequest};
 use crate::rpc::input::not_negative;
 use crate::rpc::times::timestamp;
-use crate::rpc::{CallError, Replies, Reply, Result};
+use crate::rpc::{CallError, Reply, ReplySource, Result, Seat};
 
 /// The numbers of `WatchResponse`'s fields.
 const GAME_FIELD: u32 = 1;
@@ -73,22 +73,26 @@ impl Reply for WatchReply {
     }
 }
 
-pub(super) async fn watch(shared: Arc<Shared>, log: CallLog, request: WatchRequest) -> Result<Replies<WatchReply>> {
+pub(super) async fn watch(shared: Arc<Shared>, log: CallLog, request: WatchRequest) -> Result<ReplySource<WatchReply>> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
         let after = not_negative("after_revision", request.after_revision)?;
-        let delay = log.ticket().map(|ticket| ticket.delay).unwrap_or_default();
-        let opened = shared.games.watch(id, after, request.until_current, delay).await;
+        let audience = match log.ticket() {
+            Some(ticket) if ticket.seat == Seat::Spectator => Audience::Spectators { delay: ticket.delay },
+            _ => Audience::Participants,
+        };
+        let opened = shared.games.watch(id, after, request.until_current, audience, log.caller()).await;
         let (watch, revision) = opened.map_err(|error| CallError::of_game(id, error))?;
         log.stands_at(revision);
 
+        let deletion = watch.deletion();
         let is_brief = request.brief;
         let replies = stream::try_unfold(Box::new((watch, id.to_owned())), move |mut state| async move {
             let (watch, id) = &mut *state;
             let next = watch.next().await.map_err(|error| CallError::of_game(id, error))?;
             Ok(next.map(|(revision, now)| (WatchReply { revision, is_brief, server_time: timestamp(now) }, state)))
         });
-        Ok(replies.boxed())
+        Ok(ReplySource { replies: replies.boxed(), loss: Some(Box::new(move || deletion.clone().wait().boxed())) })
     };
     log.follow(&request.game_id, work).await
 }

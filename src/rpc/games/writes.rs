@@ -22,6 +22,7 @@ pub(super) async fn start(
     shared: Arc<Shared>,
     log: CallLog,
     mut request: proto::StartRequest,
+    arrival: Arrival,
 ) -> Result<proto::StartResponse> {
     if request.game_id.is_empty() {
         // Ordered by time, so that a group of new games touches one page of the index.
@@ -37,7 +38,7 @@ pub(super) async fn start(
         };
         let applied = shared
             .games
-            .start(new, &log.author(), log.caller())
+            .start(new, &log.author(), log.caller(), &arrival)
             .await
             .map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
@@ -50,6 +51,7 @@ pub(super) async fn relay(
     shared: Arc<Shared>,
     log: CallLog,
     request: proto::RelayRequest,
+    arrival: Arrival,
 ) -> Result<proto::RelayResponse> {
     let id = request.game_id.clone();
     let work = async |log: &mut CallLog| {
@@ -58,7 +60,7 @@ pub(super) async fn relay(
         } else {
             Box::pin(shared.pool.run(log.caller(), relayed_game(request))).await??
         };
-        let applied = shared.games.relay(&version, &log.author()).await;
+        let applied = shared.games.relay(&version, &log.author(), &arrival).await;
         let applied = applied.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
         Ok(proto::RelayResponse {
@@ -80,8 +82,8 @@ impl Shared {
         arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let done = self.games.change(id, log.expected_revision, request, &log.author(), log.caller(), arrival).await;
-        if let Err(Error::LateMove { by, .. }) = &done {
-            log.late = Some(*by);
+        if let Err(Error::TooLate { end, .. }) = &done {
+            log.late = end.lateness;
         }
         done.map_err(|error| CallError::of_game(id, error)).inspect(|(applied, _)| log.applied(applied))
     }
@@ -229,10 +231,12 @@ pub(super) async fn delete(
     shared: Arc<Shared>,
     log: CallLog,
     request: proto::DeleteRequest,
+    arrival: Arrival,
 ) -> Result<proto::DeleteResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        log.deleted_at(shared.games.delete(id, log.author()).await.map_err(|error| CallError::of_game(id, error))?);
+        let deleted = shared.games.delete(id, log.author(), &arrival).await;
+        log.deleted_at(deleted.map_err(|error| CallError::of_game(id, error))?);
         Ok(proto::DeleteResponse {})
     };
     log.follow(&request.game_id, work).await

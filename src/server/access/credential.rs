@@ -5,13 +5,14 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
+use tokio::time::sleep;
 
 use super::claims;
 use super::reload::Reloaded;
 use super::ticket_keys::{self, TicketKey, TicketKeys};
 use super::tokens::{self, Token, Tokens};
-use crate::limits::{Caller, SeatUsage, SpectatorPlace, Strangers, WatchPermit};
-use crate::rpc::{CallError, Method, Result, Seat, Shape, Ticket, TicketSigner};
+use crate::limits::{Caller, SeatUsage, SpectatorConnection, Strangers, WatchPlace, WatchPlaces};
+use crate::rpc::{CallError, Method, Result, Seat, Ticket, TicketSigner};
 use crate::server::settings::Settings;
 use crate::telemetry::Limit;
 
@@ -40,7 +41,6 @@ pub(in crate::server) struct Holder {
     key: Arc<TicketKey>,
     is_from_url: bool,
     usage: Arc<SeatUsage>,
-    _watch_permit: Option<WatchPermit>,
 }
 
 impl Access {
@@ -55,7 +55,7 @@ impl Access {
         Ok(Some(Self {
             tokens: tokens::load(tokens_file)?,
             ticket_keys: settings.ticket_keys_file.clone().map(ticket_keys::load).transpose()?,
-            strangers: Strangers::new(settings.max_watchers, settings.max_connections),
+            strangers: Strangers::default(),
         }))
     }
 
@@ -88,11 +88,10 @@ impl Access {
         let (claims, key) = keys.current().verify(text)?;
         let ticket = Arc::new(claims::read(&claims, wall_time())?);
         let usage = self.strangers.seat(&ticket.game_id, ticket.seat.name());
-        Ok(Credential::Ticket(Box::new(Holder { ticket, key, is_from_url, usage, _watch_permit: None })))
+        Ok(Credential::Ticket(Box::new(Holder { ticket, key, is_from_url, usage })))
     }
 
-    /// Whether the credential allows `method`, by the files and the time as they are now. A stream asks again before
-    /// it sends anything, so that removing a token or a key ends it.
+    /// Whether the credential allows `method`, by the files and the time as they are now.
     pub(in crate::server) fn authorize(&self, credential: &Credential, method: &Method) -> Result<()> {
         let holder = match credential {
             Credential::Token(token) => return self.tokens.current().check_scope(token, method.scope),
@@ -107,28 +106,57 @@ impl Access {
         method.check_holder(&holder.ticket)
     }
 
-    /// Counts a call against the limits for strangers. A watch counts until its credential is dropped.
-    pub(in crate::server) fn count_call(
-        &self,
-        credential: &mut Credential,
-        method: &Method,
-        place: &SpectatorPlace,
-    ) -> std::result::Result<(), Limit> {
-        let Credential::Ticket(holder) = credential else { return Ok(()) };
-        let is_watch = method.shape == Shape::StreamsReplies;
-        match holder.ticket.seat {
-            Seat::Spectator if is_watch => holder._watch_permit = Some(self.strangers.open_spectators_watch(place)?),
-            Seat::Spectator => holder.usage.count_spectators_call()?,
-            Seat::Player(_) => {
-                holder.usage.count_players_call()?;
-                holder._watch_permit = is_watch.then(|| holder.usage.open_players_watch()).transpose()?;
+    /// Waits until the credential no longer allows `method`, and says why.
+    pub(in crate::server) async fn until_revoked(&self, credential: &Credential, method: &Method) -> CallError {
+        let mut tokens = self.tokens.reloads();
+        let mut keys = self.ticket_keys.as_ref().map(|keys| keys.reloads());
+        loop {
+            if let Err(error) = self.authorize(credential, method) {
+                return error;
+            }
+            match keys.as_mut().zip(credential.time_left()) {
+                Some((keys, time_left)) => tokio::select! {
+                    _ = keys.changed() => {}
+                    () = sleep(time_left) => {}
+                },
+                None => _ = tokens.changed().await,
             }
         }
-        Ok(())
     }
 }
 
 impl Credential {
+    /// Counts a call against its seat's rate, if it is a holder's. A spectator's watch is [paced](Self::pace_watch).
+    pub(in crate::server) fn count_call(&self, method: &Method) -> std::result::Result<(), Limit> {
+        let Self::Ticket(holder) = self else { return Ok(()) };
+        match holder.ticket.seat {
+            Seat::Spectator if method.follows_games() => Ok(()),
+            Seat::Spectator => holder.usage.count_spectators_call(),
+            Seat::Player(_) => holder.usage.count_players_call(),
+        }
+    }
+
+    pub(in crate::server) fn take_watch_place(
+        &self,
+        places: &WatchPlaces,
+        connection: &SpectatorConnection,
+    ) -> std::result::Result<WatchPlace, Limit> {
+        let Self::Ticket(holder) = self else { return places.for_token() };
+        match holder.ticket.seat {
+            Seat::Spectator => places.for_spectator(&holder.usage.caller, connection),
+            Seat::Player(_) => places.for_player(&holder.usage),
+        }
+    }
+
+    /// Waits for a spectator's turn to open a watch.
+    pub(in crate::server) async fn pace_watch(&self) {
+        if let Self::Ticket(holder) = self
+            && holder.ticket.seat == Seat::Spectator
+        {
+            holder.usage.pace_spectators_watch().await;
+        }
+    }
+
     pub(in crate::server) fn caller(&self) -> &Caller {
         match self {
             Self::Token(token) => &token.caller,
@@ -144,7 +172,7 @@ impl Credential {
     }
 
     /// `None` for a token, which does not expire.
-    pub(in crate::server) fn time_left(&self) -> Option<Duration> {
+    fn time_left(&self) -> Option<Duration> {
         self.ticket().map(|ticket| ticket.expire_time.saturating_sub(wall_time()))
     }
 }

@@ -1,15 +1,17 @@
 //! A value read from files, and read again when they change.
 
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
+
+use tokio::sync::watch;
 
 use crate::pem::read_text;
 use crate::telemetry::METRICS;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-pub(in crate::server) struct Reloaded<T>(RwLock<Arc<T>>);
+pub(in crate::server) struct Reloaded<T>(watch::Sender<Arc<T>>);
 
 impl<T: Send + Sync + 'static> Reloaded<T> {
     /// `load` reads `files`. Later it runs on a thread of its own, where a hung disk holds up nobody.
@@ -20,7 +22,7 @@ impl<T: Send + Sync + 'static> Reloaded<T> {
     ) -> Result<Arc<Self>, String> {
         // A pipe can be read only once, so only regular files are followed.
         let loaded = files.iter().all(|file| file.is_file()).then(|| contents(&files));
-        let value = Arc::new(Self(RwLock::new(Arc::new(load()?))));
+        let value = Arc::new(Self(watch::Sender::new(Arc::new(load()?))));
         if let Some(loaded) = loaded {
             let weak = Arc::downgrade(&value);
             let thread = std::thread::Builder::new().name("reload".to_owned());
@@ -32,7 +34,12 @@ impl<T: Send + Sync + 'static> Reloaded<T> {
     }
 
     pub(in crate::server) fn current(&self) -> Arc<T> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.borrow().clone()
+    }
+
+    /// Tells of each reload from now on.
+    pub(super) fn reloads(&self) -> watch::Receiver<Arc<T>> {
+        self.0.subscribe()
     }
 }
 
@@ -62,7 +69,7 @@ fn follow<T>(
         match load() {
             _ if contents(files) != seen => continue,
             Ok(fresh) => {
-                *value.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(fresh);
+                value.0.send_replace(Arc::new(fresh));
                 tracing::info!("reloaded the {what}");
             }
             Err(cause) => {

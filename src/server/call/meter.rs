@@ -9,9 +9,9 @@ use tokio::time::Instant;
 use tonic::Code;
 use tracing::{Level, Span};
 
-use crate::limits::Caller;
+use crate::limits::{Caller, Waiting};
 use crate::rpc::{Call, CallError, Method, Ticket, code_name};
-use crate::telemetry::{self, METRICS, Tracer};
+use crate::telemetry::{self, Defect, METRICS, Tracer};
 use crate::text::printable;
 
 /// It records its call when it is dropped. If that comes before [`Meter::finish`], the call was cancelled.
@@ -70,16 +70,21 @@ impl Meter {
         method: &'static Method,
         caller: Caller,
         ticket: Option<Arc<Ticket>>,
+        waiting: Waiting,
     ) -> Call {
         self.is_logged_by_service = method.is_of_game_service();
         let trace_id = self.trace_id.map(|id| id.to_string()).unwrap_or_default();
-        Call { method, caller, ticket, trace_id, span: self.span.clone() }
+        Call { method, caller, ticket, waiting, trace_id, span: self.span.clone() }
     }
 
     pub(super) fn finish(mut self, error: Option<&CallError>) {
         self.code = error.map_or(Code::Ok, |error| error.code);
         self.reason = error.map(|error| error.reason);
+        if self.code == Code::DataLoss {
+            Defect::Damage.count();
+        }
         if let Some(bug) = error.and_then(|error| error.bug.as_deref()) {
+            Defect::Bug.count();
             let trace_id = self.trace_id.unwrap_or_else(|| telemetry::trace_id(&self.span, &HeaderMap::new()));
             tracing::error!(
                 method = self.short_name(),

@@ -1,9 +1,11 @@
 //! What every call goes through, whatever protocol carried it. Start at `pipeline.rs`.
 
+mod delivery;
 mod encoder;
 pub(super) mod envelope;
 mod gzip;
 mod meter;
+mod outbox;
 mod peer;
 mod pipeline;
 mod protocol;
@@ -12,7 +14,10 @@ mod request;
 mod response;
 mod send_timeout;
 mod steps;
+mod stream_terms;
 
+pub(super) use delivery::Delivery;
+pub(super) use outbox::{Outbox, UnreadErrors};
 pub(super) use peer::{Admission, Peer, ServerContext};
 pub(super) use pipeline::answer;
 pub(super) use protocol::{CallFormat, Format, Payload, Protocol, RequestSource};

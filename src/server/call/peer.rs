@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::limits::{Account, Caller, SpectatorPlace, ThreadPool};
+use crate::limits::{Account, Caller, SpectatorConnection, ThreadPool, WatchPlaces};
 use crate::rpc::{Call, Handler, HandlerInput, Result};
 use crate::server::access::Access;
 use crate::telemetry::Tracer;
@@ -17,6 +17,7 @@ pub(in crate::server) struct ServerContext {
     pub(in crate::server) dispatch: Dispatcher,
     /// With `None`, no call needs a token.
     pub(in crate::server) access: Option<Access>,
+    pub(in crate::server) watch_places: WatchPlaces,
     pub(in crate::server) pool: ThreadPool,
     pub(in crate::server) tracer: Tracer,
     pub(in crate::server) stopping: CancellationToken,
@@ -41,7 +42,16 @@ pub(in crate::server) struct Peer {
     pub(in crate::server) anonymous_caller: Caller,
     /// Cancelled once an HTTP/1 client has closed its sending side. It may still be reading, or it may be gone.
     pub(in crate::server) half_closed: CancellationToken,
-    pub(in crate::server) spectator_place: SpectatorPlace,
+    pub(in crate::server) spectator_place: SpectatorConnection,
     /// Cancelling it closes the connection, once its open calls have ended. A server that stops cancels it too.
     pub(in crate::server) closing: CancellationToken,
+}
+
+impl Peer {
+    /// Spectators who are turned away would otherwise keep their connections, and so keep players out.
+    pub(super) fn close_if_spectators_have_no_place(&self) {
+        if !self.spectator_place.has_place() {
+            self.closing.cancel();
+        }
+    }
 }

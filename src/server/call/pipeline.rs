@@ -10,11 +10,13 @@ use tokio::time::{Instant, timeout_at};
 use tonic::Code;
 use tonic::body::Body;
 
+use super::delivery::Delivery;
 use super::meter::Meter;
 use super::peer::{Admission, Peer};
 use super::protocol::Protocol;
 use super::response::ResponseBody;
 use super::steps::{AdmittedCall, Answer};
+use crate::limits::Waiter;
 use crate::rpc::{CallError, Method, Result};
 use crate::server::access::{Access, Bearer, Credential};
 use crate::text::printable;
@@ -23,6 +25,7 @@ pub(in crate::server) async fn answer(
     peer: Arc<Peer>,
     protocol: &'static dyn Protocol,
     request: Request<Body>,
+    delivery: Arc<Delivery>,
 ) -> Response<ResponseBody> {
     let path = request.uri().path();
     let is_served_here = |method: &&Method| peer.admission != Admission::HealthOnly || method.is_health();
@@ -47,14 +50,15 @@ pub(in crate::server) async fn answer(
         Ok(Answer::Reply { status, encoded, reservation }) => {
             meter.finish(None);
             let trailers = protocol.last_frame(None).and_then(|frame| frame.into_trailers().ok());
-            let body = ResponseBody::of_reply(encoded.bytes, trailers, reservation);
+            delivery.charge_to(reservation);
+            let body = ResponseBody::of_reply(encoded.bytes, trailers);
             let mut response = protocol.success(body, encoded.is_gzipped);
             *response.status_mut() = status;
             response
         }
         Ok(Answer::Stream(stream)) => {
             let may_be_gzipped = stream.encoder.may_gzip;
-            protocol.success(ResponseBody::of_stream(stream.into_frames(meter)), may_be_gzipped)
+            protocol.success(stream.into_body(meter, delivery), may_be_gzipped)
         }
         Err(error) => {
             meter.finish(Some(&error));
@@ -78,9 +82,11 @@ async fn run_steps(
     meter: &mut Meter,
 ) -> Result<Answer> {
     let (head, body) = request.into_parts();
+    let waiter = method.changes_games().then(|| Waiter::new(meter.started(), deadline, peer.half_closed.clone()));
     let mut call = AdmittedCall::admit(peer, protocol, method, &head, credential, deadline, meter)?;
     let input = call.read(body).await?;
-    let context = meter.call_context(method, call.caller().clone(), call.ticket().cloned());
+    let waiting = waiter.as_ref().map(Waiter::waiting).unwrap_or_default();
+    let context = meter.call_context(method, call.caller().clone(), call.ticket().cloned(), waiting);
 
     if call.is_long_computation(&input) {
         // The other two steps go to the thread pool as one job, so that the call queues there only once.

@@ -1,24 +1,24 @@
 //! Sends a stream's replies as they come, until its service, its deadline, its credential or the server ends it.
 
 use std::panic::AssertUnwindSafe;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::{OptionFuture, poll_immediate};
-use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt};
+use futures_util::future::{BoxFuture, poll_immediate};
+use futures_util::{FutureExt, StreamExt, stream};
 use http_body::Frame;
-use tokio::time::{Instant, Sleep, sleep, sleep_until};
+use tokio::time::sleep;
 
+use super::delivery::Delivery;
 use super::encoder::Encoder;
 use super::meter::Meter;
 use super::peer::Peer;
-use super::response::PIECE_BYTES;
+use super::response::{PIECE_BYTES, ResponseBody};
+use super::send_timeout::Patience;
+use super::stream_terms::StreamTerms;
 use crate::limits::Reservation;
-use crate::rpc::{CallError, Method, Replies, Reply, Result};
-use crate::server::access::Credential;
+use crate::rpc::{CallError, Replies, Reply, Result, Shape};
 
 /// Replies that are ready together are sent together, up to about this size in protobuf. Even in JSON, such a batch is
 /// seldom longer than one piece of a response.
@@ -27,44 +27,36 @@ const BATCH_BYTES: usize = 8 << 10;
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
 /// How long a stream may be silent once its client has half-closed the connection.
 const HALF_CLOSED_SILENCE: Duration = Duration::from_millis(500);
+/// While the budget of replies has no room for a stream's next batch, it asks again after pauses from this up to that.
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) struct ReplyStream {
     pub(super) replies: Replies<Box<dyn Reply>>,
     pub(super) encoder: Encoder,
-    pub(super) method: &'static Method,
-    pub(super) peer: Arc<Peer>,
-    pub(super) deadline: Option<Instant>,
-    pub(super) credential: Option<Credential>,
+    pub(super) terms: Arc<StreamTerms>,
+    /// For the call itself. Each batch gets a sibling.
     pub(super) reservation: Reservation,
-    /// Whether it ends by itself once its client has nothing more to send.
-    pub(super) ends_with_its_input: bool,
 }
 
 /// A stream that is being sent.
 struct OpenStream {
     stream: Box<ReplyStream>,
     meter: Meter,
-    deadline: Option<Pin<Box<Sleep>>>,
-    ticket_expiry: Option<Pin<Box<Sleep>>>,
-    /// Whether the reservation is for the bytes that were sent last. Short ones are not charged.
-    holds_long_batch: bool,
+    delivery: Arc<Delivery>,
+    terms_broken: BoxFuture<'static, CallError>,
     /// How the stream ends, if that was found while there were still replies to send.
     ending: Option<Result<()>>,
 }
 
 impl ReplyStream {
-    /// The frames of the response's body. `meter` runs until the stream ends.
-    pub(super) fn into_frames(self: Box<Self>, meter: Meter) -> BoxStream<'static, Frame<Bytes>> {
-        let deadline = self.deadline.map(sleep_until).map(Box::pin);
-        let ticket_expiry = self.credential.as_ref().and_then(Credential::time_left).map(sleep).map(Box::pin);
-        let open = Box::new(OpenStream {
-            stream: self,
-            meter,
-            deadline,
-            ticket_expiry,
-            holds_long_batch: false,
-            ending: None,
-        });
+    /// `meter` runs until the stream ends.
+    pub(super) fn into_body(self: Box<Self>, meter: Meter, delivery: Arc<Delivery>) -> ResponseBody {
+        delivery.send_as_stream();
+        // Anyone can call health and reflection, so their streams may not fall behind for ever.
+        let patience = (!self.terms.method.is_open()).then(|| Patience::WhileStreamLasts(self.terms.clone()));
+        let terms_broken = self.terms.clone().until_broken().boxed();
+        let open = Box::new(OpenStream { stream: self, meter, delivery, terms_broken, ending: None });
         let frames = stream::unfold(Some(open), |open| async move {
             let mut open = open?;
             let next = AssertUnwindSafe(open.next_bytes()).catch_unwind().await;
@@ -76,39 +68,36 @@ impl ReplyStream {
             open.meter.finish(error.as_ref());
             Some((open.stream.encoder.protocol.last_frame(error)?, None))
         });
-        frames.boxed()
+        ResponseBody::of_stream(frames.boxed(), patience)
     }
 }
 
 impl OpenStream {
-    /// Returns `None` when the stream has ended well.
+    /// It is called once the batch before has left. Returns `None` when the stream has ended well.
     async fn next_bytes(&mut self) -> Result<Option<Bytes>> {
-        if std::mem::take(&mut self.holds_long_batch) {
-            self.stream.reservation.release();
-        }
+        self.delivery.release_charge();
         if let Some(ending) = self.ending.take() {
             return ending.map(|()| None);
         }
 
-        let ReplyStream { replies, encoder, peer, ends_with_its_input, .. } = &mut *self.stream;
+        let ReplyStream { replies, encoder, terms, .. } = &mut *self.stream;
         let heartbeat = encoder.protocol.heartbeat();
+        // A stream of requests ends its replies by itself, once its client has nothing more to send.
+        let may_fall_silent = terms.method.shape != Shape::StreamsBoth;
         let first = tokio::select! {
             biased;
-            Some(()) = OptionFuture::from(self.deadline.as_mut()) => return Err(CallError::deadline_passed()),
-            Some(()) = OptionFuture::from(self.ticket_expiry.as_mut()) => return Err(CallError::ticket_expired()),
+            error = &mut self.terms_broken => return Err(error),
             // Replies come before stopping, so that a watch of health can still say NOT_SERVING.
             reply = replies.next() => reply.transpose()?,
-            () = peer.server.stopping.cancelled() => return Err(CallError::shutting_down()),
-            () = silence(peer, heartbeat.is_some()), if !*ends_with_its_input => {
-                self.authorize()?;
+            () = terms.peer.server.stopping.cancelled() => return Err(CallError::shutting_down()),
+            () = silence(&terms.peer, heartbeat.is_some()), if may_fall_silent => {
                 return heartbeat.map(Some).ok_or_else(CallError::cancelled);
             }
         };
         let Some(first) = first else { return Ok(None) };
-        self.authorize()?;
         // Boxed, so that the many streams that are only waiting take no memory for this.
         let bytes = Box::pin(self.encode_batch(first)).await?;
-        if self.stream.peer.server.stopping.is_cancelled() {
+        if self.stream.terms.peer.server.stopping.is_cancelled() {
             self.ending.get_or_insert_with(|| Err(CallError::shutting_down()));
         }
         Ok(Some(bytes))
@@ -116,8 +105,12 @@ impl OpenStream {
 
     /// Encodes `first`, and the replies after it that are ready now.
     async fn encode_batch(&mut self, first: Box<dyn Reply>) -> Result<Bytes> {
-        let ReplyStream { replies, encoder, peer, reservation, .. } = &mut *self.stream;
         let mut protobuf_len = first.protobuf_len();
+        let mut reservation = self.stream.reservation.sibling_for_reply();
+        if protobuf_len <= PIECE_BYTES {
+            self.wait_for_room(&mut reservation, protobuf_len).await?;
+        }
+        let ReplyStream { replies, encoder, terms, .. } = &mut *self.stream;
         let mut batch = vec![first];
         while protobuf_len < BATCH_BYTES && self.ending.is_none() {
             match poll_immediate(replies.next()).await {
@@ -132,22 +125,30 @@ impl OpenStream {
         }
         let encoded = if encoder.is_long_work(|| protobuf_len) {
             // Rendering or compressing this much is work for the thread pool.
-            peer.server.pool.run(reservation.caller(), encoder.encode(batch)).await??
+            terms.peer.server.pool.run(reservation.caller(), encoder.encode(batch)).await??
         } else {
             encoder.encode(batch).await?
         };
         if encoded.bytes.len() > PIECE_BYTES {
             reservation.grow_to(encoded.bytes.len())?;
-            self.holds_long_batch = true;
+        } else {
+            reservation.overdraw_to(encoded.bytes.len());
         }
+        self.delivery.charge_to(reservation);
         Ok(encoded.bytes)
     }
 
-    /// The credential is checked again before anything is sent, so that removing a token or a key ends its streams.
-    fn authorize(&self) -> Result<()> {
-        let ReplyStream { peer, credential, method, .. } = &*self.stream;
-        let guarded = peer.server.access.as_ref().zip(credential.as_ref());
-        guarded.map_or(Ok(()), |(access, credential)| access.authorize(credential, method))
+    /// A short reply is not refused for memory. Its stream falls behind until there is room.
+    async fn wait_for_room(&mut self, reservation: &mut Reservation, bytes: usize) -> Result<()> {
+        let mut pause = FIRST_PAUSE;
+        while reservation.grow_to(bytes).is_err() {
+            tokio::select! {
+                error = &mut self.terms_broken => return Err(error),
+                () = self.stream.terms.peer.server.stopping.cancelled() => return Err(CallError::shutting_down()),
+                () = sleep(pause) => pause = (2 * pause).min(LONGEST_PAUSE),
+            }
+        }
+        Ok(())
     }
 }
 

@@ -10,11 +10,10 @@ use futures_util::stream::BoxStream;
 use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 
-use super::send_timeout::SendTimer;
-use crate::limits::Reservation;
+use super::send_timeout::{Patience, SendTimer};
 
-/// hyper drops a body, and so its reservation, as soon as it has taken the last frame. A long reply is therefore handed
-/// over in pieces of this size, and stays charged to its caller for as long as the caller does not read it.
+/// A call can be reset only until hyper has taken its last frame. A long reply is therefore handed over in pieces of
+/// this size, and `--send-timeout` is the time for each.
 pub(super) const PIECE_BYTES: usize = 64 << 10;
 
 /// It sends `unsent`, then all that `stream` gives, and then `trailers`.
@@ -23,9 +22,10 @@ pub(in crate::server) struct ResponseBody {
     unsent: Bytes,
     stream: Option<BoxStream<'static, Frame<Bytes>>>,
     trailers: Option<HeaderMap>,
-    /// Runs while `unsent` is charged to the memory budget.
+    /// Runs until what was last put into `unsent` has left.
     send_timer: Option<SendTimer>,
-    _reservation: Option<Reservation>,
+    /// For the stream's short batches. With `None`, they get `--send-timeout` as the long ones do.
+    patience: Option<Patience>,
 }
 
 impl ResponseBody {
@@ -34,21 +34,26 @@ impl ResponseBody {
         Self { unsent: bytes.into(), ..Self::default() }
     }
 
-    pub(super) fn of_reply(reply: Bytes, trailers: Option<HeaderMap>, reservation: Reservation) -> Self {
-        let send_timer = Some(SendTimer::start());
-        Self { unsent: reply, stream: None, trailers, send_timer, _reservation: Some(reservation) }
+    pub(super) fn of_reply(reply: Bytes, trailers: Option<HeaderMap>) -> Self {
+        Self { unsent: reply, trailers, send_timer: Some(SendTimer::start(Patience::SendTimeout)), ..Self::default() }
     }
 
-    pub(super) fn of_stream(frames: BoxStream<'static, Frame<Bytes>>) -> Self {
-        Self { stream: Some(frames), ..Self::default() }
+    pub(super) fn of_stream(frames: BoxStream<'static, Frame<Bytes>>, patience: Option<Patience>) -> Self {
+        Self { stream: Some(frames), patience, ..Self::default() }
     }
 
     /// Makes a new stream begin at once: with its first frame or its end if either is ready, and else with `filler`.
     pub(in crate::server) fn begin_at_once(&mut self, filler: Bytes) {
         // hyper polls the stream again, with a real waker, as soon as it has taken the filler.
         if self.poll_stream(&mut Context::from_waker(Waker::noop())).is_pending() {
-            self.unsent = filler;
+            self.send_batch(filler);
         }
+    }
+
+    fn send_batch(&mut self, batch: Bytes) {
+        let patience = self.patience.clone().filter(|_| batch.len() <= PIECE_BYTES);
+        self.send_timer = Some(SendTimer::start(patience.unwrap_or(Patience::SendTimeout)));
+        self.unsent = batch;
     }
 
     /// Moves the stream's next frame into `unsent` or `trailers`.
@@ -56,11 +61,7 @@ impl ResponseBody {
         let Some(stream) = &mut self.stream else { return Poll::Ready(()) };
         self.send_timer = None;
         match ready!(stream.poll_next_unpin(cx)).map(Frame::into_data) {
-            Some(Ok(bytes)) => {
-                // A slow reader of short messages holds no memory that others need, so it only falls behind.
-                self.send_timer = (bytes.len() > PIECE_BYTES).then(SendTimer::start);
-                self.unsent = bytes;
-            }
+            Some(Ok(bytes)) => self.send_batch(bytes),
             Some(Err(trailers)) => {
                 self.trailers = trailers.into_trailers().ok();
                 self.stream = None;

@@ -13,8 +13,9 @@ use super::peer::{Admission, Peer};
 use super::protocol::{CallFormat, Protocol, RequestSource};
 use super::reply_stream::ReplyStream;
 use super::request::{self, RequestReader, SHORT_REQUEST_BYTES};
-use crate::limits::{Caller, Purpose, Reservation};
-use crate::rpc::{Call, CallError, Cost, Handler, HandlerInput, HandlerOutput, Method, Replies, Reply, Result, Shape};
+use super::stream_terms::StreamTerms;
+use crate::limits::{Caller, Purpose, Reservation, WatchPlace};
+use crate::rpc::{Call, CallError, Cost, Handler, HandlerInput, HandlerOutput, Method, ReplySource, Result, Shape};
 use crate::rpc::{MAX_TICKET_MESSAGE_BYTES, Ticket};
 use crate::server::access::Credential;
 use crate::telemetry::Limit;
@@ -27,6 +28,8 @@ pub(super) struct AdmittedCall {
     format: CallFormat,
     deadline: Option<Instant>,
     credential: Option<Credential>,
+    /// Of a watch or a feed.
+    place: Option<WatchPlace>,
     /// The memory for the request, and later for the reply.
     reservation: Reservation,
     /// A job on the pool must not queue for the pool again: it could be waiting for its own permit.
@@ -54,18 +57,14 @@ impl AdmittedCall {
             return Err(Limit::Connections.into());
         }
 
-        let mut credential = credential.transpose()?;
-        if let (Some(access), Some(credential)) = (&peer.server.access, &mut credential) {
+        let credential = credential.transpose()?;
+        if let (Some(access), Some(credential)) = (&peer.server.access, &credential) {
             // The caller is named first, so that the log can say who was refused.
             meter.name_caller(credential.caller());
             access.authorize(credential, method)?;
-            access.count_call(credential, method, &peer.spectator_place).inspect_err(|limit| {
-                // Spectators who were turned away would otherwise keep their connections, and so keep players out.
-                if matches!(limit, Limit::Spectators) && !peer.spectator_place.is_held() {
-                    peer.closing.cancel();
-                }
-            })?;
+            credential.count_call(method)?;
         }
+        let place = method.follows_games().then(|| take_watch_place(&peer, credential.as_ref())).transpose()?;
         let caller = credential.as_ref().map_or(&peer.anonymous_caller, Credential::caller).clone();
 
         let purpose = match method.shape {
@@ -78,7 +77,7 @@ impl AdmittedCall {
         reservation.grow_to(0)?;
 
         let format = protocol.negotiate(method, head)?;
-        Ok(Self { peer, protocol, method, format, deadline, credential, reservation, is_on_pool: false })
+        Ok(Self { peer, protocol, method, format, deadline, credential, place, reservation, is_on_pool: false })
     }
 
     /// Step 2: receives the request, and turns it into protobuf. A stream's requests are read later, one by one.
@@ -89,7 +88,7 @@ impl AdmittedCall {
         let payload = match &self.format.source {
             RequestSource::Envelopes { may_be_gzipped } if self.method.shape == Shape::StreamsBoth => {
                 // Requests and replies are in memory at the same time, so each has a reservation of its own.
-                let for_replies = self.peer.account.reserve(self.caller().clone(), Purpose::Reply);
+                let for_replies = self.reservation.sibling_for_reply();
                 let for_requests = std::mem::replace(&mut self.reservation, for_replies);
                 let requests = reader.into_stream(for_requests, *may_be_gzipped, self.format.format, pool.clone());
                 return Ok(HandlerInput::Stream(Box::new(requests)));
@@ -111,6 +110,9 @@ impl AdmittedCall {
 
     /// Step 3: decodes the request, and runs its RPC's handler.
     pub(super) async fn dispatch(&self, context: Call, input: HandlerInput) -> Result<HandlerOutput> {
+        if let Some(credential) = self.credential.as_ref().filter(|_| self.place.is_some()) {
+            Box::pin(credential.pace_watch()).await;
+        }
         // A caller who has stopped waiting must not have its change made.
         if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(CallError::deadline_passed());
@@ -131,7 +133,7 @@ impl AdmittedCall {
         let encoder = Encoder::new(self.protocol, &self.format);
         let reply = match output {
             HandlerOutput::Reply(reply) => reply,
-            HandlerOutput::Stream(replies) => return Ok(Answer::Stream(Box::new(self.into_stream(replies, encoder)))),
+            HandlerOutput::Stream(source) => return Ok(Answer::Stream(Box::new(self.into_stream(source, encoder)))),
         };
         let status = self.protocol.status(&*reply);
         let encoded = if !self.is_on_pool && encoder.is_long_work(|| reply.protobuf_len()) {
@@ -139,28 +141,22 @@ impl AdmittedCall {
         } else {
             encoder.encode([reply]).await?
         };
-        // A change that has been made must be acknowledged, so its reply, which is small, is never refused for memory.
-        if !self.method.changes_games() {
+        if self.method.changes_games() {
+            self.reservation.switch_to_acknowledgement(encoded.bytes.len());
+        } else {
             self.reservation.switch_to_reply(encoded.bytes.len())?;
         }
         Ok(Answer::Reply { status, encoded, reservation: self.reservation })
     }
 
-    fn into_stream(mut self, replies: Replies<Box<dyn Reply>>, encoder: Encoder) -> ReplyStream {
-        // Watchers are limited by `--max-watchers`, and not by the memory budget.
-        if self.method.is_of_game_service() {
-            self.reservation.release();
+    fn into_stream(self, source: ReplySource, encoder: Encoder) -> ReplyStream {
+        let Self { peer, method, deadline, credential, place, mut reservation, .. } = self;
+        // A watcher that has nothing unread is limited by its place, and not by the memory budget.
+        if place.is_some() {
+            reservation.release();
         }
-        ReplyStream {
-            replies,
-            encoder,
-            method: self.method,
-            peer: self.peer,
-            deadline: self.deadline,
-            credential: self.credential,
-            reservation: self.reservation,
-            ends_with_its_input: self.method.shape == Shape::StreamsBoth,
-        }
+        let terms = StreamTerms { peer, method, deadline, credential, place, source_loss: source.loss };
+        ReplyStream { replies: source.replies, encoder, terms: Arc::new(terms), reservation }
     }
 
     pub(super) fn caller(&self) -> &Caller {
@@ -185,6 +181,16 @@ impl AdmittedCall {
         let caller = self.caller().clone();
         peer.server.pool.run(&caller, Box::pin(remaining_steps(self))).await?
     }
+}
+
+fn take_watch_place(peer: &Peer, credential: Option<&Credential>) -> std::result::Result<WatchPlace, Limit> {
+    let places = &peer.server.watch_places;
+    let Some(credential) = credential else { return places.for_token() };
+    credential.take_watch_place(places, &peer.spectator_place).inspect_err(|limit| {
+        if matches!(limit, Limit::Spectators) {
+            peer.close_if_spectators_have_no_place();
+        }
+    })
 }
 
 fn is_long(input: &HandlerInput) -> bool {

@@ -1,20 +1,24 @@
 //! gRPC: protobuf messages in envelopes, and the call's status in the trailers.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::header::CONTENT_TYPE;
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, HeaderValue, Response};
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
 use http_body::Frame;
+use tonic::Status;
+use tonic::body::Body;
 use tonic::metadata::GRPC_CONTENT_TYPE;
-use tonic::{Code, Status};
 
 use super::compression::EncodingHeaders;
 use crate::rpc::{CallError, Method, Reply, Result, Shape};
-use crate::server::call::{CallFormat, Format, Protocol, RequestSource, ResponseBody};
+use crate::server::call::{self, CallFormat, Delivery, Format, Peer, Protocol, RequestSource, ResponseBody};
 
 const MAX_TIMEOUT_DIGITS: usize = 8;
+const ACCEPTED_ENCODINGS: HeaderValue = HeaderValue::from_static("gzip,identity");
 
 static ENCODING: EncodingHeaders = EncodingHeaders {
     used: HeaderName::from_static("grpc-encoding"),
@@ -22,6 +26,21 @@ static ENCODING: EncodingHeaders = EncodingHeaders {
 };
 
 pub(super) struct Grpc;
+
+pub(super) fn answer(
+    peer: Arc<Peer>,
+    request: Request<Body>,
+    delivery: Arc<Delivery>,
+) -> impl Future<Output = Response<ResponseBody>> {
+    // A client that names an encoding must be told which ones are taken, whether or not its own is among them.
+    let names_encoding = request.headers().contains_key(&ENCODING.used);
+    call::answer(peer, &Grpc, request, delivery).map(move |mut response| {
+        if names_encoding {
+            response.headers_mut().insert(&ENCODING.accepted, ACCEPTED_ENCODINGS);
+        }
+        response
+    })
+}
 
 impl Protocol for Grpc {
     fn timeout(&self, headers: &HeaderMap) -> Option<Duration> {
@@ -71,9 +90,6 @@ impl Protocol for Grpc {
     /// With no reply before it, the status goes in the headers.
     fn failure(&self, error: CallError) -> Response<ResponseBody> {
         let mut response = self.success(ResponseBody::default(), false);
-        if error.code == Code::Unimplemented {
-            response.headers_mut().insert(&ENCODING.accepted, HeaderValue::from_static("gzip,identity"));
-        }
         add_status(response.headers_mut(), Some(error));
         response
     }

@@ -10,10 +10,10 @@ use tonic::body::Body;
 use tonic_web::GrpcWebLayer;
 use tower::{Layer, ServiceExt};
 
-use super::grpc::Grpc;
+use super::grpc;
 use super::plain_http::{ask_proxies_not_to_buffer, find_media_type};
 use crate::rpc::{Method, Shape};
-use crate::server::call::{self, Peer};
+use crate::server::call::{Delivery, Peer};
 
 /// Each media type, and the spelling of it that tonic-web is given.
 pub(super) const MEDIA_TYPES: [(&str, &str); 4] = [
@@ -23,7 +23,7 @@ pub(super) const MEDIA_TYPES: [(&str, &str); 4] = [
     ("application/grpc-web-text+proto", "application/grpc-web-text"),
 ];
 
-pub(super) async fn answer(peer: Arc<Peer>, mut request: Request<Body>) -> Response<Body> {
+pub(super) async fn answer(peer: Arc<Peer>, mut request: Request<Body>, delivery: Arc<Delivery>) -> Response<Body> {
     // tonic-web does not know a media type that has capitals or parameters.
     for header in [CONTENT_TYPE, ACCEPT] {
         if let Some(exact) = request.headers().get(&header).and_then(|named| find_media_type(&MEDIA_TYPES, named)) {
@@ -31,7 +31,9 @@ pub(super) async fn answer(peer: Arc<Peer>, mut request: Request<Body>) -> Respo
         }
     }
     let is_stream = Method::at(request.uri().path()).is_some_and(|method| method.shape != Shape::Unary);
-    let grpc = tower::service_fn(move |request| call::answer(peer.clone(), &Grpc, request).map(Ok::<_, Infallible>));
+    let grpc = tower::service_fn(move |request| {
+        grpc::answer(peer.clone(), request, delivery.clone()).map(Ok::<_, Infallible>)
+    });
     let Ok(mut response) = GrpcWebLayer::new().layer(grpc).oneshot(request).await;
     if is_stream {
         ask_proxies_not_to_buffer(response.headers_mut());

@@ -11,12 +11,13 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use super::classify::is_get;
 use crate::rpc::{CallError, REASON_TRAILER, Result};
 
-const EXPOSED_HEADERS: [&str; 6] = [
+const EXPOSED_HEADERS: [&str; 7] = [
     "grpc-status",
     "grpc-message",
     "grpc-status-details-bin",
     REASON_TRAILER,
     "grpc-encoding",
+    "grpc-accept-encoding",
     "connect-content-encoding",
 ];
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(3600);

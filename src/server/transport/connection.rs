@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -19,9 +20,11 @@ use tokio_util::sync::CancellationToken;
 use super::cork::Corked;
 use super::half_close::ReadAhead;
 use super::pacing::Paced;
-use crate::limits::{Account, Budgets, Caller, SpectatorPlace};
+use crate::limits::{Account, Budgets, Caller, SpectatorConnection};
 use crate::server::access::Reloaded;
-use crate::server::call::{Admission, Peer, STREAM_WINDOW_BYTES, ServerContext, with_send_timeout};
+use crate::server::call::{
+    Admission, Delivery, Outbox, Peer, STREAM_WINDOW_BYTES, ServerContext, UnreadErrors, with_send_timeout,
+};
 use crate::server::protocols::{Origins, route};
 use crate::server::settings::ConnectionLimits;
 use crate::telemetry::METRICS;
@@ -45,6 +48,7 @@ const LINGER: Duration = Duration::from_millis(500);
 pub(in crate::server) struct Connections {
     server: Arc<ServerContext>,
     budgets: Arc<Budgets>,
+    unread_errors: UnreadErrors,
     origins: Arc<Origins>,
     tls: Option<Arc<Reloaded<ServerConfig>>>,
     send_timeout: Duration,
@@ -88,7 +92,15 @@ impl Connections {
             .max_send_buf_size(BUFFER_BYTES)
             .auto_date_header(false);
         let budgets = Arc::new(Budgets::new(limits.request_bytes));
-        Self { server: Arc::new(server), budgets, origins: Arc::new(origins), tls, send_timeout, http }
+        Self {
+            server: Arc::new(server),
+            budgets,
+            unread_errors: UnreadErrors::default(),
+            origins: Arc::new(origins),
+            tls,
+            send_timeout,
+            http,
+        }
     }
 
     pub(in crate::server) async fn serve(
@@ -136,14 +148,17 @@ impl Connections {
             account: Arc::new(Account::new(self.budgets.clone())),
             anonymous_caller: Caller::anonymous(),
             half_closed: CancellationToken::new(),
-            spectator_place: SpectatorPlace::default(),
+            spectator_place: SpectatorConnection::default(),
             closing: self.server.stopping.child_token(),
         });
+        let outbox = Outbox::new(self.unread_errors.clone());
         let service = service_fn(|request| {
             calls_begun.fetch_add(1, Relaxed);
-            route(&self.origins, peer.clone(), request)
+            let delivery = Delivery::new(outbox.clone());
+            route(&self.origins, peer.clone(), request, delivery.clone()).map_ok(|response| delivery.track(response))
         });
         let mut connection = pin!(self.http.serve_connection(stream, service));
+        let mut neglected = pin!(outbox.until_neglected(self.send_timeout));
         // This ends only if the connection breaks.
         let watch_for_half_close = async {
             reader.closed().await?;
@@ -153,6 +168,7 @@ impl Connections {
         tokio::select! {
             biased;
             served = self.drive(connection.as_mut(), &writer) => return served,
+            () = &mut neglected => return Err(unread()),
             broken = watch_for_half_close, if is_http1 => return broken,
             () = peer.closing.cancelled() => {}
             () = sleep(OVER_LIMIT_TIME), if admission == Admission::OverLimit => {}
@@ -162,6 +178,7 @@ impl Connections {
         // hyper would wait for the peer to answer a ping, which an idle client may not do for seconds.
         tokio::select! {
             served = self.drive(connection, &writer) => served,
+            () = neglected => Err(unread()),
             () = until_quiet(&peer) => Ok(()),
         }
     }
@@ -173,8 +190,12 @@ impl Connections {
         writer: &Corked<impl AsyncWrite + Unpin>,
     ) -> io::Result<()> {
         let served = with_send_timeout(self.send_timeout, writer.send_after_each_poll(connection)).await;
-        served.ok_or(io::ErrorKind::TimedOut)??.map_err(io::Error::other)
+        served.ok_or_else(unread)??.map_err(io::Error::other)
     }
+}
+
+fn unread() -> io::Error {
+    io::Error::new(io::ErrorKind::TimedOut, "its client does not read its replies")
 }
 
 /// Waits until a closing connection has had no call for [`LINGER`]. One that is past the limit gets only that long.

@@ -7,19 +7,19 @@ use tokio_postgres::binary_copy::BinaryCopyInWriter;
 
 use super::libpq::Connector;
 use super::pooler::Pooling;
-use super::session::Session;
+use super::session::{NO_TIME_LIMITS, Session};
 use super::statements::Argument;
 use super::{format, statements};
 use crate::store::endpoint::{Endpoint, Table};
 use crate::store::value::Value;
 use crate::store::{Key, Result, StoreError, TIMEOUT};
 
-/// A copy takes as long as it takes, and its commit must be durable whatever the database's default is.
-const SETTINGS: &str = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
-    SET LOCAL lock_timeout = '4s';
+/// A copy's commit must be durable whatever the database's default is.
+const SETTINGS: &str = "SET LOCAL lock_timeout = '4s';
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
-const LAST_KEY: &str =
-    "SELECT coalesce(pg_sequence_last_value(pg_get_serial_sequence('chess_games', 'key')::regclass), 0)";
+/// The sequence is read itself. For a role that may not, `pg_sequence_last_value` gives null from PostgreSQL 18 on.
+const LAST_KEY: &str = "SELECT last_value - (NOT is_called)::int FROM chess_games_key_seq";
+const CLEAR_NOTE_FLOOR: &str = "UPDATE chess_note_floor SET floor = 0, settled = 0, seen = 0";
 /// SQLite has no such column, so it is filled in afterwards.
 const SET_DEADLINES_REVISIONS: &str = "UPDATE chess_deadlines AS deadline
     SET revision = (SELECT coalesce(max(revision), 0) FROM chess_revisions WHERE game = deadline.game)";
@@ -34,21 +34,22 @@ pub(in crate::store) struct PostgresConnection {
 
 impl PostgresConnection {
     pub(in crate::store) async fn to_read(url: &str) -> Result<Self> {
-        Self::open(url, "REPEATABLE READ, READ ONLY").await
+        let connector = Connector::new(url).map_err(StoreError::Refused)?;
+        Self::open(connector.for_reading_only(), "REPEATABLE READ, READ ONLY").await
     }
 
     pub(in crate::store) async fn to_write(url: &str) -> Result<Self> {
-        Self::open(url, "READ COMMITTED").await
+        Self::open(Connector::new(url).map_err(StoreError::Refused)?, "READ COMMITTED").await
     }
 
     /// Every setting is local to a transaction, so that it works through a pooler too.
-    async fn open(url: &str, isolation: &str) -> Result<Self> {
-        let link = Connector::new(url).map_err(StoreError::Refused)?.connect().await?;
+    async fn open(connector: Connector, isolation: &str) -> Result<Self> {
+        let link = connector.connect().await?;
         let open = async {
             let session = Session::open(link, Pooling::Transaction, drop).await?;
             let schema = format::find_schema(&session).await?;
             let begin = format!(
-                "BEGIN ISOLATION LEVEL {isolation}; {SETTINGS}; SELECT set_config('search_path', {schema}, true)"
+                "BEGIN ISOLATION LEVEL {isolation}; {NO_TIME_LIMITS}; {SETTINGS}; SELECT set_config('search_path', {schema}, true)"
             );
             session.client.batch_execute(&begin).await?;
             Ok(Self { session, begin })
@@ -100,11 +101,17 @@ impl Endpoint for PostgresConnection {
     }
 
     async fn last_key(&self) -> Result<Key> {
-        self.integer(LAST_KEY).await
+        self.integer(LAST_KEY).await.map_err(|error| match error {
+            StoreError::Refused(cause) => {
+                StoreError::Refused(format!("{cause}; the role needs SELECT on that sequence, as on the tables"))
+            }
+            other => other,
+        })
     }
 
     async fn finish(&self, last_key: Key) -> Result<()> {
         self.query(SET_DEADLINES_REVISIONS, Vec::new()).await?;
+        self.query(CLEAR_NOTE_FLOOR, Vec::new()).await?;
         self.query(SET_SEQUENCES, vec![last_key.into()]).await.map(drop)
     }
 

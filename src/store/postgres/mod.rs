@@ -24,7 +24,7 @@ use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
 use super::rows::{Creation, Row, kept_tags_json};
 use super::value::Value;
-use super::{Append, HintSink, Key, LOCK_WAIT, Packing, Relabelling, Result, StoreError, TIMEOUT};
+use super::{Append, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, Packing, Relabelling, Result, StoreError, TIMEOUT};
 use crate::text::printable;
 pub(super) use copying::PostgresConnection;
 use groups::{Groups, Written};
@@ -34,8 +34,6 @@ use pool::{Access, ConnectionPool};
 pub(crate) use pooler::Pooling;
 use statements::Argument;
 
-/// How long start-up waits to learn whether the database is usable. `RulesService` needs none.
-const FIRST_CONTACT: Duration = Duration::from_secs(1);
 /// The pause between tries at a locked row. It starts short, because the lock is usually another server's commit.
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -68,6 +66,7 @@ impl From<tokio_postgres::Error> for StoreError {
         let needs_operator = ["28", "3D", "3F", "42"].iter().any(|class| cause.code().code().starts_with(class));
         match printable(cause.message()) {
             _ if *cause.code() == SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
+            message if session::is_rejection(&error) => Self::Rejected(message),
             message if needs_operator => Self::Refused(message),
             message => Self::Unavailable(message),
         }
@@ -177,7 +176,7 @@ fn columns<const N: usize>(rows: impl IntoIterator<Item = [Value; N]>) -> impl I
 fn packing_arguments(packings: Vec<Packing>) -> Arc<[Argument]> {
     let mut games = Vec::new();
     let mut all_segments = Vec::new();
-    for Packing { game, segments, revision, fingerprint, result } in packings {
+    for Packing { game, segments, revision, fingerprint, result, .. } in packings {
         let key = game.ended.key;
         games.push([
             key.into(),
@@ -214,23 +213,26 @@ impl Database for Postgres {
                 self.write_grouped(&self.creates, row.collect()).await
             }
             Write::Append(append) => {
-                let Append { key, follows, credit, next, labels, was_over } = *append;
+                let Append { key, follows, fence, credit, next, labels, was_over } = *append;
                 let row = std::iter::once(key.into())
                     .chain(statements::revision_values(next))
                     .chain([follows.time.into(), follows.state.into()]);
-                if credit.is_none() && labels.is_none() && !was_over {
+                if fence.is_none() && credit.is_none() && labels.is_none() && !was_over {
                     return self.write_grouped(&self.appends, row.collect()).await;
                 }
                 let row = row
                     .chain(credit.unwrap_or_default().into_values(String::new()))
-                    .chain(labels.unwrap_or_default().into_values());
+                    .chain(labels.unwrap_or_default().into_values())
+                    .chain([fence.unwrap_or(statements::ANY_FENCE).into()]);
                 self.write_grouped(&self.appends_with_extras, row.collect()).await
             }
             Write::Relabel(relabelling) => {
-                let Relabelling { key, revision, follows, new } = *relabelling;
+                let Relabelling { key, revision, follows, fence, new } = *relabelling;
                 let values = [key.into(), revision.into(), follows.into()].into_iter().chain(new.into_values());
+                let values = values.chain([fence.into()]);
                 self.write_alone(statements::RELABEL, arguments(values.collect())).await
             }
+            Write::RaiseFence(key) => self.write_alone(statements::RAISE_FENCE, arguments(vec![key.into()])).await,
             Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,
             Write::Expire(games) => {
                 let rows =
@@ -247,6 +249,7 @@ impl Database for Postgres {
                     vec![time.into(), lead.into(), longest_gap.into(), abandoned.map_or(Value::Null, Value::from)];
                 self.write_alone(statements::BEAT, arguments(values)).await
             }
+            Write::WallSteps(sum) => self.write_alone(statements::SET_WALL_STEPS, arguments(vec![sum.into()])).await,
             Write::Publish { mark, time } => {
                 self.write_alone(statements::PUBLISH, arguments(vec![mark.into(), time.into(), NOTES_PER_BATCH.into()]))
                     .await
@@ -260,6 +263,10 @@ impl Database for Postgres {
 
     async fn confirm(&self) -> Result<()> {
         self.write_alone(statements::CONFIRM, arguments(Vec::new())).await.map(drop)
+    }
+
+    async fn raise_note_floor(&self) -> Result<()> {
+        self.write_alone(statements::RAISE_NOTE_FLOOR, arguments(Vec::new())).await.map(drop)
     }
 
     async fn check(&self) -> Result<()> {

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::format;
 use super::libpq::Connector;
 use super::pooler::Pooling;
-use super::session::Session;
+use super::session::{Session, is_rejection};
 use super::statements::Argument;
 use crate::store::{Result, StoreError, TIMEOUT};
 
@@ -37,6 +37,7 @@ pub(super) struct ConnectionPool {
     pub(super) standby_is_away: AtomicBool,
     /// The schema with our tables, as an SQL literal. It is looked up once.
     schema: OnceLock<String>,
+    migrating: tokio::sync::Mutex<()>,
     permits: Arc<Semaphore>,
     /// Half of the permits, so that writes which are stuck leave room for reads.
     write_permits: Arc<Semaphore>,
@@ -60,6 +61,7 @@ impl ConnectionPool {
             pooling,
             standby_is_away: AtomicBool::new(false),
             schema: OnceLock::new(),
+            migrating: tokio::sync::Mutex::new(()),
             permits: Arc::new(Semaphore::new(size)),
             write_permits: Arc::new(Semaphore::new(size / 2)),
             sessions: Mutex::default(),
@@ -129,7 +131,9 @@ impl ConnectionPool {
         };
         let session = timeout(TIMEOUT, open).await.map_err(|_| StoreError::timed_out())??;
         let hung = self.sessions().hung.clone();
-        hung.run_until_cancelled(format::prepare(&session)).await.ok_or_else(StoreError::timed_out)??;
+        hung.run_until_cancelled(format::prepare(&session, &self.migrating))
+            .await
+            .ok_or_else(StoreError::timed_out)??;
         Ok(session)
     }
 
@@ -157,7 +161,8 @@ impl ConnectionPool {
         }
         // After any other error the host may have become a standby, or the tables may have changed.
         let passing = [Some(&SqlState::LOCK_NOT_AVAILABLE), Some(&SqlState::QUERY_CANCELED)];
-        if answer.as_ref().err().is_none_or(|error| passing.contains(&error.code())) {
+        let is_harmless = |error: &tokio_postgres::Error| passing.contains(&error.code()) || is_rejection(error);
+        if answer.as_ref().err().is_none_or(is_harmless) {
             self.sessions().idle.push(session);
         }
         answer.map_err(|error| match error.as_db_error().and_then(|error| error.parsed_severity()) {

@@ -31,6 +31,11 @@ const SETTINGS: [(&str, &str); 11] = [
     ("jit", "'off'"),
 ];
 
+/// For a transaction that takes as long as it needs. `transaction_timeout` exists from PostgreSQL 17 on.
+pub(super) const NO_TIME_LIMITS: &str = "SET LOCAL statement_timeout = 0;
+    SET LOCAL idle_in_transaction_session_timeout = 0;
+    SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) IS NOT NULL";
+
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 enum Tenancy {
@@ -145,4 +150,9 @@ impl Session {
     pub(super) fn take_unreplicated(&self) -> bool {
         self.was_unreplicated.swap(false, SeqCst)
     }
+}
+
+/// Whether a statement failed on its own rows: for a constraint, a trigger's exception, or data that is corrupt.
+pub(super) fn is_rejection(error: &Error) -> bool {
+    error.code().is_some_and(|code| ["23", "P0", "XX"].iter().any(|class| code.code().starts_with(class)))
 }

@@ -60,7 +60,7 @@ pub(super) const CREATE: &str = concat!(
          $24, $25)),
      created AS (INSERT INTO chess_games (",
     game_columns!(),
-    ", kept_tags, end_time, packed_revision, packed_result)
+    ", kept_tags_json, end_time, packed_revision, packed_result)
          SELECT ",
     game_columns!(),
     ", kept_tags, CASE WHEN ending <> '' THEN time END,
@@ -91,7 +91,7 @@ pub(super) const CREATE: &str = concat!(
 macro_rules! append {
     ($first_steps:expr, $first_events:expr, $condition:expr, $last_steps:expr) => {
         concat!(
-            "WITH free AS (SELECT key, packed_revision, end_time FROM chess_games
+            "WITH free AS (SELECT key, packed_revision, end_time, fence FROM chess_games
                  WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
              next (game, ",
             revision_columns!(),
@@ -124,9 +124,11 @@ macro_rules! append {
 ///
 /// The statement may still see rows that were packed while it began. Only the game's row, which it has locked, is current.
 macro_rules! may_follow {
-    ($new:literal) => {
+    ($new:literal, $free:literal) => {
         concat!(
-            "game IN (SELECT key FROM free WHERE packed_revision < ",
+            "game IN (SELECT key FROM ",
+            $free,
+            " WHERE packed_revision < ",
             $new,
             ".revision - 1) AND (SELECT time = follows_time AND ",
             revision_state!(),
@@ -142,18 +144,20 @@ macro_rules! may_follow {
 pub(super) const APPEND: &str = append!(
     "",
     "",
-    may_follow!("next"),
+    may_follow!("next", "free"),
     "ended AS (UPDATE chess_games SET end_time = time FROM added WHERE key = game AND ending <> ''),"
 );
-/// For the few changes that come with a credit or with new labels, or that follow a game's end, so that the rest need
+/// For the few changes that come with a fence, a credit or new labels, or that follow a game's end, so that the rest need
 /// not pay for those steps. A packed game has no row to compare with, but its end is the time of its last revision.
 ///
-/// It takes the columns of `APPEND`, then a credit whose revision is 0 if there is none, and then the labels, the setup
-/// and the kept tags. The setup is empty if those three stay as they are. A statement can update a row only once, so one
-/// step sets them and the game's end.
+/// It takes the columns of `APPEND`, then a credit whose revision is 0 if there is none, then a `NewHeader` whose setup is
+/// empty if there is none, and last the fence. A statement can update a row only once, so one step sets the header and
+/// the game's end.
 pub(super) const APPEND_WITH_EXTRAS: &str = append!(
     concat!(
-        "credit (game, follows_time, follows_state, ",
+        "unfenced AS (SELECT free.* FROM free JOIN unnest($1, $39) AS judged (game, judged_fence) ON key = game
+             WHERE judged_fence IN (fence, -1)),
+         credit (game, follows_time, follows_state, ",
         revision_columns!(),
         ", moves) AS (SELECT * FROM unnest(
              $1, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)),
@@ -163,36 +167,43 @@ pub(super) const APPEND_WITH_EXTRAS: &str = append!(
              SELECT game, ",
         revision_columns!(),
         ", moves FROM credit WHERE revision > 0 AND ",
-        may_follow!("credit"),
+        may_follow!("credit", "unfenced"),
         " ON CONFLICT DO NOTHING RETURNING game, revision),"
     ),
     "SELECT 2::int8, game, revision, ''::bytea FROM credited UNION ALL ",
     concat!(
         "game IN (SELECT game FROM credited) OR game IN (SELECT game FROM credit WHERE revision = 0) AND ",
-        may_follow!("next"),
+        may_follow!("next", "unfenced"),
         " OR kind = 'RELAY' AND game IN (
-            SELECT key FROM free WHERE packed_revision = next.revision - 1 AND end_time = follows_time)"
+            SELECT key FROM unfenced WHERE packed_revision = next.revision - 1 AND end_time = follows_time)"
     ),
     concat!(
         "updated AS (UPDATE chess_games SET end_time = CASE WHEN ending <> '' THEN time END, packed_result = NULL,
                  labels = CASE WHEN new_setup = '' THEN labels ELSE new_labels END,
                  setup = CASE WHEN new_setup = '' THEN setup ELSE new_setup END,
-                 kept_tags = CASE WHEN new_setup = '' THEN kept_tags ELSE new_kept_tags END
-             FROM added JOIN unnest($1, $34, $35, $36) AS new (game, new_labels, new_setup, new_kept_tags) USING (game)
+                 kept_tags_json = CASE WHEN new_setup = '' THEN kept_tags_json ELSE new_kept_tags END,
+                 ruleset = CASE WHEN new_setup = '' THEN ruleset ELSE new_ruleset END,
+                 initial_fen = CASE WHEN new_setup = '' THEN initial_fen ELSE new_initial_fen END
+             FROM added JOIN unnest($1, $34, $35, $36, $37, $38)
+                 AS new (game, new_labels, new_setup, new_kept_tags, new_ruleset, new_initial_fen) USING (game)
              WHERE key = game AND (new_setup <> '' OR ending <> '' OR end_time IS NOT NULL)
              RETURNING key, labels, new_setup),
          relabelled AS (SELECT key, labels FROM updated WHERE new_setup <> ''),",
         index_labels!()
     )
 );
-/// It takes a finished game's key, its last revision, the setup that it must have, and its new labels, setup and kept tags.
+/// It takes a finished game's key, its last revision, the setup that it must have, a `NewHeader`, and its fence.
 pub(super) const RELABEL: &str = concat!(
-    "WITH relabelled AS (UPDATE chess_games SET labels = $4, setup = $5, kept_tags = $6
-         WHERE key = $1 AND setup = $3 AND end_time IS NOT NULL RETURNING key, id, labels),",
+    "WITH relabelled AS (UPDATE chess_games SET labels = $4, setup = $5, kept_tags_json = $6,
+             ruleset = $7, initial_fen = $8
+         WHERE key = $1 AND setup = $3 AND fence = $9 AND end_time IS NOT NULL RETURNING key, id, labels),",
     index_labels!(),
     note!("SELECT 4::int8, key, $2, ''::bytea FROM relabelled"),
     "SELECT key, id FROM relabelled"
 );
+/// In place of a fence, for a change that none can bar.
+pub(super) const ANY_FENCE: i64 = -1;
+pub(super) const RAISE_FENCE: &str = "UPDATE chess_games SET fence = fence + 1 WHERE key = $1";
 pub(super) const DELETE: &str = delete_where!("id = $1");
 /// It takes each game's key, and the end and the setup that it must still have.
 pub(super) const EXPIRE: &str = delete_where!(
@@ -220,16 +231,17 @@ pub(super) const PACK: &str = concat!(
 ///
 /// With no note waiting it takes no lock, so it writes nothing. If it has waited for the lock, the notes that it can see
 /// may have been published meanwhile; deleting them then finds them gone, so none is published twice.
-pub(super) const PUBLISH: &str = "WITH head AS (SELECT number, mark FROM chess_feed
-        WHERE id = 1 AND (SELECT min(id) FROM chess_notes) IS NOT NULL FOR UPDATE),
-    taken AS (DELETE FROM chess_notes
-        WHERE EXISTS (SELECT FROM head) AND id = ANY(ARRAY(SELECT id FROM chess_notes ORDER BY id LIMIT $3))
+pub(super) const PUBLISH: &str = "WITH waiting AS (SELECT id FROM chess_notes
+        WHERE id > (SELECT floor FROM chess_note_floor WHERE id = 1) ORDER BY id LIMIT $3),
+    head AS (SELECT number, mark FROM chess_feed WHERE id = 1 AND EXISTS (SELECT FROM waiting) FOR UPDATE),
+    taken AS (DELETE FROM chess_notes WHERE EXISTS (SELECT FROM head) AND id = ANY(ARRAY(SELECT id FROM waiting))
         RETURNING id, events),
     batch AS (INSERT INTO chess_batches (number, mark, previous_mark, time, events)
         SELECT number + 1, $1, mark, $2, events
         FROM head, (SELECT string_agg(events, ''::bytea ORDER BY id) FROM taken) AS joined (events)
         WHERE events IS NOT NULL RETURNING number, mark)
     UPDATE chess_feed SET number = batch.number, mark = batch.mark FROM batch WHERE id = 1";
+pub(super) const RAISE_NOTE_FLOOR: &str = include_str!("raise-note-floor.sql");
 /// It leaves no gap, even if the store's time has gone back between two batches.
 pub(super) const DROP_BATCHES: &str = "DELETE FROM chess_batches WHERE number <= (
     SELECT max(number) FROM (SELECT number, time FROM chess_batches ORDER BY number LIMIT $2) AS oldest WHERE time < $1)";
@@ -253,9 +265,10 @@ pub(super) const BEAT: &str = "WITH games AS (DELETE FROM chess_games WHERE fals
         RETURNING previous, time),
     future AS (DELETE FROM chess_outages WHERE ended > (SELECT time FROM beat)),
     past AS (DELETE FROM chess_outages
-        WHERE ended < (SELECT time FROM beat) - 60000000 AND (SELECT min(due) IS NULL FROM chess_deadlines))
+        WHERE ended < (SELECT time FROM beat) - 60000000 AND (SELECT max(due) IS NULL FROM chess_deadlines))
     INSERT INTO chess_outages (began, ended) SELECT previous, time FROM beat WHERE time - previous > $3
     ON CONFLICT DO NOTHING";
+pub(super) const SET_WALL_STEPS: &str = "UPDATE chess_pulse SET wall_steps = $1 WHERE id = 1";
 pub(super) const PROBE: &str =
     "UPDATE chess_format SET filler = (SELECT string_agg(random()::text, '') FROM generate_series(1, 4096))";
 

@@ -11,8 +11,12 @@ use crate::store::{LOCK_WAIT, Result, StoreError, TIMEOUT};
 /// "ChRu".
 const APPLICATION_ID: i64 = 0x4368_5275;
 /// Step n takes a database to format n + 1. A released step never changes.
-pub(super) const MIGRATIONS: [&str; 3] =
-    [include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+pub(super) const MIGRATIONS: [&str; 4] = [
+    include_str!("format-1.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+    include_str!("format-4.sql"),
+];
 
 fn not_ours() -> StoreError {
     StoreError::Refused("it is not a chess-rules database, and is left as it is".to_owned())
@@ -25,6 +29,7 @@ impl From<rusqlite::Error> for StoreError {
             Some(
                 ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::DatabaseCorrupt,
             ) => Self::Refused(error.to_string()),
+            Some(ErrorCode::ConstraintViolation) => Self::Rejected(error.to_string()),
             Some(ErrorCode::SystemIoFailure) => Self::Unavailable(format!("{error}; is the disk full?")),
             _ => Self::Unavailable(error.to_string()),
         }
@@ -59,10 +64,16 @@ pub(super) fn open_ours(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Whether the file has games in an earlier format. Any fault is left for whoever opens it to report.
+pub(super) fn needs_migration(path: &Path) -> bool {
+    let format = open_ours(path).and_then(|connection| read_format(&connection));
+    format.is_ok_and(|format| (1..MIGRATIONS.len()).contains(&format))
+}
+
 pub(super) fn open_reader(path: &Path) -> Result<Connection> {
     let connection = connect(path)?;
     if read_format(&connection)? < MIGRATIONS.len() {
-        return Err(StoreError::Unavailable("it cannot be read until it has been migrated".to_owned()));
+        return Err(StoreError::migrating());
     }
     connection.execute_batch("PRAGMA query_only = ON")?;
     Ok(connection)

@@ -4,13 +4,14 @@
 
 use rusqlite::{Connection, Result, params, params_from_iter};
 
-use crate::store::{Key, Labels, NewLabels};
+use crate::store::{Key, Labels, NewHeader};
 
 const INSERT: &str = "INSERT OR IGNORE INTO chess_labels (name, value, game) VALUES (?, ?, ?)";
 const DELETE: &str = "DELETE FROM chess_labels WHERE name = ? AND value = ? AND game = ?";
 const DELETE_BY_SCAN: &str = "DELETE FROM chess_labels WHERE game = ?";
 const STORED: &str = "SELECT labels FROM chess_games WHERE key = ?";
-const REPLACE: &str = "UPDATE chess_games SET labels = ?, setup = ?, kept_tags = ? WHERE key = ?";
+const REPLACE: &str =
+    "UPDATE chess_games SET labels = ?, setup = ?, kept_tags_json = ?, ruleset = ?, initial_fen = ? WHERE key = ?";
 
 pub(super) fn index(connection: &Connection, key: Key, labels: &Labels) -> Result<()> {
     for_each_label(connection, INSERT, key, labels)
@@ -25,7 +26,7 @@ pub(super) fn remove_from_index(connection: &Connection, key: Key, stored: Optio
     }
 }
 
-pub(super) fn replace(connection: &Connection, key: Key, new: NewLabels) -> Result<()> {
+pub(super) fn replace(connection: &Connection, key: Key, new: NewHeader) -> Result<()> {
     let stored = connection.prepare_cached(STORED)?.query_row([key], |row| Ok(row.get(0).ok()))?;
     remove_from_index(connection, key, stored)?;
     index(connection, key, &new.labels)?;

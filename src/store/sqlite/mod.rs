@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use super::database::{Changed, Database, Write};
 use super::queries::Query;
 use super::value::Value;
-use super::{LONGEST_QUEUE, Result, StoreError, TIMEOUT};
+use super::{FIRST_CONTACT, LONGEST_QUEUE, Result, StoreError, TIMEOUT};
 pub(super) use copying::SqliteFile;
 use thread::{Command, ConnectionThread, ReplyTo};
 
@@ -35,21 +35,30 @@ pub(super) struct Sqlite {
 
 impl Sqlite {
     /// A file that cannot be written just now is opened by a later command. Meanwhile it may well be readable.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) async fn open(path: &Path) -> Result<Self> {
+        let needs_migration = format::needs_migration(path);
         let mut writer = ConnectionThread::new(path, format::open_writer);
-        let is_synced = match writer.connection() {
-            Err(refused @ StoreError::Refused(_)) => return Err(refused),
-            opened => AtomicBool::new(opened.is_ok()),
-        };
-        Ok(Self {
+        let mut is_synced = false;
+        if !needs_migration {
+            match writer.connection() {
+                Err(refused @ StoreError::Refused(_)) => return Err(refused),
+                opened => is_synced = opened.is_ok(),
+            }
+        }
+        let readers = [(); READERS].map(|()| ConnectionThread::new(path, format::open_reader));
+        let store = Self {
             writer: thread::spawn("sqlite-writer", [writer])?,
-            readers: thread::spawn(
-                "sqlite-reader",
-                [(); READERS].map(|()| ConnectionThread::new(path, format::open_reader)),
-            )?,
+            readers: thread::spawn("sqlite-reader", readers)?,
             reader_count: READERS,
-            is_synced,
-        })
+            is_synced: AtomicBool::new(is_synced),
+        };
+        // The writer migrates the file as it opens it. A long migration goes on while the server answers its probes.
+        if needs_migration
+            && let Ok(Err(refused @ StoreError::Refused(_))) = timeout(FIRST_CONTACT, store.check()).await
+        {
+            return Err(refused);
+        }
+        Ok(store)
     }
 
     /// A database in memory has one connection, so its writer reads too.

@@ -18,7 +18,7 @@ const MARK_PACKED: &str = "UPDATE chess_games SET packed_revision = ?, packed_re
 
 pub(super) fn pack(connection: &Connection, games: Vec<Packing>) -> Result<Vec<Changed>> {
     let mut packed = Vec::new();
-    for Packing { game, segments, revision, fingerprint, result } in games {
+    for Packing { game, segments, revision, fingerprint, result, .. } in games {
         let key = game.ended.key;
         let expected =
             params![key, game.packed_revision, game.ended.time, revision, fingerprint.time, fingerprint.state];

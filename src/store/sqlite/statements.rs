@@ -13,9 +13,11 @@ use crate::store::{Append, Due, EventKind, Key, NewRevision, Relabelling, Revisi
 const INSERT_GAME: &str = concat!(
     "INSERT INTO chess_games (",
     game_columns!(),
-    ", kept_tags, end_time, packed_revision, packed_result) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    ", kept_tags_json, end_time, packed_revision, packed_result) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
 const IS_OVER_WITH_SETUP: &str = "SELECT 1 FROM chess_games WHERE key = ? AND setup = ? AND end_time IS NOT NULL";
+const HAS_FENCE: &str = "SELECT 1 FROM chess_games WHERE key = ? AND fence = ?";
+const RAISE_FENCE: &str = "UPDATE chess_games SET fence = fence + 1 WHERE key = ?";
 const HAS_REVISION: &str = concat!(
     "SELECT 1 FROM chess_revisions WHERE game = ? AND revision = ? AND time = ? AND ",
     revision_state!(),
@@ -42,6 +44,7 @@ const BEAT: &str = "UPDATE chess_pulse SET previous = time, time = ?1 WHERE time
 const FORGET_OUTAGES: &str = "DELETE FROM chess_outages
     WHERE ended > ?1 OR ended < ?1 - 60000000 AND NOT EXISTS (SELECT 1 FROM chess_deadlines)";
 const KEEP_OUTAGE: &str = "INSERT OR IGNORE INTO chess_outages (began, ended) SELECT previous, time FROM chess_pulse WHERE time - previous > ?";
+const SET_WALL_STEPS: &str = "UPDATE chess_pulse SET wall_steps = ?";
 const PROBE: &str = "REPLACE INTO chess_probe VALUES (1, randomblob(65536))";
 
 impl ToSql for Value {
@@ -86,6 +89,7 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
         Write::Create(new) => create(connection, *new, events),
         Write::Append(change) => append(connection, *change, events),
         Write::Relabel(change) => relabel(connection, *change, events),
+        Write::RaiseFence(key) => connection.prepare_cached(RAISE_FENCE)?.execute([key]).map(|_| Vec::new()),
         Write::Delete(id) => delete(connection, DELETE, params![id], events),
         Write::Expire(games) => {
             let mut deleted = Vec::new();
@@ -106,6 +110,7 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
             Ok(Vec::new())
         }
         Write::Beat(beat) => write_pulse(connection, &beat).map(|()| Vec::new()),
+        Write::WallSteps(sum) => connection.execute(SET_WALL_STEPS, [sum]).map(|_| Vec::new()),
         Write::Publish { mark, time } => feed::publish(connection, mark, time).map(|()| Vec::new()),
         Write::DropBatches { published_before, most } => {
             feed::drop_batches(connection, published_before, most).map(|()| Vec::new())
@@ -136,7 +141,12 @@ fn write_pulse(connection: &Connection, beat: &Beat) -> Result<()> {
 }
 
 fn append(connection: &Connection, change: Append, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let Append { key, follows, credit, next, labels, was_over } = change;
+    let Append { key, follows, fence, credit, next, labels, was_over } = change;
+    if let Some(fence) = fence
+        && !has_fence(connection, key, fence)?
+    {
+        return Ok(Vec::new());
+    }
     let before = credit.as_ref().unwrap_or(&next.row).number - 1;
     let reopens = was_over && !next.row.ends_game();
     let may_follow =
@@ -167,13 +177,19 @@ fn append(connection: &Connection, change: Append, events: &mut Vec<u8>) -> Resu
 }
 
 fn relabel(connection: &Connection, change: Relabelling, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let Relabelling { key, revision, follows, new } = change;
-    if !connection.prepare_cached(IS_OVER_WITH_SETUP)?.exists(params![key, follows])? {
+    let Relabelling { key, revision, follows, fence, new } = change;
+    if !connection.prepare_cached(IS_OVER_WITH_SETUP)?.exists(params![key, follows])?
+        || !has_fence(connection, key, fence)?
+    {
         return Ok(Vec::new());
     }
     labels::replace(connection, key, new)?;
     StoredEvent::Revision { event: RevisionEvent::plain(EventKind::Labelled), key, revision }.write(events);
     Ok(vec![Changed::of(key)])
+}
+
+fn has_fence(connection: &Connection, key: Key, fence: i64) -> Result<bool> {
+    connection.prepare_cached(HAS_FENCE)?.exists([key, fence])
 }
 
 /// False if the revision's number is taken.

@@ -31,6 +31,20 @@ pub(super) struct ConnectionThread {
     connection: Option<Connection>,
 }
 
+/// Writes that are committed together.
+#[derive(Default)]
+struct Group {
+    writes: Vec<Write>,
+    replies: Vec<ReplyTo<Vec<Changed>>>,
+}
+
+impl Group {
+    fn add(&mut self, write: Write, reply: ReplyTo<Vec<Changed>>) {
+        self.writes.push(write);
+        self.replies.push(reply);
+    }
+}
+
 /// Starts the threads, which all serve one queue.
 pub(super) fn spawn(name: &str, threads: impl IntoIterator<Item = ConnectionThread>) -> Result<Sender<Command>> {
     let (queue, commands) = crossbeam_channel::unbounded();
@@ -55,8 +69,9 @@ impl ConnectionThread {
     }
 
     fn serve(mut self, commands: &Receiver<Command>) {
-        let mut writes = Vec::new();
-        let mut replies = Vec::new();
+        let mut changes = Group::default();
+        // Someone's foreign key or trigger can forbid a deletion, and that must not fail the moves beside it.
+        let mut deletions = Group::default();
         while let Ok(first) = commands.recv() {
             let mut closing = None;
             for command in std::iter::once(first).chain(commands.try_iter()).take(LARGEST_GROUP) {
@@ -69,18 +84,22 @@ impl ConnectionThread {
                     }
                     Command::Read(query, values, reply) => drop(reply.send(self.read(query, values))),
                     Command::Check(reply) => drop(reply.send(self.check())),
-                    Command::Write { write, reply, .. } => {
-                        writes.push(write);
-                        replies.push(reply);
-                    }
+                    Command::Write {
+                        write: write @ (Write::Delete(_) | Write::Expire(_) | Write::Pack(_)),
+                        reply,
+                        ..
+                    } => deletions.add(write, reply),
+                    Command::Write { write, reply, .. } => changes.add(write, reply),
                     Command::Close(reply) => {
                         closing = Some(reply);
                         break;
                     }
                 }
             }
-            if !writes.is_empty() {
-                answer(replies.drain(..), self.commit(writes.drain(..)));
+            for Group { writes, replies } in [&mut changes, &mut deletions] {
+                if !writes.is_empty() {
+                    answer(replies.drain(..), self.commit(writes.drain(..)));
+                }
             }
             if let Some(reply) = closing {
                 drop(self);

@@ -8,11 +8,12 @@ const START: i64 = 1_800_000_000 * SECOND;
 struct Simulation {
     clock: SteadyClock,
     passed: i64,
+    recorded_steps: i64,
 }
 
 impl Simulation {
     fn new() -> Self {
-        Self { clock: SteadyClock::new(Instant::now()), passed: 0 }
+        Self { clock: SteadyClock::new(Instant::now()), passed: 0, recorded_steps: 0 }
     }
 
     fn now(&self) -> Instant {
@@ -24,7 +25,10 @@ impl Simulation {
         let asked = self.now();
         let time = START + self.passed + wall_error;
         self.passed += latency;
-        self.clock.observe(&WallReading { time, asked, answered: self.now() }, floor);
+        let recorded_steps = self.recorded_steps;
+        self.clock
+            .observe(&WallReading { time, asked, answered: self.now(), recorded_steps, unstepped_floor: None }, floor);
+        self.recorded_steps = self.clock.unrecorded_steps().unwrap_or(recorded_steps);
     }
 
     /// Reads it once a second. `wall_error` is given the time that has passed.
@@ -42,15 +46,39 @@ impl Simulation {
 }
 
 #[test]
-fn a_step_of_any_size_moves_the_time_by_two_seconds_at_most() {
-    for step in [SECOND, 2 * SECOND, 2 * SECOND + 1, 5 * SECOND, HOUR, 87_600 * HOUR] {
-        for step in [step, -step] {
-            let mut simulation = Simulation::new();
-            simulation.run(5, |_| 0);
-            simulation.run(2, |_| step);
-            assert!(simulation.error().abs() <= 1000, "{step}");
-            simulation.run(20_000, |_| step);
-            assert_eq!(simulation.error(), if step.abs() <= 2 * SECOND { step } else { 0 });
+fn a_small_step_is_slewed_away_and_a_large_one_forward_is_not() {
+    for step in [SECOND, -SECOND, 2 * SECOND, -2 * SECOND, 2 * SECOND + 1, HOUR, 87_600 * HOUR] {
+        let mut simulation = Simulation::new();
+        simulation.run(5, |_| 0);
+        simulation.run(2, |_| step);
+        assert!(simulation.error().abs() <= 1000, "{step}");
+        simulation.run(20_000, |_| step);
+        assert_eq!(simulation.error(), if step.abs() <= 2 * SECOND { step } else { 0 });
+    }
+}
+
+#[test]
+fn the_lead_after_a_step_back_is_closed_by_five_milliseconds_a_second() {
+    let mut simulation = Simulation::new();
+    simulation.run(5, |_| 0);
+    simulation.run(1000, |_| -HOUR);
+    assert_eq!(simulation.error(), -5 * SECOND);
+    simulation.run(9 * 86_400, |_| -HOUR);
+    assert_eq!(simulation.error(), -HOUR);
+}
+
+#[test]
+fn the_unstepped_time_holds_through_steps_on_a_server_that_sees_them_and_on_one_that_starts_later() {
+    for step in [HOUR, -HOUR] {
+        let mut first = Simulation::new();
+        first.run(5, |_| 0);
+        first.run(15, |_| step);
+        first.clock.rejoin_wall_clock(first.now());
+        let mut later = Simulation { passed: first.passed, recorded_steps: first.recorded_steps, ..Simulation::new() };
+        later.read(step, 0, None);
+        for simulation in [first, later] {
+            assert_eq!(simulation.clock.unstepped_at(simulation.now()), Some(START + simulation.passed));
+            assert_eq!((simulation.error(), simulation.clock.skew()), (step, step));
         }
     }
 }
@@ -97,7 +125,7 @@ fn the_wall_clock_is_rejoined_only_once_it_has_settled() {
         simulation.run(60, |_| 0);
         simulation.run(9, |_| step);
         simulation.clock.rejoin_wall_clock(simulation.now());
-        assert_eq!(simulation.error(), 0);
+        assert!(simulation.error().abs() < SECOND);
         simulation.run(1, |_| step);
         simulation.clock.rejoin_wall_clock(simulation.now());
         assert_eq!(simulation.error(), step);

@@ -10,9 +10,10 @@ use crate::support::feed::labelled;
 use crate::support::store::Store;
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs sqlite3"]
 async fn the_documented_recipe_erases_names_from_the_files() {
     let section = include_str!("../../../docs/storage.md").split_once("## Erasing").unwrap().1;
-    let recipe = section.split_once("sqlite3 chess-games.db \"").unwrap().1.split_once('"').unwrap().0;
+    let recipe = section.split('`').find(|code| code.starts_with("sqlite3 ")).unwrap();
     let store = Store::sqlite();
     let Store::Sqlite(folder) = &store else { unreachable!() };
     let is_in_a_file =
@@ -31,7 +32,16 @@ async fn the_documented_recipe_erases_names_from_the_files() {
 
     let erased = ["Alekhine", "Botvinnik", "Euwe", "Fischer"];
     assert_eq!(erased.map(is_in_a_file), [true; 4]);
-    store.execute(recipe);
+    // The store is in the middle of a write, as a busy one nearly always is.
+    let lock = store.lock_games().await;
+    let mut erasing = Command::new("sh")
+        .args(["-c", &recipe.replace("chess-games.db", &store.location())])
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+    drop(lock);
+    assert!(erasing.wait().unwrap().success());
     assert_eq!(erased.map(is_in_a_file), [false; 4]);
     assert!(is_in_a_file("Capablanca"));
     assert_eq!(games.moves("renamed").await.len(), 4);

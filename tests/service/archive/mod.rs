@@ -7,6 +7,7 @@ mod packing;
 mod races;
 mod retention;
 pub mod seeded_games;
+mod stubborn_games;
 mod view;
 
 use crate::support::server::{Server, metric};
@@ -43,7 +44,7 @@ impl Packer {
 
 /// Makes copies of a store's one game, which has rows and no labels, until there are `games`. Their ids are their keys.
 fn multiply(store: &Store, games: usize) {
-    let columns = "revision, ply, time, kind, player, claims_draw, caller, trace_id, result, ending, base_fen, window_moves, moves, details";
+    let columns = "revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending, base_fen, window_moves, moves, details";
     store.execute(&format!(
         "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {games})
          INSERT INTO chess_games (id, ruleset, initial_fen, random_setup, labels, created, setup, end_time)

@@ -173,3 +173,21 @@ async fn a_cursor_expires_only_with_events_after_it(store: Store) {
     stopped.signal(rustix::process::Signal::CONT);
     assert_fault(next_event(&mut overtaken).await, Code::FailedPrecondition, "CURSOR_EXPIRED");
 }
+
+/// A reader that missed its wake-up would get nothing until the next bookmark, 5 s later.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_feed_that_is_resumed_just_after_a_commit_gets_the_event_before_any_second_bookmark() {
+    let store = Store::sqlite();
+    let server = store.serve(&[]);
+    let games = server.games();
+    let mut cursor = games.bookmark().await;
+    for number in 0..100 {
+        games.start(new_game(&number.to_string())).await.unwrap();
+        tokio::time::sleep(std::time::Duration::from_micros(number % 10 * 300)).await;
+        let mut feed = games.feed(after(&cursor)).await.unwrap();
+        assert_eq!(feed.message().await.unwrap().unwrap().kind(), EventKind::Bookmark);
+        let event = feed.message().await.unwrap().unwrap();
+        assert_eq!((event.kind(), event.game_id), (EventKind::Started, number.to_string()));
+        cursor = event.cursor;
+    }
+}

@@ -112,13 +112,19 @@ async fn one_move_commits_long_after_later_ones() {
     let call = tokio::spawn(async move { games.play(move_in("late", "e4", 1)).await });
     let held = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
     eventually(async || cluster.sql(held) == "1").await;
-    advance_until(&workload, end_of_hold()).await;
+    // A snapshot is held too, and so many notes go by that the search for them would gladly begin past the late one.
+    let backup = outsider(&cluster.url()).await;
+    backup.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM chess_games").await.unwrap();
+    cluster.sql("SELECT nextval('chess_notes_id_seq') FROM generate_series(1, 1000)");
+    eventually(async || cluster.sql("SELECT seen > 1000 FROM chess_note_floor") == "t").await;
+    advance_until(&workload, end_of_hold().max(Instant::now() + Duration::from_secs(2))).await;
     let released = Instant::now();
     cluster.sql("INSERT INTO gate DEFAULT VALUES");
     if call.await.unwrap().is_ok() {
         workload.acknowledge(&late);
     }
     eventually(async || servers[0].games().moves("late").await == ["e2e4"]).await;
+    eventually(async || cluster.sql("SELECT floor > 1000 FROM chess_note_floor") == "t").await;
 
     for reading in workload.verify().await.readings {
         assert!(reading.received.iter().any(|received| received.event == late && received.time > released));

@@ -3,4 +3,5 @@
 mod calls;
 mod client;
 pub mod corrections;
+mod guards;
 mod property;

@@ -4,9 +4,11 @@ mod client;
 mod delays;
 mod forgeries;
 mod issuing;
+mod places;
 mod protocols;
 mod seats;
 mod strangers;
+mod unread;
 
 use serde_json::{Value, json};
 

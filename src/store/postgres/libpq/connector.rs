@@ -74,6 +74,12 @@ impl Connector {
         })
     }
 
+    /// Takes a standby or a read-only session too.
+    pub(in crate::store::postgres) fn for_reading_only(mut self) -> Self {
+        self.shared.target_session_attrs(TargetSessionAttrs::Any);
+        self
+    }
+
     /// Errors give a host's number, not its name: that could be part of a badly written password.
     pub(in crate::store::postgres) async fn connect(&self) -> Result<Link> {
         let first = self.first.load(Relaxed);

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use super::upkeep::{GAMES_A_SWEEP, pause_for};
-use super::{Games, Labels, Result, micros};
-use crate::store::{Ended, OldGame};
+use super::runner::{GAMES_A_SWEEP, Sweep, pause_for};
+use crate::games::{Games, Labels, Result, micros};
+use crate::store::{self, Ended, OldGame};
 
 /// Every sweep passes the spared games again, and there may be millions. It rests this many times as long as that took.
 const REST_FACTOR: u32 = 10;
@@ -33,31 +33,35 @@ impl SparingLabel {
 impl Games {
     /// Runs until it is dropped.
     pub(crate) async fn expire_after(&self, retain: Duration, sparing: Vec<SparingLabel>) {
+        let sweep = Sweep::new("expire", pause_for(retain));
         loop {
-            // After a failure, the next sweep finds the games that this one missed.
-            let reading_time = self.expire_old_games(retain, &sparing).await.unwrap_or_default();
-            sleep(pause_for(retain).max(REST_FACTOR * reading_time)).await;
+            sweep.run(self.expire_old_games(&sweep, retain, &sparing)).await;
         }
     }
 
-    /// Returns the time that it spent on pages with nothing to delete.
-    async fn expire_old_games(&self, retain: Duration, sparing: &[SparingLabel]) -> Result<Duration> {
+    async fn expire_old_games(&self, sweep: &Sweep, retain: Duration, sparing: &[SparingLabel]) -> Result<Duration> {
         let ended_before = self.store.now().await?.saturating_sub(micros(retain));
         let mut after = Ended::BEFORE_ALL;
-        let mut reading_time = Duration::ZERO;
+        // The time spent on pages of which nothing was deleted.
+        let mut idle_time = Duration::ZERO;
         loop {
             let started = Instant::now();
             let mut games = self.store.old_games(after, ended_before, GAMES_A_SWEEP).await?;
-            let Some(last) = games.last() else { return Ok(reading_time) };
+            let Some(last) = games.last() else {
+                return Ok(pause_for(retain).max(REST_FACTOR * (idle_time + started.elapsed())));
+            };
             after = last.ended;
             games.retain(|game| !sparing.iter().any(|label| label.spares(game)));
-            if games.is_empty() {
-                reading_time += started.elapsed();
-                continue;
-            }
-            for game_id in self.store.expire(games).await? {
-                tracing::info!(game_id, "game deleted by --retain");
+            if games.is_empty() || !sweep.write_each(games, |game| &game.id, |games| self.expire(games)).await? {
+                idle_time += started.elapsed();
             }
         }
+    }
+
+    async fn expire(&self, games: Vec<OldGame>) -> store::Result<()> {
+        for game_id in self.store.expire(games).await? {
+            tracing::info!(game_id, "game deleted by --retain");
+        }
+        Ok(())
     }
 }

@@ -1,16 +1,20 @@
-//! Packs the games that have been over for long enough. Every server does, and the first commit stands.
+//! Packs the games that have been over for long enough.
 //!
-//! A packed game reads as it did before, so nothing else in this folder knows of packing.
+//! A packed game reads as it did before, so nothing else in `games` knows of packing.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::future::ready;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::header::Header;
-use super::{Error, Games, Result, Snapshot, micros};
+use super::low_water::LowWater;
+use super::runner::Sweep;
+use crate::games::header::Header;
+use crate::games::{Error, Games, Result, Snapshot, micros};
 use crate::limits::Caller;
 use crate::packed::{REVISIONS_A_SEGMENT, WholeRevision};
 use crate::store::{self, Ended, FeedHead, GameRow, Packing, RevisionRow, Segment, Store, UnpackedGame};
@@ -22,6 +26,8 @@ const GAMES_A_PAGE: usize = 1024;
 const GAMES_A_COMMIT_WHEN_MOVES_WAIT: usize = 2;
 const GAMES_A_COMMIT_WHEN_BUSY: usize = 8;
 const GAMES_A_COMMIT_WHEN_IDLE: usize = 128;
+/// A commit deletes at most this many rows for each game that it may have. A longer game still goes whole, by itself.
+const ROWS_A_GAME: usize = 256;
 /// Games are being played, unless none has changed for this long.
 const IDLE_TIME: Duration = Duration::from_secs(1);
 /// While games are being played, packing rests for this many times as long as it works.
@@ -31,12 +37,15 @@ const GAMES_READ_AT_ONCE: usize = 4;
 const REVISIONS_BETWEEN_YIELDS: usize = 32;
 /// A segment ends once its moves come to this much text, which bounds the work of reading any one revision.
 const MOST_MOVE_BYTES_A_SEGMENT: usize = 64 << 10;
-/// A game is held in memory until it is committed. Only a relay that is rewritten without end gets this large.
+/// A game is held in memory until it is committed. Only a relay that is rewritten without end gets this large. No more
+/// games are prepared for a commit once they come to as much together.
 const MOST_PACKED_BYTES: usize = 8 << 20;
 const MOST_REMEMBERED_FAILURES: usize = 1 << 16;
 
 struct Packer<'a> {
     games: &'a Games,
+    sweep: &'a Sweep,
+    low_water: LowWater,
     /// The pool shares its threads among callers, and packing is one of them.
     caller: Caller,
     /// The feed's head moves with every change on any server, so it tells whether games are being played.
@@ -49,41 +58,48 @@ struct Packer<'a> {
 impl Games {
     /// Runs until it is dropped.
     pub(crate) async fn pack_after(&self, age: Duration) {
+        let sweep = Sweep::new("pack", SWEEP_INTERVAL);
         let mut packer = Packer {
             games: self,
+            sweep: &sweep,
+            low_water: LowWater::new(),
             caller: Caller::anonymous(),
             last_head: None,
             last_change: None,
             left_alone: HashSet::new(),
         };
         loop {
-            // After a failure, the next sweep finds the games that this one missed.
-            let _ = packer.sweep(age).await;
-            sleep(SWEEP_INTERVAL).await;
+            sweep.run(packer.pack_all(age)).await;
         }
     }
 }
 
 impl Packer<'_> {
-    async fn sweep(&mut self, age: Duration) -> Result<()> {
+    async fn pack_all(&mut self, age: Duration) -> Result<Duration> {
         let store = &self.games.store;
         let ended_before = store.now().await?.saturating_sub(micros(age));
-        let mut after = Ended::BEFORE_ALL;
+        let mut scan = self.low_water.begin();
+        let (time, key) = scan.start();
+        let mut after = Ended { time, key };
         loop {
-            let mut due = store.unpacked_games(after, ended_before, GAMES_A_PAGE).await?;
-            let Some(last) = due.last() else { return Ok(()) };
+            let mut due = scan.read(store.unpacked_games(after, ended_before, GAMES_A_PAGE)).await?;
+            let Some(last) = due.last() else { break };
             after = last.ended;
             due.retain(|game| !self.left_alone.contains(game));
+            scan.found(due.first().map(|game| game.ended.time));
             // Servers begin at different places, so that they seldom work on the same game.
             let start = rand::random_range(0..=due.len());
             due.rotate_left(start);
             self.pack_in_turns(&due).await?;
         }
+        self.low_water.finish(scan, ended_before);
+        Ok(SWEEP_INTERVAL)
     }
 
-    /// Each turn commits the games that the one before has prepared, and meanwhile prepares the next.
+    /// Each turn commits games that an earlier one has prepared, and meanwhile prepares the next.
     async fn pack_in_turns(&mut self, mut due: &[UnpackedGame]) -> Result<()> {
         let store = &self.games.store;
+        let sweep = self.sweep;
         let mut prepared = Vec::new();
         while !due.is_empty() || !prepared.is_empty() {
             let started = Instant::now();
@@ -95,11 +111,13 @@ impl Packer<'_> {
             } else {
                 GAMES_A_COMMIT_WHEN_BUSY
             };
-            let next;
-            (next, due) = due.split_at(count.min(due.len()));
-            let (committed, next_prepared) = tokio::join!(store.pack(prepared), self.prepare_all(next));
+            let most_rows = count * ROWS_A_GAME;
+            let to_commit = prepared.drain(..fitting_a_commit(&prepared, most_rows)).collect();
+            let next = if prepared.is_empty() { &due[..count.min(due.len())] } else { &[] };
+            let committing = sweep.write_each(to_commit, |game: &Packing| &game.id, |games| store.pack(games));
+            let (committed, dealt_with) = tokio::join!(committing, self.prepare_some(next, most_rows, &mut prepared));
             committed?;
-            prepared = next_prepared?;
+            due = &due[dealt_with?..];
             if is_busy {
                 sleep((REST_FACTOR * started.elapsed()).min(SWEEP_INTERVAL)).await;
             }
@@ -115,24 +133,45 @@ impl Packer<'_> {
         Ok(self.last_change.is_some_and(|change| change.elapsed() < IDLE_TIME))
     }
 
-    async fn prepare_all(&mut self, due: &[UnpackedGame]) -> Result<Vec<Packing>> {
-        let store = &self.games.store;
+    /// Adds the first of `due` to `prepared`, until they are enough for a commit. Returns how many it has dealt with.
+    async fn prepare_some(
+        &mut self,
+        due: &[UnpackedGame],
+        most_rows: usize,
+        prepared: &mut Vec<Packing>,
+    ) -> Result<usize> {
+        if due.is_empty() {
+            return Ok(0);
+        }
         let keys: Vec<_> = due.iter().map(|game| game.ended.key).collect();
-        let found = store.games_by_key(&keys).await?.into_iter();
-        let found = found.filter_map(|(key, id, row)| Some((*due.iter().find(|game| game.ended.key == key)?, id, row)));
+        let found = self.games.store.games_by_key(&keys).await?;
+        let mut found: HashMap<_, _> = found.into_iter().map(|(key, id, row)| (key, (id, row))).collect();
+        let rows = &AtomicUsize::new(0);
+        let bytes = &AtomicUsize::new(0);
         let packer = &*self;
-        let prepare =
-            |(game, id, row)| async move { packer.prepare(game, row).await.map(|packing| (game, id, packing)) };
-        let prepared: Vec<_> = stream::iter(found).map(prepare).buffered(GAMES_READ_AT_ONCE).try_collect().await?;
+        let prepare = |game: UnpackedGame| {
+            let found = found.remove(&game.ended.key);
+            async move {
+                let Some((id, row)) = found else { return Ok(None) };
+                let packing = packer.prepare(game, row).await?;
+                rows.fetch_add(packing.as_ref().map_or(0, Packing::rows), Relaxed);
+                bytes.fetch_add(packing.as_ref().map_or(0, Packing::held_bytes), Relaxed);
+                Result::Ok(Some((game, id, packing)))
+            }
+        };
+        let has_room =
+            |_: &UnpackedGame| ready(rows.load(Relaxed) < most_rows && bytes.load(Relaxed) < MOST_PACKED_BYTES);
+        let games = stream::iter(due.to_vec()).take_while(has_room);
+        let results: Vec<_> = games.map(prepare).buffered(GAMES_READ_AT_ONCE).try_collect().await?;
 
-        let mut packings = Vec::new();
-        for (game, id, packing) in prepared {
+        let dealt_with = results.len();
+        for (game, id, packing) in results.into_iter().flatten() {
             match packing {
-                Some(packing) => packings.push(packing),
+                Some(packing) => prepared.push(packing),
                 None => self.leave_alone(game, &id).await?,
             }
         }
-        Ok(packings)
+        Ok(dealt_with)
     }
 
     /// `None` if the game cannot be packed as its rows are now.
@@ -159,7 +198,9 @@ impl Packer<'_> {
             }
             if is_all {
                 let is_the_end = |last: &RevisionRow| last.ends_game() && last.time == game.ended.time;
-                return Ok(last.filter(is_the_end).map(|last| Packing::new(game, segments, last)));
+                return Ok(last
+                    .filter(is_the_end)
+                    .map(|last| Packing::new(header.row.id.clone(), game, segments, last)));
             }
         }
         Ok(None)
@@ -175,6 +216,16 @@ impl Packer<'_> {
         }
         Ok(())
     }
+}
+
+/// How many of these games go into one commit. It is at least one, if there are any.
+fn fitting_a_commit(games: &[Packing], most_rows: usize) -> usize {
+    let mut rows = 0;
+    let overflows = |game: &Packing| {
+        rows += game.rows();
+        rows > most_rows
+    };
+    games.iter().position(overflows).map_or(games.len(), |place| place.max(1))
 }
 
 /// How many of these revisions go into one segment. It is at least one, if there are any.

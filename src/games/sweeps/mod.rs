@@ -1,0 +1,11 @@
+//! The work that a server does on its games in the background. Every server does it, and the first commit stands.
+
+mod abandoning;
+mod expiry;
+mod low_water;
+mod packing;
+mod runner;
+
+pub(crate) use expiry::SparingLabel;
+pub(super) use low_water::{LowWater, Scan};
+pub(super) use runner::Sweep;
