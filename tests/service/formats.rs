@@ -4,12 +4,14 @@ use chess_rules::proto::{EndRequest, EventKind, ListGamesRequest, SetLabelsReque
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 use serde_json::Value;
+use tonic::Code;
 
 use crate::archive::seeded_games::SeededGame;
 use crate::archive::until_all_are_packed;
 use crate::games::play_every_ending;
-use crate::support::calls::{Games, move_in, new_game};
+use crate::support::calls::{Games, assert_fault, move_in, new_game};
 use crate::support::clocks::Act;
+use crate::support::feed::labelled;
 use crate::support::positions::RULESETS;
 use crate::support::server::Server;
 use crate::support::store::Store;
@@ -18,6 +20,7 @@ crate::on_both_stores!(
     format_1_opens_whole,
     format_2_opens_whole,
     format_3_opens_whole,
+    format_4_opens_whole,
     the_sql_of_an_older_server_fails_on_a_migrated_store,
     a_newer_format_is_refused_untouched,
     a_strangers_tables_are_refused_untouched
@@ -55,6 +58,7 @@ async fn record(store: &Store, format: u32) {
     server.games().play_out(chess_rules::proto::StartRequest { history, ..new_game("active") }, "Nf3 Nf6 Ng1").await;
     record_timed(&server.games()).await;
     record_relayed_and_berserk(&server.games()).await;
+    record_held_up_and_begun_anew(store, &server.games()).await;
     record_feed(store, format, &server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
@@ -190,6 +194,27 @@ async fn record_relayed_and_berserk(games: &Games) {
         .await;
 }
 
+async fn record_held_up_and_begun_anew(store: &Store, games: &Games) {
+    use crate::support::clocks::{control, stage, timed};
+
+    games.start(timed("held-up", control(&[stage(600_000)]))).await.unwrap();
+    let lock = store.lock_games().await;
+    let unlocking = async {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        drop(lock);
+    };
+    let played = tokio::join!(games.play(move_in("held-up", "e4", 1)), unlocking).0.unwrap();
+    games.acts(&played.game.unwrap(), &[Act::Pause]).await;
+    for pgn in [
+        "[Variant \"Crazyhouse\"] *",
+        "[Variant \"Horde\"] *",
+        "[Variant \"Horde\"] *",
+        "[Variant \"Horde\"] 1. a5 1-0",
+    ] {
+        games.relay("begun-anew", pgn, "").await.unwrap();
+    }
+}
+
 async fn opens_whole(store: &Store, format: u32) -> Server {
     if std::env::var("RECORD_FORMAT") == Ok(format.to_string()) {
         record(store, format).await;
@@ -238,9 +263,24 @@ async fn format_2_opens_whole(store: Store) {
 }
 
 async fn format_3_opens_whole(store: Store) {
-    let server = opens_whole(&store, 3).await;
+    let server = opens_whole_with_feed_and_relays(&store, 3).await;
+    // The store does not know which of its labels were changed, so none is compared, even after another change.
+    server.games().set_labels("labelled", "round=1", "").await.unwrap();
+    assert!(server.games().start(labelled("labelled", "Black=Anyone")).await.unwrap().replayed);
+}
+
+async fn format_4_opens_whole(store: Store) {
+    let server = opens_whole_with_feed_and_relays(&store, 4).await;
     let games = server.games();
-    let recorded = std::fs::read_to_string(store.fixture(3, Some("feed"))).unwrap();
+    assert_fault(games.start(labelled("labelled", "Black=Anyone")).await, Code::AlreadyExists, "GAME_EXISTS");
+    assert!(games.timeline("held-up").await.iter().any(|game| game.last_change.as_ref().unwrap().held_up));
+    assert!(!games.relay("begun-anew", "[Variant \"Horde\"] 1. a5 1-0", "").await.unwrap().changed);
+}
+
+async fn opens_whole_with_feed_and_relays(store: &Store, format: u32) -> Server {
+    let server = opens_whole(store, format).await;
+    let games = server.games();
+    let recorded = std::fs::read_to_string(store.fixture(format, Some("feed"))).unwrap();
     let recorded: Vec<_> = recorded.lines().collect();
     assert_eq!(events(&games, "").await[..recorded.len()], recorded);
     let cursor = recorded[10].split(' ').next().unwrap();
@@ -259,6 +299,7 @@ async fn format_3_opens_whole(store: Store) {
     assert!(passed.contains(&"CHANGED relayed 3".into()) && !passed.contains(&"ENDED relayed 2".into()), "{passed:?}");
     let clock = games.act("berserk", 6, Act::TakeBack(2)).await.unwrap().0.clock.unwrap();
     assert_eq!([clock.white, clock.black].map(crate::support::clocks::millis), [300_000; 2]);
+    server
 }
 
 /// Each statement of an older release that reads or changes a game names one of these columns.
@@ -266,7 +307,9 @@ async fn the_sql_of_an_older_server_fails_on_a_migrated_store(store: Store) {
     opens_whole(&store, 1).await;
     assert_has_no_column(&store, "chess_revisions", "recent_moves").await;
     assert_has_no_column(&store, "chess_revisions", "claim_draw").await;
+    assert_has_no_column(&store, "chess_revisions", "claims_draw").await;
     assert_has_no_column(&store, "chess_games", "ended").await;
+    assert_has_no_column(&store, "chess_games", "kept_tags").await;
 }
 
 async fn assert_has_no_column(store: &Store, table: &str, column: &str) {

@@ -12,7 +12,9 @@ use super::{Packer, multiply, until_all_are_packed};
 use crate::credits::serve_after_outage;
 use crate::support::calls::{move_in, new_game};
 use crate::support::clocks::{Act, timed, white_has};
+use crate::support::eventually;
 use crate::support::feed::{after, outlines};
+use crate::support::postgres::outsider;
 use crate::support::server::Server;
 use crate::support::store::Store;
 
@@ -21,7 +23,8 @@ crate::on_both_stores!(
     a_running_clock_is_given_the_time_back,
     an_interrupted_copy_leaves_no_games,
     a_source_that_changes_is_refused,
-    stores_that_do_not_suit_are_refused_untouched
+    stores_that_do_not_suit_are_refused_untouched,
+    games_with_large_tags_are_copied_whole
 );
 
 fn command(from: &str, to: &str) -> std::process::Command {
@@ -138,10 +141,66 @@ async fn a_source_that_changes_is_refused(target: Store) {
     assert!(target.serve(&[]).games().list_all(ListGamesRequest::default()).await.is_empty());
 }
 
+/// Their tags come to several pages.
+async fn games_with_large_tags_are_copied_whole(target: Store) {
+    let source = Store::sqlite();
+    let mut server = source.serve(&[]);
+    let mut exports = Vec::new();
+    for number in 0..12 {
+        let tags: String = (0..120).map(|tag| format!("[Tag{tag} \"{number}{}\"]\n", "x".repeat(4000))).collect();
+        let id = number.to_string();
+        server.games().start(StartRequest { pgn: tags + "1. e4 1-0", ..new_game(&id) }).await.unwrap();
+        exports.push((server.games().export(&id).await.unwrap(), id));
+    }
+    server.stop();
+    copy(&source, &target);
+    let server = target.serve(&[]);
+    for (pgn, id) in exports {
+        assert!(pgn.len() > 480_000 && server.games().export(&id).await.unwrap() == pgn);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs"]
+async fn a_source_may_be_read_only_and_have_time_limits_but_must_show_its_key_sequence() {
+    let source = Store::postgres();
+    let Store::Postgres(cluster) = &source else { unreachable!() };
+    let mut server = source.serve(&[]);
+    for id in ["kept", "deleted"] {
+        server.games().play_out(new_game(id), "e4").await;
+    }
+    server.games().delete("deleted").await.unwrap();
+    server.stop();
+    cluster.sql(
+        "CREATE ROLE reader LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader;
+         ALTER ROLE reader SET default_transaction_read_only = on",
+    );
+    let url = cluster.url().replace("postgres@", "reader@");
+    let target = Store::sqlite();
+    let said = Server::refusal(&mut command(&url, &target.location()));
+    assert!(said.contains("chess_games_key_seq") && said.contains("needs SELECT"), "{said}");
+
+    cluster.sql("GRANT SELECT ON chess_games_key_seq TO reader");
+    if cluster.sql("SELECT count(*) FROM pg_settings WHERE name = 'transaction_timeout'") == "1" {
+        cluster.sql("ALTER ROLE reader SET transaction_timeout = '1s'");
+    }
+    let locker = outsider(&cluster.url()).await;
+    locker.batch_execute("BEGIN; LOCK chess_batches").await.unwrap();
+    let copying = command(&url, &target.location()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let is_held =
+        "SELECT count(*) FROM pg_stat_activity WHERE usename = 'reader' AND xact_start < now() - interval '1.5 s'";
+    eventually(async || cluster.sql(is_held) == "1").await;
+    locker.batch_execute("ROLLBACK").await.unwrap();
+    let output = copying.wait_with_output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    target.serve(&[]).games().start(new_game("new")).await.unwrap();
+    assert_eq!(target.integer("SELECT key FROM chess_games WHERE id = 'new'"), 3);
+}
+
 async fn stores_that_do_not_suit_are_refused_untouched(old: Store) {
     old.restore(2);
     let current = Store::sqlite();
-    current.restore(3);
+    current.restore(4);
     let unused = Store::sqlite();
     let text = crate::access::file_of("1. e4 e5 *\n");
     let [old_store, current, unused_file] = [&old, &current, &unused].map(Store::location);
