@@ -130,6 +130,8 @@ pub fn hostile() {
         let refused = flood.refused;
         println!("  64 calls of {name:<20} {peak:>4.0} MiB; small calls p99 {:.1} ms; {refused} refused", small.p99_ms);
     }
+    crate::stalling::strangers();
+    crate::stalling::large_games();
 }
 
 /// The server has one core, so that the other can outrun it.

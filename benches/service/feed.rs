@@ -17,6 +17,7 @@ use crate::machine::{STORES, resident_mib, start_server};
 use crate::rounds::Rounds;
 use crate::support::calls::{end_of, new_game};
 use crate::support::feed::{after, from_start};
+use crate::support::postgres::outsider;
 use crate::support::server::{Server, metric};
 use crate::support::store::Store;
 use crate::support::{command, free_port};
@@ -128,24 +129,54 @@ impl<C: Caller> Caller for Timed<'_, C> {
 pub fn latency() {
     for (kind, new_store) in STORES {
         let store = new_store();
-        let mover = serve(&store, &[]);
-        let followed = serve(&store, &[]);
-        let round = Round::start(&mover, &new_game(""));
-        let reader = open_at_head(&followed);
-        let reading = std::thread::spawn(|| moves_read(reader).map(|revision| (revision, Instant::now())).collect());
-
-        let replies = RefCell::default();
-        let load = STEADY.serve(&mover.address, |caller| Timed { caller: round.player(caller), replies: &replies });
-        mark_the_end(&mover);
-        let events: Vec<(Revision, Instant)> = reading.join().unwrap();
-        assert_eq!(events.len(), load.answered);
-
-        let replies: HashMap<Revision, Instant> = replies.take().into_iter().collect();
-        // An event that overtakes its reply counts as no delay.
-        let delays = events.iter().map(|(revision, came)| came.saturating_duration_since(replies[revision]));
-        let Measure { p50_ms, p99_ms, .. } = Measure::of(delays.collect(), Duration::from_secs(1), 0);
-        println!("  {kind}: p50 {p50_ms:.0} ms, p99 {p99_ms:.0} ms, at {:.0} moves a second", load.rate);
+        print_latency(kind, &serve(&store, &[]), &serve(&store, &[]));
     }
+}
+
+/// What three hours of a busy site leave behind while a snapshot is held: its notes, and the versions of the feed's head.
+const DEAD_ROWS: &str = "INSERT INTO chess_notes (events) SELECT '0123456789' FROM generate_series(1, 12000000);
+    DELETE FROM chess_notes;
+    ALTER TABLE chess_feed DROP CONSTRAINT chess_feed_pkey;
+    INSERT INTO chess_feed SELECT 1, -1, 0 FROM generate_series(1, 324000);
+    DELETE FROM chess_feed WHERE number = -1;
+    ALTER TABLE chess_feed ADD PRIMARY KEY (id)";
+
+/// The same in PostgreSQL, while a backup's snapshot keeps the deleted rows.
+pub fn under_a_snapshot() {
+    let store = Store::postgres();
+    serve(&store, &[]).stop();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let backup = runtime.block_on(outsider(&store.location()));
+    runtime.block_on(backup.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")).unwrap();
+    store.execute(DEAD_ROWS);
+    store.execute("CHECKPOINT");
+
+    // On a real site the floor would have risen along with the notes.
+    let started = Instant::now();
+    let servers = [serve(&store, &[]), serve(&store, &[])];
+    while store.integer("SELECT floor FROM chess_note_floor") < 12_000_000 {
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    println!("  servers that start now pass the dead notes in {:.0} s", started.elapsed().as_secs_f64());
+    print_latency("12 million dead notes", &servers[0], &servers[1]);
+}
+
+fn print_latency(name: &str, mover: &Server, followed: &Server) {
+    let round = Round::start(mover, &new_game(""));
+    let reader = open_at_head(followed);
+    let reading = std::thread::spawn(|| moves_read(reader).map(|revision| (revision, Instant::now())).collect());
+
+    let replies = RefCell::default();
+    let load = STEADY.serve(&mover.address, |caller| Timed { caller: round.player(caller), replies: &replies });
+    mark_the_end(mover);
+    let events: Vec<(Revision, Instant)> = reading.join().unwrap();
+    assert_eq!(events.len(), load.answered);
+
+    let replies: HashMap<Revision, Instant> = replies.take().into_iter().collect();
+    // An event that overtakes its reply counts as no delay.
+    let delays = events.iter().map(|(revision, came)| came.saturating_duration_since(replies[revision]));
+    let Measure { p50_ms, p99_ms, .. } = Measure::of(delays.collect(), Duration::from_secs(1), 0);
+    println!("  {name}: p50 {p50_ms:.0} ms, p99 {p99_ms:.0} ms, at {:.0} moves a second", load.rate);
 }
 
 /// A caller that resigns each of some games.

@@ -21,6 +21,7 @@ mod rounds;
 #[path = "../peers/rust.rs"]
 mod rust_peers;
 mod searches;
+mod stalling;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod tickets;
@@ -66,6 +67,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("fairness", fairness::fairness),
     ("searches", searches::searches),
     ("hostile", abuse::hostile),
+    ("snapshot", feed::under_a_snapshot),
     ("overload", abuse::overload),
     ("blocked", abuse::blocked_telemetry),
 ];
