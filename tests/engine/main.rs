@@ -1,6 +1,7 @@
 //! The engine and the notations, as a library.
 
 mod blockades;
+mod broken_pgn;
 mod clock;
 mod helpmates;
 mod judging;

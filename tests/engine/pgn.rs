@@ -49,7 +49,7 @@ pub fn read_with<'a>(mut reader: Reader, chunks: impl IntoIterator<Item = &'a [u
 }
 
 /// Each game's plies, with `!` if it is invalid and a `?` for each warning.
-fn shape(text: &str) -> String {
+pub fn shape(text: &str) -> String {
     let game = |report: &Report| {
         format!(
             "{}{}{}",
@@ -181,7 +181,7 @@ fn what_could_be_a_move_is_played_refused_or_warned_of() {
         ("1. e4 d5 2. d4 ---- 3. e5 *", "3!"),
         ("1. e4 d5 2. d4 —— 3. e5 *", "3!"),
         ("1. e4 d5 2. d4\n---\n3. e5 *", "3!"),
-        ("1. e4 d5 2. d4 — 3. e5 *", "4?"),
+        ("1. e4 d5 2. d4 — 3. e5 *", "4??"),
         ("1. --- e5 *", "0!"),
         ("1. e4 (1. --- e5) e5 *", "2"),
         ("[Event \"a\"]\n1. e4 e5\n--------\n[Event \"b\"]\n1. d4 *", "2? 1"),
@@ -297,7 +297,10 @@ fn a_repetition_is_seen_at_the_end_of_a_game() {
     }
 }
 
-const TOKENS: [&str; 44] = [
+const TOKENS: [&str; 47] = [
+    "2.",
+    "…",
+    " e5 ",
     "[Event \"a\"]",
     "[",
     "]",

@@ -8,18 +8,28 @@ use super::tag_pair;
 const BENEFIT_OF_THE_DOUBT: usize = 16 * 1024;
 const INDENT_BYTES: usize = 64;
 
-/// Moves the cursor, which is inside a comment, to the comment's end, and says whether it was closed.
+/// Why a comment may reach further than its writer meant.
+#[derive(Clone, Copy)]
+pub(super) enum Overrun {
+    /// A `;` that was typed as punctuation takes the rest of its line.
+    Semicolon,
+    /// A comment that is not closed runs on to the end of the next one.
+    InnerBrace,
+}
+
+/// Moves the cursor, which is inside a comment, to the comment's end, and says whether it was closed. It sets `overrun`
+/// if it passes a `{`.
 #[inline]
-pub(super) fn skip(source: &mut Source) -> Result<bool, NeedMore> {
+pub(super) fn skip(source: &mut Source, overrun: &mut Option<Overrun>) -> Result<bool, NeedMore> {
     loop {
         let rest = source.text.as_bytes().get(source.cursor..).unwrap_or_default();
-        let Some(distance) = memchr::memchr2(b'}', b'\n', rest) else {
+        let Some(distance) = memchr::memchr3(b'}', b'\n', b'{', rest) else {
             source.cursor = source.text.len();
             return if source.ended { Ok(false) } else { Err(NeedMore) };
         };
-        let closes = rest[distance] == b'}';
+        let stop = rest[distance];
         source.cursor += distance;
-        if !closes && game_starts_after(source, source.cursor)? {
+        if stop == b'\n' && game_starts_after(source, source.cursor)? {
             // A comment may quote a game's tags. In that case the next brace closes it; if the next brace opens one,
             // this comment was never closed.
             let brace = source.find(source.cursor, BENEFIT_OF_THE_DOUBT, |bytes| memchr::memchr2(b'{', b'}', bytes))?;
@@ -28,8 +38,10 @@ pub(super) fn skip(source: &mut Source) -> Result<bool, NeedMore> {
             return Ok(closing.is_some());
         }
         source.cursor += 1;
-        if closes {
-            return Ok(true);
+        match stop {
+            b'}' => return Ok(true),
+            b'{' => *overrun = Some(Overrun::InnerBrace),
+            _ => {}
         }
     }
 }

@@ -3,12 +3,15 @@
 use arrayvec::ArrayVec;
 
 use super::clock::{self, ShortUnit, WrittenClock};
+use super::comment::Overrun;
 use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES};
 use super::main_line_notes::MainLineNotes;
 use super::movetext::Movetext;
+use super::numbering::{Misnumbering, MoveNumber};
 use super::report::{Fault, Faults, Report};
 use super::result::{self, Score};
 use super::source::Location;
+use super::swallowed::SwallowedMoves;
 use super::symbol::Symbol;
 use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
 use super::tags::{MAX_TAGS, ROSTER, SetupFault, Tags, initial_position};
@@ -56,6 +59,9 @@ pub(super) struct GameBuilder {
     notes: Option<MainLineNotes>,
     /// How to read a clock such as `1:29`. The game's first clock decides it.
     clock_unit: Option<ShortUnit>,
+    /// The number before the first move. It waits here until the tags have given a position.
+    pub(super) opening_number: Option<MoveNumber>,
+    swallowed: Option<SwallowedMoves>,
     pub(super) past_tags: bool,
     /// The number of open variations. It is kept up after an error too, to find where the game ends.
     pub(super) depth: usize,
@@ -77,6 +83,8 @@ impl GameBuilder {
             first_numbers: ArrayVec::new(),
             notes: (annotations == Annotations::Clocks).then(MainLineNotes::default),
             clock_unit: None,
+            opening_number: None,
+            swallowed: None,
             past_tags: false,
             depth: 0,
             faults: Faults::default(),
@@ -183,7 +191,10 @@ impl GameBuilder {
                         .map(|comment| Box::new(TreeBuilder::new(initial, &comment, &self.first_numbers)));
                     self.ruleset = initial.ruleset();
                     self.check_fen_is_given();
-                    self.movetext = Some(Movetext::new(initial, tree));
+                    let movetext = self.movetext.insert(Movetext::new(initial, tree));
+                    if let Some(number) = self.opening_number {
+                        movetext.take_number(number);
+                    }
                 }
                 Err(fault) => self.faults.fail(|| fault),
             }
@@ -256,11 +267,39 @@ impl GameBuilder {
         }
     }
 
-    pub(super) fn add_number(&mut self) {
+    /// Remembers a comment of the main line in which the game seems to go on.
+    #[cold]
+    pub(super) fn check_overrun(&mut self, overrun: Overrun, lexer: &Lexer) {
+        let plies = self.plies();
+        if self.depth == 0
+            && self.swallowed.is_none_or(|earlier| earlier.plies != plies)
+            && let Some(position) = self.current_position()
+        {
+            self.swallowed = SwallowedMoves::find(&lexer.comment, overrun, &position, plies, lexer.location());
+        }
+    }
+
+    /// The number of moves in the main line.
+    fn plies(&self) -> usize {
+        self.movetext.as_ref().map_or(0, |movetext| movetext.moves.len())
+    }
+
+    /// Takes in a move's number, and says what is wrong with it.
+    #[inline]
+    pub(super) fn add_number(&mut self, number: MoveNumber) -> Option<Misnumbering> {
         match &self.first_comment {
             Some(first) => _ = self.first_numbers.try_push(first.len()),
             None => self.tree().into_iter().for_each(TreeBuilder::add_number),
         }
+        let Some(movetext) = &mut self.movetext else {
+            self.opening_number = Some(number);
+            return None;
+        };
+        movetext.take_number(number)
+    }
+
+    pub(super) fn is_last_move(&mut self, symbol: Symbol) -> bool {
+        self.movetext.as_mut().is_some_and(|movetext| movetext.is_last_move(symbol))
     }
 
     pub(super) fn is_double_forfeit(&self) -> bool {
@@ -337,13 +376,18 @@ impl GameBuilder {
     /// Finishes the game. `written` is the result that ends the movetext, if there is one.
     pub(super) fn into_report(mut self, index: u64, written: Option<(Score, Location)>) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
+        let plies = self.plies();
+        if let Some(swallowed) = self.swallowed
+            && let Some(message) = swallowed.warning(plies, written.is_some())
+        {
+            self.warn(swallowed.at, "", message.to_owned());
+        }
         let outcome = self.movetext.as_ref().and_then(Movetext::outcome);
         let result = self.check_result(written, outcome.map(|outcome| outcome.result));
         let mut tree = self.movetext.as_mut().and_then(|movetext| movetext.tree.take());
         if tree.take_if(|tree| tree.is_too_large()).is_some() {
             self.faults.fail(|| Fault::new(self.start.location, 0, "", TREE_TOO_LARGE.to_owned()));
         }
-        let plies = self.movetext.as_ref().map_or(0, |movetext| movetext.moves.len());
         let clock_unit = self.clock_unit.unwrap_or_default();
         Report {
             index,

@@ -1,10 +1,12 @@
 //! Cuts PGN into tokens. It skips space and markup, and also comments and NAGs unless they are wanted.
 
+use super::comment::{self, Overrun};
 use super::markup::{self, Markup};
+use super::numbering::MoveNumber;
 use super::prose::Prose;
+use super::result;
 use super::source::{Location, NeedMore, Source};
 use super::tag_pair::{self, TagPair};
-use super::{comment, result};
 use crate::text::is_blank;
 
 /// A longer symbol is cut into pieces. No move is this long, so the first piece is already a fault.
@@ -18,14 +20,15 @@ pub(super) enum Token {
     Tag(TagPair),
     /// A move number; `is_first` for White's `1.`.
     Number {
+        number: MoveNumber,
         is_first: bool,
     },
     /// Digits with no point after them. Only the game can tell whether they are a move number.
-    Digits,
+    Digits(MoveNumber),
     Symbol,
     Open,
     Close,
-    /// A comment, whose text is in [`Lexer::comment`].
+    /// A comment, whose text is in [`Lexer::comment`]. One that may overrun is a token even if comments are skipped.
     Comment,
     Nag,
     /// Markup that goes round whole games.
@@ -63,6 +66,7 @@ pub(super) struct Lexer {
     pub(super) breaks_before: u32,
     pub(super) annotations: Annotations,
     pub(super) comment: String,
+    pub(super) overrun: Option<Overrun>,
     pub(super) prose: Prose,
 }
 
@@ -88,6 +92,7 @@ impl Lexer {
             breaks_before: 0,
             annotations: Annotations::Skipped,
             comment: String::new(),
+            overrun: None,
             prose: Prose::default(),
         }
     }
@@ -153,12 +158,10 @@ impl Lexer {
         Ok(self.source.byte(start)?.is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'@'))
     }
 
-    /// Peeks at the move number that comes next, if one does, with nothing but space before it.
-    pub(super) fn number_ahead(&self) -> Result<Option<u32>, NeedMore> {
+    /// Peeks at the word that comes next, with nothing but space before it.
+    pub(super) fn word_ahead(&self) -> Result<&str, NeedMore> {
         let start = self.source.skip(self.source.cursor, SYMBOL_BYTES, |byte| byte.is_ascii_whitespace())?;
-        let end = self.digits_end(start)?;
-        let has_point = self.source.byte(end)? == Some(b'.');
-        Ok(self.source.slice(start, end).parse().ok().filter(|_| has_point))
+        Ok(self.source.slice(start, self.symbol_end(start)?))
     }
 
     #[inline]
@@ -232,6 +235,7 @@ impl Lexer {
     fn enter(&mut self, inside: Inside) -> Result<Option<Token>, NeedMore> {
         self.inside = inside;
         self.comment.clear();
+        self.overrun = matches!(inside, Inside::LineComment).then_some(Overrun::Semicolon);
         self.source.cursor += 1;
         self.leave()
     }
@@ -242,11 +246,12 @@ impl Lexer {
         let start = self.source.cursor;
         let token = match self.inside {
             Inside::Nothing => return Ok(None),
-            Inside::Comment(opened) => match comment::skip(&mut self.source) {
+            Inside::Comment(opened) => match comment::skip(&mut self.source, &mut self.overrun) {
                 Ok(true) => self.keep_comment(start, self.source.cursor - 1),
                 Ok(false) => Some(Token::UnclosedComment(opened.unwrap_or_else(|| self.location()))),
                 Err(NeedMore) => {
-                    self.keep_comment(start, self.source.cursor);
+                    // Only the rest of the comment can show whether this part is needed.
+                    self.add_to_comment(start, self.source.cursor);
                     self.inside = Inside::Comment(Some(opened.unwrap_or_else(|| self.location())));
                     return Err(NeedMore);
                 }
@@ -269,10 +274,18 @@ impl Lexer {
 
     #[inline]
     fn keep_comment(&mut self, start: usize, end: usize) -> Option<Token> {
-        if self.gives_annotations() && self.comment.len() <= MAX_GAME_BYTES {
+        if !self.gives_annotations() && self.overrun.is_none() {
+            return None;
+        }
+        self.add_to_comment(start, end);
+        Some(Token::Comment)
+    }
+
+    #[inline]
+    fn add_to_comment(&mut self, start: usize, end: usize) {
+        if self.comment.len() <= MAX_GAME_BYTES {
             self.comment.push_str(self.source.slice(start, end));
         }
-        self.gives_annotations().then_some(Token::Comment)
     }
 
     #[cold]
@@ -336,12 +349,13 @@ impl Lexer {
         if matches!(digits, b"00" | b"000" | b"0000") {
             return Ok((Some(Token::Symbol), self.symbol_end(digits_end)?));
         }
+        let number = MoveNumber::read(digits, &self.source, digits_end)?;
         if self.source.byte(digits_end)? == Some(b'.') {
             let end = self.source.skip(digits_end, SYMBOL_BYTES, |byte| byte == b'.')?;
-            return Ok((Some(Token::Number { is_first: digits == b"1" && end == digits_end + 1 }), end));
+            return Ok((Some(Token::Number { number, is_first: digits == b"1" && end == digits_end + 1 }), end));
         }
         let end = self.symbol_end(digits_end)?;
-        Ok((Some(if end == digits_end { Token::Digits } else { Token::Symbol }), end))
+        Ok((Some(if end == digits_end { Token::Digits(number) } else { Token::Symbol }), end))
     }
 
     #[inline(always)]

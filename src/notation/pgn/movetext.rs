@@ -1,6 +1,7 @@
 //! Plays a game's main line and its variations, on a stack and not by recursion.
 
 use super::lexer::Lexer;
+use super::numbering::{Misnumbering, MoveNumber, Numbering};
 use super::report::{Fault, Faults};
 use super::source::Location;
 use super::symbol::{Symbol, judge};
@@ -20,6 +21,7 @@ pub(super) struct Movetext {
     /// A number of plies of the main line, and the position after them. It catches up only when a variation needs its
     /// starting position.
     behind: (usize, Position),
+    numbering: Numbering,
     variations: Vec<Variation>,
     pub(super) tree: Option<Box<TreeBuilder>>,
 }
@@ -29,6 +31,7 @@ struct Variation {
     /// It is `None` after a fault, because the moves that follow cannot be judged.
     position: Option<Position>,
     before_last: Option<Position>,
+    numbering: Numbering,
 }
 
 impl Movetext {
@@ -38,6 +41,7 @@ impl Movetext {
             position: initial,
             moves: Vec::with_capacity(128),
             behind: (0, initial),
+            numbering: Numbering::default(),
             variations: Vec::new(),
             tree,
         }
@@ -105,6 +109,31 @@ impl Movetext {
         Some(position.move_number().saturating_add((position.turn() == Color::Black).into()))
     }
 
+    /// Takes in a number of the main line, if it is the one that is due.
+    #[inline(always)]
+    pub(super) fn take_number_if_due(&mut self, number: MoveNumber) -> bool {
+        self.numbering.take_if_due(number, &self.position)
+    }
+
+    /// Takes in a number of the line that is being read.
+    #[inline]
+    pub(super) fn take_number(&mut self, number: MoveNumber) -> Option<Misnumbering> {
+        match self.variations.last_mut() {
+            Some(variation) => variation.numbering.take(number, variation.position.as_ref()?),
+            None => self.numbering.take(number, &self.position),
+        }
+    }
+
+    /// Whether `symbol` spells the last move of the line that is being read.
+    pub(super) fn is_last_move(&mut self, symbol: Symbol) -> bool {
+        let before = match self.variations.last() {
+            Some(variation) => variation.before_last,
+            None => Some(self.before_last()),
+        };
+        let Some((mut before, after)) = before.zip(self.current_position()) else { return false };
+        judge(symbol, &before).map(|legal| before.play(legal)).is_ok() && before.board() == after.board()
+    }
+
     /// Plays a symbol that stands where a move should.
     pub(super) fn play(&mut self, symbol: Symbol, lexer: &Lexer, faults: &mut Faults) {
         if !self.variations.is_empty() {
@@ -154,7 +183,8 @@ impl Movetext {
             Some(parent) => parent.before_last.or(parent.position),
             None => Some(self.before_last()),
         };
-        self.variations.push(Variation { opened: lexer.location(), position, before_last: None });
+        let numbering = self.variations.last().map_or(self.numbering, |parent| parent.numbering);
+        self.variations.push(Variation { opened: lexer.location(), position, before_last: None, numbering });
         self.tree.iter_mut().for_each(|tree| tree.open_variation());
     }
 

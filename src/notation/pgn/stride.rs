@@ -4,6 +4,7 @@
 //! It stops before anything else, and leaves that to the lexer. A test checks that both ways give the same reports.
 
 use super::movetext::Movetext;
+use super::numbering::MoveNumber;
 
 /// How much movetext the fast path has read.
 #[derive(Default)]
@@ -23,16 +24,17 @@ fn word_length(bytes: [u8; 8]) -> usize {
     (word.wrapping_sub(ONES * 0x21) & !word & (ONES * 0x80)).trailing_zeros() as usize / 8
 }
 
-/// The length of the move number that these bytes start with, dots included. `1.` is left to the lexer, because it may
+/// The move number that these bytes start with, and its length with the dots. `1.` is left to the lexer, because it may
 /// start another game.
 #[inline(always)]
-fn number_length(bytes: [u8; 8]) -> Option<usize> {
-    let (digits, rest) = match &bytes {
-        [b'1'..=b'9', b'0'..=b'9', b'.', rest @ ..] => (2, &rest[..]),
-        [b'2'..=b'9', b'.', rest @ ..] => (1, &rest[..]),
+fn move_number(bytes: [u8; 8]) -> Option<(MoveNumber, usize)> {
+    let (value, digits, rest) = match &bytes {
+        [tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'.', rest @ ..] => ((tens - b'0') * 10 + (ones - b'0'), 2, &rest[..]),
+        [ones @ b'2'..=b'9', b'.', rest @ ..] => (ones - b'0', 1, &rest[..]),
         _ => return None,
     };
-    Some(digits + if rest.starts_with(b"..") { 3 } else { 1 })
+    let is_for_black = rest.starts_with(b"..");
+    Some((MoveNumber { value: value.into(), is_for_black }, digits + if is_for_black { 3 } else { 1 }))
 }
 
 /// Plays the plain moves that `text` starts with. It must follow a move of the main line, in a game that needs no tree.
@@ -51,14 +53,16 @@ pub(super) fn stride(movetext: &mut Movetext, text: &[u8], skips_comments: bool)
             }
             place += word.len();
             stride = Stride { bytes: place, moves: stride.moves + 1 };
-        } else if let Some(length) = number_length(*next) {
+        } else if let Some((number, length)) = move_number(*next)
+            && movetext.take_number_if_due(number)
+        {
             place += length;
         } else if next[0] == b'{'
             && skips_comments
-            && let Some(distance) = memchr::memchr2(b'}', b'\n', &text[place..])
-            && text[place + distance] == b'}'
+            && let Some(distance) = memchr::memchr3(b'}', b'\n', b'{', &text[place + 1..])
+            && text[place + 1 + distance] == b'}'
         {
-            place += distance + 1;
+            place += distance + 2;
         } else {
             return stride;
         }

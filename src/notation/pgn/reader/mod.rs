@@ -2,10 +2,12 @@
 
 #[cfg(feature = "server")]
 pub(super) mod fork;
+mod numbers;
 mod symbols;
 
 use super::game_builder::{GameBuilder, GameStart};
 use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES, Token};
+use super::numbering::MoveNumber;
 use super::prose::Likeness;
 use super::report::{Fault, Report};
 use super::result::Score;
@@ -39,14 +41,16 @@ enum Pending {
     Result(Score, Location),
     /// A lone `N`. A square may follow it that a knight can go to.
     LoneN,
-    /// A mark where a move of Black's is due. If the next move's number follows, it stood in for that move.
-    Mark(Location),
+    /// White's number again, where a move of Black's is due. White's move may follow it again too.
+    RepeatedNumber(Location),
 }
 
 /// What the movetext since the last game has looked like.
 #[derive(Default)]
 struct SeenMovetext {
     first_number: Option<GameStart>,
+    /// The number before the first move of a game that has no tags.
+    opening_number: Option<MoveNumber>,
     /// The number of symbols in the main line that are written as moves, legal or not.
     moves: usize,
     /// Set if the movetext so far ends in words that are not moves. They are the game's error, unless they turn out to
@@ -164,8 +168,8 @@ impl Reader {
                     self.seen.is_after_number = false;
                 }
                 Token::Symbol => self.symbol(),
-                Token::Number { is_first } => self.number(is_first),
-                Token::Digits => self.digits(),
+                Token::Number { number, is_first } => self.number(number, is_first),
+                Token::Digits(number) => self.digits(number),
                 Token::Tag(tag) => self.tag(&tag),
                 Token::Open | Token::Close if self.builder.is_none() => {
                     self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)))
@@ -233,6 +237,7 @@ impl Reader {
             let start = self.seen.first_number.unwrap_or_else(|| GameStart::here(&self.lexer));
             let mut builder = GameBuilder::new(start, self.lexer.annotations);
             builder.add_comment(&std::mem::take(&mut self.seen.first_comment));
+            builder.opening_number = self.seen.opening_number;
             builder.faults.warnings.extend(self.skipped.take());
             builder
         });
@@ -245,7 +250,7 @@ impl Reader {
         match pending {
             Pending::Result(score, at) => self.close_game(score, at),
             Pending::LoneN => self.after_lone_n(),
-            Pending::Mark(at) => self.after_mark(at),
+            Pending::RepeatedNumber(at) => self.after_repeated_number(at),
         }
     }
 
@@ -325,39 +330,19 @@ impl Reader {
         }
     }
 
-    #[inline]
-    fn number(&mut self, is_first: bool) {
-        if is_first && self.lexer.breaks_before > 0 {
-            self.first_number_on_line();
-        }
-        self.seen.is_after_number = true;
-        match &mut self.builder {
-            Some(builder) if self.lexer.annotations == Annotations::Tree => builder.add_number(),
-            Some(_) => {}
-            None => _ = self.seen.first_number.get_or_insert_with(|| GameStart::here(&self.lexer)),
-        }
-    }
-
-    /// Starts a new game at a line that begins with `1.`, if it follows a title or a game that has no result.
-    fn first_number_on_line(&mut self) {
-        self.skip_prose(Likeness::Doubtful, Likeness::Words);
-        if (self.seen.moves >= 2 || self.seen.zeros.is_some())
-            && self.builder.as_ref().is_some_and(|builder| {
-                let breaks_needed = if builder.has_tags() { 2 } else { 1 };
-                self.lexer.breaks_before >= breaks_needed && (builder.depth == 0 || self.seen.after_inner_result)
-            })
-        {
-            self.end_game(None);
-        }
-    }
-
     fn comment(&mut self) {
         let is_after_result = self.lexer.breaks_before == 0 && self.games > 0 && self.seen.first_number.is_none();
         match &mut self.builder {
             Some(builder) => {
-                builder.check_clocks(&self.lexer.comment, || self.lexer.location());
-                builder.add_comment(&self.lexer.comment);
+                if let Some(overrun) = self.lexer.overrun {
+                    builder.check_overrun(overrun, &self.lexer);
+                }
+                if self.lexer.gives_annotations() {
+                    builder.check_clocks(&self.lexer.comment, || self.lexer.location());
+                    builder.add_comment(&self.lexer.comment);
+                }
             }
+            None if !self.lexer.gives_annotations() => {}
             None if is_after_result && self.seen.first_comment.is_empty() => {}
             None if self.seen.first_comment.len() > MAX_GAME_BYTES => {}
             None => tree::append(&mut self.seen.first_comment, &self.lexer.comment),

@@ -2,12 +2,12 @@
 //! skipped in silence.
 
 use super::{Pending, ProsePlace, Reader};
-use crate::engine::{Color, Position, Reason, Rejection, Ruleset};
+use crate::engine::{Position, Reason, Rejection, Ruleset};
 use crate::notation::pgn::game_builder::GameBuilder;
 use crate::notation::pgn::lexer::Annotations;
 use crate::notation::pgn::prose::Prose;
 use crate::notation::pgn::result::{self, Score};
-use crate::notation::pgn::source::{Location, NeedMore};
+use crate::notation::pgn::source::NeedMore;
 use crate::notation::pgn::symbol::{self, Symbol};
 use crate::notation::pgn::tags;
 use crate::text::quoted;
@@ -39,10 +39,7 @@ impl Reader {
             Symbol::LoneN if is_after_number => self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed))),
             Symbol::LoneN => self.pending = Some(Pending::LoneN),
             Symbol::Result(score) => return self.result(score),
-            Symbol::Mark => {
-                let is_blacks_turn = self.current_position().is_some_and(|position| position.turn() == Color::Black);
-                self.pending = is_blacks_turn.then(|| Pending::Mark(self.lexer.location()));
-            }
+            Symbol::Mark => {}
         }
         if self.lexer.annotations == Annotations::Tree {
             self.add_nags(symbol::nags(self.lexer.text()));
@@ -50,26 +47,8 @@ impl Reader {
     }
 
     /// The position in which the next move will be played, unless a fault has made that unknown.
-    fn current_position(&self) -> Option<Position> {
+    pub(super) fn current_position(&self) -> Option<Position> {
         self.builder.as_ref().map_or_else(|| Some(Position::initial(Ruleset::Standard)), GameBuilder::current_position)
-    }
-
-    /// Handles digits with no point after them. They are a move number only if that number is due.
-    #[inline(never)]
-    pub(super) fn digits(&mut self) {
-        let is_due = |position: Position| self.lexer.text().parse() == Ok(position.move_number());
-        // A title may start with a year.
-        let is_between_games = self.builder.is_none() && !self.seen.is_after_number;
-        if is_between_games || self.current_position().is_none_or(is_due) {
-            return self.number(false);
-        }
-        let may_start_signature = self.lexer.breaks_before > 1 && self.seen.moves > 0;
-        let is_numeric_move = matches!(Symbol::read(self.lexer.text()), Symbol::Move(_)) && !may_start_signature;
-        if self.seen.is_after_number || is_numeric_move {
-            self.symbol();
-        } else {
-            self.skip_with_warning("is neither a move nor the number of the next one");
-        }
     }
 
     /// Handles dashes. Several in a row are a null move if they stand among the moves.
@@ -105,21 +84,7 @@ impl Reader {
         Ok(())
     }
 
-    /// Warns if the mark `at` that place stood in for Black's move, as the `?` does in `2. d4 ? 3. e5`.
-    #[cold]
-    pub(super) fn after_mark(&mut self, at: Location) -> Result<(), NeedMore> {
-        let written = self.lexer.number_ahead()?;
-        self.pending = None;
-        if let Some(builder) = &mut self.builder
-            && let Some(due) = builder.current_position().map(|position| position.move_number())
-            && written == Some(due.saturating_add(1))
-        {
-            builder.warn(at, "", format!("Black's move {due} is missing here, so the next move is played for Black"));
-        }
-        Ok(())
-    }
-
-    fn skip_with_warning(&mut self, cause: &str) {
+    pub(super) fn skip_with_warning(&mut self, cause: &str) {
         self.with_builder(|builder, lexer| {
             builder.warn(lexer.location(), lexer.text(), format!("{} {cause}, and is skipped", quoted(lexer.text())));
         });

@@ -1,0 +1,69 @@
+//! Games that are legal as they stand, but are not what their writers meant.
+
+use crate::pgn::{read, shape};
+
+const BOTH_CAN_CASTLE: &str = "1. e4 e5 2. Nf3 Nf6 3. Be2 Be7";
+
+/// Checks each game's number of plies, and what its only warning says. With nothing said, it must have none.
+fn assert_warnings(cases: &[(&str, usize, &str)]) {
+    for &(text, plies, said) in cases {
+        let [report] = &read(text.as_bytes())[..] else { panic!("{text} is {}", shape(text)) };
+        let warnings = usize::from(!said.is_empty());
+        assert_eq!((&report.error, report.moves.len(), report.warnings.len()), (&None, plies, warnings), "{text}");
+        assert!(report.warnings.iter().all(|fault| fault.to_string().contains(said)), "{text}: {report:?}");
+    }
+}
+
+#[test]
+fn a_move_that_falls_to_the_other_side_is_warned_of() {
+    let after = |rest: &str| format!("{BOTH_CAN_CASTLE} {rest} *");
+    assert_warnings(&[
+        (&after("4. d3 5. O-O"), 8, "column 38: White's move 5 stands where it is Black's turn"),
+        (&after("4. d3 {Solid.} 5.O-O 5... O-O 6. d6"), 10, "White's move 5"),
+        (&after("4... O-O"), 7, "Black's move 4 stands where it is White's turn"),
+        (&after("4. ... O-O"), 7, "Black's move 4"),
+        (&after("4… O-O"), 7, "Black's move 4"),
+        (&after("4. d3 O-O O-O 5. Nc6"), 10, "White's move 5"),
+        (&after("4. O-O 4. O-O"), 8, "\"O-O\" is written twice"),
+        (&after("4 O-O 4 O-O"), 8, "written twice"),
+        (&after("4. c3 (4. d3 5. O-O) d6"), 8, "White's move 5"),
+        (&after("4. c3 (4... O-O) d6"), 8, "Black's move 4"),
+        (&after("4. O-O 4... O-O 5. d3 5. ... d6 6. c3 6. … c6 7. a3 7.. a6"), 14, ""),
+        ("1. e4 1. e5 2. Nf3 2. Nc6 3. Nxe5 3. Nxe5 *", 6, ""),
+        ("1. e4 e5 2. {First.} 2. Nf3 (2. f4 exf4 (2... d5 3. exd5) 3. Nf3) 2... Nc6 3. *", 4, ""),
+    ]);
+}
+
+#[test]
+fn a_number_is_compared_with_whites_number_before_it() {
+    let ending = |turn: &str, moves: &str| format!("[FEN \"4k3/8/8/8/8/8/4P3/4K3 {turn} - - 0 40\"]\n{moves} *");
+    assert_warnings(&[
+        ("1. e4 e5 3. Nf3 Nc6 4. Bb5 a6 *", 6, "is 3 where 2 is due"),
+        ("[Event \"a\"]\n1. e4 e5 1. Nf3 Nc6 2. Bb5 *", 5, "is 1 where 2 is due"),
+        ("1. e4 e5 2. Nf3 3... Nc6 4. Bb5 *", 5, "is 3 where 2 is due"),
+        ("1. e4 e5 Nf3 Nc6 3. Bb5 *", 5, ""),
+        ("11. e4 e5 12. Nf3 Nc6 13. Bb5 *", 5, ""),
+        ("98. e4 e5 99. Nf3 Nc6 100. Bb5 a6 101. Ba4 *", 7, ""),
+        (&ending("w", "1. e4 Kd7 2. e5"), 3, ""),
+        (&ending("b", "1... Kd7 1. e4 Kd6 2. Kd2"), 4, ""),
+        (&ending("b", "1. Kd7 2. e4 Kd6 3. Kd2"), 4, ""),
+        (&ending("b", "1. Kd7 e4 2. Kd6 Kd2"), 4, ""),
+    ]);
+}
+
+#[test]
+fn moves_that_vanish_into_a_comment_are_warned_of() {
+    assert_warnings(&[
+        ("1. e4 e5; 2. Nf3 Nc6; 3. Bb5 a6 1-0\n", 2, "a \";\" makes the rest"),
+        ("1. e4; e5 2. Nf3\n; The end.\n1-0", 1, "a \";\" makes the rest"),
+        ("1. e4 e5; and then 2.Nf3 Nc6", 2, "a \";\" makes the rest"),
+        ("1. e4 e5; Black resigns 1-0", 2, "a \";\" makes the rest"),
+        ("[Event \"a\"]\n; 1. e4 e5\n*", 0, "a \";\" makes the rest"),
+        ("1. e4 e5; 2. Nf3 Nc6\n3. Bc4 *", 3, "is 3 where 2 is due"),
+        ("1. e4 e5 {open 2. Nf3 Nc6 {usual} 3. Bc4 Bc5 *", 4, "is 3 where 2 is due"),
+        ("1. e4 e5 2. Nf3 {usual\nNc6 {also} 1-0", 3, "a \"}\" may be missing"),
+        ("1. e4 ; e5 is the usual reply\nc5 *", 2, ""),
+        ("1. e4 e5 ; Black resigns, since 2. Nf3 wins\n1-0", 2, ""),
+        ("1. e4 e5 {2. Nf3 would follow} {a set {a, b} *", 2, ""),
+    ]);
+}
