@@ -22,8 +22,9 @@ pub(super) enum ShortUnit {
 pub(super) struct WrittenClock {
     /// The time, if its last part counts seconds.
     time: Duration,
-    /// Whether it has two parts and no fraction, so that they could be hours and minutes.
-    is_short: bool,
+    /// The time, if it has two parts and they are hours and minutes. DGT's boards then write the seconds after a point,
+    /// as in `0:15.08`.
+    in_hours: Option<Duration>,
 }
 
 impl WrittenClock {
@@ -35,7 +36,7 @@ impl WrittenClock {
             && digits.iter().all(u8::is_ascii_digit)
         {
             let seconds = digits.iter().zip(DIGIT_SECONDS).map(|(digit, worth)| u64::from(digit - b'0') * worth).sum();
-            return Some(Self { time: Duration::from_secs(seconds), is_short: false });
+            return Some(Self { time: Duration::from_secs(seconds), in_hours: None });
         }
         let unsigned = value.strip_prefix(['-', '−']).unwrap_or(value);
         let (whole, fraction) = unsigned.split_once(['.', ',']).unwrap_or((unsigned, ""));
@@ -44,21 +45,26 @@ impl WrittenClock {
         let add_digit = |millis: u32, digit: char| Some(millis * 10 + digit.to_digit(10)?);
         let millis = fraction.chars().chain(['0'; 3]).take(3).try_fold(0, add_digit)?;
         if unsigned != value {
-            return Some(Self { time: Duration::ZERO, is_short: false });
+            return Some(Self { time: Duration::ZERO, in_hours: None });
         }
         let time = Duration::from_secs(seconds) + Duration::from_millis(millis.into());
-        Some(Self { time, is_short: whole.matches(':').count() == 1 && fraction.is_empty() })
+        let after_minutes = match fraction.len() {
+            _ if whole.matches(':').count() != 1 => None,
+            0 | 2 => Some(u64::from(millis / 10)).filter(|seconds| *seconds < 60),
+            _ => None,
+        };
+        Some(Self { time, in_hours: after_minutes.map(|after| Duration::from_secs(seconds * 60 + after)) })
     }
 
     pub(super) fn time(self, unit: ShortUnit) -> Duration {
-        if self.is_short && unit == ShortUnit::Hours { self.time * 60 } else { self.time }
+        self.in_hours.filter(|_| unit == ShortUnit::Hours).unwrap_or(self.time)
     }
 
     /// The unit of a game whose first clock this is, if that can be told.
     ///
     /// `control` is the game's `TimeControl` tag, and `is_first_move` says whether the clock follows a side's first move.
     pub(super) fn unit(self, control: Option<&str>, is_first_move: bool) -> Option<ShortUnit> {
-        if !self.is_short {
+        if self.in_hours.is_none() {
             return Some(ShortUnit::Minutes);
         }
         let (time, increment) = first_stage(control?)?;
