@@ -67,3 +67,15 @@ fn moves_that_vanish_into_a_comment_are_warned_of() {
         ("1. e4 e5 {2. Nf3 would follow} {a set {a, b} *", 2, ""),
     ]);
 }
+
+#[test]
+fn a_comma_only_parts_words() {
+    assert_warnings(&[
+        ("1. e4 e5, 2. Nf3 Nc6, 3. Bb5, 1-0", 5, ""),
+        ("1.e4,e5,2.Nf3!,Nc6 , 3.Bb5+,a6", 6, ""),
+        ("1. e4 e5 (1... c5, 2. Nf3, d6), {Or not.}, 2. Nf3 *", 3, ""),
+        (&format!("{BOTH_CAN_CASTLE} 4. 0-0, O-O,5. d3 0,5-0,5"), 9, ""),
+        ("1. e4 f6 2. Qh5+0,5-0,5", 3, ""),
+        ("1,000 short games, part 2\n\n1. e4 e5 *", 2, ""),
+    ]);
+}

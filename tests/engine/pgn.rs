@@ -297,7 +297,8 @@ fn a_repetition_is_seen_at_the_end_of_a_game() {
     }
 }
 
-const TOKENS: [&str; 47] = [
+const TOKENS: [&str; 48] = [
+    ",",
     "2.",
     "…",
     " e5 ",

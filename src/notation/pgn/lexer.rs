@@ -76,7 +76,7 @@ static IN_WORD: [bool; 256] = {
     let mut byte = b'!';
     while byte < 0x80 {
         table[byte as usize] =
-            !matches!(byte, b'{' | b'}' | b'(' | b')' | b'[' | b';' | b'$' | b'*' | b'<' | b'`' | b'&');
+            !matches!(byte, b'{' | b'}' | b'(' | b')' | b'[' | b';' | b'$' | b'*' | b'<' | b'`' | b'&' | b',');
         byte += 1;
     }
     table
@@ -192,7 +192,7 @@ impl Lexer {
             }
             let (token, end) = match byte {
                 // Ctrl-Z ends old DOS files.
-                b' ' | b'\t' | b'.' | 0x0b | 0x0c | 0x1a => (None, start + 1),
+                b' ' | b'\t' | b'.' | b',' | 0x0b | 0x0c | 0x1a => (None, start + 1),
                 b'\n' => {
                     self.line_breaks = self.line_breaks.saturating_add(1);
                     (None, start + 1)
@@ -354,7 +354,9 @@ impl Lexer {
             let end = self.source.skip(digits_end, SYMBOL_BYTES, |byte| byte == b'.')?;
             return Ok((Some(Token::Number { number, is_first: digits == b"1" && end == digits_end + 1 }), end));
         }
-        let end = self.symbol_end(digits_end)?;
+        // The zeros of `1,000` in a title are not castling.
+        let thousands = self.source.end_of_any(digits_end, &[",000"])?;
+        let end = self.symbol_end(thousands.unwrap_or(digits_end))?;
         Ok((Some(if end == digits_end { Token::Digits(number) } else { Token::Symbol }), end))
     }
 
@@ -379,11 +381,17 @@ impl Lexer {
             match self.source.byte(end)? {
                 Some(byte) if IN_WORD[usize::from(byte)] => end += 1,
                 Some(0x80..) if self.filler_at(end).is_none() => end = self.source.text.ceil_char_boundary(end + 1),
+                Some(b',') if self.is_half_point(end)? => end += 1,
                 Some(b'(') if self.is_bracketed_promotion(end)? => end += 3,
                 _ => break,
             }
         }
         Ok(end)
+    }
+
+    /// Whether the comma at `offset` is that of the score `0,5`.
+    fn is_half_point(&self, offset: usize) -> Result<bool, NeedMore> {
+        Ok(self.source.slice(0, offset).ends_with('0') && self.source.byte(offset + 1)? == Some(b'5'))
     }
 
     /// Whether the `(` at `offset` opens the `(Q)` of `e8(Q)`, not a variation.
