@@ -10,6 +10,8 @@ pub(super) const MALFORMED: Rejection = Rejection::new(Reason::Malformed);
 pub(super) const OFF_BOARD: Rejection = Rejection::new(Reason::OffBoard);
 /// Stands for ♗ and ♝, which, unlike the letter b, never mean a file. This byte does not occur in UTF-8.
 const BISHOP_FIGURINE: u8 = 0xff;
+/// Stands for ♙ and ♟, which, unlike the letter P, never mean a knight. This byte does not occur in UTF-8 either.
+const PAWN_FIGURINE: u8 = 0xfe;
 
 /// A move as written. Only a position can say which move it means, if any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,12 +44,20 @@ pub(super) enum Mover {
     /// A file in capitals before a square that is not, as in `Cxd4`: a pawn, unless it could be this letter's piece
     /// in another language.
     PawnUnlessForeign(u8),
+    /// `P`, with any file or rank that follows it: a pawn, unless it could be the Dutch paard, a knight.
+    PawnUnlessKnight(Option<u8>),
 }
 
 impl WrittenMove {
     #[inline(always)]
     pub(super) fn parse(text: &str) -> Result<Self, Rejection> {
         parse_plain(text.as_bytes()).map_or_else(|| Self::parse_unusual(text), Ok)
+    }
+
+    /// If the move starts with a `P` that could be a knight's letter, the same move with `P` as the pawn's.
+    pub(super) const fn with_p_as_pawn(self) -> Option<Self> {
+        let Self::San { mover: Mover::PawnUnlessKnight(_), sources, target, promotion } = self else { return None };
+        Some(Self::San { mover: Mover::Piece(Role::Pawn), sources, target, promotion })
     }
 
     #[inline(never)]
@@ -96,7 +106,7 @@ fn to_ascii(text: &str) -> Result<ArrayVec<u8, MAX_BYTES>, Rejection> {
             '♖' | '♜' => b'R',
             '♗' | '♝' => BISHOP_FIGURINE,
             '♘' | '♞' => b'N',
-            '♙' | '♟' => b'P',
+            '♙' | '♟' => PAWN_FIGURINE,
             '†' | '‡' | '‼' | '⁇' | '⁈' | '⁉' => b'!',
             // Variation selectors, which phones put after a figurine.
             '\u{fe0e}' | '\u{fe0f}' => continue,
@@ -160,6 +170,7 @@ fn parse_any(text: &[u8]) -> Result<WrittenMove, Rejection> {
     let shape = if captures_as_pawn { !Bitboard::file(target.file()) } else { Bitboard::FULL };
     let mover = match origin {
         [letter @ (b'A' | b'C'..=b'H')] if !target_is_capital => Mover::PawnUnlessForeign(*letter),
+        [b'P' | b'p', hint @ ..] if hint.len() <= 1 => Mover::PawnUnlessKnight(hint.first().copied()),
         _ => mover,
     };
     Ok(WrittenMove::San { mover, sources: file & rank & shape, target, promotion })
@@ -192,7 +203,11 @@ fn castling_wing(text: &[u8]) -> Option<Wing> {
 }
 
 fn piece_named(letter: u8) -> Option<Role> {
-    if letter == BISHOP_FIGURINE { Some(Role::Bishop) } else { Role::from_letter(letter) }
+    match letter {
+        BISHOP_FIGURINE => Some(Role::Bishop),
+        PAWN_FIGURINE => Some(Role::Pawn),
+        _ => Role::from_letter(letter),
+    }
 }
 
 fn split_promotion(text: &[u8]) -> Result<(&[u8], Promotion), Rejection> {
@@ -228,7 +243,7 @@ fn split_mover(origin: &[u8], all_capitals: bool) -> (Mover, &[u8]) {
 }
 
 /// The file, if one is named, and the ranks that a disambiguation allows.
-fn split_hint(hint: &[u8]) -> Result<(Option<Bitboard>, Bitboard), Rejection> {
+pub(super) fn split_hint(hint: &[u8]) -> Result<(Option<Bitboard>, Bitboard), Rejection> {
     match (hint, split_square(hint)) {
         ([], _) => Ok((None, Bitboard::FULL)),
         ([file @ (b'a'..=b'h' | b'A'..=b'H')], _) => {

@@ -1,6 +1,6 @@
 //! Finds the move that a text means in a position.
 
-use super::move_reader::{Mover, WrittenMove, parse_plain};
+use super::move_reader::{Mover, WrittenMove, parse_plain, split_hint};
 use super::move_text::MoveText;
 use crate::engine::{
     Bitboard, Move, Position, Promotion, Reason, Rejection, Role, Rules, Square, Wing, between, reach,
@@ -57,9 +57,11 @@ impl WrittenMove {
                     _ => {
                         let verdict = choose(position, role, sources, candidates, target, promotion);
                         match mover {
-                            Mover::PawnUnlessForeign(letter) if !matches!(promotion, Promotion::Named(_)) => {
-                                unless_foreign(position, letter, target, verdict)
+                            _ if matches!(promotion, Promotion::Named(_)) => verdict,
+                            Mover::PawnUnlessForeign(letter) => {
+                                unless_foreign(position, foreign_roles(letter), Bitboard::FULL, target, verdict)
                             }
+                            Mover::PawnUnlessKnight(hint) => unless_knight(position, hint, target, verdict),
                             _ => verdict,
                         }
                     }
@@ -76,7 +78,7 @@ fn candidates(position: &Position, rules: &Rules, mover: Mover, sources: Bitboar
     let pieces = |role| position.board().pieces(turn, role) & sources;
     let b_pawn = || pieces(Role::Pawn) & reach(!turn, Role::Pawn, target) & Bitboard::file(1);
     let (role, others) = match mover {
-        Mover::Piece(Role::Pawn) | Mover::PawnUnlessForeign(_) => {
+        Mover::Piece(Role::Pawn) | Mover::PawnUnlessForeign(_) | Mover::PawnUnlessKnight(_) => {
             (Role::Pawn, pieces(Role::Pawn) & position.advance_sources(rules, target))
         }
         Mover::Piece(role) => (role, Bitboard::EMPTY),
@@ -134,18 +136,37 @@ const fn foreign_roles(letter: u8) -> &'static [Role] {
     }
 }
 
-/// Refuses a pawn's move if `letter` is also a piece's initial in another language, and that piece could make the move.
+/// Refuses a pawn's move that starts with `P`, if a knight that fits the `hint` could make it.
+#[cold]
+fn unless_knight(
+    position: &Position,
+    hint: Option<u8>,
+    target: Square,
+    verdict: Result<Move, Rejection>,
+) -> Result<Move, Rejection> {
+    let (file, ranks) = split_hint(hint.as_slice())?;
+    let sources = file.unwrap_or(Bitboard::FULL) & ranks;
+    match unless_foreign(position, &[Role::Knight], sources, target, verdict) {
+        // With a source, the explanation would blame the letter of the pawn's file, which is not in this text.
+        Err(both) if verdict.is_ok() => Err(Rejection { source: None, ..both }),
+        other => other,
+    }
+}
+
+/// Refuses a pawn's move if its letter is the initial of one of `roles` in another language, and such a piece on one of
+/// `sources` could make the move.
 #[cold]
 fn unless_foreign(
     position: &Position,
-    letter: u8,
+    roles: &[Role],
+    sources: Bitboard,
     target: Square,
     verdict: Result<Move, Rejection>,
 ) -> Result<Move, Rejection> {
     let turn = position.turn();
-    for &role in foreign_roles(letter) {
+    for &role in roles {
         let can_move = |source: &Square| position.judge_piece(role, *source, target, Promotion::None).is_ok();
-        let pieces: Bitboard = position.board().pieces(turn, role).filter(can_move).collect();
+        let pieces: Bitboard = (position.board().pieces(turn, role) & sources).filter(can_move).collect();
         if pieces.is_any() {
             let both = |pawn: Move| Rejection {
                 source: Some(pawn.source()),

@@ -1,5 +1,8 @@
 //! Games that are legal as they stand, but are not what their writers meant.
 
+use chess_rules::engine::{Reason, Ruleset};
+use chess_rules::notation::{parse_fen, parse_move, uci};
+
 use crate::pgn::{read, shape};
 
 const BOTH_CAN_CASTLE: &str = "1. e4 e5 2. Nf3 Nf6 3. Be2 Be7";
@@ -78,4 +81,27 @@ fn a_comma_only_parts_words() {
         ("1. e4 f6 2. Qh5+0,5-0,5", 3, ""),
         ("1,000 short games, part 2\n\n1. e4 e5 *", 2, ""),
     ]);
+}
+
+#[test]
+fn a_p_that_could_be_the_dutch_knight_is_not_the_pawn_in_silence() {
+    assert_warnings(&[
+        ("1. Pf3 e5 *", 2, "\"Pf3\" is read as a pawn's move"),
+        ("1. d4 d5 (1... Pf6) *", 2, "Dutch knight"),
+        ("1. Pe4 Pe5 2. ♙f3 Pc7-c6 *", 4, ""),
+    ]);
+    let refused = read(b"1. e4 e5 2. Pe2 *").remove(0).error.unwrap();
+    assert!(refused.message.ends_with("If a knight is meant, write its English letter, N."), "{refused}");
+
+    let position = parse_fen(Ruleset::Standard, "4k3/8/8/4p3/3P1P2/3N4/1P6/4K3 w").unwrap();
+    for (text, expected) in
+        [("Pb4", None), ("pb4", None), ("Pdxe5", None), ("Pfxe5", Some("f4e5")), ("Pb3", Some("b2b3"))]
+    {
+        let played = parse_move(&position, text).map(|legal| uci(Ruleset::Standard, legal));
+        assert_eq!(played.as_deref().map_err(|why| why.reason), expected.ok_or(Reason::Ambiguous), "{text}");
+    }
+    assert_eq!(
+        parse_move(&position, "Pb4").unwrap_err().to_string(),
+        "The pieces on b2 and d3 can each move to b4; say which. If a knight is meant, write its English letter, N."
+    );
 }

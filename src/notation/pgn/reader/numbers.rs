@@ -53,7 +53,7 @@ impl Reader {
         if self.seen.is_after_number || is_numeric_move {
             self.symbol();
         } else {
-            self.skip_with_warning("is neither a move nor the number of the next one");
+            self.warn_of_token("is neither a move nor the number of the next one, and is skipped");
         }
     }
 

@@ -29,6 +29,9 @@ impl Reader {
                 self.play(symbol);
                 self.seen.zeros = Some((self.lexer.location(), self.seen.moves));
             }
+            Symbol::Move(written) if let Some(by_pawn) = written.with_p_as_pawn() => {
+                self.play_p(symbol, Symbol::Move(by_pawn))
+            }
             Symbol::Move(_) => {
                 self.play(symbol);
                 self.seen.moves += self.stride();
@@ -63,7 +66,7 @@ impl Reader {
         if is_among_moves && self.lexer.text().trim_end_matches(['!', '?']).chars().count() > 1 {
             self.stray(Symbol::NullMove);
         } else {
-            self.skip_with_warning("is neither a move nor an annotation");
+            self.warn_of_token("is neither a move nor an annotation, and is skipped");
         }
     }
 
@@ -84,9 +87,25 @@ impl Reader {
         Ok(())
     }
 
-    pub(super) fn skip_with_warning(&mut self, cause: &str) {
+    /// Plays a move such as `Pf3`. Some English files give every pawn its letter, so it is the pawn's move even if a
+    /// knight could make it, but then with a warning.
+    #[cold]
+    fn play_p(&mut self, written: Symbol, by_pawn: Symbol) {
+        let is_legal = |symbol, position: &Position| symbol::judge(symbol, position).is_ok();
+        if !self
+            .current_position()
+            .is_some_and(|position| is_legal(by_pawn, &position) && !is_legal(written, &position))
+        {
+            return self.play(written);
+        }
+        self.warn_of_token("is read as a pawn's move, but P is also the Dutch knight; write N for that, or no letter");
+        self.play(by_pawn);
+    }
+
+    /// Gives a warning whose sentence starts with the current token.
+    pub(super) fn warn_of_token(&mut self, rest: &str) {
         self.with_builder(|builder, lexer| {
-            builder.warn(lexer.location(), lexer.text(), format!("{} {cause}, and is skipped", quoted(lexer.text())));
+            builder.warn(lexer.location(), lexer.text(), format!("{} {rest}", quoted(lexer.text())));
         });
     }
 
