@@ -12,7 +12,7 @@ use tonic::Code;
 use super::retry::{retrying, retrying_to_status};
 use super::wording::counted;
 use super::{Client, Failure, Result, Verdict, lines};
-use crate::notation::pgn::{Fault, Reader, Report, write_main_line};
+use crate::notation::pgn::{Fault, ImportIdentities, ImportIdentity, Reader, Report, write_main_line};
 use crate::proto;
 
 /// How many calls are in flight at once. It is enough to keep a server busy.
@@ -67,7 +67,11 @@ async fn import_file(
     let tracked = progress.wrap_read(source);
     let reading = tokio::task::spawn_blocking(move || split(tracked, reader, &found));
 
-    let start = |game: Report| async move { (start(client, &game, labels).await, game) };
+    let mut identities = ImportIdentities::default();
+    let start = |game: Report| {
+        let identity = identities.next(&game);
+        async move { (start(client, &game, identity, labels).await, game) }
+    };
     let mut started = stream::poll_fn(move |cx| games.poll_recv(cx)).map(start).buffered(IMPORTS_AT_ONCE);
     while let Some((response, game)) = started.next().await {
         totals.annotated += u64::from(response.is_ok() && game.is_annotated);
@@ -75,7 +79,7 @@ async fn import_file(
             Ok(None) => {
                 totals.known += 1;
                 let Report { line, column, .. } = game;
-                let warning = "the game is there already with other clocks, and is left as it is";
+                let warning = "the game is there already with other clocks, tags or result, and is left as it is";
                 progress.suspend(|| client.out.aside(&format!("{name}:{line}:{column}: warning: {warning}")));
             }
             Ok(Some(response)) => {
@@ -109,33 +113,29 @@ fn split(mut source: impl Read, mut reader: Reader, found: &mpsc::Sender<Report>
     }
 }
 
-/// `None` if the game is there already, but with other clocks.
+/// `None` if the game is there already, but with other clocks, or as an earlier release read it.
 async fn start(
     client: &Client,
     game: &Report,
+    identity: Option<ImportIdentity>,
     labels: &BTreeMap<String, String>,
 ) -> Result<Option<proto::StartResponse>> {
     let invalid = || Failure::Input(game.error.as_ref().map(|fault| fault.message.clone()).unwrap_or_default());
-    let mut pgn = write_main_line(game, &[]).filter(|_| game.error.is_none()).ok_or_else(invalid)?;
-    let game_id = import_id(labels, game.index, &pgn);
-    if game.clocks.iter().any(Option::is_some) {
-        pgn = write_main_line(game, &game.clocks).ok_or_else(invalid)?;
-    }
+    let (identity, pgn) = identity.zip(write_main_line(game)).filter(|_| game.error.is_none()).ok_or_else(invalid)?;
+    let game_id = import_id(labels, &identity);
     let request = proto::StartRequest { game_id, pgn, labels: labels.clone(), ..Default::default() };
     match retrying_to_status(async || client.server.games().start(request.clone()).await).await {
-        // Everything but the clocks is in the id, so only they can differ.
         Err(status) if status.code() == Code::AlreadyExists => Ok(None),
         started => Ok(Some(started?)),
     }
 }
 
 /// The same game at the same place of a file gets the same id, which makes the call and the command safe to repeat.
-/// That holds from one release to the next, so the clocks, which the first imports did not keep, are left out.
-fn import_id(labels: &BTreeMap<String, String>, index: u64, pgn_without_clocks: &str) -> String {
+fn import_id(labels: &BTreeMap<String, String>, game: &ImportIdentity) -> String {
     let mut identity = ring::digest::Context::new(&ring::digest::SHA256);
-    let index = index.to_string();
+    let index = game.index.to_string();
     let labels = labels.iter().flat_map(|(key, value)| [key.as_str(), value]);
-    for part in labels.chain([&index, pgn_without_clocks]) {
+    for part in labels.chain([index.as_str(), &game.pgn]) {
         identity.update(part.as_bytes());
         identity.update(b"\0");
     }

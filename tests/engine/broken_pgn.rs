@@ -105,3 +105,27 @@ fn a_p_that_could_be_the_dutch_knight_is_not_the_pawn_in_silence() {
         "The pieces on b2 and d3 can each move to b4; say which. If a knight is meant, write its English letter, N."
     );
 }
+
+#[test]
+fn a_repeated_first_tag_begins_a_game_only_if_other_tags_say_so() {
+    let pairing = |white: &str| format!("[Event \"Cup\"]\n[Site \"Hall\"]\n[White \"{white}\"]\n");
+    let [home, away] = ["Home", "Away"].map(pairing);
+    for (tags, expected, whites) in [
+        (format!("{home}[Event \"Cup\"]\n[ECO \"C20\"]"), "2?", "Home"),
+        (format!("{home}[Event \"Cup, round 1\"]"), "2?", "Home"),
+        (format!("{home}\n[Event \"Cup\"]\n[ECO \"C20\"]"), "2?", "Home"),
+        (format!("[Event \"Cup\"]\n{home}"), "2?", "Home"),
+        (format!("{home}{home}"), "2???", "Home"),
+        (format!("{home}{away}"), "0 2", "Home Away"),
+        (format!("{home}\n{home}"), "0 2", "Home Home"),
+        (format!("{home}{away}{home}").replace('\n', "\n\n"), "0 0 2", "Home Away Home"),
+        (format!("[Event \"Cup\"]\n{home}\n{away}"), "0? 2", "Home Away"),
+        (format!("{home}{}", away.replace("Hall\"]", "Hall")), "0 0!", "Home Away"),
+        ("[White \"Home\"]\n[White \"Away\"]".to_owned(), "0 2", "Home Away"),
+    ] {
+        let text = format!("{tags}\n\n1. e4 e5 *");
+        let games = read(text.as_bytes());
+        let found: Vec<_> = games.iter().filter_map(|game| game.tags.get("White")).collect();
+        assert_eq!((&*shape(&text), &*found.join(" ")), (expected, whites), "{text}");
+    }
+}

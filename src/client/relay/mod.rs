@@ -194,7 +194,7 @@ fn game_id(options: &RelayArgs, board: &Board) -> String {
 
 async fn call(client: &Client, options: &RelayArgs, board: &Board) -> std::result::Result<Answer, Status> {
     let game = &board.game;
-    let Some(pgn) = write_main_line(game, &game.clocks).filter(|_| game.error.is_none()) else {
+    let Some(pgn) = write_main_line(game).filter(|_| game.error.is_none()) else {
         return Ok(Answer::Refused(game.error.as_ref().map(|fault| fault.message.clone()).unwrap_or_default()));
     };
     let request =

@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::clock::{self, ShortUnit, WrittenClock};
 use super::comment::Overrun;
+use super::game_start::{Boundary, GameStart, TagBoundaries};
 use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES};
 use super::main_line_notes::MainLineNotes;
 use super::movetext::Movetext;
@@ -14,7 +15,7 @@ use super::source::Location;
 use super::swallowed::SwallowedMoves;
 use super::symbol::Symbol;
 use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
-use super::tags::{MAX_TAGS, ROSTER, SetupFault, Tags, initial_position};
+use super::tags::{MAX_TAGS, SetupFault, Tags, initial_position};
 use super::tree::append;
 use super::tree_builder::TreeBuilder;
 use crate::engine::{GameResult, Position, Ruleset};
@@ -22,29 +23,10 @@ use crate::text::quoted;
 
 pub(crate) const TREE_TOO_LARGE: &str = "the game's tree passes the limit of 4 MiB; read it without the tree";
 
-/// Where a game begins in its file.
-#[derive(Clone, Copy)]
-pub(super) struct GameStart {
-    location: Location,
-    /// The number of bytes of text before it.
-    offset: u64,
-}
-
-impl GameStart {
-    pub(super) fn here(lexer: &Lexer) -> Self {
-        Self::at(lexer.location(), lexer)
-    }
-
-    pub(super) fn at(location: Location, lexer: &Lexer) -> Self {
-        Self { location, offset: lexer.source.consumed() - lexer.text().len() as u64 }
-    }
-}
-
 pub(super) struct GameBuilder {
     start: GameStart,
     tags: Tags,
-    /// The first tag after the last blank line among the tags.
-    last_block: Option<(usize, GameStart)>,
+    boundaries: TagBoundaries,
     fen_at: Location,
     variant_at: Location,
     result_at: Location,
@@ -73,7 +55,7 @@ impl GameBuilder {
         Self {
             start,
             tags: Tags::default(),
-            last_block: None,
+            boundaries: TagBoundaries::default(),
             fen_at: start.location,
             variant_at: start.location,
             result_at: start.location,
@@ -136,25 +118,19 @@ impl GameBuilder {
     /// game and that one is returned.
     pub(super) fn add_tag(&mut self, tag: &TagPair, lexer: &Lexer) -> Option<Self> {
         let name = lexer.source.slice(tag.name.start, tag.name.end);
-        if lexer.breaks_before > 1 && self.has_tags() {
-            self.last_block = Some((self.tags.len(), GameStart::here(lexer)));
-        }
-        let earlier = self.tags.position(name);
-        let next_game = earlier.and_then(|earlier| match self.last_block {
-            Some(block) if earlier < block.0 && (earlier == 0 || ROSTER.contains(&name)) => Some(block),
-            _ => (earlier == 0).then(|| (self.tags.len(), GameStart::here(lexer))),
-        });
-        let finished = next_game.map(|(place, start)| {
+        let value = tag.value.as_ref().map_or("", |value| lexer.source.slice(value.start, value.end));
+        let finished = self.boundaries.next_game(&self.tags, name, value, lexer).map(|Boundary { place, start }| {
             let next = Self {
                 tags: self.tags.split_off(place),
                 fen_at: self.fen_at,
                 variant_at: self.variant_at,
                 result_at: self.result_at,
+                faults: self.faults.split_off(start.location),
                 ..Self::new(start, lexer.annotations)
             };
             std::mem::replace(self, next)
         });
-        if earlier.is_some() && finished.is_none() {
+        if self.tags.position(name).is_some() {
             let message = || format!("the tag {} is given twice; the later value counts", quoted(name));
             self.faults.warn(|| Fault::new(lexer.location(), 0, name, message()));
         }

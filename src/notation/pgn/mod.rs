@@ -13,8 +13,11 @@
 mod clock;
 mod comment;
 mod game_builder;
+mod game_start;
 mod lexer;
 mod main_line_notes;
+#[cfg(feature = "cli")]
+mod main_line_writer;
 mod markup;
 mod movetext;
 mod numbering;
@@ -41,7 +44,7 @@ pub use tree_writer::write_tree;
 pub use writer::write_game;
 
 #[cfg(feature = "cli")]
-pub(crate) use writer::write_main_line;
+pub(crate) use main_line_writer::{ImportIdentities, ImportIdentity, write_main_line};
 #[cfg(feature = "server")]
 pub(crate) use {
     game_builder::TREE_TOO_LARGE,

@@ -120,6 +120,14 @@ impl Faults {
         self.error.get_or_insert_with(fault);
     }
 
+    /// Takes away the faults from `at` on, where another game has turned out to begin among the tags. The warnings there
+    /// are dropped, since they took that game's tags for repeats.
+    pub(super) fn split_off(&mut self, at: Location) -> Self {
+        let is_later = |fault: &Fault| (fault.line, fault.column) >= (at.line, at.column);
+        self.warnings.retain(|warning| !is_later(warning));
+        Self { error: self.error.take_if(|error| is_later(error)), warnings: Vec::new() }
+    }
+
     pub(super) fn warn(&mut self, fault: impl FnOnce() -> Fault) {
         if self.warnings.len() < MAX_WARNINGS {
             self.warnings.push(fault());

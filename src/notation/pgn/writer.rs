@@ -137,24 +137,6 @@ pub(super) fn write_tags(mut tags: TagSet<'_>) -> String {
     pgn + "\n"
 }
 
-/// A game as it was read, but with only its main line and these `clocks`. `None` if its tags give no position.
-///
-/// The id of an import is a hash of this text without clocks, so that must never change.
-#[cfg(feature = "cli")]
-pub(crate) fn write_main_line(game: &super::Report, clocks: &[Option<Duration>]) -> Option<String> {
-    let mut pgn = String::new();
-    game.tags.iter().for_each(|(name, value)| write_tag(&mut pgn, name, value));
-    pgn.push('\n');
-    write_movetext(
-        &mut pgn,
-        game.initial?,
-        &game.moves,
-        clocks,
-        result::text(game.result.unwrap_or(GameResult::NoResult)),
-    );
-    Some(pgn)
-}
-
 pub(crate) fn is_derived_name(name: &str) -> bool {
     DERIVED.iter().any(|derived| derived.eq_ignore_ascii_case(name))
 }
@@ -193,7 +175,7 @@ fn termination(outcome: Option<Outcome>) -> Option<&'static str> {
     })
 }
 
-fn write_tag(pgn: &mut String, name: &str, value: &str) {
+pub(super) fn write_tag(pgn: &mut String, name: &str, value: &str) {
     pgn.extend(["[", name, " \""]);
     for letter in value.chars() {
         match letter {
@@ -260,7 +242,13 @@ fn append_move_number(pgn: &mut String, position: &Position) {
     pgn.push_str(position.turn().pick(".", "..."));
 }
 
-fn write_movetext(pgn: &mut String, mut position: Position, moves: &[Move], clocks: &[Option<Duration>], result: &str) {
+pub(super) fn write_movetext(
+    pgn: &mut String,
+    mut position: Position,
+    moves: &[Move],
+    clocks: &[Option<Duration>],
+    result: &str,
+) {
     let clock_after = |ply: usize| clocks.get(ply).copied().flatten();
     let mut lines = LineWrapper::new(pgn);
     for (ply, &played) in moves.iter().enumerate() {

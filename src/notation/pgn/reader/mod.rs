@@ -5,7 +5,8 @@ pub(super) mod fork;
 mod numbers;
 mod symbols;
 
-use super::game_builder::{GameBuilder, GameStart};
+use super::game_builder::GameBuilder;
+use super::game_start::GameStart;
 use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES, Token};
 use super::numbering::MoveNumber;
 use super::prose::Likeness;

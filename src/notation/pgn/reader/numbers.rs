@@ -2,7 +2,7 @@
 
 use super::{Pending, Reader};
 use crate::engine::Position;
-use crate::notation::pgn::game_builder::GameStart;
+use crate::notation::pgn::game_start::GameStart;
 use crate::notation::pgn::numbering::{Misnumbering, MoveNumber};
 use crate::notation::pgn::prose::Likeness;
 use crate::notation::pgn::source::{Location, NeedMore};
