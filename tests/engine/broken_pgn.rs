@@ -1,6 +1,6 @@
 //! Games that are legal as they stand, but are not what their writers meant.
 
-use chess_rules::engine::{Reason, Ruleset};
+use chess_rules::engine::{Color, GameResult, Reason, Ruleset};
 use chess_rules::notation::{parse_fen, parse_move, uci};
 
 use crate::pgn::{read, shape};
@@ -127,5 +127,41 @@ fn a_repeated_first_tag_begins_a_game_only_if_other_tags_say_so() {
         let games = read(text.as_bytes());
         let found: Vec<_> = games.iter().filter_map(|game| game.tags.get("White")).collect();
         assert_eq!((&*shape(&text), &*found.join(" ")), (expected, whites), "{text}");
+    }
+}
+
+#[test]
+fn a_forfeit_or_a_word_is_a_result_in_the_tag_and_after_the_moves() {
+    let [white, black] = [Color::White, Color::Black].map(GameResult::Win);
+    for (name, result) in [
+        ("+:-", white),
+        ("-:+", black),
+        ("+--", white),
+        ("--+", black),
+        ("–:+", black),
+        ("-:-", GameResult::NoResult),
+        ("WHITEWIN", white),
+        ("BLACKWIN", black),
+        ("DRAW", GameResult::Draw),
+    ] {
+        for game in [
+            "[Result \"X\"]\n\nX",
+            "[Result \"X\"]\n1. e4 *",
+            "[Result \"X\"]\n1. e4",
+            "[Site \"a\"]\nX",
+            "1. e4 X {Late.}",
+        ] {
+            let text = format!("{}\n\n", game.replace('X', name)).repeat(2);
+            let games = read(text.as_bytes());
+            let found: Vec<_> =
+                games.iter().map(|game| (game.result, game.error.is_none(), game.warnings.len())).collect();
+            assert_eq!(found, [(Some(result), true, 0); 2], "{text}");
+        }
+    }
+    for text in
+        ["1. e4 +-- e5", "1. e4 +-- *", "1. e4 (1. f3 --+)", "DRAW OF THE YEAR\n\n1. e4", "1. e4 e5\n\nDraw agreed"]
+    {
+        let [game] = &read(text.as_bytes())[..] else { panic!("{text}") };
+        assert_eq!((game.result, &game.error), (None, &None), "{text}");
     }
 }

@@ -223,7 +223,7 @@ fn what_could_be_a_move_is_played_refused_or_warned_of() {
 #[test]
 fn a_result_or_a_position_that_is_missed_gives_a_warning() {
     for (text, result, warning) in [
-        ("[Result \"+--\"]\n+--", None, Some("\"+--\" is not understood")),
+        ("[Result \"1-0 ff\"]\n*", None, Some("\"1-0 ff\" is not understood")),
         ("[Result \"White wins\"]\n1. e4 1-0", Some(GameResult::Win(Color::White)), Some("not understood")),
         ("[Result \"\"]\n1. e4", None, None),
         ("[Result \"½-0\"]\n1. e4 0.5 - 0", Some(GameResult::NoResult), None),
@@ -297,7 +297,9 @@ fn a_repetition_is_seen_at_the_end_of_a_game() {
     }
 }
 
-const TOKENS: [&str; 48] = [
+const TOKENS: [&str; 50] = [
+    " +-- ",
+    "DRAW",
     ",",
     "2.",
     "…",

@@ -108,7 +108,7 @@ async fn an_earlier_releases_import_replays_and_gains_no_clocks(store: Store) {
     // It kept no `ResultText`, and took an arbiter's score for none.
     games.start(import("unread", "1. e4")).await.unwrap();
     store.execute("UPDATE chess_games SET setup = 'imported=' WHERE id = 'unread'");
-    for result in ["+--", "1/2-0"] {
+    for result in ["White wins", "1/2-0"] {
         assert!(games.start(import("unread", &format!("[Result \"{result}\"]\n1. e4"))).await.unwrap().replayed);
     }
 }

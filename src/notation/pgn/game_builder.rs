@@ -10,7 +10,8 @@ use super::main_line_notes::MainLineNotes;
 use super::movetext::Movetext;
 use super::numbering::{Misnumbering, MoveNumber};
 use super::report::{Fault, Faults, Report};
-use super::result::{self, Score};
+use super::result::{Closing, Score};
+use super::result_check::ResultCheck;
 use super::source::Location;
 use super::swallowed::SwallowedMoves;
 use super::symbol::Symbol;
@@ -18,7 +19,7 @@ use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
 use super::tags::{MAX_TAGS, SetupFault, Tags, initial_position};
 use super::tree::append;
 use super::tree_builder::TreeBuilder;
-use crate::engine::{GameResult, Position, Ruleset};
+use crate::engine::{Position, Ruleset};
 use crate::text::quoted;
 
 pub(crate) const TREE_TOO_LARGE: &str = "the game's tree passes the limit of 4 MiB; read it without the tree";
@@ -279,7 +280,7 @@ impl GameBuilder {
     }
 
     pub(super) fn is_double_forfeit(&self) -> bool {
-        self.tags.get("Result").is_some_and(result::is_double_forfeit)
+        self.tags.get("Result").and_then(Score::read_tag) == Some(Score::DOUBLE_FORFEIT)
     }
 
     /// The position in which the next move will be played, unless a fault has made that unknown.
@@ -349,17 +350,19 @@ impl GameBuilder {
         self.apply(|movetext, faults| movetext.close_variation(lexer, faults));
     }
 
-    /// Finishes the game. `written` is the result that ends the movetext, if there is one.
-    pub(super) fn into_report(mut self, index: u64, written: Option<(Score, Location)>) -> Report {
+    /// Finishes the game. `closing` is the result that ends the movetext, if there is one.
+    pub(super) fn into_report(mut self, index: u64, closing: Option<Closing>) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
         let plies = self.plies();
         if let Some(swallowed) = self.swallowed
-            && let Some(message) = swallowed.warning(plies, written.is_some())
+            && let Some(message) = swallowed.warning(plies, closing.is_some())
         {
             self.warn(swallowed.at, "", message.to_owned());
         }
         let outcome = self.movetext.as_ref().and_then(Movetext::outcome);
-        let result = self.check_result(written, outcome.map(|outcome| outcome.result));
+        let next_ply = self.movetext.as_ref().map_or(0, Movetext::next_ply);
+        let check = ResultCheck { tags: &self.tags, tag_at: self.result_at, closing, next_ply };
+        let result = check.result(outcome.map(|outcome| outcome.result), &mut self.faults);
         let mut tree = self.movetext.as_mut().and_then(|movetext| movetext.tree.take());
         if tree.take_if(|tree| tree.is_too_large()).is_some() {
             self.faults.fail(|| Fault::new(self.start.location, 0, "", TREE_TOO_LARGE.to_owned()));
@@ -370,7 +373,9 @@ impl GameBuilder {
             line: self.start.location.line,
             column: self.start.location.column,
             result,
-            is_closed: written.is_some(),
+            #[cfg(feature = "cli")]
+            is_result_named: check.is_named(),
+            is_closed: closing.is_some(),
             is_annotated: self.notes.as_ref().is_some_and(|notes| notes.is_annotated),
             clocks: self.notes.map(|notes| notes.into_clocks(plies, clock_unit)).unwrap_or_default(),
             tags: self.tags,
@@ -383,44 +388,5 @@ impl GameBuilder {
             error: self.faults.error,
             warnings: self.faults.warnings,
         }
-    }
-
-    /// Gives the result that counts, as a [`Report`] has it, and warns if the tag or the board says otherwise.
-    fn check_result(&mut self, written: Option<(Score, Location)>, on_board: Option<GameResult>) -> Option<GameResult> {
-        let tagged = self.read_result_tag();
-        let (score, at) = match (written, tagged) {
-            // Standard PGN has only `*` to close an arbiter's score with.
-            (Some((Score::UNKNOWN, at)), Some(tagged)) if tagged.is_awarded() => (tagged, at),
-            (Some(written), _) => written,
-            (None, _) => (tagged?, self.result_at),
-        };
-        let ply = self.movetext.as_ref().filter(|_| written.is_some()).map_or(0, Movetext::next_ply);
-        let text = score.text();
-        // Only a win or a draw claims anything about the board, and an invalid game has not reached its last position.
-        let on_board = on_board.filter(|_| score.result() != GameResult::NoResult && self.faults.error.is_none());
-        for (other, witness) in [(tagged, "the Result tag"), (on_board.map(Score::Usual), "the board")] {
-            if let Some(other) = other.filter(|other| *other != score) {
-                let message = || format!("the result {text} disagrees with {witness}, which shows {}", other.text());
-                self.faults.warn(|| Fault::new(at, ply, text, message()));
-            }
-        }
-        // `GameResult` cannot tell one arbiter's score from another, so the tag must hold it.
-        if score.is_awarded() && tagged.is_none() {
-            let message = || format!("the result {text} counts only if the Result tag has it too");
-            self.faults.warn(|| Fault::new(at, ply, text, message()));
-        }
-        let counts = if score.is_awarded() { tagged == Some(score) } else { score != Score::UNKNOWN };
-        counts.then_some(score.result())
-    }
-
-    fn read_result_tag(&mut self) -> Option<Score> {
-        let value = self.tags.get("Result")?.trim();
-        let score = Score::read(value);
-        if score.is_none() && result::is_unreadable(value) {
-            let message =
-                || format!("the Result tag {} is not understood; write 1-0, 0-1, 1/2-1/2 or *", quoted(value));
-            self.faults.warn(|| Fault::new(self.result_at, 0, value, message()));
-        }
-        score
     }
 }

@@ -1,27 +1,31 @@
 //! Writes a game that has been read, with only its main line, for the client to send on.
 
 use super::Report;
-use super::result;
+use super::result::{self, Score};
 use super::writer::{write_movetext, write_tag};
 use crate::engine::GameResult;
 
 /// The game with its main line and that line's clocks. `None` if its tags give no position.
 pub(crate) fn write_main_line(game: &Report) -> Option<String> {
     let mut pgn = write_tags(game.tags.iter());
-    write_movetext(
-        &mut pgn,
-        game.initial?,
-        &game.moves,
-        &game.clocks,
-        result::text(game.result.unwrap_or(GameResult::NoResult)),
-    );
+    write_movetext(&mut pgn, game.initial?, &game.moves, &game.clocks, closing(game));
     Some(pgn)
+}
+
+/// The end of the movetext that, with the game's own tags, is read as the game's result.
+fn closing(game: &Report) -> &'static str {
+    let tagged = game.tags.get("Result").and_then(Score::read_tag);
+    match game.result {
+        Some(GameResult::NoResult) if !tagged.is_some_and(Score::is_awarded) => "-:-",
+        result => result::text(result.unwrap_or(GameResult::NoResult)),
+    }
 }
 
 /// What the id of an imported game is a hash of.
 ///
 /// A game must get the same id from every release, or a second import of its file would store it again. So this is the
-/// game as the first imports read it: they kept no clocks, and began a new game wherever the first tag was repeated.
+/// game as the first imports read it: they kept no clocks, knew only results in figures, and began a new game
+/// wherever the first tag was repeated.
 pub(crate) struct ImportIdentity {
     pub(crate) index: u64,
     pub(crate) pgn: String,
@@ -45,15 +49,19 @@ impl ImportIdentities {
             last_repeat = place;
         }
         let mut pgn = write_tags(game.tags.iter().skip(last_repeat));
-        write_movetext(
-            &mut pgn,
-            game.initial?,
-            &game.moves,
-            &[],
-            result::text(game.result.unwrap_or(GameResult::NoResult)),
-        );
+        write_movetext(&mut pgn, game.initial?, &game.moves, &[], closing_in_figures(game));
         Some(ImportIdentity { index: game.index + self.repeats, pgn })
     }
+}
+
+/// The game's result for a reader that skips one in signs or in a word.
+fn closing_in_figures(game: &Report) -> &'static str {
+    let result = if game.is_result_named {
+        game.tags.get("Result").and_then(|value| Score::read(value.trim())).map(Score::result)
+    } else {
+        game.result
+    };
+    result::text(result.unwrap_or(GameResult::NoResult))
 }
 
 fn write_tags<'a>(tags: impl Iterator<Item = (&'a str, &'a str)>) -> String {

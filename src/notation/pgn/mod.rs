@@ -25,6 +25,7 @@ mod prose;
 mod reader;
 mod report;
 mod result;
+mod result_check;
 mod source;
 mod stride;
 mod swallowed;

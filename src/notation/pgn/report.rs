@@ -39,10 +39,13 @@ pub struct Report {
     pub outcome: Option<Outcome>,
     /// The result that ends the movetext or, if none does, the `Result` tag's. `None` for `*`, and
     /// [`NoResult`](GameResult::NoResult) for a score that is neither a win nor a draw: the `Result` tag then has
-    /// `0-0`, `1/2-0` or `0-1/2`.
+    /// `0-0`, `1/2-0` or `0-1/2`, or the game is the double forfeit `-:-`.
     pub result: Option<GameResult>,
     /// Whether its movetext ends with a result or `*`, as that of a game which is only half written does not.
     pub is_closed: bool,
+    /// Whether `result` was written as a forfeit's signs or a word, and not in figures.
+    #[cfg(feature = "cli")]
+    pub(super) is_result_named: bool,
     /// With [`Reader::with_trees`](super::Reader::with_trees): the game as far as it is legal, with its variations and
     /// annotations. `None` if its tags give no position, or it is too large.
     pub tree: Option<Tree>,
@@ -56,11 +59,16 @@ impl Report {
     /// The `Result` tag, if it says something that `result` does not.
     #[cfg(feature = "server")]
     pub(crate) fn result_text(&self) -> Option<&str> {
-        self.tags.get("Result").filter(|value| match self.result {
+        let value = self.tags.get("Result")?;
+        let says_more = match self.result {
+            _ if result::forfeit(value).is_some() => true,
             None => result::is_unreadable(value),
-            Some(GameResult::NoResult) => !result::is_double_forfeit(value),
+            Some(GameResult::NoResult) => {
+                Score::read_tag(value).is_some_and(|score| score.is_awarded() && score != Score::DOUBLE_FORFEIT)
+            }
             Some(_) => false,
-        })
+        };
+        says_more.then_some(value)
     }
 
     /// If the game is invalid because of an illegal move or an unknown token in its main line, makes it a valid game
@@ -72,7 +80,7 @@ impl Report {
         let is_no_game = |fault: &Fault| is_bare && (fault.line, fault.column) == (self.line, self.column);
         let fault = self.error.take_if(|fault| fault.rejection.is_some() && !is_no_game(fault))?;
         if let Some(tagged) = self.tags.get("Result") {
-            self.result = Score::read(tagged.trim()).filter(|score| *score != Score::UNKNOWN).map(Score::result);
+            self.result = Score::read_tag(tagged).filter(|score| *score != Score::UNKNOWN).map(Score::result);
         }
         Some(fault)
     }

@@ -36,16 +36,17 @@ pub fn write_tree<'a>(
     Ok(pgn)
 }
 
-/// Puts the score that counts in the `Result` tag, and returns it. A tag that is no score moves to `ResultText`.
+/// Puts the score that counts in the `Result` tag, and returns it. A tag that is no score, or is a forfeit's
+/// signs, moves to `ResultText`.
 fn mend_result(tags: &mut TagSet<'_>, result: Option<GameResult>) -> Score {
     let given = tags.remove("Result").unwrap_or_default();
-    let tagged = Score::read(given.trim());
+    let tagged = Score::read_tag(&given);
     let score = match result {
         Some(GameResult::NoResult) => tagged.filter(|tagged| tagged.is_awarded()).unwrap_or(Score::DOUBLE_FORFEIT),
         Some(result) => Score::Usual(result),
         None => tagged.unwrap_or(Score::UNKNOWN),
     };
-    if result::is_unreadable(&given) {
+    if result::is_unreadable(&given) || result::forfeit(&given).is_some() {
         tags.entry(RESULT_TEXT).or_insert(given);
     }
     tags.insert("Result", score.text().to_owned());

@@ -11,7 +11,7 @@ use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES, Token};
 use super::numbering::MoveNumber;
 use super::prose::Likeness;
 use super::report::{Fault, Report};
-use super::result::Score;
+use super::result::{Closing, Score};
 use super::source::{Location, NeedMore};
 use super::stride::{Stride, stride};
 use super::symbol::Symbol;
@@ -39,7 +39,7 @@ pub struct Reader {
 #[derive(Clone, Copy)]
 enum Pending {
     /// The game's result. A comment may follow it on its line.
-    Result(Score, Location),
+    Result(Closing),
     /// A lone `N`. A square may follow it that a knight can go to.
     LoneN,
     /// White's number again, where a move of Black's is due. White's move may follow it again too.
@@ -59,9 +59,9 @@ struct SeenMovetext {
     prose: Option<ProsePlace>,
     after_inner_result: bool,
     is_after_number: bool,
-    /// The place of a `0-0`, and the value of `moves` after it. If no move follows, it was a double forfeit and not
-    /// castling.
-    zeros: Option<(Location, usize)>,
+    /// A `0-0` or a `+--`, and the value of `moves` after it. If no move follows, it was a forfeit, and not castling or
+    /// an evaluation.
+    forfeit: Option<(Closing, usize)>,
     /// The comments before the first move of a game that has no tags.
     first_comment: String,
 }
@@ -176,7 +176,7 @@ impl Reader {
                     self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)))
                 }
                 Token::Open => {
-                    self.seen.zeros = None;
+                    self.seen.forfeit = None;
                     self.with_builder(GameBuilder::open_variation);
                 }
                 Token::Close => {
@@ -249,25 +249,25 @@ impl Reader {
     #[inline(never)]
     fn settle(&mut self, pending: Pending) -> Result<(), NeedMore> {
         match pending {
-            Pending::Result(score, at) => self.close_game(score, at),
+            Pending::Result(closing) => self.close_game(closing),
             Pending::LoneN => self.after_lone_n(),
             Pending::RepeatedNumber(at) => self.after_repeated_number(at),
         }
     }
 
     /// Ends the game at its result, once it is known whether a comment follows that.
-    fn close_game(&mut self, score: Score, at: Location) -> Result<(), NeedMore> {
+    fn close_game(&mut self, closing: Closing) -> Result<(), NeedMore> {
         if let Some(builder) = self.builder.as_mut().filter(|_| self.lexer.gives_annotations()) {
             let comment = self.lexer.comment_on_this_line()?;
-            builder.check_clocks(comment, || at);
+            builder.check_clocks(comment, || closing.at);
             builder.add_comment(comment);
         }
         self.pending = None;
-        self.end_game(Some((score, at)));
+        self.end_game(Some(closing));
         Ok(())
     }
 
-    fn end_game(&mut self, mut result: Option<(Score, Location)>) {
+    fn end_game(&mut self, mut closing: Option<Closing>) {
         let seen = std::mem::take(&mut self.seen);
         let prose = std::mem::take(&mut self.lexer.prose);
         let Some(mut builder) = self.builder.take() else { return };
@@ -275,15 +275,17 @@ impl Reader {
             let signature = builder.faults.error.take().map(|first| skipped("after the moves", first));
             builder.faults.warnings.extend(signature);
         }
-        if let Some((at, _)) = seen.zeros.filter(|(_, moves)| *moves == seen.moves && result.is_none()) {
-            builder.take_back(at);
-            result = Some((Score::DOUBLE_FORFEIT, at));
+        if let Some((forfeit, _)) = seen.forfeit.filter(|(_, moves)| *moves == seen.moves && closing.is_none()) {
+            if forfeit.score == Score::DOUBLE_FORFEIT {
+                builder.take_back(forfeit.at);
+            }
+            closing = Some(forfeit);
         }
-        self.report(builder, result);
+        self.report(builder, closing);
     }
 
-    fn report(&mut self, builder: GameBuilder, result: Option<(Score, Location)>) {
-        self.finished = Some(builder.into_report(self.games, result));
+    fn report(&mut self, builder: GameBuilder, closing: Option<Closing>) {
+        self.finished = Some(builder.into_report(self.games, closing));
         self.games += 1;
     }
 
@@ -359,7 +361,7 @@ impl Reader {
     fn unclosed_comment(&mut self, opened: Location) {
         self.seen.first_number.get_or_insert_with(|| GameStart::at(opened, &self.lexer));
         self.seen.prose = None;
-        self.seen.zeros = None;
+        self.seen.forfeit = None;
         self.with_builder(|builder, _| {
             builder.leave_tags();
             builder.fail(opened, "{", "the comment that opens here is not closed".to_owned());

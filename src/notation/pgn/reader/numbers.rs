@@ -29,7 +29,7 @@ impl Reader {
     /// Starts a new game at a line that begins with `1.`, if it follows a title or a game that has no result.
     fn first_number_on_line(&mut self) {
         self.skip_prose(Likeness::Doubtful, Likeness::Words);
-        if (self.seen.moves >= 2 || self.seen.zeros.is_some())
+        if (self.seen.moves >= 2 || self.seen.forfeit.is_some())
             && self.builder.as_ref().is_some_and(|builder| {
                 let breaks_needed = if builder.has_tags() { 2 } else { 1 };
                 self.lexer.breaks_before >= breaks_needed && (builder.depth == 0 || self.seen.after_inner_result)

@@ -6,7 +6,7 @@ use crate::engine::{Position, Reason, Rejection, Ruleset};
 use crate::notation::pgn::game_builder::GameBuilder;
 use crate::notation::pgn::lexer::Annotations;
 use crate::notation::pgn::prose::Prose;
-use crate::notation::pgn::result::{self, Score};
+use crate::notation::pgn::result::{self, Closing, Score};
 use crate::notation::pgn::source::NeedMore;
 use crate::notation::pgn::symbol::{self, Symbol};
 use crate::notation::pgn::tags;
@@ -27,7 +27,7 @@ impl Reader {
         match symbol {
             _ if may_be_forfeit => {
                 self.play(symbol);
-                self.seen.zeros = Some((self.lexer.location(), self.seen.moves));
+                self.seen.forfeit = Some((self.closing(Score::DOUBLE_FORFEIT), self.seen.moves));
             }
             Symbol::Move(written) if let Some(by_pawn) = written.with_p_as_pawn() => {
                 self.play_p(symbol, Symbol::Move(by_pawn))
@@ -42,7 +42,7 @@ impl Reader {
             Symbol::LoneN if is_after_number => self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed))),
             Symbol::LoneN => self.pending = Some(Pending::LoneN),
             Symbol::Result(score) => return self.result(score),
-            Symbol::Mark => {}
+            Symbol::Mark => self.mark(),
         }
         if self.lexer.annotations == Annotations::Tree {
             self.add_nags(symbol::nags(self.lexer.text()));
@@ -133,11 +133,35 @@ impl Reader {
         if repeats_the_last {
             return;
         }
-        if self.with_builder(|builder, _| builder.depth > 0) {
+        let closing = self.closing(score);
+        if closing.is_named && !self.is_in_game() {
+            // A title may have the word DRAW in it.
+            self.stray(Symbol::Unknown(Rejection::new(Reason::Malformed)));
+        } else if self.with_builder(|builder, _| builder.depth > 0) {
             self.seen.after_inner_result = true;
         } else {
-            self.pending = Some(Pending::Result(score, self.lexer.location()));
+            self.pending = Some(Pending::Result(closing));
         }
+    }
+
+    /// Remembers a `+--` or a `--+` in the main line, which is the game's result if nothing follows it.
+    fn mark(&mut self) {
+        if let Some(score) = Score::read_mark(self.lexer.text())
+            && self.is_in_game()
+            && self.with_builder(|builder, _| builder.depth == 0)
+        {
+            self.with_builder(|builder, _| builder.leave_tags());
+            self.seen.forfeit = Some((self.closing(score), self.seen.moves));
+        }
+    }
+
+    fn is_in_game(&self) -> bool {
+        self.builder.is_some() && self.seen.prose.is_none()
+    }
+
+    /// The current token, as the result that ends its game.
+    fn closing(&self, score: Score) -> Closing {
+        Closing { score, at: self.lexer.location(), is_named: Score::read(self.lexer.text()).is_none() }
     }
 
     /// Handles a symbol that is not a move. It is a broken tag, the start of a title or a signature, or a fault in the
@@ -166,7 +190,7 @@ impl Reader {
             } else if is_below_sound_game && self.seen.moves > 0 {
                 self.seen.prose = Some(ProsePlace::AfterMoves);
             } else {
-                self.seen.zeros = None;
+                self.seen.forfeit = None;
             }
         }
         self.with_builder(|builder, lexer| builder.play(symbol, lexer));
