@@ -165,3 +165,14 @@ fn a_forfeit_or_a_word_is_a_result_in_the_tag_and_after_the_moves() {
         assert_eq!((game.result, &game.error), (None, &None), "{text}");
     }
 }
+
+#[test]
+fn a_game_that_breaks_off_short_of_its_ply_count_is_warned_of() {
+    assert_warnings(&[
+        ("[Result \"1-0\"][PlyCount \"61\"]\n1. e4 e5 2. Nf3", 3, "at ply 3 of its PlyCount 61"),
+        ("[PlyCount \"61\"]\n", 0, "breaks off"),
+        ("[Result \"1-0\"][PlyCount \"3\"]\n1. e4 e5 2. Nf3", 3, ""),
+        ("[Result \"1-0\"][PlyCount \"61\"]\n1. e4 e5 2. Nf3 1-0", 3, ""),
+        ("[PlyCount \"?\"]\n1. e4", 1, ""),
+    ]);
+}

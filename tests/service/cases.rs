@@ -29,6 +29,11 @@ async fn typed() {
     check(include_str!("../cases/typed.jsonl")).await;
 }
 
+#[tokio::test]
+async fn broken() {
+    check(include_str!("../cases/broken.jsonl")).await;
+}
+
 async fn check(lines: &str) {
     let server = Server::start(&[]);
     for case in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
@@ -179,7 +184,8 @@ async fn export(server: &Server, case: &Value) -> Value {
         black_stages: stages(&control["black_stages"]),
         ..Default::default()
     };
-    let request = StartRequest { time_control: Some(time_control), ..Default::default() };
+    let time_control = control.is_object().then_some(time_control);
+    let request = StartRequest { time_control, pgn: text(&case["start"]["pgn"]), ..Default::default() };
     let game = server.games().start(request).await.unwrap().game.unwrap();
     let mut reader = Reader::new();
     reader.push(server.games().export(&game.game_id).await.unwrap().as_bytes());

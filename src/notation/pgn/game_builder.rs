@@ -350,8 +350,9 @@ impl GameBuilder {
         self.apply(|movetext, faults| movetext.close_variation(lexer, faults));
     }
 
-    /// Finishes the game. `closing` is the result that ends the movetext, if there is one.
-    pub(super) fn into_report(mut self, index: u64, closing: Option<Closing>) -> Report {
+    /// Finishes the game. `closing` is the result that ends the movetext, if there is one. `written_plies` counts the
+    /// moves of the main line, legal or not.
+    pub(super) fn into_report(mut self, index: u64, closing: Option<Closing>, written_plies: usize) -> Report {
         self.apply(|movetext, faults| faults.error = movetext.unclosed_variation());
         let plies = self.plies();
         if let Some(swallowed) = self.swallowed
@@ -363,6 +364,7 @@ impl GameBuilder {
         let next_ply = self.movetext.as_ref().map_or(0, Movetext::next_ply);
         let check = ResultCheck { tags: &self.tags, tag_at: self.result_at, closing, next_ply };
         let result = check.result(outcome.map(|outcome| outcome.result), &mut self.faults);
+        let breaks_off = check.breaks_off(written_plies, self.start.location, &mut self.faults);
         let mut tree = self.movetext.as_mut().and_then(|movetext| movetext.tree.take());
         if tree.take_if(|tree| tree.is_too_large()).is_some() {
             self.faults.fail(|| Fault::new(self.start.location, 0, "", TREE_TOO_LARGE.to_owned()));
@@ -376,6 +378,7 @@ impl GameBuilder {
             #[cfg(feature = "cli")]
             is_result_named: check.is_named(),
             is_closed: closing.is_some(),
+            breaks_off,
             is_annotated: self.notes.as_ref().is_some_and(|notes| notes.is_annotated),
             clocks: self.notes.map(|notes| notes.into_clocks(plies, clock_unit)).unwrap_or_default(),
             tags: self.tags,

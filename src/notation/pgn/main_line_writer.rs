@@ -14,9 +14,9 @@ pub(crate) fn write_main_line(game: &Report) -> Option<String> {
 
 /// The end of the movetext that, with the game's own tags, is read as the game's result.
 fn closing(game: &Report) -> &'static str {
-    let tagged = game.tags.get("Result").and_then(Score::read_tag);
     match game.result {
-        Some(GameResult::NoResult) if !tagged.is_some_and(Score::is_awarded) => "-:-",
+        _ if game.breaks_off => "",
+        Some(GameResult::NoResult) if !game.tagged_score().is_some_and(Score::is_awarded) => "-:-",
         result => result::text(result.unwrap_or(GameResult::NoResult)),
     }
 }

@@ -43,6 +43,8 @@ pub struct Report {
     pub result: Option<GameResult>,
     /// Whether its movetext ends with a result or `*`, as that of a game which is only half written does not.
     pub is_closed: bool,
+    /// Whether it is not closed, and has fewer moves than its `PlyCount` tag says.
+    pub breaks_off: bool,
     /// Whether `result` was written as a forfeit's signs or a word, and not in figures.
     #[cfg(feature = "cli")]
     pub(super) is_result_named: bool,
@@ -56,15 +58,29 @@ pub struct Report {
 }
 
 impl Report {
-    /// The `Result` tag, if it says something that `result` does not.
+    /// The result with which an import or a relay ends the game. A win or a draw in the `Result` tag counts even if the
+    /// movetext closes with `*`. A game that breaks off has none, since it did not end where its moves do.
+    #[cfg(feature = "server")]
+    pub(crate) fn result_to_store(&self) -> Option<GameResult> {
+        let tagged = || self.tagged_score().map(Score::result).filter(|result| *result != GameResult::NoResult);
+        self.result.or_else(tagged).filter(|_| !self.breaks_off)
+    }
+
+    /// The score in the `Result` tag, unless that is `*`.
+    #[cfg(feature = "server")]
+    pub(super) fn tagged_score(&self) -> Option<Score> {
+        self.tags.get("Result").and_then(Score::read_tag).filter(|score| *score != Score::UNKNOWN)
+    }
+
+    /// The `Result` tag, if it says something that the stored result does not.
     #[cfg(feature = "server")]
     pub(crate) fn result_text(&self) -> Option<&str> {
         let value = self.tags.get("Result")?;
-        let says_more = match self.result {
+        let says_more = match self.result_to_store() {
             _ if result::forfeit(value).is_some() => true,
-            None => result::is_unreadable(value),
+            None => result::is_unreadable(value) || self.breaks_off && self.tagged_score().is_some(),
             Some(GameResult::NoResult) => {
-                Score::read_tag(value).is_some_and(|score| score.is_awarded() && score != Score::DOUBLE_FORFEIT)
+                self.tagged_score().is_some_and(|score| score.is_awarded() && score != Score::DOUBLE_FORFEIT)
             }
             Some(_) => false,
         };
@@ -79,8 +95,8 @@ impl Report {
         // Text that is wrong from its first word, and has neither tags nor a result, is no game at all.
         let is_no_game = |fault: &Fault| is_bare && (fault.line, fault.column) == (self.line, self.column);
         let fault = self.error.take_if(|fault| fault.rejection.is_some() && !is_no_game(fault))?;
-        if let Some(tagged) = self.tags.get("Result") {
-            self.result = Score::read_tag(tagged).filter(|score| *score != Score::UNKNOWN).map(Score::result);
+        if self.tags.get("Result").is_some() {
+            self.result = self.tagged_score().map(Score::result);
         }
         Some(fault)
     }

@@ -51,6 +51,20 @@ impl ResultCheck<'_> {
         counts.then_some(score.result())
     }
 
+    /// Whether the game, which starts `at` that place, has no closing result and fewer moves than its `PlyCount`. A game
+    /// that is closed is taken to be whole, since people edit games and leave the tag as it was.
+    pub(super) fn breaks_off(&self, written_plies: usize, at: Location, faults: &mut Faults) -> bool {
+        if self.closing.is_some() {
+            return false;
+        }
+        let promised = self.tags.get("PlyCount").and_then(|value| value.trim().parse::<usize>().ok());
+        let Some(promised) = promised.filter(|promised| *promised > written_plies) else { return false };
+        let message =
+            format!("the game breaks off with no closing result, at ply {written_plies} of its PlyCount {promised}");
+        faults.warn(|| Fault::new(at, self.next_ply, "", message));
+        true
+    }
+
     /// Whether the result is written in signs or as a word, and not in figures.
     pub(super) fn is_named(&self) -> bool {
         match self.closing {

@@ -62,12 +62,13 @@ pub(super) fn import(game: Report, labels: &mut Labels, is_timed: bool) -> Resul
         labels.insert(name.to_owned(), value);
     }
     import.has_kept_tags = !kept_tags.is_empty();
+    let result = game.result_to_store();
     let beginning = Beginning {
         initial: game.initial.ok_or_else(|| CallError::bug("a valid game has no initial position"))?,
         is_random: false,
         history: game.moves,
         clocks: game.clocks.into_iter().map(|clock| clock.map(|time| time.min(Clock::MOST_TIME))).collect(),
-        result: game.result,
+        result,
         kept_tags,
     };
     Ok((beginning, import))

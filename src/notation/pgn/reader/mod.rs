@@ -281,11 +281,11 @@ impl Reader {
             }
             closing = Some(forfeit);
         }
-        self.report(builder, closing);
+        self.report(builder, closing, seen.moves);
     }
 
-    fn report(&mut self, builder: GameBuilder, closing: Option<Closing>) {
-        self.finished = Some(builder.into_report(self.games, closing));
+    fn report(&mut self, builder: GameBuilder, closing: Option<Closing>, written_plies: usize) {
+        self.finished = Some(builder.into_report(self.games, closing, written_plies));
         self.games += 1;
     }
 
@@ -329,7 +329,7 @@ impl Reader {
     fn tag(&mut self, tag: &TagPair) {
         self.begin_tags();
         if let Some(without_moves) = self.with_builder(|builder, lexer| builder.add_tag(tag, lexer)) {
-            self.report(without_moves, None);
+            self.report(without_moves, None, 0);
         }
     }
 
