@@ -4,6 +4,8 @@ use std::time::Duration;
 #[cfg(feature = "server")]
 use super::result::{self, Score};
 use super::source::Location;
+#[cfg(feature = "server")]
+use super::tags::is_common_name;
 use super::{Tags, Tree};
 use crate::engine::{GameResult, Move, Outcome, Position, Rejection, Ruleset};
 use crate::text::excerpt;
@@ -87,14 +89,28 @@ impl Report {
         says_more.then_some(value)
     }
 
+    /// Whether it has no tag and no legal move, as an error page that was saved in place of a game has none. Such a page
+    /// may have a `[type="text"]` in it, so beside a fault only the tags in common use count.
+    #[cfg(feature = "server")]
+    pub(crate) fn is_no_game(&self) -> bool {
+        self.moves.is_empty() && !self.tags.iter().any(|(name, _)| self.error.is_none() || is_common_name(name))
+    }
+
     /// If the game is invalid because of an illegal move or an unknown token in its main line, makes it a valid game
     /// that stops before that, and returns the fault. Its result is then that of its `Result` tag, if it has one.
+    /// Text that is no game becomes invalid instead, because relaying it would wipe the stored game.
     #[cfg(feature = "server")]
     pub(crate) fn cut_at_bad_move(&mut self) -> Option<Fault> {
-        let is_bare = self.tags.len() == 0 && !self.is_closed;
-        // Text that is wrong from its first word, and has neither tags nor a result, is no game at all.
-        let is_no_game = |fault: &Fault| is_bare && (fault.line, fault.column) == (self.line, self.column);
-        let fault = self.error.take_if(|fault| fault.rejection.is_some() && !is_no_game(fault))?;
+        if self.is_no_game() {
+            let cause = "there is no game, since the text has no tag and no legal move";
+            let fault = self.error.get_or_insert_with(|| {
+                Fault::new(Location { line: self.line, column: self.column }, 0, "", String::new())
+            });
+            fault.message =
+                if fault.message.is_empty() { cause.to_owned() } else { format!("{}; {cause}", fault.message) };
+            return None;
+        }
+        let fault = self.error.take_if(|fault| fault.rejection.is_some())?;
         if self.tags.get("Result").is_some() {
             self.result = self.tagged_score().map(Score::result);
         }

@@ -39,7 +39,7 @@ async fn only_the_pgn_ends_a_game_and_nonsense_is_cut_off() {
         ("[Result \"1/2-1/2\"]\n\n1. f3 {[%clk 0:01:00]} e5 2. Ke4 {[%clk 0:00:59]} Ke5 *", 2, drawn, "Ke4"),
         ("[Result \"*\"]\n\n1. f3 e5 2. g4 hello 1-0", 3, None, "hello"),
         ("\n\n1. f3 -- 2. g4 1/2-1/2", 1, drawn, "--"),
-        ("\n\n1. e5", 0, None, "e5"),
+        ("[Round \"1\"]\n\n1. e5", 0, None, "e5"),
     ] {
         let reply = games.relay("g", pgn, "").await.expect(pgn);
         let game = reply.game.unwrap();
@@ -61,6 +61,11 @@ async fn any_other_fault_is_refused_and_changes_nothing() {
     for (pgn, said) in [
         ("", "no game"),
         ("Not found", "unknown token"),
+        ("502 Bad Gateway", "no tag and no legal move"),
+        ("<html><body>502 Bad Gateway</body></html>", "no tag and no legal move"),
+        ("[type=\"text\"] a:hover", "no tag and no legal move"),
+        ("1. e5 1-0", "no tag and no legal move"),
+        ("*", "no tag and no legal move"),
         ("1. e4 * 1. d4 *", "a second game"),
         ("1. e4 Ke3 *\n\n[Event \"x\"]\n1. d4 *", "a second game"),
         ("1. e4 {cut", "not closed"),
