@@ -400,7 +400,8 @@ pub(super) struct ListArgs {
 pub(super) struct RelayArgs {
     /// The file; - is standard input
     pub(super) file: PathBuf,
-    /// The start of the games' ids: round1 gives round1-1, round1-2 and so on
+    /// The start of the games' ids: round1 gives round1-1, round1-2 and so on. A game keeps its id wherever it moves in the
+    /// file
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     pub(super) prefix: String,
     /// Look at the file again this often, such as 2s, and send the games that have changed [default: send them once]

@@ -8,7 +8,7 @@ use crate::client::run_at;
 use crate::importing::import;
 use crate::support::calls::{Games, assert_fault};
 use crate::support::clocks::{Act, control, millis, ms, stage};
-use crate::support::feed::labelled;
+use crate::support::feed::{labelled, labels};
 use crate::support::server::Server;
 use crate::support::store::Store;
 
@@ -132,4 +132,60 @@ async fn the_client_keeps_clocks_and_ids_and_counts_what_it_leaves_out() {
     let again = import(&text.replace("59.5", "58"));
     assert!(again.status == 0 && again.out.contains("0 imported, 4 already there"), "{}", again.out);
     assert!(again.err.contains(":1:1: warning: the game is there already with other clocks"), "{}", again.err);
+}
+
+#[tokio::test]
+async fn a_game_that_is_now_read_otherwise_keeps_its_id() {
+    let server = Server::start(&[]);
+    // Each id is the one that the release gave the game, at this place of this file.
+    let file = [
+        ("[Event \"Cup\"]\n[White \"Home\"]\n[Event \"Cup\"]\n\n1. e4 *", "pgn-8ba6ce2badc5321e3085e20762eb3aa1"),
+        ("[Result \"+--\"]\n\n+--", "pgn-d1b164cc3b53150a08ad39aeda033a87"),
+        ("[Result \"DRAW\"]\n\n1. d4 *", "pgn-9158a1dddcd1b06e68a33b7d5adcaa2a"),
+        ("[Result \"1-0\"]\n\n1. c4 *", "pgn-c3c1cf163aa14f09ff524d2276160102"),
+        ("[Result \"0-1\"]\n\n1. g4 --+", "pgn-d98eec69d2d95e44563c0d037d9107da"),
+        ("[Result \"*\"]\n\n1. f4 --+", "pgn-eb2d31edb5d0184f65925526e2742a49"),
+        ("[Site \"Hall\"]\n\n1. Pf3 *", "pgn-7ae24dbefc2c5c135bc67a57de576f79"),
+        ("[Result \"1-0\"]\n[PlyCount \"61\"]\n\n1. b3", "pgn-1f770616d6c7d7f05b240bfa1c39901b"),
+    ];
+    for (_, id) in file {
+        server.games().start(import(id, "1. a3 *")).await.unwrap();
+    }
+    let text = file_of(file.map(|(pgn, _)| pgn).join("\n\n"));
+    let again = run_at(&server, &format!("import {}", path(&text)));
+    assert!(again.status == 0 && again.out.contains("0 imported, 8 already there"), "{}", again.out);
+}
+
+#[tokio::test]
+async fn every_way_of_storing_a_game_gives_it_the_same_result() {
+    use GameResult::{BlackWins, Draw, NoResult, WhiteWins};
+    let server = Server::start(&[]);
+    let games = server.games();
+    for (place, (tags, movetext, result, kept, warning)) in [
+        ("[Result \"+:-\"]", "*", Some(WhiteWins), Some("+:-"), ""),
+        ("[Result \"--+\"]", "--+", Some(BlackWins), Some("--+"), ""),
+        ("[Result \"-:-\"]", "-:-", Some(NoResult), Some("-:-"), ""),
+        ("", "-:-", Some(NoResult), None, ""),
+        ("[Result \"WHITEWIN\"]", "1. e4 WHITEWIN", Some(WhiteWins), None, ""),
+        ("[Result \"DRAW\"]", "1. e4 *", Some(Draw), None, ""),
+        ("[Result \"1-0\"]", "1. e4 *", Some(WhiteWins), None, "disagrees with the Result tag"),
+        ("[Result \"1-0\"][PlyCount \"61\"]", "1. e4 e5", None, Some("1-0"), "breaks off"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let pgn = format!("[White \"{place}\"]{tags}\n\n{movetext}\n");
+        let started = games.start(import("", &pgn)).await.unwrap();
+        assert_eq!(started.warnings.len(), usize::from(!warning.is_empty()), "{pgn}");
+        games.relay(&format!("call-{place}"), &pgn, "").await.unwrap();
+        let file = file_of(&pgn);
+        for command in ["import".to_owned(), format!("relay --prefix file-{place}")] {
+            let ran = run_at(&server, &format!("{command} {}", path(&file)));
+            assert!(ran.status == 0 && ran.err.contains(warning), "{pgn}{}{}", ran.out, ran.err);
+        }
+        let of_this_text = ListGamesRequest { labels: labels(&format!("White={place}")), ..Default::default() };
+        let stored = games.list(of_this_text).await.unwrap().games;
+        let ending = |game: &Game| (game.outcome.map(|over| over.result()), game.labels.get("ResultText").cloned());
+        assert_eq!(stored.iter().map(ending).collect::<Vec<_>>(), vec![(result, kept.map(str::to_owned)); 4], "{pgn}");
+    }
 }

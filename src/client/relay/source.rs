@@ -3,61 +3,13 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::Duration;
 
 use crate::client::lines;
-use crate::notation::pgn::{Fault, Reader, Report};
 
 /// The file is held in memory, so that all its games are of one version.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 const READ_TRIES: usize = 10;
-
-/// One game of the file.
-pub(super) struct Board {
-    /// As far as it is legal. It has an error only if it cannot be relayed at all.
-    pub(super) game: Report,
-    /// The illegal move or unknown token at which it is cut short.
-    pub(super) bad_move: Option<Fault>,
-}
-
-/// What one version of the file holds.
-pub(super) struct Version {
-    pub(super) boards: Vec<Board>,
-    /// The line where the last game starts, if that is only half written. It is not among `boards`.
-    pub(super) half_written: Option<u64>,
-}
-
-impl Board {
-    /// Whether the two are relayed and reported alike, wherever they stand in their files.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        let own = &self.game;
-        own.moves == other.game.moves
-            && own.clocks == other.game.clocks
-            && own.tags == other.game.tags
-            && own.result == other.game.result
-            && self.complaint() == other.complaint()
-    }
-
-    fn complaint(&self) -> Option<&str> {
-        self.game.error.as_ref().or(self.bad_move.as_ref()).map(|fault| fault.message.as_str())
-    }
-}
-
-impl Version {
-    pub(super) fn of(bytes: &[u8], encoding: Option<&str>) -> Self {
-        let mut reader = encoding.and_then(Reader::for_encoding).unwrap_or_default().with_clocks();
-        let mut boards = Vec::new();
-        for chunk in bytes.chunks(lines::CHUNK_BYTES).map(Some).chain([None]) {
-            reader.push_or_finish(chunk);
-            while let Some(mut game) = reader.next_game() {
-                let bad_move = game.cut_at_bad_move();
-                boards.push(Board { game, bad_move });
-            }
-        }
-        // It may have been cut anywhere, even inside a move, so relaying it could take moves back.
-        let half_written = boards.pop_if(|last| !last.game.is_closed).map(|last| last.game.line);
-        Self { boards, half_written }
-    }
-}
 
 /// The whole file. A read that the writer has overtaken could join two versions, so it is then read again.
 pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
@@ -74,6 +26,12 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
         }
     }
     Err(io::Error::new(io::ErrorKind::ResourceBusy, "it was being written each time that it was read"))
+}
+
+/// Whether it is a file that was written less than this long ago. A pipe has ended once it has been read.
+pub(super) fn may_have_changed_within(path: &Path, time: Duration) -> bool {
+    let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    !lines::is_standard_input(path) && path.is_file() && age().is_none_or(|age| age < time)
 }
 
 fn read_within_limit(source: impl Read) -> io::Result<Vec<u8>> {

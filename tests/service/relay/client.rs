@@ -1,52 +1,16 @@
 //! `chess-client relay`.
 
-use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex};
-
+use super::source::{Follower, Source};
 use crate::access::{file_of, path};
 use crate::client::run_at;
 use crate::support::calls::{Games, new_game};
 use crate::support::clocks::millis;
 use crate::support::server::Server;
 use crate::support::store::Store;
-use crate::support::{command, eventually, free_port};
+use crate::support::{eventually, free_port};
 
 const ROUND: &str = "[White \"Home\"]\n[Result \"*\"]\n\n1. e4 {[%clk 1:30:00]} e5 *\n\n\
                      [White \"Away\"]\n[Result \"1-0\"]\n\n1. d4 {[%clk 1:29:58.5]} d5 2. c4 {Sharp.} 1-0\n";
-
-/// `chess-client relay --every`, while it runs.
-struct Follower {
-    child: Child,
-    said: Arc<Mutex<String>>,
-}
-
-impl Follower {
-    fn start(address: &str, file: &Path) -> Self {
-        let mut client = command(env!("CARGO_BIN_EXE_chess-client"));
-        client.args(["--server", address, "relay", "--prefix", "r", "--every", "20ms"]).arg(file);
-        let mut child = client.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        let said = Arc::<Mutex<String>>::default();
-        let heard = said.clone();
-        std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| heard.lock().unwrap().push_str(&line)));
-        Self { child, said }
-    }
-
-    /// Waits until it has said this since the last wait.
-    async fn until_it_says(&self, words: &str) {
-        eventually(async || self.said.lock().unwrap().contains(words)).await;
-        self.said.lock().unwrap().clear();
-    }
-}
-
-impl Drop for Follower {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
 
 async fn until_ply(games: &Games, id: &str, ply: usize) {
     eventually(async || games.status(id).await.is_ok_and(|status| status.moves.len() == ply)).await;
@@ -76,9 +40,10 @@ async fn each_game_is_sent_under_its_number_and_faults_are_located() {
 
     games.start(new_game("taken-1")).await.unwrap();
     for (text, flags, status, said) in [
-        (ROUND, "--prefix taken", 1, "taken-1: GAME_EXISTS"),
+        (ROUND, "--prefix taken", 0, "taken-3  revision 1"),
         (&format!("[FEN \"8/8\"]\n*\n\n{ROUND}"), "--prefix broken", 1, "3 games: 2 changed, 0 unchanged, 1 refused"),
-        ("1. e4 *\n\n1. d4", "--prefix cut", 1, ":3:1: warning: the last game does not end with a result"),
+        ("1. e4 *\n\n1. d4 {", "--prefix cut", 1, ":3:1: warning: the game does not end with a result"),
+        ("1. e4 *\n\n1. d4", "--prefix cut", 0, "cut-2  revision 1"),
         ("", "--prefix r", 2, "no game"),
         (ROUND, "--prefix a/b", 2, "game_id"),
         (ROUND, "--prefix=", 2, "--prefix"),
@@ -94,16 +59,69 @@ async fn each_game_is_sent_under_its_number_and_faults_are_located() {
 #[tokio::test]
 async fn a_file_that_is_cut_anywhere_takes_nothing_back() {
     let server = Server::start(&[]);
-    let file = file_of(ROUND);
-    let relay = || run_at(&server, &format!("relay {} --prefix r", path(&file)));
-    assert_eq!(relay().status, 0);
-    for length in (0..ROUND.len()).filter(|length| length % 3 == 0 || ROUND.len() - length < 8) {
-        std::fs::write(&file, &ROUND[..length]).unwrap();
-        relay();
+    let source = Source::new();
+    let round = ROUND.replace("[Result \"1-0\"]", "[Black \"Guest\"]\n[Round \"2\"]\n[Result \"1-0\"]");
+    assert_eq!(source.relay(&server, &round, "r").status, 0);
+    for length in (0..round.len()).filter(|length| length % 3 == 0 || round.len() - length < 8) {
+        source.relay(&server, &round[..length], "r");
     }
+    assert_eq!(server.games().list_all(Default::default()).await, ["r-2", "r-1"]);
     for id in ["r-1", "r-2"] {
         assert_eq!(server.games().timeline(id).await.len(), 1);
     }
+}
+
+#[tokio::test]
+async fn an_error_page_in_place_of_the_file_takes_nothing_back() {
+    let server = Server::start(&[]);
+    let source = Source::new();
+    source.relay(&server, ROUND, "r");
+    for page in [
+        "502 Bad Gateway",
+        "<html>\n<head><title>502 Bad Gateway</title></head>\n<body>\n<h1>502 Bad Gateway</h1>\n</body>\n</html>\n",
+        "<!DOCTYPE html>\n<style>\n\n* {margin: 0}\nh3 {color: red} div\n[type=\"text\"] a {top: 0}\n</style>\n<p>1. Reload.</p>\n",
+        "{\"error\": \"busy\"} Try again *\n",
+    ] {
+        let ran = source.relay(&server, page, "r");
+        assert!(ran.status == 1 && ran.out.contains("INVALID_HISTORY"), "{page}{}{}", ran.out, ran.err);
+        assert_eq!(server.games().list_all(Default::default()).await, ["r-2", "r-1"], "{page}");
+    }
+    assert!(source.relay(&server, ROUND, "r").out.contains("0 changed, 2 unchanged"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_last_game_with_no_closing_result_is_sent_while_it_goes_on() {
+    let server = Server::start(&[]);
+    let games = server.games();
+    let source = Source::new();
+    let write =
+        |result: &str, moves: &str| source.write(&format!("[White \"Home\"]\n[Result \"{result}\"]\n\n{moves}"));
+    write("*", "1. e4 e5\n");
+    let follower = Follower::start(&server.address, &source.path);
+    until_ply(&games, "r-1", 2).await;
+    write("*", "1. e4 e5 2. Nf3");
+    until_ply(&games, "r-1", 3).await;
+    write("*", "1. e4 c5\n");
+    follower.until_it_says("does not continue the stored game").await;
+    write("1-0", "1. e4 e5 2. Nf3 Nc6\n");
+    until_ply(&games, "r-1", 4).await;
+    let story: Vec<_> = games.timeline("r-1").await.iter().map(|game| (game.ply, game.outcome.is_some())).collect();
+    assert_eq!(story, [(2, false), (3, false), (4, true)]);
+}
+
+#[tokio::test]
+async fn the_client_needs_to_read_as_well_as_write() {
+    let tokens = file_of("writer write only-writes-0123456789\nrelay read,write reads-and-writes-0123456789\n");
+    let server = Server::start(&["--tokens-file", path(&tokens)]);
+    let file = file_of(ROUND);
+    let relay = |token: &str| run_at(&server, &format!("relay {} --prefix r --token {token}", path(&file)));
+    let denied = relay("only-writes-0123456789");
+    assert!(
+        denied.status == 3 && denied.err.contains("MISSING_SCOPE") && denied.err.contains("read"),
+        "{}",
+        denied.err
+    );
+    assert_eq!(relay("reads-and-writes-0123456789").status, 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -4,4 +4,7 @@ mod calls;
 mod client;
 pub mod corrections;
 mod guards;
+mod identity;
 mod property;
+mod rounds;
+mod source;

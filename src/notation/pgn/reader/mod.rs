@@ -206,6 +206,12 @@ impl Reader {
         }
     }
 
+    /// Whether a file that has ended does so in space or at the end of a comment, where no word can have been cut.
+    #[cfg(feature = "cli")]
+    pub(crate) fn ends_in_whole_word(&self) -> bool {
+        self.lexer.source.text.ends_with(|last| crate::text::is_blank(last) || matches!(last, '}' | ')'))
+    }
+
     /// Lets go of the text that has been read, and says about how many bytes the reader still holds.
     #[cfg(feature = "server")]
     pub(crate) fn shrink(&mut self) -> usize {
