@@ -44,6 +44,8 @@ fn a_number_is_compared_with_whites_number_before_it() {
         ("1. e4 e5 3. Nf3 Nc6 4. Bb5 a6 *", 6, "is 3 where 2 is due"),
         ("[Event \"a\"]\n1. e4 e5 1. Nf3 Nc6 2. Bb5 *", 5, "is 1 where 2 is due"),
         ("1. e4 e5 2. Nf3 3... Nc6 4. Bb5 *", 5, "is 3 where 2 is due"),
+        ("1. e4 e5 2. Nf3 (2. f4 exf4 4. Nf3) Nc6 *", 4, "is 4 where 3 is due"),
+        ("1. e4 e5 2. Nf3 (1. f4 exf4 2. Nf3) Nc6 3. Bb5 *", 5, ""),
         ("1. e4 e5 Nf3 Nc6 3. Bb5 *", 5, ""),
         ("11. e4 e5 12. Nf3 Nc6 13. Bb5 *", 5, ""),
         ("98. e4 e5 99. Nf3 Nc6 100. Bb5 a6 101. Ba4 *", 7, ""),

@@ -183,7 +183,7 @@ impl Movetext {
             Some(parent) => parent.before_last.or(parent.position),
             None => Some(self.before_last()),
         };
-        let numbering = self.variations.last().map_or(self.numbering, |parent| parent.numbering);
+        let numbering = self.variations.last().map_or(self.numbering, |parent| parent.numbering).for_variation();
         self.variations.push(Variation { opened: lexer.location(), position, before_last: None, numbering });
         self.tree.iter_mut().for_each(|tree| tree.open_variation());
     }

@@ -44,6 +44,8 @@ pub(super) enum Misnumbering {
 pub(super) struct Numbering {
     last: Option<WhitesNumber>,
     has_had_repeat: bool,
+    /// The line is a variation that has had no number yet.
+    is_new_variation: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +56,12 @@ struct WhitesNumber {
 }
 
 impl Numbering {
+    /// The numbering of a variation of this line. Its first number must be for the right side, but may jump, since
+    /// annotators misnumber whole variations too.
+    pub(super) const fn for_variation(self) -> Self {
+        Self { is_new_variation: true, ..self }
+    }
+
     #[inline(always)]
     fn due(&self, position: &Position) -> Option<u32> {
         // A variation may start before the last number, so the difference can be below zero.
@@ -79,6 +87,7 @@ impl Numbering {
     /// Takes in any number. After a wrong one it counts afresh, so that one slip is reported once.
     #[inline]
     pub(super) fn take(&mut self, number: MoveNumber, position: &Position) -> Option<Misnumbering> {
+        let may_jump = std::mem::take(&mut self.is_new_variation);
         if self.take_if_due(number, position) {
             return None;
         }
@@ -91,7 +100,7 @@ impl Numbering {
         };
         if number.is_for_black == is_blacks_turn {
             self.count_from(number, position);
-            return Some(Misnumbering::Jump(due));
+            return (!may_jump).then_some(Misnumbering::Jump(due));
         }
         if is_blacks_turn && number.value == due && self.last.is_some_and(|last| last.written == due) {
             // A writer who has done it before does it by habit.
