@@ -108,8 +108,9 @@ fn has_same_beginning(game: &Snapshot, version: &NewGame) -> bool {
 /// Whether both games name both players, and nobody is in both.
 fn are_other_people(stored: &Labels, version: &Labels) -> bool {
     let players = |labels: &Labels| {
-        let name =
-            |side| labels.get(side).map(|name| name.trim().to_lowercase()).filter(|name| !matches!(&**name, "" | "?"));
+        let name = |side| {
+            labels.get(side).map(|name| name.trim().to_lowercase()).filter(|name| !matches!(&**name, "" | "?" | "-"))
+        };
         Some([name("White")?, name("Black")?])
     };
     players(stored).zip(players(version)).is_some_and(|(old, new)| !new.iter().any(|name| old.contains(name)))

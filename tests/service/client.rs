@@ -101,7 +101,7 @@ fn labels_are_set_and_removed_and_the_log_says_so() {
 fn two_values_for_one_label_are_refused_and_neither_is_dropped() {
     let server = Server::start(&[]);
     run_at(&server, "start g --label K=b --label K=b");
-    for command in ["list", "export", "feed --until-current", "start other", "import -"] {
+    for command in ["list", "export", "feed --until-current", "start other", "import -", "relay - --prefix p"] {
         let ran = run_at(&server, &format!("{command} --label K=a --label K=b"));
         assert!(ran.status == 2 && ran.out.is_empty() && ran.err.contains("two values"), "{command}: {}", ran.err);
     }

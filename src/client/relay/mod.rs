@@ -17,7 +17,7 @@ use tonic::Status;
 use super::arguments::RelayArgs;
 use super::failure::{cause, reason};
 use super::retry::is_passing;
-use super::{Client, Failure, Result, Verdict, lines};
+use super::{Client, Failure, Result, Verdict, labels, lines};
 use identity::Identity;
 use sending::{Sender, Stop};
 use version::Version;
@@ -26,6 +26,7 @@ use version::Version;
 const STILL_TIME: Duration = Duration::from_secs(1);
 
 pub(super) async fn relay(client: &Client, options: &RelayArgs) -> Result {
+    labels::to_set(options.label.clone())?;
     match options.every {
         None => once(client, options).await,
         Some(_) if lines::is_standard_input(&options.file) => {
