@@ -1,7 +1,7 @@
 //! Sends spans to OTLP, and counts those that are lost.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use opentelemetry::Context;
@@ -11,7 +11,7 @@ use prometheus::IntCounter;
 use tokio::runtime::Handle;
 
 use super::metrics::METRICS;
-use super::otlp::{otlp_variable, protocols, resource, variable};
+use super::otlp::{exporter, otlp_variable, resource, variable};
 
 /// The SDK's own default.
 const QUEUED_SPANS: usize = 2048;
@@ -30,10 +30,9 @@ pub(super) fn start() -> Result<Option<(SdkTracerProvider, Arc<SpanQueue>)>, Str
         dropped: METRICS.dropped.with_label_values(&["span"]),
     });
     let resource = resource();
-    let mut protocols = protocols(&endpoint)?;
-    protocols.iter_mut().for_each(|protocol| protocol.set_resource(&resource));
-    let delivery = Delivery { protocols, working: OnceLock::new() };
-    let exporter = Exporter { delivery: Arc::new(delivery), queue: queue.clone(), runtime: Handle::current() };
+    let mut otlp = exporter(&endpoint)?;
+    otlp.set_resource(&resource);
+    let exporter = Exporter { otlp: Arc::new(otlp), queue: queue.clone(), runtime: Handle::current() };
     let processor = Counting { batches: BatchSpanProcessor::builder(exporter).build(), queue: queue.clone() };
     Ok(Some((SdkTracerProvider::builder().with_resource(resource).with_span_processor(processor).build(), queue)))
 }
@@ -82,30 +81,8 @@ impl SpanProcessor for Counting {
 }
 
 #[derive(Debug)]
-struct Delivery {
-    protocols: Vec<opentelemetry_otlp::SpanExporter>,
-    /// Which of them the collector has accepted. Until one has been, each batch is sent in all.
-    working: OnceLock<usize>,
-}
-
-impl Delivery {
-    async fn send(&self, batch: Vec<SpanData>) -> OTelSdkResult {
-        if let Some(working) = self.working.get().and_then(|place| self.protocols.get(*place)) {
-            return working.export(batch).await;
-        }
-        let attempts = self.protocols.iter().enumerate().map(|(place, protocol)| {
-            let sending = protocol.export(batch.clone());
-            Box::pin(async move { sending.await.map(|()| place) })
-        });
-        let (working, _) = futures_util::future::select_ok(attempts).await?;
-        self.working.get_or_init(|| working);
-        Ok(())
-    }
-}
-
-#[derive(Debug)]
 struct Exporter {
-    delivery: Arc<Delivery>,
+    otlp: Arc<opentelemetry_otlp::SpanExporter>,
     queue: Arc<SpanQueue>,
     /// The SDK exports from a plain thread, and both protocols need tokio.
     runtime: Handle,
@@ -114,15 +91,16 @@ struct Exporter {
 impl SpanExporter for Exporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let spans = batch.len();
-        let delivery = self.delivery.clone();
+        let otlp = self.otlp.clone();
         self.queue.length.fetch_sub(spans, Relaxed);
-        let sent = self.runtime.spawn(async move { delivery.send(batch).await }).await;
+        let sent = self.runtime.spawn(async move { otlp.export(batch).await }).await;
         if let Err(error) = sent.unwrap_or(Err(OTelSdkError::AlreadyShutdown)) {
             self.queue.dropped.inc_by(spans as u64);
             let cause = if matches!(error, OTelSdkError::Timeout(_)) {
                 "it did not answer"
             } else {
-                "it is down, refused them, or differs about TLS; check the endpoint's scheme and its certificate"
+                "it is down, refused them, or differs about the protocol or TLS; check OTEL_EXPORTER_OTLP_PROTOCOL, \
+                 the endpoint's scheme and its certificate"
             };
             tracing::warn!(spans, cause, "dropped spans for the OTLP collector");
         }

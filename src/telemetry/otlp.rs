@@ -39,17 +39,16 @@ pub(super) fn resource() -> Resource {
     Resource::builder().with_attributes(ours).build()
 }
 
-/// The exporters to try. SDKs differ in their default protocol, so if none is named and the port does not tell, both are.
-pub(super) fn protocols(endpoint: &str) -> Result<Vec<SpanExporter>, String> {
+/// With no protocol named, it is the specification's default, unless the port is that of gRPC.
+pub(super) fn exporter(endpoint: &str) -> Result<SpanExporter, String> {
     let _ = pem::crypto().install_default();
     let url = with_scheme(endpoint);
-    Ok(match otlp_variable("PROTOCOL").as_deref() {
-        Some("grpc") => vec![grpc(&url)?],
-        Some("http/protobuf") => vec![http(&url)?],
-        Some(_) => return Err("OTEL_EXPORTER_OTLP_PROTOCOL: it must be grpc or http/protobuf".to_owned()),
-        None if url.parse::<http::Uri>().is_ok_and(|uri| uri.port_u16() == Some(GRPC_PORT)) => vec![grpc(&url)?],
-        None => vec![http(&url)?, grpc(&url)?],
-    })
+    match otlp_variable("PROTOCOL").as_deref() {
+        Some("grpc") => grpc(&url),
+        None if url.parse::<http::Uri>().is_ok_and(|uri| uri.port_u16() == Some(GRPC_PORT)) => grpc(&url),
+        Some("http/protobuf") | None => http(&url),
+        Some(_) => Err("OTEL_EXPORTER_OTLP_PROTOCOL: it must be grpc or http/protobuf".to_owned()),
+    }
 }
 
 /// For an endpoint with no scheme, `OTEL_EXPORTER_OTLP_INSECURE` says whether to use TLS. If that is unset too, TLS is

@@ -86,7 +86,7 @@ fn attributes(span: &Span, keys: &str) -> String {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_collector_gets_the_spans_under_the_callers_trace() {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    for (protocol, named) in [("grpc", "grpc"), ("grpc", ""), ("http", "http/protobuf"), ("http", "")] {
+    for (protocol, named) in [("grpc", "grpc"), ("http", "http/protobuf"), ("http", "")] {
         let collector = Collector::default();
         let endpoint = collector.clone().listen(protocol).await;
         let variables = [
@@ -134,7 +134,10 @@ async fn stopping_sends_the_last_spans_unless_the_sdk_is_disabled() {
     for (disabled, spans) in [("false", 6), ("true", 0)] {
         let collector = Collector::default();
         let endpoint = collector.clone().listen("grpc").await;
-        play_traced(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), ("OTEL_SDK_DISABLED", disabled)]).await.stop();
+        let protocol = ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc");
+        play_traced(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), protocol, ("OTEL_SDK_DISABLED", disabled)])
+            .await
+            .stop();
         assert_eq!(collector.0.lock().unwrap().len(), spans);
     }
 }
@@ -154,6 +157,7 @@ async fn the_operators_attributes_stand_and_the_stable_ones_are_there() {
     let endpoint = collector.clone().listen("grpc").await;
     let variables = [
         ("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint.as_str()),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"),
         ("OTEL_RESOURCE_ATTRIBUTES", "service.version=2026.12,other.service.name=x"),
         ("OTEL_SEMCONV_STABILITY_OPT_IN", "http, rpc/dup"),
     ];
@@ -195,15 +199,18 @@ async fn behind_tls(endpoint: &str, authority: &Authority) -> String {
 async fn a_collector_may_have_its_own_ca_and_its_endpoint_no_scheme() {
     let authority = Authority::new("ours");
     let file = file_of(authority.pem());
-    for protocol in ["grpc", "http"] {
+    for (protocol, named) in [("grpc", "grpc"), ("http", "")] {
         let collector = Collector::default();
         let plain = collector.clone().listen(protocol).await;
         let guarded = behind_tls(&plain, &authority).await;
         for (endpoint, certificate) in
             [(plain.replace("http://", ""), ""), (format!("https://{guarded}"), path(&file)), (guarded, path(&file))]
         {
-            let variables =
-                [("OTEL_EXPORTER_OTLP_ENDPOINT", &*endpoint), ("OTEL_EXPORTER_OTLP_CERTIFICATE", certificate)];
+            let variables = [
+                ("OTEL_EXPORTER_OTLP_ENDPOINT", &*endpoint),
+                ("OTEL_EXPORTER_OTLP_PROTOCOL", named),
+                ("OTEL_EXPORTER_OTLP_CERTIFICATE", certificate),
+            ];
             assert_eq!(span_of_a_call(&collector, &variables).await.name, "chessrules.v1.GameService/Status");
         }
     }
@@ -256,7 +263,7 @@ async fn only_a_well_formed_traceparent_is_followed() {
 async fn a_flag_has_a_span_of_its_own_under_its_revisions_trace_id() {
     use crate::support::clocks::{change, timed, white_has};
     let collector = Collector::default();
-    let endpoint = collector.clone().listen("grpc").await;
+    let endpoint = collector.clone().listen("http").await;
     let mut server = Server::spawn(Server::command(&[]).env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint));
     server.games().start(timed("g", white_has(1))).await.unwrap();
     let flagged = server.games().to_the_end("g").await.pop().unwrap();
