@@ -4,6 +4,7 @@
 #![allow(missing_docs)]
 
 include!(concat!(env!("OUT_DIR"), "/chessrules.v1.rs"));
+include!(concat!(env!("OUT_DIR"), "/servers/chessrules.v1.rs"));
 
 /// The schema with its imports and comments, as an encoded `FileDescriptorSet`.
 pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.binpb"));

@@ -7,7 +7,7 @@ use chess_rules::proto::*;
 use serde::{Deserialize, Serialize};
 use shakmaty::Position;
 use tokio::runtime::Builder;
-use tonic::{Request, Response, Result, Status, Streaming};
+use tonic::{Request, Response, Result, Status};
 
 /// `stock` is tonic on tokio's default runtime. The rest have one thread, as a core of ours has: `tuned` is tonic again,
 /// `constant` is tonic with no chess, and `axum` speaks JSON.
@@ -90,14 +90,8 @@ struct Tonic {
     constant: Option<ValidateMoveResponse>,
 }
 
-fn not_raced<T>() -> Result<T> {
-    Err(Status::unimplemented("the peers only validate moves"))
-}
-
 #[tonic::async_trait]
 impl RulesService for Tonic {
-    type StreamPgnStream = futures_util::stream::Empty<Result<StreamPgnResponse>>;
-
     async fn validate_move(&self, request: Request<ValidateMoveRequest>) -> Result<Response<ValidateMoveResponse>> {
         let response = self.constant.clone().or_else(|| validate(request.get_ref()));
         response.map(Response::new).ok_or_else(|| Status::invalid_argument("unreadable"))
@@ -111,28 +105,5 @@ impl RulesService for Tonic {
         Ok(Response::new(BatchValidateMovesResponse {
             results: request.get_ref().requests.iter().map(result).collect(),
         }))
-    }
-
-    async fn analyze_position(&self, _: Request<AnalyzePositionRequest>) -> Result<Response<AnalyzePositionResponse>> {
-        not_raced()
-    }
-
-    async fn count_safe_squares(
-        &self,
-        _: Request<CountSafeSquaresRequest>,
-    ) -> Result<Response<CountSafeSquaresResponse>> {
-        not_raced()
-    }
-
-    async fn push_stone(&self, _: Request<PushStoneRequest>) -> Result<Response<PushStoneResponse>> {
-        not_raced()
-    }
-
-    async fn validate_pgn(&self, _: Request<ValidatePgnRequest>) -> Result<Response<ValidatePgnResponse>> {
-        not_raced()
-    }
-
-    async fn stream_pgn(&self, _: Request<Streaming<StreamPgnRequest>>) -> Result<Response<Self::StreamPgnStream>> {
-        not_raced()
     }
 }

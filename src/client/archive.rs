@@ -1,7 +1,7 @@
 //! `import` and `export`: many stored games from PGN, and to it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use futures_util::future::OptionFuture;
@@ -12,7 +12,7 @@ use tonic::Code;
 use super::retry::{retrying, retrying_to_status};
 use super::wording::counted;
 use super::{Client, Failure, Result, Verdict, lines};
-use crate::notation::pgn::{Fault, ImportIdentities, ImportIdentity, Reader, Report, write_main_line};
+use crate::notation::pgn::{Fault, ImportIdentities, ImportIdentity, Reader, Report, Step, write_main_line};
 use crate::proto;
 
 /// How many calls are in flight at once. It is enough to keep a server busy.
@@ -102,15 +102,15 @@ async fn import_file(
 }
 
 /// Splits a file into its games. `Start` takes one game, and only the PGN reader can tell where one ends.
-fn split(mut source: impl Read, mut reader: Reader, found: &mpsc::Sender<Report>) -> io::Result<()> {
-    let mut buffer = vec![0; lines::CHUNK_BYTES];
-    loop {
-        let chunk = Some(lines::read_some(&mut source, &mut buffer)?).filter(|chunk| !chunk.is_empty());
-        reader.push_or_finish(chunk);
-        if !std::iter::from_fn(|| reader.next_game()).all(|game| found.blocking_send(game).is_ok()) || chunk.is_none() {
-            return Ok(());
+fn split(source: impl Read, mut reader: Reader, found: &mpsc::Sender<Report>) -> io::Result<()> {
+    for step in reader.steps_through(BufReader::with_capacity(lines::CHUNK_BYTES, source)) {
+        if let Step::Game(game) = step?
+            && found.blocking_send(game).is_err()
+        {
+            break;
         }
     }
+    Ok(())
 }
 
 /// `None` if the game is there already, but with other clocks, or as an earlier release read it.

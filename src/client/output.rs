@@ -7,7 +7,7 @@ use prost::{Message, Name};
 use prost_reflect::{DescriptorPool, DynamicMessage};
 
 use super::{Failure, Result};
-use crate::rpc::json::SCHEMA;
+use crate::rpc::schema::SCHEMA;
 use crate::text::{is_printable, printable};
 
 pub(super) struct Output {

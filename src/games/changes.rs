@@ -6,15 +6,15 @@ use super::repetition_window::moves_text;
 use super::request::Progress;
 use super::snapshot::moment;
 use super::{
-    Adjustment, Applied, Author, Cause, ChangeKind, Error, Games, Key, MAX_QUIET_RUN, MAX_REVISIONS, Refusal, Request,
-    Result, Snapshot,
+    Adjustment, Applied, Author, Cause, ChangeKind, Error, GameKeeper, Key, MAX_QUIET_RUN, MAX_REVISIONS, Refusal,
+    Request, Result, Snapshot,
 };
 use crate::engine::{Reason, Rejection};
 use crate::limits::Caller;
 
 const REVISIONS_AT_A_TIME: i32 = 8;
 
-impl Games {
+impl GameKeeper {
     /// Makes a change, or finds that an earlier call has made it. In that case it also returns the revision that the
     /// earlier call made, if that is known.
     pub(crate) async fn change(

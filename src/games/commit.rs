@@ -10,7 +10,7 @@ use tracing::Span;
 
 use super::header::Header;
 use super::report::report;
-use super::{Applied, Arrival, Author, ChangeKind, Error, Games, Key, Labels, Named, Result, Snapshot};
+use super::{Applied, Arrival, Author, ChangeKind, Error, GameKeeper, Key, Labels, Named, Result, Snapshot};
 use crate::store::{self, Append, GameRow, NewHeader, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
 use crate::telemetry;
 
@@ -60,7 +60,7 @@ pub(super) struct Fence {
 impl Fence {
     /// Bars every such write, unless this call has done so before. Returns whether it has now, in which case one may have
     /// been stored first, and the call must be judged again.
-    pub(super) async fn raise(&mut self, games: &Games, key: Key) -> Result<bool> {
+    pub(super) async fn raise(&mut self, games: &GameKeeper, key: Key) -> Result<bool> {
         if std::mem::replace(&mut self.is_raised, true) {
             return Ok(false);
         }
@@ -70,7 +70,7 @@ impl Fence {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// Stores a caller's change: `game` as a new game, or with `key` as that game's next revision. `None` if another
     /// came first.
     pub(super) async fn commit(

@@ -4,7 +4,7 @@
 //! would take the number of a revision that was lost, and a caller who had seen that one would not be stopped.
 
 use super::snapshot::{moment, whole_millis};
-use super::{Author, Cause, ChangeKind, Games, Moment, Result, Snapshot};
+use super::{Author, Cause, ChangeKind, GameKeeper, Moment, Result, Snapshot};
 
 #[derive(Clone, Copy)]
 pub(super) struct Owed {
@@ -60,7 +60,7 @@ impl Snapshot {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// As [`Snapshot::with_time_owed`].
     pub(super) async fn with_time_owed(&self, game: Snapshot) -> Result<Snapshot> {
         if game.cutoff().is_none() {

@@ -11,7 +11,7 @@ use super::credit::true_flag_time;
 use super::known_turns::LOOK_AHEAD;
 use super::snapshot::{micros, moment};
 use super::sweeps::{LowWater, Scan, Sweep};
-use super::{Error, Games, Key, Result, Snapshot};
+use super::{Error, GameKeeper, Key, Result, Snapshot};
 use crate::store::Postponement;
 use crate::text::printable;
 
@@ -61,7 +61,7 @@ impl InProgress {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// Runs until it is dropped.
     pub(crate) async fn keep_time(self: &Arc<Self>) {
         let sweep = Arc::new(Sweep::new("flag", LONGEST_PAUSE));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::credit::Owed;
 use super::known_turns::LOOK_AHEAD;
 use super::snapshot::{moment, whole_millis};
-use super::{Adjustment, Author, Cause, ChangeKind, Games, Key, MAX_QUIET_RUN, Result, Snapshot, micros};
+use super::{Adjustment, Author, Cause, ChangeKind, GameKeeper, Key, MAX_QUIET_RUN, Result, Snapshot, micros};
 
 /// A shorter hold-up is charged. With the time that a watcher needs to be told, that makes at most 300 ms.
 const LONGEST_CHARGED: Duration = Duration::from_millis(250);
@@ -21,7 +21,7 @@ enum Refund {
     ToMainTime(i64),
 }
 
-impl Games {
+impl GameKeeper {
     /// To be called as soon as `game`, a caller's change, has been committed.
     pub(super) async fn settle_turn(&self, key: Key, game: &Snapshot) {
         let Some(now) = self.store.known_time_at(Instant::now()).filter(|_| game.starts_clock()) else { return };

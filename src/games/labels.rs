@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::commit::{Extras, Fence};
 use super::header::{Header, Import};
-use super::{Applied, Arrival, Author, Cause, ChangeKind, Error, Games, Key, Labels, MAX_LABELS, MAX_REVISIONS};
+use super::{Applied, Arrival, Author, Cause, ChangeKind, Error, GameKeeper, Key, Labels, MAX_LABELS, MAX_REVISIONS};
 use super::{Refusal, Result, Snapshot};
 use crate::notation::pgn::is_free_name;
 
@@ -77,7 +77,7 @@ impl LabelChange {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// The tags of an import that could not be labels. `None` if the game no longer has this header.
     pub(super) async fn kept_tags(&self, key: Key, header: &Header) -> Result<Option<Labels>> {
         if !header.setup.import.as_ref().is_some_and(|import| import.has_kept_tags) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FoundGame, Games, Key, Labels, Moment, Named, Result, Snapshot};
+use super::{FoundGame, GameKeeper, Key, Labels, Moment, Named, Result, Snapshot};
 use crate::engine::{GameResult, Ruleset};
 use crate::store::{Filter, Sieve};
 
@@ -56,7 +56,7 @@ impl Page {
     }
 }
 
-impl Games {
+impl GameKeeper {
     pub(crate) async fn list(&self, conditions: Conditions, below: Option<Key>, size: usize) -> Result<Page> {
         let Conditions { state, labels, any_labels, ended, ruleset, result } = conditions;
         let mut filters: Vec<_> = labels.into_iter().map(|label| Filter::AnyLabel(vec![label])).collect();

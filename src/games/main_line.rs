@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::details::Details;
 use super::repetition_window::RepetitionWindow;
-use super::{Error, Games, Key, Labels, Result, Snapshot, line_text};
+use super::{Error, GameKeeper, Key, Labels, Result, Snapshot, line_text};
 use crate::engine::{Move, Position};
 use crate::limits::Caller;
 use crate::notation::{parse_move, parse_own_fen};
@@ -35,7 +35,7 @@ pub(crate) struct MainLine {
     pub(crate) clocks: Vec<Option<Duration>>,
 }
 
-impl Games {
+impl GameKeeper {
     /// The game as it is now, and the moves that led there.
     pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, StoredLine)> {
         let (_, game, line) = self.latest_with_line(id).await?;
@@ -88,7 +88,7 @@ impl Games {
             let last_clock = plies.checked_sub(1).and_then(|last| *line.clocks.get(last)?);
             Ok((window, last_clock))
         };
-        self.pool.run(caller, work).await.map_err(Error::Interrupted)?
+        self.pool.run(caller, work).await.map_err(Error::from)?
     }
 
     pub(super) async fn stored_line(&self, key: Key, game: &Snapshot, revision: i32) -> Result<StoredLine> {

@@ -28,6 +28,7 @@ mod relay;
 mod repetition_window;
 mod report;
 mod request;
+mod sharing;
 mod snapshot;
 mod start;
 mod sweeps;
@@ -39,6 +40,8 @@ mod words;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
+
+use tokio::task::JoinError;
 
 pub(crate) use arrivals::Arrival;
 use arrivals::HeldMoves;
@@ -55,12 +58,13 @@ use pulse::{Moment, Pulse};
 use recent::RecentGames;
 use referee::{PawnStructures, Referee};
 pub(crate) use request::{EndRequest, MoveRequest, Request};
+pub(crate) use sharing::SharedRevision;
 pub(crate) use snapshot::{Snapshot, micros};
 pub(crate) use start::{Beginning, NewGame};
 pub(crate) use sweeps::SparingLabel;
 use sweeps::Sweep;
+pub(crate) use watch::Audience;
 use watch::Watchers;
-pub(crate) use watch::{Audience, SentRevision};
 
 use crate::engine::{Color, Outcome, Rejection};
 use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool, Waiting};
@@ -75,7 +79,7 @@ pub(crate) const MAX_QUIET_RUN: i32 = 100;
 /// Playing a long game through again takes a few megabytes, so few are done at once. No caller may take every place.
 const WHOLE_WINDOWS: QueueLimits = QueueLimits { running: 4, share: 2, capacity: usize::MAX };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Error {
     NotFound,
     Exists(Conflict),
@@ -100,11 +104,11 @@ pub(crate) enum Error {
     DamagedFeed,
     Cursor(CursorError),
     /// Work on the pool did not finish.
-    Interrupted(tokio::task::JoinError),
+    Interrupted(Arc<JoinError>),
 }
 
 /// How a game ended, for a caller whose change has come after that.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct GameEnd {
     pub(crate) outcome: Outcome,
     /// The side that ran out of time, if one did.
@@ -114,7 +118,7 @@ pub(crate) struct GameEnd {
 }
 
 /// Why the game that has an id is not the one that a call means.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Conflict {
     OtherRequest,
     Relayed,
@@ -125,7 +129,7 @@ pub(crate) enum Conflict {
     OtherPlayers,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Refusal {
     RevisionMismatch,
     Rules(Rejection),
@@ -160,6 +164,12 @@ impl From<StoreError> for Error {
     }
 }
 
+impl From<JoinError> for Error {
+    fn from(error: JoinError) -> Self {
+        Self::Interrupted(Arc::new(error))
+    }
+}
+
 type Result<T> = std::result::Result<T, Error>;
 
 /// A game as it is after a call that changes it.
@@ -169,7 +179,7 @@ pub(crate) struct Applied {
     pub(crate) replayed: bool,
 }
 
-pub(crate) struct Games {
+pub(crate) struct GameKeeper {
     store: Arc<Store>,
     feed: Arc<Feed>,
     watchers: Arc<Watchers>,
@@ -188,7 +198,7 @@ pub(crate) struct Games {
     measuring: Sweep,
 }
 
-impl Games {
+impl GameKeeper {
     pub(crate) async fn open(settings: StoreSettings, pool: ThreadPool) -> std::result::Result<Self, StoreError> {
         let watchers = Arc::new(Watchers::new());
         let hinted = watchers.clone();
@@ -214,10 +224,6 @@ impl Games {
 
     pub(crate) fn store(&self) -> &Store {
         &self.store
-    }
-
-    pub(crate) fn feed(&self) -> &Feed {
-        &self.feed
     }
 
     pub(crate) async fn read_feed(

@@ -60,7 +60,7 @@ impl SearchQueue {
     ) -> Result<T> {
         let _permit = self.waiting.acquire(caller).await.ok_or(Error::Overloaded(Limit::QueueTime))?;
         let search = HelpmateSearch::for_proof(position, color);
-        pool.run_in_slices(&self.pool_caller, search, slice).await.map_err(Error::Interrupted)
+        pool.run_in_slices(&self.pool_caller, search, slice).await.map_err(Error::from)
     }
 }
 

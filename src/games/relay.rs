@@ -7,7 +7,7 @@ use super::commit::{Extras, Fence};
 use super::labels::LabelsAndTags;
 use super::main_line::StoredLine;
 use super::{
-    Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, Games, Labels, MAX_RELAYED_REVISIONS, NewGame,
+    Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, GameKeeper, Labels, MAX_RELAYED_REVISIONS, NewGame,
 };
 use super::{Refusal, Result, Snapshot, line_text};
 
@@ -43,7 +43,7 @@ impl LineChange {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// The result is `replayed` if the game was as `version` has it already.
     pub(crate) async fn relay(&self, version: &NewGame, author: &Author, arrival: &Arrival) -> Result<Applied> {
         let mut fence = Fence::default();

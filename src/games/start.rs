@@ -10,7 +10,7 @@ use super::labels::LabelsAndTags;
 use super::repetition_window::RepetitionWindow;
 use super::snapshot::{moment, whole_millis};
 use super::{
-    Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, Games, Key, Labels, Named, Result, Snapshot,
+    Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, GameKeeper, Key, Labels, Named, Result, Snapshot,
     line_text,
 };
 use crate::clock::Clock;
@@ -173,7 +173,7 @@ fn is_like_legacy(asked: &LabelsAndTags, stored: &LabelsAndTags) -> bool {
     asked.kept_tags.keys().all(|name| name == RESULT_TEXT) && comparable(asked) == comparable(stored)
 }
 
-impl Games {
+impl GameKeeper {
     pub(crate) async fn start(
         &self,
         mut new: NewGame,

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use super::arrivals::Arrival;
 use super::credit::Owed;
 use super::snapshot::{moment, whole_millis};
-use super::{Author, Cause, ChangeKind, GameEnd, Games, Key, Request, Result, Snapshot};
+use super::{Author, Cause, ChangeKind, GameEnd, GameKeeper, Key, Request, Result, Snapshot};
 use crate::clock::Clock;
 use crate::engine::{Ending, Outcome};
 use crate::telemetry::METRICS;
@@ -38,7 +38,7 @@ impl Timing {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// `None` if the change has come too late to be judged against `game`. The game has then changed or soon will, and
     /// must be loaded again. `lag` is given for a move by the side whose time is passing.
     pub(super) async fn timing(

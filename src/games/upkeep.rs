@@ -1,12 +1,13 @@
-//! Keeps a server's watchers and metrics up to date with the store.
+//! What a server does by itself, and how it keeps its watchers and metrics up to date with the store.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::sweeps::Sweep;
-use super::{Games, Result};
+use super::{GameKeeper, Result};
 use crate::store::DELETED;
 use crate::telemetry::METRICS;
 
@@ -15,9 +16,20 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const QUICK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const KEYS_A_POLL: usize = 1000;
 
-impl Games {
-    /// Looks up every watched game now and then, because hints get lost. It runs until it is dropped.
-    pub(crate) async fn poll_for_watchers(&self) {
+impl GameKeeper {
+    /// The work that every server does. It runs until it is dropped.
+    pub(crate) async fn run_background_work(self: &Arc<Self>, pack_after: Duration, feed_retain: Duration) {
+        tokio::join!(
+            self.poll_for_watchers(),
+            self.keep_time(),
+            self.pack_after(pack_after),
+            self.feed.keep_moving(),
+            self.feed.expire_after(feed_retain)
+        );
+    }
+
+    /// Looks up every watched game now and then, because hints get lost.
+    async fn poll_for_watchers(&self) {
         let sweep = Sweep::new("watch", POLL_INTERVAL);
         loop {
             sweep.run(self.poll_watched_games()).await;

@@ -1,5 +1,6 @@
 //! The threads for long work, which would hold up small calls if it ran on the threads that serve connections.
 
+use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +22,9 @@ const SLICES_PER_PERMIT: usize = 16;
 /// More jobs run at once than there are threads, so each must yield every fraction of a millisecond.
 #[derive(Clone)]
 pub(crate) struct ThreadPool {
-    runtime: Handle,
+    /// With `None`, jobs run on the runtime of whoever gives them.
+    runtime: Option<Handle>,
+    threads: usize,
     queue: Arc<FairQueue>,
     longest_wait: Duration,
 }
@@ -29,9 +32,18 @@ pub(crate) struct ThreadPool {
 impl ThreadPool {
     pub(crate) fn new(runtime: Handle, longest_wait: Duration) -> Self {
         let threads = runtime.metrics().num_workers();
+        Self::with_threads(Some(runtime), threads, longest_wait)
+    }
+
+    /// For services that are mounted in another program. It starts no threads, and sheds nothing.
+    pub(crate) fn of_host() -> Self {
+        Self::with_threads(None, std::thread::available_parallelism().map_or(1, NonZero::get), Duration::MAX)
+    }
+
+    fn with_threads(runtime: Option<Handle>, threads: usize, longest_wait: Duration) -> Self {
         // The queue itself sheds nothing, because a call that is half done may need it again. See `check_wait`.
         let limits = QueueLimits { running: CALLERS_AT_ONCE * threads, share: threads, capacity: usize::MAX };
-        Self { runtime, queue: FairQueue::new(limits, None), longest_wait }
+        Self { runtime, threads, queue: FairQueue::new(limits, None), longest_wait }
     }
 
     /// Fails if a new job of this caller's would wait too long.
@@ -42,7 +54,7 @@ impl ThreadPool {
     }
 
     pub(crate) fn threads(&self) -> usize {
-        self.runtime.metrics().num_workers()
+        self.threads
     }
 
     /// Runs `job` once the caller has a permit. If the returned future is dropped, the job stops at its next yield.
@@ -57,7 +69,8 @@ impl ThreadPool {
             let _permit = queue.acquire(&caller).await;
             job.await
         };
-        AbortOnDropHandle::new(self.runtime.spawn(with_permit)).await
+        let runtime = self.runtime.clone().unwrap_or_else(Handle::current);
+        AbortOnDropHandle::new(runtime.spawn(with_permit)).await
     }
 
     /// Calls `slice` until it returns an answer. `state` is dropped on the pool too, since freeing it can take long.

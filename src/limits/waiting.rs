@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 const HALF_CLOSED_WAIT: Duration = Duration::from_millis(250);
 
 /// Kept by a call for as long as its answer is wanted.
+#[derive(Clone)]
 pub(crate) struct Waiter(Arc<Terms>);
 
 struct Terms {

@@ -21,9 +21,9 @@ pub(crate) use state::State as Unpacked;
 /// To read any revision, its segment is unpacked from the start. This bounds that work.
 pub(crate) const REVISIONS_A_SEGMENT: usize = 256;
 
-/// A game's whole state after one change. Times are microseconds since 1970, and "none" is the empty text.
+/// The columns that a segment holds of a revision. They mean what those of the store's `RevisionRow` do, but that can grow.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct RevisionRow {
+pub(crate) struct FrozenRow {
     pub(crate) number: i32,
     pub(crate) ply: i32,
     pub(crate) time: i64,
@@ -34,8 +34,6 @@ pub(crate) struct RevisionRow {
     pub(crate) trace_id: String,
     pub(crate) result: String,
     pub(crate) ending: String,
-    /// The position before the last capture or pawn move. Playing `window_moves` from it gives the current position,
-    /// the last move and the repetitions. They are never more than 151, so a long game is as quick to read as a short one.
     pub(crate) base_fen: String,
     pub(crate) window_moves: String,
     pub(crate) details: String,
@@ -44,7 +42,7 @@ pub(crate) struct RevisionRow {
 /// All that is stored of a revision.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct WholeRevision {
-    pub(crate) row: RevisionRow,
+    pub(crate) row: FrozenRow,
     /// The moves that it adds.
     pub(crate) moves: String,
 }

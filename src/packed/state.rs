@@ -3,7 +3,7 @@
 use super::diagram::Diagram;
 use super::moves::{self, Move, RecentClocks};
 use super::numbers::{self, Formulas};
-use super::{RevisionRow, WholeRevision};
+use super::{FrozenRow, WholeRevision};
 
 pub(super) const TRACE_ID_BYTES: usize = 16;
 
@@ -78,10 +78,10 @@ impl State {
         numbers::join(&self.shapes[self.shape].0.template, &self.numbers)
     }
 
-    pub(crate) fn row(&self) -> RevisionRow {
+    pub(crate) fn row(&self) -> FrozenRow {
         let (shape, _) = &self.shapes[self.shape];
         let trace_id = shape.has_trace_id.then(|| format!("{:032x}", u128::from_be_bytes(self.trace_id)));
-        RevisionRow {
+        FrozenRow {
             number: self.number,
             ply: self.ply,
             time: self.time,

@@ -11,7 +11,7 @@ fn timed_game(plies: usize) -> Vec<WholeRevision> {
     let mut banked = [180_000; 2];
     let details = "clock=180000,180000,0,0,0,0,0".to_owned();
     let mut row =
-        RevisionRow { number: 1, kind: "START".into(), base_fen: INITIAL.into(), details, ..Default::default() };
+        FrozenRow { number: 1, kind: "START".into(), base_fen: INITIAL.into(), details, ..Default::default() };
     let mut revisions = vec![WholeRevision { row: row.clone(), moves: String::new() }];
     for (ply, played) in ["g1f3", "g8f6", "f3g1", "f6g8"].into_iter().cycle().take(plies).enumerate() {
         let charged = rng.random_range(100..4000);

@@ -5,7 +5,7 @@ use super::moves::{self, Move};
 use super::numbers::{self, Formulas, Past};
 use super::state::{Shape, State, flag};
 use super::streams::{Output, Streams};
-use super::{RevisionRow, WholeRevision};
+use super::{FrozenRow, WholeRevision};
 
 #[derive(Default)]
 struct Writer {
@@ -40,7 +40,7 @@ impl Writer {
         applies
     }
 
-    fn shape(&mut self, row: &RevisionRow, template: String) -> Option<()> {
+    fn shape(&mut self, row: &FrozenRow, template: String) -> Option<()> {
         let shape = Shape {
             kind: row.kind.clone(),
             player: row.player.clone(),

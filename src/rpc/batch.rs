@@ -1,18 +1,14 @@
-//! A batch stays encoded but for the item in hand, so an item that cannot even be decoded fails alone.
+//! A batch's requests stay encoded but for the one in hand, so an item that cannot even be decoded fails alone.
 
 use prost::Message;
-use prost::encoding;
 
 use super::lists::EncodedList;
 use super::methods::HISTORY;
-use super::reply::Encoded;
 use super::{CallError, Result};
 use crate::proto::{
     BatchError, BatchResult, BatchValidateMovesResponse, ValidateMoveRequest, ValidateMoveResponse, batch_result,
 };
 
-/// The number of `BatchValidateMovesResponse.results`.
-const RESULTS: u32 = 1;
 /// This is a few dozen ordinary items.
 const BYTES_BETWEEN_YIELDS: usize = 4 << 10;
 /// Added to the length of each item, so that a batch of empty ones yields too.
@@ -21,26 +17,26 @@ const ITEM_BYTES: usize = 16;
 pub(super) async fn answer(
     requests: EncodedList,
     validate: impl Fn(&ValidateMoveRequest) -> Result<ValidateMoveResponse>,
-) -> Result<Encoded<BatchValidateMovesResponse>> {
-    let mut results = Vec::with_capacity(requests.bytes().min(1 << 18) * 3 / 2);
+) -> Result<BatchValidateMovesResponse> {
+    let items = requests.items("requests").collect::<Result<Vec<_>>>()?;
+    let mut results = Vec::with_capacity(items.len());
     let mut request = ValidateMoveRequest::default();
     let mut spent = 0;
-    for item in requests.items("requests") {
-        let item = item?;
+    for item in items {
         if spent > BYTES_BETWEEN_YIELDS {
             tokio::task::yield_now().await;
             spent = 0;
         }
         spent += ITEM_BYTES + item.len();
         request.clear();
-        let read = HISTORY.check(item).and_then(|()| Ok(request.merge(item)?));
+        let read = HISTORY.check::<ValidateMoveRequest>(item).and_then(|()| Ok(request.merge(item)?));
         let result = match read.and_then(|()| validate(&request)) {
             Ok(response) => batch_result::Result::Response(response),
             Err(CallError { reason, message, .. }) => {
                 batch_result::Result::Error(BatchError { reason: reason.to_owned(), message })
             }
         };
-        encoding::message::encode(RESULTS, &BatchResult { result: Some(result) }, &mut results);
+        results.push(BatchResult { result: Some(result) });
     }
-    Ok(Encoded::new(results))
+    Ok(BatchValidateMovesResponse { results })
 }

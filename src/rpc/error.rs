@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use prost::Message;
 use tonic::metadata::{MetadataMap, MetadataValue};
@@ -24,7 +25,8 @@ const DOMAIN: &str = "chessrules";
 /// The sentence is sent twice and escaped, and clients cap trailers at 8 KiB.
 const MAX_SENTENCE_BYTES: usize = 600;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub(crate) struct CallError {
     pub(crate) code: Code,
     pub(crate) reason: &'static str,
@@ -34,6 +36,8 @@ pub(crate) struct CallError {
     pub(super) revision: Option<i32>,
     /// What went wrong, if the error is a bug of ours. It goes to the log, and not to the caller.
     pub(crate) bug: Option<Box<str>>,
+    /// Whether `GameService` has written a line about it, which names the game.
+    pub(crate) is_logged: bool,
 }
 
 impl CallError {
@@ -41,7 +45,7 @@ impl CallError {
     fn new(code: Code, reason: &'static str, message: impl Display) -> Self {
         let mut message = message.to_string();
         message.truncate(message.floor_char_boundary(MAX_SENTENCE_BYTES));
-        Self { code, reason, message, rejection: None, revision: None, bug: None }
+        Self { code, reason, message, rejection: None, revision: None, bug: None, is_logged: false }
     }
 
     /// The messages that describe the error to a program, each with its full name, in protobuf.
@@ -113,7 +117,8 @@ impl CallError {
                 Self { revision: Some(revision), ..Self::of_refusal(revision, why) }
             }
             games::Error::Overloaded(limit) => limit.into(),
-            games::Error::Interrupted(cause) => cause.into(),
+            games::Error::Interrupted(cause) if cause.is_panic() => Self::bug(cause),
+            games::Error::Interrupted(_) => Self::shutting_down(),
             games::Error::Store(cause) => Self::new(
                 Code::Unavailable,
                 "STORE_UNAVAILABLE",
@@ -328,7 +333,22 @@ impl From<CallError> for Status {
         let details = pb::Status { code: error.code.into(), message: error.message.clone(), details }.encode_to_vec();
         let mut trailers = MetadataMap::new();
         trailers.insert(REASON_TRAILER, MetadataValue::from_static(error.reason));
-        Self::with_details_and_metadata(error.code, error.message, details.into(), trailers)
+        let mut status = Self::with_details_and_metadata(error.code, error.message.clone(), details.into(), trailers);
+        status.set_source(Arc::new(error));
+        status
+    }
+}
+
+/// Takes back the error that a status was made from. Any other status is tonic's own, and since `chess-server` has checked
+/// a request's envelopes before tonic sees it, that means a message which tonic cannot read.
+impl From<Status> for CallError {
+    fn from(status: Status) -> Self {
+        let own = std::error::Error::source(&status).and_then(|source| source.downcast_ref::<Self>());
+        match (own, status.code()) {
+            (Some(error), _) => error.clone(),
+            (None, Code::Internal) => Self::invalid("request", status.message()),
+            (None, code) => Self::of_protocol(code, status.message()),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::{CallError, Result};
 use crate::engine::{Color, Game, GameResult, Move, Position, Rejection, Role, Ruleset, Square};
-use crate::notation::{MoveText, parse_fen, parse_move};
+use crate::notation::{MoveText, parse_fen, parse_move, pgn};
 use crate::proto;
 use crate::text::{is_blank, quoted};
 
@@ -127,4 +127,20 @@ pub(super) fn move_text(wire: Option<&proto::Move>) -> Result<std::result::Resul
         return Err(CallError::invalid("move.promotion", "the move's text promotes to another piece"));
     }
     Ok(parsed)
+}
+
+/// Gives each game of a whole text to `take`, and lets other work run between slices of a long one.
+pub(super) async fn for_each_game(
+    mut reader: pgn::Reader,
+    text: &[u8],
+    mut take: impl FnMut(pgn::Report) -> Result<()>,
+) -> Result<()> {
+    for step in reader.steps_through(text) {
+        match step.map_err(CallError::bug)? {
+            pgn::Step::Game(game) => take(game)?,
+            pgn::Step::SliceRead if text.len() > pgn::SLICE_BYTES => tokio::task::yield_now().await,
+            pgn::Step::SliceRead => {}
+        }
+    }
+    Ok(())
 }

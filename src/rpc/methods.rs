@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 
 use bytes::Bytes as Protobuf;
 use prometheus::{Histogram, IntCounter};
+use prost::Name;
 use prost_reflect::MessageDescriptor;
 
+use super::lists::EncodedList;
 use super::lists::ListLimit::{self, Bytes, Items};
 use super::tickets::{Holders, Ticket, TicketRequest, TicketRule, confine};
 use super::{CallError, MAX_MESSAGE_BYTES, Result};
@@ -15,28 +17,31 @@ use crate::notation::MAX_PLIES;
 use crate::proto;
 
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
-pub(super) const HISTORY: ListLimit = Items(3, "history", MAX_PLIES);
+pub(super) const HISTORY: ListLimit = Items("history", MAX_PLIES);
 
 static METHODS: [Method; 31] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
-        .lists(&[Items(1, "requests", 5000)]),
+        .lists(&[Items("requests", 5000)])
+        .decoded_by_handler(),
     rules("chessrules.v1.RulesService/AnalyzePosition", RulesRpc::AnalyzePosition).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/FindHelpmate", RulesRpc::FindHelpmate).lists(&[HISTORY]).cost(Cost::Search),
-    rules("chessrules.v1.RulesService/CountSafeSquares", RulesRpc::CountSafeSquares).lists(&[Items(1, "bishops", 64)]),
-    rules("chessrules.v1.RulesService/PushStone", RulesRpc::PushStone).lists(&[Items(3, "steps", 100_000)]),
+    rules("chessrules.v1.RulesService/CountSafeSquares", RulesRpc::CountSafeSquares).lists(&[Items("bishops", 64)]),
+    rules("chessrules.v1.RulesService/PushStone", RulesRpc::PushStone).lists(&[Items("steps", 100_000)]),
     rules("chessrules.v1.RulesService/ValidatePgn", RulesRpc::ValidatePgn),
-    rules("chessrules.v1.RulesService/StreamPgn", RulesRpc::StreamPgn).shape(Shape::StreamsBoth),
-    rules("chessrules.v1.RulesService/FormatPgn", RulesRpc::FormatPgn).lists(&[Items(1, "games", 10_000)]),
+    rules("chessrules.v1.RulesService/StreamPgn", RulesRpc::StreamPgn).shape(Shape::StreamsBoth).decoded_by_handler(),
+    rules("chessrules.v1.RulesService/FormatPgn", RulesRpc::FormatPgn)
+        .lists(&[Items("games", 10_000)])
+        .decoded_by_handler(),
     rules("chessrules.v1.RulesService/RenderBoard", RulesRpc::RenderBoard).lists(&[
         HISTORY,
-        Items(5, "marks", 64),
-        Items(6, "arrows", 64),
+        Items("marks", 64),
+        Items("arrows", 64),
     ]),
     games("chessrules.v1.GameService/Start", GamesRpc::Start, Scope::Write, Cost::Write).lists(&[
-        Items(4, "history", MAX_PLIES),
-        Items(6, "labels", MAX_LABELS),
-        Bytes(7, "time_control", 4096),
+        Items("history", MAX_PLIES),
+        Items("labels", MAX_LABELS),
+        Bytes("time_control", 4096),
     ]),
     games("chessrules.v1.GameService/Move", GamesRpc::Move, Scope::Write, Cost::Write)
         .tickets::<proto::MoveRequest>(Holders::Players),
@@ -49,7 +54,7 @@ static METHODS: [Method; 31] = [
         .shape(Shape::StreamsReplies)
         .tickets::<proto::WatchRequest>(Holders::All),
     games("chessrules.v1.GameService/ListGames", GamesRpc::ListGames, Scope::Read, Cost::LargeRead)
-        .lists(&[Items(2, "labels", MAX_LABELS), Items(5, "any_labels", MAX_LABELS)]),
+        .lists(&[Items("labels", MAX_LABELS), Items("any_labels", MAX_LABELS)]),
     games("chessrules.v1.GameService/ExportPgn", GamesRpc::ExportPgn, Scope::Read, Cost::LargeRead)
         .tickets::<proto::ExportPgnRequest>(Holders::Undelayed),
     games("chessrules.v1.GameService/Delete", GamesRpc::Delete, Scope::Admin, Cost::Write),
@@ -62,14 +67,14 @@ static METHODS: [Method; 31] = [
         .tickets::<proto::AdjustClockRequest>(Holders::Players),
     games("chessrules.v1.GameService/WatchGames", GamesRpc::WatchGames, Scope::Read, Cost::Read)
         .shape(Shape::StreamsReplies)
-        .lists(&[Bytes(4, "kinds", 128), Items(5, "labels", MAX_LABELS), Items(6, "any_labels", MAX_LABELS)]),
+        .lists(&[Bytes("kinds", 128), Items("labels", MAX_LABELS), Items("any_labels", MAX_LABELS)]),
     // An import's tags can be removed too, so there may be more keys to remove than a game has labels.
     games("chessrules.v1.GameService/SetLabels", GamesRpc::SetLabels, Scope::Write, Cost::Write)
-        .lists(&[Items(2, "set", MAX_LABELS), Items(3, "remove", 256)]),
+        .lists(&[Items("set", MAX_LABELS), Items("remove", 256)]),
     games("chessrules.v1.GameService/Relay", GamesRpc::Relay, Scope::Write, Cost::Write)
-        .lists(&[Items(3, "labels", MAX_LABELS)]),
+        .lists(&[Items("labels", MAX_LABELS)]),
     games("chessrules.v1.GameService/CreateTicket", GamesRpc::CreateTicket, Scope::Tickets, Cost::BySize)
-        .lists(&[Bytes(5, "may", 128)]),
+        .lists(&[Bytes("may", 128)]),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
     open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
@@ -183,6 +188,9 @@ pub(crate) struct Method {
     tickets: Option<TicketRule>,
     pub(crate) cost: Cost,
     lists: &'static [ListLimit],
+    /// Whether `chess-server` hands its requests past tonic's decoder, which would hold too much of them in memory: a list
+    /// in `Call::encoded_list`, and a stream as an `EncodedStream`.
+    pub(crate) is_decoded_by_handler: bool,
     /// Its metrics for calls that succeed, looked up once.
     pub(crate) successes: OnceLock<(IntCounter, Histogram)>,
     /// The schema of its request, looked up once.
@@ -198,6 +206,7 @@ const fn method(name: &'static str, rpc: Rpc, scope: Option<Scope>) -> Method {
         tickets: None,
         cost: Cost::BySize,
         lists: &[],
+        is_decoded_by_handler: false,
         successes: OnceLock::new(),
         request: OnceLock::new(),
     }
@@ -231,6 +240,11 @@ impl Method {
         self
     }
 
+    const fn decoded_by_handler(mut self) -> Self {
+        self.is_decoded_by_handler = true;
+        self
+    }
+
     /// Opens the RPC, whose request is a `Q`, to `holders` for their own game.
     const fn tickets<Q: TicketRequest>(mut self, holders: Holders) -> Self {
         self.tickets = Some(TicketRule { holders, confine: confine::<Q> });
@@ -240,6 +254,13 @@ impl Method {
     pub(crate) fn at(path: &str) -> Option<&'static Self> {
         let name = path.strip_prefix('/')?;
         METHODS.iter().find(|method| method.name == name)
+    }
+
+    /// The RPC of our own schema whose request is a `Q`. Each request is named after its RPC.
+    pub(crate) fn taking<Q: Name>() -> Result<&'static Self> {
+        let rpc = Q::NAME.strip_suffix("Request").unwrap_or_default();
+        let takes_it = |method: &&Self| method.name.strip_suffix(rpc).is_some_and(|service| service.ends_with('/'));
+        METHODS.iter().find(takes_it).ok_or_else(|| CallError::bug(format_args!("no RPC takes a {}", Q::NAME)))
     }
 
     pub(crate) fn all() -> &'static [Self] {
@@ -282,7 +303,7 @@ impl Method {
     pub(super) fn most_items(&self, field: &str) -> Option<usize> {
         let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
         self.lists.iter().find_map(|list| match list {
-            Items(_, name, most) if letters(name) == letters(field) => Some(*most),
+            Items(name, most) if letters(name) == letters(field) => Some(*most),
             _ => None,
         })
     }
@@ -306,7 +327,13 @@ impl Method {
         self.tickets.ok_or_else(closed)
     }
 
-    pub(crate) fn check_lists(&self, request: &[u8]) -> Result<()> {
-        self.lists.iter().try_for_each(|list| list.check(request))
+    pub(super) fn check_lists<Q: Name>(&self, request: &[u8]) -> Result<()> {
+        self.lists.iter().try_for_each(|list| list.check::<Q>(request))
+    }
+
+    pub(super) fn check_before_decoding<Q: Name>(&self, request: &[u8]) -> Result<()> {
+        self.check_lists::<Q>(request)?;
+        let is_list = self.is_decoded_by_handler && self.shape == Shape::Unary;
+        if is_list { EncodedList::check_for_decoding_whole(request) } else { Ok(()) }
     }
 }

@@ -1,7 +1,6 @@
 //! A service's reply, which the server writes in the format that its caller asked for.
 
 use std::any::Any;
-use std::marker::PhantomData;
 
 use prost::Message;
 use serde::Serialize;
@@ -9,11 +8,14 @@ use serde::Serialize;
 use super::{CallError, Result, json};
 
 pub(crate) trait Reply: Any + Send + Sync {
+    /// About how long it is in protobuf.
     fn protobuf_len(&self) -> usize;
 
     fn write_protobuf(&self, out: &mut Vec<u8>);
 
-    fn write_json(&self, out: &mut Vec<u8>) -> Result<()>;
+    fn write_json(&self, _out: &mut Vec<u8>) -> Result<()> {
+        Err(CallError::bug("the reply has no JSON form"))
+    }
 }
 
 impl dyn Reply {
@@ -35,32 +37,6 @@ impl<M: Message + Serialize + 'static> Reply for M {
 
     fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
         serde_json::to_writer(out, self).map_err(CallError::bug)
-    }
-}
-
-/// An `M` that was encoded item by item, so that its items never had to be in memory all at once.
-pub(crate) struct Encoded<M> {
-    protobuf: Vec<u8>,
-    message: PhantomData<M>,
-}
-
-impl<M> Encoded<M> {
-    pub(super) fn new(protobuf: Vec<u8>) -> Self {
-        Self { protobuf, message: PhantomData }
-    }
-}
-
-impl<M: Message + Default + Serialize + 'static> Reply for Encoded<M> {
-    fn protobuf_len(&self) -> usize {
-        self.protobuf.len()
-    }
-
-    fn write_protobuf(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.protobuf);
-    }
-
-    fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
-        M::decode(self.protobuf.as_slice()).map_err(CallError::bug)?.write_json(out)
     }
 }
 

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
-use tonic::Code;
+use tonic::codegen::BoxStream;
+use tonic::{Code, Request, Response};
 use tonic_health::pb::health_check_response::ServingStatus;
-use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
+use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse, health_server};
 
-use crate::games::Games;
-use crate::rpc::{self, CallError, Replies, StandardReply};
+use crate::games::GameKeeper;
+use crate::rpc::{self, Answer, CallError, ReplySource, streaming};
 use crate::telemetry::METRICS;
 use crate::text::quoted;
 
@@ -41,11 +42,11 @@ impl Condition {
 #[derive(Clone)]
 pub(super) struct Health {
     state: watch::Sender<Condition>,
-    games: Arc<Games>,
+    games: Arc<GameKeeper>,
 }
 
 impl Health {
-    pub(super) async fn start(games: Arc<Games>) -> Self {
+    pub(super) async fn start(games: Arc<GameKeeper>) -> Self {
         let health = Self { state: watch::Sender::default(), games };
         let _ = tokio::time::timeout(FIRST_CHECK_TIME, health.check_store()).await;
         health
@@ -76,7 +77,7 @@ impl Health {
         self.state.send_modify(|state| state.is_stopping = true);
     }
 
-    pub(super) fn check(&self, request: &HealthCheckRequest) -> rpc::Result<HealthReply> {
+    pub(super) fn status(&self, request: &HealthCheckRequest) -> rpc::Result<HealthCheckResponse> {
         match self.state.borrow().of(&request.service) {
             ServingStatus::ServiceUnknown => {
                 let message = format_args!("there is no service {}", quoted(&request.service));
@@ -86,22 +87,30 @@ impl Health {
         }
     }
 
-    /// tonic-health's own service ends the watch of an unknown service, which the protocol says must stay open.
-    pub(super) fn watch(&self, request: HealthCheckRequest) -> Replies<HealthReply> {
+    pub(super) fn changes(&self, request: HealthCheckRequest) -> ReplySource<HealthCheckResponse> {
         let start = (self.state.subscribe(), request.service, None);
         let changes = stream::unfold(start, |(mut states, service, sent)| async move {
             let status = states.wait_for(|state| Some(state.of(&service)) != sent).await.ok()?.of(&service);
             Some((Ok(reply(status)), (states, service, Some(status))))
         });
-        changes.boxed()
+        changes.boxed().into()
     }
 }
 
-type HealthReply = StandardReply<HealthCheckResponse>;
+/// tonic-health's own implementation ends the watch of an unknown service, which the protocol says must stay open.
+#[tonic::async_trait]
+impl health_server::Health for Health {
+    type WatchStream = BoxStream<HealthCheckResponse>;
 
-fn reply(status: ServingStatus) -> HealthReply {
-    StandardReply {
-        full_name: "grpc.health.v1.HealthCheckResponse",
-        message: HealthCheckResponse { status: status.into() },
+    async fn check(&self, request: Request<HealthCheckRequest>) -> Answer<HealthCheckResponse> {
+        Ok(Response::new(self.status(request.get_ref())?))
     }
+
+    async fn watch(&self, request: Request<HealthCheckRequest>) -> Answer<Self::WatchStream> {
+        streaming(Ok(self.changes(request.into_inner())), false)
+    }
+}
+
+fn reply(status: ServingStatus) -> HealthCheckResponse {
+    HealthCheckResponse { status: status.into() }
 }

@@ -1,21 +1,17 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::io::DuplexStream;
-use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Error;
 use super::call::{Admission, ServerContext};
 use super::health::Health;
 use super::protocols::Origins;
-use super::services;
-use super::settings::{DEFAULT_CONNECTION_LIMITS, DEFAULT_MAX_WATCHERS, DEFAULT_STORE_LIMITS};
+use super::services::Services;
+use super::settings::{DEFAULT_CONNECTION_LIMITS, DEFAULT_MAX_WATCHERS};
 use super::transport::Connections;
-use crate::games::Games;
 use crate::limits::{ThreadPool, WatchPlaces};
-use crate::store::{Pooling, StoreAddress, StoreSettings};
+use crate::rpc::{Games, Rules};
 use crate::telemetry::Tracer;
 
 const PIPE_BYTES: usize = 256 << 10;
@@ -24,95 +20,91 @@ const PIPE_BYTES: usize = 256 << 10;
 #[derive(Clone)]
 pub struct Local {
     connections: Arc<Connections>,
-    _upkeep: Arc<AbortOnDropHandle<()>>,
 }
 
 impl Local {
     /// Starts one with no games.
     pub async fn start() -> Result<Self, Error> {
-        let (server, games) = Self::server().await?;
-        Ok(Self::serving(server, games))
+        let games = Games::open("memory").await?;
+        let health = Health::start(games.keeper()).await;
+        Ok(Self::serving(Services::new(Rules::default(), games, health)?))
     }
 
-    async fn server() -> Result<(ServerContext, Arc<Games>), String> {
-        let store = StoreSettings {
-            address: StoreAddress::Memory,
-            postgres_connections: 0,
-            postgres_pooling: Pooling::Auto,
-            forgets_traces: false,
+    fn serving(services: Box<dyn super::call::Services>) -> Self {
+        let server = ServerContext {
+            services,
+            access: None,
+            // With no tickets there are no spectators, so they need no connections.
+            watch_places: WatchPlaces::new(DEFAULT_MAX_WATCHERS, 0),
+            pool: ThreadPool::of_host(),
+            tracer: Tracer::default(),
+            stopping: CancellationToken::new(),
         };
-        let pool = ThreadPool::new(Handle::current(), Duration::MAX);
-        let games = Arc::new(Games::open(store, pool.clone()).await.map_err(|error| error.to_string())?);
-        let health = Health::start(games.clone()).await;
-        let dispatch = Box::new(services::dispatcher(
-            games.clone(),
-            health,
-            &pool,
-            DEFAULT_STORE_LIMITS,
-            TaskTracker::new(),
-            None,
-        )?);
-        let stopping = CancellationToken::new();
-        // With no tickets there are no spectators, so they need no connections.
-        let watch_places = WatchPlaces::new(DEFAULT_MAX_WATCHERS, 0);
-        Ok((ServerContext { dispatch, access: None, watch_places, pool, tracer: Tracer::default(), stopping }, games))
-    }
-
-    fn serving(server: ServerContext, games: Arc<Games>) -> Self {
-        let upkeep = async move {
-            tokio::join!(games.keep_time(), games.feed().keep_moving());
-        };
-        Self {
-            connections: Arc::new(Connections::new(server, Origins::new(&[], false), None, DEFAULT_CONNECTION_LIMITS)),
-            _upkeep: Arc::new(AbortOnDropHandle::new(tokio::spawn(upkeep))),
-        }
+        let connections = Connections::new(server, Origins::new(&[], false), None, DEFAULT_CONNECTION_LIMITS);
+        Self { connections: Arc::new(connections) }
     }
 
     /// A new connection, which speaks HTTP/2 with no TLS.
     pub fn connect(&self) -> DuplexStream {
         let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
-        let server = self.clone();
-        tokio::spawn(async move {
-            server.connections.serve(ours, Admission::Admitted).await;
-            // The whole of it is kept until here, so that clocks go on while a connection is open.
-            drop(server);
-        });
+        let connections = self.connections.clone();
+        tokio::spawn(async move { connections.serve(ours, Admission::Admitted).await });
         theirs
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures_util::future::BoxFuture;
     use futures_util::stream;
     use hyper_util::rt::TokioIo;
-    use tonic::Code;
+    use tonic::codegen::BoxStream;
     use tonic::transport::Endpoint;
+    use tonic::{Code, Request, Response, Streaming};
+    use tower::Service;
 
     use super::*;
     use crate::proto::rules_service_client::RulesServiceClient;
-    use crate::proto::{AnalyzePositionRequest, StreamPgnRequest, ValidatePgnRequest};
-    use crate::rpc::{HandlerOutput, ReplySource};
+    use crate::proto::rules_service_server::{RulesService, RulesServiceServer};
+    use crate::proto::*;
+    use crate::rpc::{Answer, Call, Method};
+    use crate::server::call::{self, GrpcResponse, HandlerInput, HandlerOutput};
 
-    /// No input is known to cause a panic, so some are planted behind the pipeline.
+    struct Panicking;
+
+    #[tonic::async_trait]
+    impl RulesService for Panicking {
+        async fn validate_pgn(&self, _: Request<ValidatePgnRequest>) -> Answer<ValidatePgnResponse> {
+            panic!("planted in a call")
+        }
+
+        async fn stream_pgn(&self, _: Request<Streaming<StreamPgnRequest>>) -> Answer<BoxStream<StreamPgnResponse>> {
+            Ok(Response::new(Box::pin(stream::poll_fn(|_| panic!("planted in a stream")))))
+        }
+
+        async fn analyze_position(&self, request: Request<AnalyzePositionRequest>) -> Answer<AnalyzePositionResponse> {
+            Rules::default().analyze_position(request).await
+        }
+    }
+
+    impl call::Services for Panicking {
+        fn serve_grpc(&self, _: &Method, request: http::Request<tonic::body::Body>) -> GrpcResponse {
+            RulesServiceServer::new(Self).call(request)
+        }
+
+        fn handle(&self, _: Call, _: HandlerInput) -> BoxFuture<'_, crate::rpc::Result<HandlerOutput>> {
+            unreachable!("the test speaks only gRPC")
+        }
+    }
+
+    /// No input is known to cause a panic, so some are planted behind the layers.
     #[tokio::test]
     async fn a_panic_fails_its_own_call_only_and_is_logged() {
         let log = tempfile::NamedTempFile::new().unwrap();
         let subscriber = tracing_subscriber::fmt().json().flatten_event(true).with_writer(log.reopen().unwrap());
         let _logging = tracing::subscriber::set_default(subscriber.finish());
 
-        let (mut server, games) = Local::server().await.unwrap();
-        let dispatch = server.dispatch;
-        server.dispatch = Box::new(move |call, input| match call.method.short_name() {
-            "ValidatePgn" => Ok(Box::pin(async { panic!("planted in a call") })),
-            "StreamPgn" => {
-                let replies = stream::poll_fn(|_| panic!("planted in a stream"));
-                Ok(Box::pin(async {
-                    Ok(HandlerOutput::Stream(ReplySource { replies: Box::pin(replies), loss: None }))
-                }))
-            }
-            _ => dispatch(call, input),
-        });
-        let mut only_connection = Some(TokioIo::new(Local::serving(server, games).connect()));
+        let mut only_connection = Some(TokioIo::new(Local::serving(Box::new(Panicking)).connect()));
         let connector = tower::service_fn(move |_| std::future::ready(only_connection.take().ok_or("it reconnected")));
         let mut client = RulesServiceClient::new(
             Endpoint::from_static("http://local").connect_with_connector(connector).await.unwrap(),

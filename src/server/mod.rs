@@ -1,10 +1,12 @@
-//! The server: settings, listener, TLS, tokens, limits, telemetry and shutdown. It knows no chess.
+//! The two services, [`Rules`] and [`Games`], for any tonic server; and `chess-server` around them: settings, listener, TLS,
+//! tokens, limits, telemetry and shutdown.
 
 mod access;
 mod call;
 mod copying;
 mod health;
 mod in_process;
+mod mounting;
 mod openapi;
 mod protocols;
 mod reflection;
@@ -22,9 +24,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::games::Games;
+use crate::games::GameKeeper;
 use crate::limits::WatchPlaces;
 use crate::rpc::StoreLimits;
+pub use crate::rpc::{Games, Rules};
 use crate::store::StoreAddress;
 use crate::telemetry::Telemetry;
 use access::{Access, tls};
@@ -32,6 +35,7 @@ use call::ServerContext;
 use health::Health;
 pub use in_process::Local;
 use protocols::Origins;
+use services::Services;
 use settings::Command;
 pub use settings::Settings;
 use transport::threads::{self, Threads};
@@ -82,7 +86,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let threads = Threads::start(settings.threads, settings.max_queue_time)?;
     tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
-    let games = Games::open(settings.store_at(address), threads.pool()).await;
+    let games = GameKeeper::open(settings.store_at(address), threads.pool()).await;
     let games = Arc::new(games.map_err(|cause| format!("--store {store}: {cause}"))?);
 
     let stopping = CancellationToken::new();
@@ -90,10 +94,9 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let health = Health::start(games.clone()).await;
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
     let signer = access.as_ref().and_then(Access::ticket_signer);
-    let dispatch =
-        Box::new(services::dispatcher(games.clone(), health.clone(), &threads.pool(), limits, tasks.clone(), signer)?);
+    let game_service = Games::new(games.clone(), threads.pool(), limits, tasks.clone(), signer);
     let server = ServerContext {
-        dispatch,
+        services: Services::new(Rules::new(threads.pool()), game_service, health.clone())?,
         access,
         watch_places: WatchPlaces::new(settings.max_watchers, settings.max_connections),
         pool: threads.pool(),
@@ -115,11 +118,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
         let probes = OptionFuture::from(probes.map(|probes| listener::accept_probes(probes, &connections)));
         tokio::join!(
             health.follow_store(),
-            games.poll_for_watchers(),
-            games.keep_time(),
-            games.pack_after(settings.pack_after),
-            games.feed().keep_moving(),
-            games.feed().expire_after(settings.feed_retain),
+            games.run_background_work(settings.pack_after, settings.feed_retain),
             expiry,
             abandoning,
             scrapes,

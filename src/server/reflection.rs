@@ -6,15 +6,16 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, StreamExt, stream};
-use prost::Message;
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use tonic::codegen::BoxStream;
+use tonic::{Request, Streaming};
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_response::MessageResponse;
 use tonic_reflection::pb::v1::server_reflection_server::{ServerReflection, ServerReflectionServer};
 use tonic_reflection::pb::v1::{ErrorResponse, ServerReflectionRequest, ServerReflectionResponse};
 
-use crate::rpc::json::SCHEMAS;
-use crate::rpc::{self, CallError, Replies, RequestStream, StandardReply};
+use crate::rpc::schema::SCHEMAS;
+use crate::rpc::{self, Answer, CallError, Messages, ReplySource, streaming};
 
 type Answering = BoxFuture<'static, rpc::Result<ServerReflectionResponse>>;
 
@@ -33,15 +34,22 @@ impl Reflection {
 
     pub(super) fn answer_each(
         &self,
-        questions: Box<dyn RequestStream>,
-    ) -> Replies<StandardReply<ServerReflectionResponse>> {
-        let answers = stream::try_unfold((questions, self.0.clone()), |(mut questions, answer)| async move {
-            let Some(question) = questions.next(0).await? else { return Ok(None) };
-            let message = answer(ServerReflectionRequest::decode(question)?).await?;
-            let reply = StandardReply { full_name: "grpc.reflection.v1.ServerReflectionResponse", message };
-            Ok(Some((reply, (questions, answer))))
-        });
-        answers.boxed()
+        questions: Messages<ServerReflectionRequest>,
+    ) -> ReplySource<ServerReflectionResponse> {
+        let answer = self.0.clone();
+        questions.and_then(move |question| answer(question)).boxed().into()
+    }
+}
+
+#[tonic::async_trait]
+impl ServerReflection for Reflection {
+    type ServerReflectionInfoStream = BoxStream<ServerReflectionResponse>;
+
+    async fn server_reflection_info(
+        &self,
+        questions: Request<Streaming<ServerReflectionRequest>>,
+    ) -> Answer<Self::ServerReflectionInfoStream> {
+        streaming(Ok(self.answer_each(questions.into_inner().err_into().boxed())), false)
     }
 }
 

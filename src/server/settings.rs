@@ -11,6 +11,9 @@ use crate::rpc::StoreLimits;
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::LogFormat;
 
+pub(super) const DEFAULT_PACK_AFTER: &str = "10m";
+pub(super) const DEFAULT_FEED_RETAIN: &str = "7d";
+pub(super) const DEFAULT_POSTGRES_CONNECTIONS: usize = 16;
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
 pub(super) const DEFAULT_STORE_LIMITS: StoreLimits = StoreLimits { waiting_writes: 1024, large_reads: 16 };
 pub(super) const DEFAULT_CONNECTION_LIMITS: ConnectionLimits = ConnectionLimits {
@@ -58,7 +61,7 @@ pub struct Settings {
     retain_except: Vec<Box<[SparingLabel]>>,
 
     /// Pack games that have been over for this long; no caller can tell
-    #[arg(long, env = "CHESS_PACK_AFTER", value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    #[arg(long, env = "CHESS_PACK_AFTER", value_name = "DURATION", default_value = DEFAULT_PACK_AFTER, value_parser = duration)]
     pub(super) pack_after: Duration,
 
     /// Empty a game's trace ids when it is packed; they are most of its size
@@ -66,7 +69,7 @@ pub struct Settings {
     forget_traces: bool,
 
     /// Drop the feed's events once they are older than this
-    #[arg(long, env = "CHESS_FEED_RETAIN", value_name = "DURATION", default_value = "7d", value_parser = feed_age)]
+    #[arg(long, env = "CHESS_FEED_RETAIN", value_name = "DURATION", default_value = DEFAULT_FEED_RETAIN, value_parser = feed_age)]
     pub(super) feed_retain: Duration,
 
     /// Stop untimed games that have not changed for this long, such as 14d [default: never]
@@ -158,7 +161,7 @@ pub struct Settings {
     pub(super) threads: Option<usize>,
 
     /// Connections to PostgreSQL, besides one for notifications
-    #[arg(long, env = "CHESS_POSTGRES_CONNECTIONS", value_name = "N", default_value_t = 16, value_parser = count(4096), help_heading = "Limits")]
+    #[arg(long, env = "CHESS_POSTGRES_CONNECTIONS", value_name = "N", default_value_t = DEFAULT_POSTGRES_CONNECTIONS, value_parser = count(4096), help_heading = "Limits")]
     pub(super) postgres_connections: usize,
 
     /// The mode of a pooler in front of PostgreSQL
@@ -228,7 +231,7 @@ fn above_zero(text: &str, why_not_zero: &str) -> Result<Duration, String> {
     Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| why_not_zero.to_owned())
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|error| format!("{error}; write it like 30d, 12h or 45s"))
 }
 

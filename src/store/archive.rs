@@ -24,7 +24,7 @@ impl Store {
     /// A game's first rows after revision `after`, as many as a segment can hold.
     pub(crate) async fn unpacked_revisions(&self, key: Key, after: i32) -> Result<Vec<WholeRevision>> {
         let values = vec![key.into(), after.into(), (packed::REVISIONS_A_SEGMENT as i64).into()];
-        let decode = |row: &mut Row| Ok(WholeRevision { row: row.revision()?, moves: row.text()? });
+        let decode = |row: &mut Row| Ok(WholeRevision { row: row.revision()?.into(), moves: row.text()? });
         self.read(&queries::UNPACKED_REVISIONS, values, decode).await
     }
 

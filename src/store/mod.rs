@@ -15,6 +15,7 @@ mod feed;
 mod filters;
 mod postgres;
 mod queries;
+mod revision_row;
 mod revisions;
 mod rows;
 mod sqlite;
@@ -49,9 +50,9 @@ pub(crate) use timekeeping::PulseRow;
 pub(crate) use value::Key;
 use value::Value;
 
-pub(crate) use crate::packed::RevisionRow;
 use crate::packed::WholeRevision;
 use crate::telemetry::METRICS;
+pub(crate) use revision_row::RevisionRow;
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a write waits for a lock. It is less than the time-out, so that the error can name the lock.
@@ -202,7 +203,7 @@ impl Store {
     ///
     /// A game that is over already is stored packed.
     pub(crate) async fn create(&self, game: GameRow, kept_tags: Labels, first: NewRevision) -> Result<Option<Key>> {
-        let whole = || WholeRevision { row: first.row.clone(), moves: first.moves.clone() };
+        let whole = || WholeRevision { row: first.row.clone().into(), moves: first.moves.clone() };
         let segment = if first.row.ends_game() { self.segment_of(&mut [whole()]) } else { None };
         let is_packed = segment.is_some();
         let created = self.write(Write::Create(Box::new(Creation { game, kept_tags, first, segment }))).await?.pop();

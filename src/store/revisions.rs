@@ -29,8 +29,12 @@ struct Selection<T> {
     number: fn(&T) -> i32,
 }
 
-const STATES: Selection<RevisionRow> =
-    Selection { query: &queries::REVISIONS, of_row: Row::revision, of_packed: Unpacked::row, number: |row| row.number };
+const STATES: Selection<RevisionRow> = Selection {
+    query: &queries::REVISIONS,
+    of_row: Row::revision,
+    of_packed: |revision| revision.row().into(),
+    number: |row| row.number,
+};
 
 const MOVES: Selection<AddedMoves> = Selection {
     query: &queries::MOVES,
@@ -176,7 +180,7 @@ impl Store {
             let mut rows = HashMap::new();
             let keep = |revision: &Unpacked| {
                 if own.binary_search(&(key, revision.number())).is_ok() {
-                    rows.insert(revision.number(), revision.row());
+                    rows.insert(revision.number(), RevisionRow::from(revision.row()));
                 }
             };
             let is_sound = bytes.is_ok_and(|bytes| packed::unpack(&bytes, keep).is_ok());
@@ -228,7 +232,7 @@ fn revision_in(segment: &[u8], number: i32, time: i64, mut visit: impl FnMut(&Un
     packed::unpack(segment, |revision| {
         visit(revision);
         if revision.number() == number {
-            found = Some(revision.row());
+            found = Some(RevisionRow::from(revision.row()));
         }
     })?;
     found.filter(|row| row.time == time).ok_or(StoreError::Damaged)

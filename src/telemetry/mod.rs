@@ -19,7 +19,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 pub(crate) use logs::LogFormat;
 use logs::Logs;
 pub(crate) use metrics::{Defect, Limit, METRICS};
-pub(crate) use tracer::{Tracer, own_span, record_code, trace_id};
+pub(crate) use tracer::{Tracer, host_trace_id, own_span, record_code, trace_id};
 
 const FLUSH_TIME: Duration = Duration::from_millis(750);
 

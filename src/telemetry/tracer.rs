@@ -83,6 +83,14 @@ pub(crate) fn trace_id(span: &Span, headers: &HeaderMap) -> TraceId {
     }
 }
 
+/// The same under a span of another program's, which need not be one of OpenTelemetry's.
+pub(crate) fn host_trace_id(span: &Span, headers: &HeaderMap) -> TraceId {
+    match span.context().span().span_context().trace_id() {
+        TraceId::INVALID => trace_id(&Span::none(), headers),
+        known => known,
+    }
+}
+
 pub(crate) fn record_code(span: &Span, code: Code, code_name: &str) {
     span.record("rpc.grpc.status_code", code as i64).record("rpc.response.status_code", code_name);
     // The other codes, a refused move among them, are the caller's errors.

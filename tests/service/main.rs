@@ -41,6 +41,7 @@ mod limits;
 mod list_filters;
 mod listing;
 mod model;
+mod mounted;
 mod neighbours;
 mod offers;
 mod outages;

@@ -5,8 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::identity::Identity;
 use super::matching;
 use crate::client::arguments::RelayArgs;
-use crate::client::lines;
-use crate::notation::pgn::{Fault, Reader, Report};
+use crate::notation::pgn::{Fault, Reader, Report, Step};
 
 /// What one version of the file holds.
 pub(super) struct Version {
@@ -45,19 +44,17 @@ impl Version {
         let mut reader = options.encoding.as_deref().and_then(Reader::for_encoding).unwrap_or_default().with_clocks();
         let mut boards = Vec::new();
         let mut other_text = Vec::new();
-        for chunk in bytes.chunks(lines::CHUNK_BYTES).map(Some).chain([None]) {
-            reader.push_or_finish(chunk);
-            while let Some(mut game) = reader.next_game() {
-                // Amid a page's other text, a word such as `h3` is no game, even though it is a legal move.
-                let is_amid_text = boards.is_empty() && !other_text.is_empty();
-                if is_amid_text && game.tags.iter().len() == 0 && game.error.is_some() {
-                    other_text.push(Board::new(game, None, options));
-                    continue;
-                }
-                let kind = if game.is_no_game() { &mut other_text } else { &mut boards };
-                let bad_move = game.cut_at_bad_move();
-                kind.push(Board::new(game, bad_move, options));
+        for step in reader.steps_through(bytes) {
+            let Ok(Step::Game(mut game)) = step else { continue };
+            // Amid a page's other text, a word such as `h3` is no game, even though it is a legal move.
+            let is_amid_text = boards.is_empty() && !other_text.is_empty();
+            if is_amid_text && game.tags.iter().len() == 0 && game.error.is_some() {
+                other_text.push(Board::new(game, None, options));
+                continue;
             }
+            let kind = if game.is_no_game() { &mut other_text } else { &mut boards };
+            let bad_move = game.cut_at_bad_move();
+            kind.push(Board::new(game, bad_move, options));
         }
         let places = matching::places(boards.iter().map(|board| &board.identity));
         boards.iter_mut().zip(places).for_each(|(board, place)| board.place = place);

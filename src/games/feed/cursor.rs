@@ -14,7 +14,7 @@ const CHECKSUM_BYTES: usize = 4;
 const WHOLE_BATCH: u32 = u32::MAX;
 
 /// It is just after some event of a batch. The batch's mark ties it to one history of one store.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Cursor {
     number: i64,
     mark: i64,

@@ -1,14 +1,13 @@
 //! Reads the events after a cursor, with the revisions that they name.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::{Cursor, Feed, FeedFilter};
 use crate::games::header::Header;
-use crate::games::{Error, Result, Snapshot};
+use crate::games::{Error, Result, SharedRevision, Snapshot};
 use crate::limits::{Caller, PageRoom};
 use crate::store::{self, Batch, EventKind, Key, RevisionRow, StoredEvent};
 use crate::telemetry::METRICS;
@@ -41,9 +40,7 @@ pub(crate) struct FeedEvent {
     changes_labels: bool,
     pub(crate) game_id: String,
     /// `None` if the game is deleted or damaged.
-    game: Option<Snapshot>,
-    /// The game as it is sent, in full and in brief. Readers that share the page share these too.
-    encodings: [OnceLock<Bytes>; 2],
+    pub(crate) revision: Option<Arc<SharedRevision>>,
 }
 
 /// An event, before its revision has been read.
@@ -60,13 +57,8 @@ struct Entry {
 
 impl FeedEvent {
     pub(super) fn passes(&self, filter: &FeedFilter) -> bool {
-        filter.wants(self.kind, self.changes_labels, self.game.as_ref().map(|game| &game.header.row.labels))
-    }
-
-    /// The game as `encode` writes it. That is called only if no reader has yet asked for this form.
-    pub(crate) fn encoded_game(&self, is_brief: bool, encode: impl FnOnce(&Snapshot) -> Bytes) -> Option<Bytes> {
-        let game = self.game.as_ref()?;
-        Some(self.encodings[usize::from(is_brief)].get_or_init(|| encode(game)).clone())
+        let labels = self.revision.as_ref().map(|revision| &revision.game.header.row.labels);
+        filter.wants(self.kind, self.changes_labels, labels)
     }
 }
 
@@ -102,7 +94,7 @@ impl Feed {
             rows = self.store.revisions_among(entries.iter().filter_map(|entry| entry.revision).collect()).await?;
         }
         page.events = if entries.len() > FEW_EVENTS {
-            self.pool.run(caller, decode(entries, rows)).await.map_err(Error::Interrupted)?
+            self.pool.run(caller, decode(entries, rows)).await.map_err(Error::from)?
         } else {
             decode(entries, rows).await
         };
@@ -200,7 +192,7 @@ fn cut_to_fit(entries: &mut Vec<Entry>, room: &mut PageRoom) -> Option<Cursor> {
     let mut bytes = 0;
     entries.retain(|entry| {
         let fits = bytes < room.bytes();
-        // The labels are held once in the header, and once in the encoding.
+        // The labels are held once in the header, and once in the JSON.
         let label_bytes = entry.header.as_ref().map_or(0, |header| 2 * header.row.held_bytes());
         bytes += if fits { EVENT_BYTES.max(label_bytes) } else { 0 };
         fits
@@ -229,7 +221,7 @@ async fn decode(entries: Vec<Entry>, rows: HashMap<(Key, i32), store::Result<Rev
                 );
             }
         }
-        events.push(FeedEvent { cursor, kind, changes_labels, game_id, game, encodings: Default::default() });
+        events.push(FeedEvent { cursor, kind, changes_labels, game_id, revision: game.map(SharedRevision::new) });
     }
     events
 }

@@ -10,6 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::head::KnownHead;
 use super::page::{FeedEvent, FeedPage, MOST_PAGE_BYTES};
 use super::{Cursor, Feed, FeedFilter};
+use crate::games::sharing::Found;
 use crate::games::snapshot::moment;
 use crate::games::{Error, Result};
 use crate::limits::Caller;
@@ -19,6 +20,7 @@ const BOOKMARK_AFTER: Duration = Duration::from_secs(5);
 /// A reader that is at most this many batches behind shares its pages, and one that is further behind reads its own.
 const NEAR_THE_HEAD: i64 = 16;
 const MOST_BATCHES: usize = 256;
+const MOST_KEPT_PAGES: usize = 32;
 
 /// Where a feed begins.
 pub(crate) enum FeedStart {
@@ -131,7 +133,7 @@ impl FeedReader {
         };
         let page = reading.await;
         self.next_page = None;
-        self.page = page.map_err(Error::Interrupted)??;
+        self.page = page.map_err(Error::from)??;
         self.passed = 0;
         // A reader that stops keeps both pages, so it gets a second only while there is plenty of room.
         let has_room = self.feed.page_budget.share() >= MOST_PAGE_BYTES / 4;
@@ -174,15 +176,13 @@ impl FeedReader {
         let feed = self.feed.clone();
         let after = self.page.end;
         if !self.is_far_behind() {
-            let opened = self.opened;
+            let opened = self.opened.into_std();
             return AbortOnDropHandle::new(tokio::spawn(async move {
-                // Readers with any filters share this page, so it has every event.
-                let everything = FeedFilter::default();
-                let read = async {
-                    let _permit = feed.shared_reads.acquire().await;
-                    feed.read_page(after, &everything, NEAR_THE_HEAD as usize, &feed.all_readers).await
-                };
-                feed.shared_pages.get_or_read(after, opened, read).await
+                // A page from before this reader's call could show it labels that were changed since.
+                let may_use = |found: &Found<_>| found.began >= opened;
+                let read = || feed.clone().read_shared_page(after);
+                let (page, _) = feed.shared_pages.page_after(after, MOST_KEPT_PAGES, may_use, read).await?;
+                Ok(page)
             }));
         }
         // How many batches fill a page depends on the filter and on the load, so it is judged by the last page.
@@ -193,5 +193,15 @@ impl FeedReader {
             let _permit = feed.catching_up.acquire(&caller).await;
             feed.read_page(after, &filter, batches, &caller).await.map(Arc::new)
         }))
+    }
+}
+
+impl Feed {
+    /// Readers with any filters share this page, so it has every event.
+    async fn read_shared_page(self: Arc<Self>, after: Cursor) -> Found<FeedPage> {
+        let _permit = self.shared_reads.acquire().await;
+        let began = Instant::now().into_std();
+        let page = self.read_page(after, &FeedFilter::default(), NEAR_THE_HEAD as usize, &self.all_readers).await;
+        Found { began, page: page.map(Arc::new) }
     }
 }

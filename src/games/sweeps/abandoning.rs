@@ -5,9 +5,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::runner::{GAMES_A_SWEEP, Sweep, pause_for};
-use crate::games::{Cause, ChangeKind, FoundGame, Games, Key, Result, Snapshot, micros};
+use crate::games::{Cause, ChangeKind, FoundGame, GameKeeper, Key, Result, Snapshot, micros};
 
-impl Games {
+impl GameKeeper {
     /// Runs until it is dropped.
     pub(crate) async fn abandon_after(&self, idle: Duration) {
         let sweep = Sweep::new("abandon", pause_for(idle));

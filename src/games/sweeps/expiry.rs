@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::runner::{GAMES_A_SWEEP, Sweep, pause_for};
-use crate::games::{Games, Labels, Result, micros};
+use crate::games::{GameKeeper, Labels, Result, micros};
 use crate::store::{self, Ended, OldGame};
 
 /// Every sweep passes the spared games again, and there may be millions. It rests this many times as long as that took.
@@ -30,7 +30,7 @@ impl SparingLabel {
     }
 }
 
-impl Games {
+impl GameKeeper {
     /// Runs until it is dropped.
     pub(crate) async fn expire_after(&self, retain: Duration, sparing: Vec<SparingLabel>) {
         let sweep = Sweep::new("expire", pause_for(retain));

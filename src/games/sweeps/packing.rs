@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::low_water::LowWater;
 use super::runner::Sweep;
 use crate::games::header::Header;
-use crate::games::{Error, Games, Result, Snapshot, micros};
+use crate::games::{Error, GameKeeper, Result, Snapshot, micros};
 use crate::limits::Caller;
 use crate::packed::{REVISIONS_A_SEGMENT, WholeRevision};
 use crate::store::{self, Ended, FeedHead, GameRow, Packing, RevisionRow, Segment, Store, UnpackedGame};
@@ -43,7 +43,7 @@ const MOST_PACKED_BYTES: usize = 8 << 20;
 const MOST_REMEMBERED_FAILURES: usize = 1 << 16;
 
 struct Packer<'a> {
-    games: &'a Games,
+    games: &'a GameKeeper,
     sweep: &'a Sweep,
     low_water: LowWater,
     /// The pool shares its threads among callers, and packing is one of them.
@@ -55,7 +55,7 @@ struct Packer<'a> {
     left_alone: HashSet<UnpackedGame>,
 }
 
-impl Games {
+impl GameKeeper {
     /// Runs until it is dropped.
     pub(crate) async fn pack_after(&self, age: Duration) {
         let sweep = Sweep::new("pack", SWEEP_INTERVAL);
@@ -189,9 +189,9 @@ impl Packer<'_> {
             let is_all = count == revisions.len() && count < REVISIONS_A_SEGMENT;
             revisions.truncate(count);
             if let Some(newest) = revisions.last() {
-                last = Some(newest.row.clone());
+                last = Some(newest.row.clone().into());
                 let work = check_and_pack(self.games.store.clone(), header.clone(), after, revisions);
-                let Some(segment) = self.games.pool.run(&self.caller, work).await.map_err(Error::Interrupted)? else {
+                let Some(segment) = self.games.pool.run(&self.caller, work).await.map_err(Error::from)? else {
                     return Ok(None);
                 };
                 segments.push(segment);
@@ -250,7 +250,7 @@ async fn check_and_pack(
     }
     for some in revisions.chunks(REVISIONS_BETWEEN_YIELDS) {
         for revision in some {
-            Snapshot::read(header.clone(), revision.row.clone()).ok()?;
+            Snapshot::read(header.clone(), revision.row.clone().into()).ok()?;
         }
         tokio::task::yield_now().await;
     }

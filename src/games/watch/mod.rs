@@ -1,6 +1,6 @@
 //! Follows one game by reading its revisions from the store, so a slow reader holds one page at most and loses nothing.
 //!
-//! Watchers who are at the same place wait for the same read, and send the same bytes.
+//! Watchers who are at the same place wait for the same read, and share its JSON.
 
 mod page;
 mod watchers;
@@ -8,12 +8,13 @@ mod watchers;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Error, Games, Refusal, Result};
+use super::sharing::{Found, SharedRead, SharedRevision};
+use super::{GameKeeper, Result};
 use crate::limits::Caller;
-pub(crate) use page::{Audience, SentRevision};
-use page::{Page, Place, ReadError, Reader};
+pub(crate) use page::Audience;
+use page::{Page, Place, Reader, SentRevision, mismatch};
 pub(super) use watchers::Watchers;
-use watchers::{Deletion, SharedRead, Subscription};
+use watchers::{Deletion, Subscription};
 
 pub(crate) struct Watch {
     reader: Reader,
@@ -24,7 +25,7 @@ pub(crate) struct Watch {
     /// The revision to close after, once that is known.
     last: Option<i32>,
     /// The page being sent. Holding its read lets other watchers find it.
-    page: Option<(Arc<Page>, SharedRead)>,
+    page: Option<(Arc<Page>, SharedRead<Page>)>,
 }
 
 /// The game as a watch's own call found it.
@@ -35,7 +36,7 @@ struct Opening {
     found: page::Head,
 }
 
-impl Games {
+impl GameKeeper {
     /// Opens a watch. Also returns the revision that is current for it.
     pub(crate) async fn watch(
         &self,
@@ -78,27 +79,22 @@ impl Games {
     }
 }
 
-fn mismatch(revision: i32) -> Error {
-    Error::Refused { revision, why: Refusal::RevisionMismatch }
-}
-
 impl Watch {
     pub(crate) fn deletion(&self) -> Deletion {
         self.subscription.deletion()
     }
 
     /// The next revision, or `None` after the last. It comes with the time now, less the delay.
-    pub(crate) async fn next(&mut self) -> Result<Option<(Arc<SentRevision>, i64)>> {
+    pub(crate) async fn next(&mut self) -> Result<Option<(Arc<SharedRevision>, i64)>> {
         while self.last != Some(self.place.after) {
             let unsent = self.page.as_ref().and_then(|(page, _)| page.after(self.place.after));
-            let Some(revision) = unsent.cloned() else {
+            let Some(SentRevision { shared: revision, is_final, fingerprint }) = unsent.cloned() else {
                 self.turn_page().await?;
                 continue;
             };
             let after = revision.game.revision;
-            let fingerprint = Some(revision.fingerprint.clone());
-            self.place = Place { after, fingerprint, is_behind: after < self.opening.current };
-            if revision.is_final {
+            self.place = Place { after, fingerprint: Some(fingerprint), is_behind: after < self.opening.current };
+            if is_final {
                 self.last = Some(after);
             }
             let now = self.reader.time_to_show_with(&revision.game).await?;
@@ -109,24 +105,14 @@ impl Watch {
 
     async fn turn_page(&mut self) -> Result<()> {
         self.page = None;
-        let mut read = self.subscription.join_read(&self.reader, &self.place);
-        let mut found = read.wait().await;
-        if !self.may_use(&found) {
-            read = self.subscription.begin_read(&self.reader, &self.place);
-            found = read.wait().await;
-        }
-        let page = found.page.map_err(|error| match error {
-            ReadError::Deleted => Error::NotFound,
-            ReadError::Rewound { current } => mismatch(current),
-            ReadError::Store(cause) => cause.into(),
-        })?;
-        self.page = Some((page, read));
+        let may_use = |found: &_| self.may_use(found);
+        self.page = Some(self.subscription.page_after(&self.reader, &self.place, may_use).await?);
         Ok(())
     }
 
     /// A read from before this watch's call may have erased labels in it, or history that a restore has taken away. It is
     /// good only if the call found the game just as the read did.
-    fn may_use(&self, found: &page::Found) -> bool {
+    fn may_use(&self, found: &Found<Page>) -> bool {
         let is_unchanged = |page: &Arc<Page>| self.reader.delay().is_zero() && page.head == self.opening.found;
         found.began >= self.opening.began || found.page.as_ref().is_ok_and(is_unchanged)
     }

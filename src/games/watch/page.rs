@@ -1,18 +1,18 @@
 //! Reads the next few revisions of a watched game, waiting until there are any that may be shown.
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
 use crate::games::details::Details;
 use crate::games::header::Header;
+use crate::games::sharing::{Found, SharedRevision};
 use crate::games::snapshot::moment;
-use crate::games::{Key, Snapshot, micros};
+use crate::games::{Error, Key, Refusal, Snapshot, micros};
 use crate::limits::{Caller, FairQueue, PageBudget, PageRoom};
 use crate::store::{Fingerprint, RevisionRow, Store, StoreError};
 
@@ -49,35 +49,16 @@ pub(super) struct Head {
 /// One or more revisions in a row.
 pub(super) struct Page {
     pub(super) head: Head,
-    revisions: Vec<Arc<SentRevision>>,
+    revisions: Vec<SentRevision>,
     _room: PageRoom,
 }
 
-/// A revision on its way to any number of watchers.
-pub(crate) struct SentRevision {
-    pub(crate) game: Snapshot,
+#[derive(Clone)]
+pub(super) struct SentRevision {
+    pub(super) shared: Arc<SharedRevision>,
     /// Whether it has an outcome, and no later revision can be shown yet. A watch closes after it.
     pub(super) is_final: bool,
     pub(super) fingerprint: Arc<Fingerprint>,
-    /// The game in each form that someone has asked for. `rpc` says what the forms are.
-    pub(crate) encodings: [OnceLock<Bytes>; 4],
-}
-
-#[derive(Clone)]
-pub(super) struct Found {
-    /// When the store was asked.
-    pub(super) began: Instant,
-    pub(super) page: Result<Arc<Page>, ReadError>,
-}
-
-#[derive(Clone)]
-pub(super) enum ReadError {
-    Deleted,
-    /// The game no longer comes from the watcher's last revision: a restore, or a failover that lost changes.
-    Rewound {
-        current: i32,
-    },
-    Store(StoreError),
 }
 
 /// What one look at the store has found.
@@ -161,7 +142,7 @@ impl Reader {
     }
 
     /// Waits for the page after `place`. `hints` has the revision that the game is thought to be at.
-    pub(super) async fn next_page(self, place: Place, hints: watch::Sender<i32>) -> Found {
+    pub(super) async fn next_page(self, place: Place, hints: watch::Sender<i32>) -> Found<Page> {
         let mut hinted = hints.subscribe();
         if *hinted.borrow_and_update() == place.after && !place.is_behind {
             let _ = hinted.changed().await;
@@ -184,9 +165,9 @@ impl Reader {
         }
     }
 
-    async fn look(&self, place: &Place, hints: &watch::Sender<i32>) -> Result<Look, ReadError> {
+    async fn look(&self, place: &Place, hints: &watch::Sender<i32>) -> Result<Look, Error> {
         // The header is read each time, because its labels can change, in a finished game with no revision.
-        let (header, latest) = self.store.latest_by_key(self.key).await?.ok_or(ReadError::Deleted)?.rows?;
+        let (header, latest) = self.store.latest_by_key(self.key).await?.ok_or(Error::NotFound)?.rows?;
         let header = Header::read(header).map_err(|_| StoreError::Damaged)?;
         let head = Head { header, revision: latest.number, fingerprint: latest.fingerprint() };
         raise_hint(hints, head.revision);
@@ -207,8 +188,9 @@ impl Reader {
         let mut rows = rows.into_iter().filter(|row| row.number <= head.revision).peekable();
         let follows = place.after == 0 || rows.next().is_some_and(|row| place.is_at(&row));
         if !follows || place.is_behind && rows.peek().is_none() {
-            let (_, latest) = self.store.latest_numbers(&[self.key]).await?.pop().ok_or(ReadError::Deleted)?;
-            return Err(ReadError::Rewound { current: self.current(latest).await? });
+            let (_, latest) = self.store.latest_numbers(&[self.key]).await?.pop().ok_or(Error::NotFound)?;
+            // The game no longer comes from the watcher's last revision: a restore, or a failover that lost changes.
+            return Err(mismatch(self.current(latest).await?));
         }
 
         let Some(next_time) = rows.peek().map(unstepped_time) else { return Ok(Look::Nothing) };
@@ -219,6 +201,10 @@ impl Reader {
         let shown = rows.take_while(|row| unstepped_time(row) <= shown_until).collect();
         Ok(Look::Page(Page::of(head, shown, count, room)?))
     }
+}
+
+pub(super) fn mismatch(revision: i32) -> Error {
+    Error::Refused { revision, why: Refusal::RevisionMismatch }
 }
 
 pub(super) fn raise_hint(hints: &watch::Sender<i32>, revision: i32) {
@@ -261,20 +247,13 @@ impl Page {
         let to_send = |game: Snapshot| SentRevision {
             is_final: game.outcome.is_some() && Some(game.revision) == last_shown,
             fingerprint: Arc::new(game.stored.clone()),
-            encodings: Default::default(),
-            game,
+            shared: SharedRevision::new(game),
         };
-        let revisions: Vec<_> = readable.take(count).map(to_send).map(Arc::new).collect();
+        let revisions: Vec<_> = readable.take(count).map(to_send).collect();
         if revisions.is_empty() { Err(StoreError::Damaged) } else { Ok(Self { head, revisions, _room: room }) }
     }
 
-    pub(super) fn after(&self, sent: i32) -> Option<&Arc<SentRevision>> {
-        self.revisions.iter().find(|revision| revision.game.revision > sent)
-    }
-}
-
-impl From<StoreError> for ReadError {
-    fn from(cause: StoreError) -> Self {
-        Self::Store(cause)
+    pub(super) fn after(&self, sent: i32) -> Option<&SentRevision> {
+        self.revisions.iter().find(|revision| revision.shared.game.revision > sent)
     }
 }

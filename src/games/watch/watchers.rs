@@ -1,14 +1,15 @@
 //! The games that are being watched: for each, hints of new revisions, and the reads that its watchers share.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::watch;
 
-use super::page::{Audience, Found, Place, Reader, raise_hint};
-use crate::games::Key;
-use crate::limits::{CrowdFuture, FairQueue, PageBudget, QueueLimits};
+use super::page::{Audience, Page, Place, Reader, raise_hint};
+use crate::games::sharing::{Found, SharedRead, SharedReads};
+use crate::games::{Key, Result};
+use crate::limits::{FairQueue, PageBudget, QueueLimits};
 use crate::store::DELETED;
 
 /// The hint of a game that has only just come to be watched. It is no revision, so the store is asked at once.
@@ -22,8 +23,6 @@ const BYTES_OF_ALL_PAGES: usize = 64 << 20;
 const SPECTATORS_READS: QueueLimits = QueueLimits { running: 64, share: 2, capacity: usize::MAX };
 const PARTICIPANTS_READS: QueueLimits = QueueLimits { running: 512, share: 32, capacity: usize::MAX };
 
-pub(super) type SharedRead = Arc<CrowdFuture<Found>>;
-
 pub(in crate::games) struct Watchers {
     games: Mutex<HashMap<Key, Arc<WatchedGame>>>,
     pub(super) page_budget: Arc<PageBudget>,
@@ -34,17 +33,10 @@ pub(in crate::games) struct Watchers {
 struct WatchedGame {
     /// The revision that the game is thought to be at. Any change of it wakes the reads that are waiting.
     hints: watch::Sender<i32>,
-    reads: Mutex<Reads>,
+    /// By the place that a read goes on from, and by whom it is for, if it has to queue for them.
+    reads: SharedReads<(Place, Option<Audience>), Page>,
     /// It changes only while [`Watchers::games`] is locked.
     watchers: AtomicUsize,
-}
-
-#[derive(Default)]
-struct Reads {
-    /// By the place that the read goes on from, and by whom it is for, if it has to queue for them.
-    in_use: HashMap<(Place, Option<Audience>), Weak<CrowdFuture<Found>>>,
-    /// The latest, the oldest first.
-    kept: VecDeque<SharedRead>,
 }
 
 /// Can wait for a game to be deleted, while its watch is not being polled.
@@ -91,7 +83,7 @@ impl Watchers {
         let unwatched = || {
             Arc::new(WatchedGame {
                 hints: watch::Sender::new(NO_HINT),
-                reads: Mutex::default(),
+                reads: SharedReads::new(|_, _| true),
                 watchers: AtomicUsize::new(0),
             })
         };
@@ -124,29 +116,16 @@ impl Subscription {
         Deletion(self.game.hints.subscribe())
     }
 
-    /// The read of the page after `place` that other watchers have, or else a new one.
-    pub(super) fn join_read(&self, reader: &Reader, place: &Place) -> SharedRead {
-        let reads = &mut *locked(&self.game.reads);
-        let shared = reads.in_use.get(&(place.clone(), reader.queues_for(place)));
-        let has_failed = |read: &SharedRead| read.peek().is_some_and(|found| found.page.is_err());
-        let shared = shared.and_then(Weak::upgrade).filter(|read| !has_failed(read));
-        shared.unwrap_or_else(|| self.add_read(reads, reader, place))
-    }
-
-    /// A read that is new, whatever others have.
-    pub(super) fn begin_read(&self, reader: &Reader, place: &Place) -> SharedRead {
-        self.add_read(&mut locked(&self.game.reads), reader, place)
-    }
-
-    fn add_read(&self, reads: &mut Reads, reader: &Reader, place: &Place) -> SharedRead {
-        let read = Arc::new(CrowdFuture::new(reader.clone().next_page(place.clone(), self.game.hints.clone())));
-        reads.in_use.retain(|_, read| read.strong_count() > 0);
-        reads.in_use.insert((place.clone(), reader.queues_for(place)), Arc::downgrade(&read));
-
+    /// Waits for the page after `place`, which other watchers may be reading already.
+    pub(super) async fn page_after(
+        &self,
+        reader: &Reader,
+        place: &Place,
+        may_use: impl FnOnce(&Found<Page>) -> bool,
+    ) -> Result<(Arc<Page>, SharedRead<Page>)> {
         let most_kept = MOST_KEPT_READS.min(self.game.watchers.load(Relaxed) / WATCHERS_A_KEPT_READ);
-        reads.kept.push_back(read.clone());
-        reads.kept.drain(..reads.kept.len().saturating_sub(most_kept));
-        read
+        let read = || reader.clone().next_page(place.clone(), self.game.hints.clone());
+        self.game.reads.page_after((place.clone(), reader.queues_for(place)), most_kept, may_use, read).await
     }
 }
 

@@ -50,6 +50,7 @@ pub(crate) use main_line_writer::{ImportIdentities, ImportIdentity, write_main_l
 pub(crate) use {
     game_builder::TREE_TOO_LARGE,
     reader::fork::Fork,
+    reader::steps::{SLICE_BYTES, Step},
     result::RESULT_TEXT,
     tag_pair::is_name as is_tag_name,
     tags::MAX_TAGS,

@@ -90,7 +90,7 @@ impl CallLog {
         self.call.span.record("game_id", &self.game_id);
         let done = work(&mut self).await;
         self.record(done.as_ref().err());
-        done
+        done.map_err(|error| CallError { is_logged: true, ..error })
     }
 
     fn record(&self, error: Option<&CallError>) {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use prost::Message;
 
-use super::output::{self, Detail};
+use super::output::Detail;
+use super::shared_game::SharedGame;
 use super::{CallLog, Shared, input};
 use crate::games::{Cursor, EventKind, FeedFilter, FeedItem, FeedStart};
 use crate::proto::{self, WatchGamesRequest, WatchGamesResponse};
@@ -15,15 +15,12 @@ use crate::rpc::times::timestamp;
 use crate::rpc::{CallError, Reply, ReplySource, Result};
 use crate::text::quoted;
 
-/// The number of `WatchGamesResponse.game`.
-const GAME_FIELD: u32 = 4;
-
 same_variants!(EventKind => EventKind: Started Changed Ended Labelled Deleted);
 
-/// A `WatchGamesResponse`. Its game is already encoded, so that one encoding serves every reader at the feed's head.
+/// A `WatchGamesResponse`.
 pub(crate) struct FeedReply {
     without_game: WatchGamesResponse,
-    game: Option<Bytes>,
+    game: Option<SharedGame>,
 }
 
 impl FeedReply {
@@ -40,7 +37,7 @@ impl FeedReply {
                 without_game.set_kind(event.kind.to_wire());
                 without_game.game_id.clone_from(&event.game_id);
                 let detail = Detail::WithoutLegalMoves.or_brief(is_brief);
-                game = event.encoded_game(is_brief, |game| output::game_in(detail, game).encode_to_vec().into());
+                game = event.revision.clone().map(|revision| SharedGame { revision, detail });
             }
         }
         Self { without_game, game }
@@ -49,24 +46,26 @@ impl FeedReply {
     pub(crate) fn cursor(&self) -> &str {
         &self.without_game.cursor
     }
+
+    pub(super) fn message(&self) -> WatchGamesResponse {
+        WatchGamesResponse { game: self.game.as_ref().map(SharedGame::message), ..self.without_game.clone() }
+    }
 }
 
 impl Reply for FeedReply {
     fn protobuf_len(&self) -> usize {
-        let game = self.game.as_ref().map_or(0, |game| prost::encoding::bytes::encoded_len(GAME_FIELD, game));
-        self.without_game.encoded_len() + game
+        self.without_game.encoded_len() + self.game.as_ref().map_or(0, SharedGame::rough_protobuf_len)
     }
 
     fn write_protobuf(&self, out: &mut Vec<u8>) {
-        self.without_game.encode_raw(out);
-        if let Some(game) = &self.game {
-            prost::encoding::bytes::encode(GAME_FIELD, game, out);
-        }
+        self.message().encode_raw(out);
     }
 
     fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
-        let game = self.game.clone().map(proto::Game::decode).transpose().map_err(CallError::bug)?;
-        WatchGamesResponse { game, ..self.without_game.clone() }.write_json(out)
+        match &self.game {
+            Some(game) => game.write_json_within(&self.without_game, out),
+            None => self.without_game.write_json(out),
+        }
     }
 }
 

@@ -5,7 +5,8 @@ use super::pgn::{TIME_CONTROL, is_odd_tag};
 use crate::clock::Clock;
 use crate::games::{Beginning, Import, Labels, MAX_LABELS};
 use crate::notation::pgn::{Fault, RESULT_TEXT, Reader, Report, is_derived_name};
-use crate::rpc::{CallError, PGN_SLICE_BYTES, Result};
+use crate::rpc::input::for_each_game;
+use crate::rpc::{CallError, Result};
 
 /// Reads a game that must be valid.
 pub(super) async fn valid_game(pgn: &str) -> Result<Report> {
@@ -24,24 +25,19 @@ async fn only_game(pgn: &str, mut mend: impl FnMut(&mut Report)) -> Result<Repor
     let wrong = |line, column, cause: &str, rejection| {
         CallError::invalid_history(format_args!("pgn: line {line}, column {column}: {cause}"), rejection)
     };
-    let mut reader = Reader::new().with_clocks();
     let mut only = None;
-    for slice in pgn.as_bytes().chunks(PGN_SLICE_BYTES).map(Some).chain([None]) {
-        reader.push_or_finish(slice);
-        while let Some(mut game) = reader.next_game() {
-            if only.is_some() {
-                return Err(wrong(game.line, game.column, "a second game starts here; the call takes one", None));
-            }
-            mend(&mut game);
-            if let Some(fault) = &game.error {
-                return Err(wrong(fault.line, fault.column, &fault.message, fault.rejection));
-            }
-            only = Some(game);
+    let take = |mut game: Report| {
+        if only.is_some() {
+            return Err(wrong(game.line, game.column, "a second game starts here; the call takes one", None));
         }
-        if pgn.len() > PGN_SLICE_BYTES {
-            tokio::task::yield_now().await;
+        mend(&mut game);
+        if let Some(fault) = &game.error {
+            return Err(wrong(fault.line, fault.column, &fault.message, fault.rejection));
         }
-    }
+        only = Some(game);
+        Ok(())
+    };
+    for_each_game(Reader::new().with_clocks(), pgn.as_bytes(), take).await?;
     only.ok_or_else(|| wrong(1, 1, "there is no game", None))
 }
 

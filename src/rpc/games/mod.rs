@@ -9,20 +9,24 @@ mod output;
 mod pgn;
 mod queues;
 mod reads;
+mod shared_game;
 mod tickets;
 mod watch;
 mod writes;
 
 use std::sync::Arc;
 
-use tokio_util::task::TaskTracker;
+use prost::Name;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tonic::Request;
+use tonic::codegen::BoxStream;
 
-use super::handler::Decode;
-use super::methods::GamesRpc;
-use super::{Call, Cost, Handler, HandlerInput, Reply, Result, TicketSigner};
-use crate::games::{Arrival, Games};
-use crate::limits::ThreadPool;
-use crate::proto;
+use super::call::unary;
+use super::{Answer, Call, Cost, ReplySource, Result, TicketSigner, streaming};
+use crate::games::{Arrival, GameKeeper};
+use crate::limits::{ThreadPool, Waiter, Waiting};
+use crate::proto::game_service_server::GameService;
+use crate::proto::*;
 use call_log::CallLog;
 pub(crate) use feed::FeedReply;
 pub(crate) use input::{check_label, is_game_id};
@@ -32,99 +36,183 @@ pub(crate) use watch::WatchReply;
 
 /// What the handlers share.
 struct Shared {
-    games: Arc<Games>,
+    games: Arc<GameKeeper>,
     pool: ThreadPool,
     queues: StoreQueues,
     writes: TaskTracker,
     ticket_signer: Option<TicketSigner>,
 }
 
-pub(crate) struct GameService(Arc<Shared>);
+/// The stored games. `GameServiceServer::new(Games::open("games.db").await?)` mounts it in a tonic server.
+///
+/// Its clones share one store. Flags fall and the feed runs until the last of them is dropped.
+#[derive(Clone)]
+pub struct Games {
+    shared: Arc<Shared>,
+    /// `chess-server` has none here, since it runs the background work by its flags.
+    pub(crate) background_work: Option<Arc<AbortOnDropHandle<()>>>,
+}
 
-impl GameService {
+#[tonic::async_trait]
+impl GameService for Games {
+    async fn start(&self, request: Request<StartRequest>) -> Answer<StartResponse> {
+        self.change(request, writes::start).await
+    }
+
+    async fn r#move(&self, request: Request<MoveRequest>) -> Answer<MoveResponse> {
+        let play = |call: Call, request: MoveRequest| {
+            // Noted before the call queues, so that the wait is not charged to the player's clock.
+            let attempt = request.r#move.as_ref().map(|played| (request.expected_revision, played));
+            let attempt = attempt.filter(|(expected_revision, _)| *expected_revision > 0);
+            let arrival = self.shared.games.move_arrives(&request.game_id, attempt, waiting(&call));
+            self.queued(call, Cost::Write, request, |shared, log, request| writes::play(shared, log, request, arrival))
+        };
+        unary(request, play).await
+    }
+
+    async fn status(&self, request: Request<StatusRequest>) -> Answer<StatusReply> {
+        let read = |call, request: StatusRequest| {
+            let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { Cost::Read };
+            self.queued(call, cost, request, reads::status)
+        };
+        unary(request, read).await
+    }
+
+    async fn end(&self, request: Request<EndRequest>) -> Answer<EndResponse> {
+        self.change(request, writes::end).await
+    }
+
+    async fn watch(&self, request: Request<WatchRequest>) -> Answer<BoxStream<WatchResponse>> {
+        let (call, request) = Call::of(request)?;
+        let is_mounted = call.is_mounted;
+        let replies = self.follow_game(call, request).await;
+        streaming(replies.map(|replies| replies.map(|reply| reply.message())), is_mounted)
+    }
+
+    async fn watch_games(&self, request: Request<WatchGamesRequest>) -> Answer<BoxStream<WatchGamesResponse>> {
+        let (call, request) = Call::of(request)?;
+        let is_mounted = call.is_mounted;
+        let replies = self.follow_feed(call, request).await;
+        streaming(replies.map(|replies| replies.map(|reply| reply.message())), is_mounted)
+    }
+
+    async fn list_games(&self, request: Request<ListGamesRequest>) -> Answer<ListGamesResponse> {
+        unary(request, |call, request| self.queued(call, Cost::LargeRead, request, reads::list)).await
+    }
+
+    async fn export_pgn(&self, request: Request<ExportPgnRequest>) -> Answer<ExportPgnResponse> {
+        unary(request, |call, request| self.queued(call, Cost::LargeRead, request, reads::export)).await
+    }
+
+    async fn delete(&self, request: Request<DeleteRequest>) -> Answer<DeleteResponse> {
+        self.change(request, writes::delete).await
+    }
+
+    async fn offer(&self, request: Request<OfferRequest>) -> Answer<OfferResponse> {
+        self.change(request, writes::at_revision).await
+    }
+
+    async fn answer_offer(&self, request: Request<AnswerOfferRequest>) -> Answer<AnswerOfferResponse> {
+        self.change(request, writes::at_revision).await
+    }
+
+    async fn take_back(&self, request: Request<TakeBackRequest>) -> Answer<TakeBackResponse> {
+        self.change(request, writes::at_revision).await
+    }
+
+    async fn adjust_clock(&self, request: Request<AdjustClockRequest>) -> Answer<AdjustClockResponse> {
+        self.change(request, writes::at_revision).await
+    }
+
+    async fn set_labels(&self, request: Request<SetLabelsRequest>) -> Answer<SetLabelsResponse> {
+        self.change(request, writes::set_labels).await
+    }
+
+    async fn relay(&self, request: Request<RelayRequest>) -> Answer<RelayResponse> {
+        self.change(request, writes::relay).await
+    }
+
+    async fn create_ticket(&self, request: Request<CreateTicketRequest>) -> Answer<CreateTicketResponse> {
+        let signer = self.shared.ticket_signer.clone();
+        unary(request, |call, request| tickets::create(signer, CallLog::new(call), request)).await
+    }
+}
+
+impl Games {
     /// Every write under way is a task of `writes`, so that a server that is stopping can wait for them.
     pub(crate) fn new(
-        games: Arc<Games>,
+        games: Arc<GameKeeper>,
         pool: ThreadPool,
         limits: StoreLimits,
         writes: TaskTracker,
         ticket_signer: Option<TicketSigner>,
     ) -> Self {
-        Self(Arc::new(Shared { games, pool, queues: StoreQueues::new(limits), writes, ticket_signer }))
+        let shared = Shared { games, pool, queues: StoreQueues::new(limits), writes, ticket_signer };
+        Self { shared: Arc::new(shared), background_work: None }
     }
 
-    pub(crate) fn handler(&self, rpc: GamesRpc, call: Call, input: HandlerInput) -> Result<Handler> {
-        let shared = self.0.clone();
-        let cost = call.method.cost;
-        match rpc {
-            GamesRpc::Start => change(shared, call, input, writes::start),
-            GamesRpc::Move => input.unary(|request: proto::MoveRequest| {
-                // Noted before the call queues, so that the wait is not charged to the player's clock.
-                let attempt = request.r#move.as_ref().map(|played| (request.expected_revision, played));
-                let attempt = attempt.filter(|(expected_revision, _)| *expected_revision > 0);
-                let arrival = shared.games.move_arrives(&request.game_id, attempt, call.waiting.clone());
-                queued(shared, call, cost, request, |shared, log, request| writes::play(shared, log, request, arrival))
-            }),
-            GamesRpc::End => change(shared, call, input, writes::end),
-            GamesRpc::Offer => change(shared, call, input, writes::checked::<proto::OfferRequest>),
-            GamesRpc::AnswerOffer => change(shared, call, input, writes::checked::<proto::AnswerOfferRequest>),
-            GamesRpc::TakeBack => change(shared, call, input, writes::checked::<proto::TakeBackRequest>),
-            GamesRpc::AdjustClock => change(shared, call, input, writes::checked::<proto::AdjustClockRequest>),
-            GamesRpc::SetLabels => change(shared, call, input, writes::set_labels),
-            GamesRpc::Relay => change(shared, call, input, writes::relay),
-            GamesRpc::CreateTicket => {
-                input.unary(|request| tickets::create(shared.ticket_signer.clone(), CallLog::new(call), request))
-            }
-            GamesRpc::Delete => change(shared, call, input, writes::delete),
-            GamesRpc::Status => input.unary(|request: proto::StatusRequest| {
-                let cost = if request.include_moves || request.include_positions { Cost::LargeRead } else { cost };
-                queued(shared, call, cost, request, reads::status)
-            }),
-            GamesRpc::Watch => input.server_streaming(|request| queued(shared, call, cost, request, watch::watch)),
-            GamesRpc::WatchGames => input.server_streaming(|request| queued(shared, call, cost, request, feed::watch)),
-            GamesRpc::ListGames => input.unary(|request| queued(shared, call, cost, request, reads::list)),
-            GamesRpc::ExportPgn => input.unary(|request| queued(shared, call, cost, request, reads::export)),
+    pub(crate) fn keeper(&self) -> Arc<GameKeeper> {
+        self.shared.games.clone()
+    }
+
+    /// `Watch`, with replies that share their JSON with other watchers'.
+    pub(crate) async fn follow_game(&self, call: Call, request: WatchRequest) -> Result<ReplySource<WatchReply>> {
+        self.queued(call, Cost::Read, request, watch::watch).await
+    }
+
+    /// `WatchGames`, with replies that share their JSON with other readers'.
+    pub(crate) async fn follow_feed(&self, call: Call, request: WatchGamesRequest) -> Result<ReplySource<FeedReply>> {
+        self.queued(call, Cost::Read, request, feed::watch).await
+    }
+
+    /// Answers a change other than a move.
+    async fn change<Q, R, F>(
+        &self,
+        request: Request<Q>,
+        handle: impl FnOnce(Arc<Shared>, CallLog, Q, Arrival) -> F,
+    ) -> Answer<R>
+    where
+        Q: Name,
+        R: Send + 'static,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        let write = |call: Call, request| {
+            let arrival = Arrival::now(waiting(&call));
+            self.queued(call, Cost::Write, request, |shared, log, request| handle(shared, log, request, arrival))
+        };
+        unary(request, write).await
+    }
+
+    /// Runs `handle` once the call has come to the front of the store's queue for `cost`.
+    async fn queued<Q, R, F>(
+        &self,
+        mut call: Call,
+        cost: Cost,
+        request: Q,
+        handle: impl FnOnce(Arc<Shared>, CallLog, Q) -> F,
+    ) -> Result<R>
+    where
+        R: Send + 'static,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        // The waiter stays here, so that it is dropped when the caller gives up.
+        let _waiter = call.waiter.take();
+        if call.begins_on_pool {
+            // The pool's threads have a low priority. After a yield, the connection's thread goes on with the call.
+            tokio::task::yield_now().await;
+        }
+        let permit = self.shared.queues.acquire(cost, &call.caller).await?;
+        // The future is large, so it is boxed before any wrapper can copy it.
+        let work = run_with_permit(cost, permit, Box::pin(handle(self.shared.clone(), CallLog::new(call), request)));
+        if cost == Cost::Write {
+            // As a task of its own, a write that has begun runs to its end even if its caller gives up.
+            self.shared.writes.spawn(work).await?
+        } else {
+            work.await
         }
     }
 }
 
-/// The handler of a change other than a move.
-fn change<Q, R, F>(
-    shared: Arc<Shared>,
-    call: Call,
-    input: HandlerInput,
-    handle: impl FnOnce(Arc<Shared>, CallLog, Q, Arrival) -> F + Send + 'static,
-) -> Result<Handler>
-where
-    Q: Decode + Send + 'static,
-    R: Reply,
-    F: Future<Output = Result<R>> + Send + 'static,
-{
-    input.unary(|request| {
-        let arrival = Arrival::now(call.waiting.clone());
-        queued(shared, call, Cost::Write, request, |shared, log, request| handle(shared, log, request, arrival))
-    })
-}
-
-/// Runs `handle` once the call has come to the front of the store's queue for `cost`.
-async fn queued<Q, R, F>(
-    shared: Arc<Shared>,
-    call: Call,
-    cost: Cost,
-    request: Q,
-    handle: impl FnOnce(Arc<Shared>, CallLog, Q) -> F,
-) -> Result<R>
-where
-    R: Send + 'static,
-    F: Future<Output = Result<R>> + Send + 'static,
-{
-    let permit = shared.queues.acquire(cost, &call.caller).await?;
-    // The future is large, so it is boxed before any wrapper can copy it.
-    let work = run_with_permit(cost, permit, Box::pin(handle(shared.clone(), CallLog::new(call), request)));
-    if cost == Cost::Write {
-        // As a task of its own, a write that has begun runs to its end even if its caller gives up.
-        shared.writes.spawn(work).await?
-    } else {
-        work.await
-    }
+fn waiting(call: &Call) -> Waiting {
+    call.waiter.as_ref().map(Waiter::waiting).unwrap_or_default()
 }

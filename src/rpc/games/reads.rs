@@ -1,7 +1,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prost::Message;
 use prost::encoding::message;
 
 use super::output::Detail;
@@ -12,15 +11,12 @@ use crate::limits::Caller;
 use crate::notation::fen;
 use crate::proto;
 use crate::rpc::output::{number, opening, played, position_key, score};
-use crate::rpc::reply::Encoded;
 use crate::rpc::times::{duration, timestamp};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result};
 use crate::text::printable;
 
 /// Leaves room for the page token.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
-/// The number of `ListGamesResponse.games`.
-const LISTED_GAMES: u32 = 1;
 /// Jobs on the pool must yield often, so that other callers get their share.
 const GAMES_BETWEEN_YIELDS: usize = 16;
 
@@ -109,7 +105,7 @@ pub(super) async fn list(
     shared: Arc<Shared>,
     log: CallLog,
     request: proto::ListGamesRequest,
-) -> Result<Encoded<proto::ListGamesResponse>> {
+) -> Result<proto::ListGamesResponse> {
     let work = async |log: &mut CallLog| {
         let below = input::page_start(&request.page_token)?;
         let detail = Detail::WithoutLegalMoves.or_brief(request.brief);
@@ -124,10 +120,9 @@ pub(super) async fn list(
     log.follow("", work).await
 }
 
-async fn describe_page(page: Page, detail: Detail) -> Result<Encoded<proto::ListGamesResponse>> {
+async fn describe_page(page: Page, detail: Detail) -> Result<proto::ListGamesResponse> {
     let mut next = page.next;
-    let mut encoded = Vec::new();
-    let mut rest = proto::ListGamesResponse::default();
+    let mut reply = proto::ListGamesResponse::default();
     let mut bytes = 0;
     for (place, (key, id, game)) in (1..).zip(page.into_games()) {
         if place % GAMES_BETWEEN_YIELDS == 0 {
@@ -135,20 +130,20 @@ async fn describe_page(page: Page, detail: Detail) -> Result<Encoded<proto::List
         }
         let game_id = printable(&id);
         let game = game.map(|game| output::game_in(detail, &game));
-        bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(LISTED_GAMES, game));
+        // Any field number below 16 takes as much room.
+        bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(1, game));
         match game {
             _ if bytes > MAX_PAGE_BYTES => {
                 next = Some(key + 1);
                 break;
             }
-            Ok(game) => message::encode(LISTED_GAMES, &game, &mut encoded),
+            Ok(game) => reply.games.push(game),
             Err(_) => {
                 tracing::warn!(method = "ListGames", game_id, "left a damaged game out of a list");
-                rest.damaged_game_ids.push(game_id);
+                reply.damaged_game_ids.push(game_id);
             }
         }
     }
-    rest.next_page_token = next.map(input::page_token).unwrap_or_default();
-    rest.encode_raw(&mut encoded);
-    Ok(Encoded::new(encoded))
+    reply.next_page_token = next.map(input::page_token).unwrap_or_default();
+    Ok(reply)
 }

@@ -1,7 +1,5 @@
 use std::sync::Arc;
 
-use prost::Message;
-
 use super::new_game::{new_game, relayed_game};
 use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
@@ -11,7 +9,7 @@ use crate::proto;
 use crate::rpc::input::{color, move_text, not_negative};
 use crate::rpc::output::{pgn_error, score};
 use crate::rpc::times;
-use crate::rpc::{CallError, Reply, Result};
+use crate::rpc::{CallError, Result};
 use crate::text::excerpt;
 
 /// A longer history or PGN is played through on the pool.
@@ -145,8 +143,8 @@ pub(super) async fn end(
 }
 
 /// One of the calls that need `expected_revision`, and answer with the game alone.
-pub(super) trait Checked: Message + Default + 'static {
-    type Response: Reply;
+pub(super) trait ChangeAtRevision {
+    type Response;
 
     /// Its game's id, its `expected_revision`, and what it asks for.
     fn read(&self) -> (&str, i32, Result<Request>);
@@ -154,9 +152,9 @@ pub(super) trait Checked: Message + Default + 'static {
     fn response(game: Option<proto::Game>, replayed: bool) -> Self::Response;
 }
 
-macro_rules! checked {
+macro_rules! change_at_revision {
     ($request:ident => $response:ident: $read:expr) => {
-        impl Checked for proto::$request {
+        impl ChangeAtRevision for proto::$request {
             type Response = proto::$response;
 
             fn read(&self) -> (&str, i32, Result<Request>) {
@@ -171,18 +169,18 @@ macro_rules! checked {
     };
 }
 
-checked!(OfferRequest => OfferResponse: |wire| {
+change_at_revision!(OfferRequest => OfferResponse: |wire| {
     Ok(Request::Offer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)?, may_repeat: true })
 });
-checked!(AnswerOfferRequest => AnswerOfferResponse: |wire| {
+change_at_revision!(AnswerOfferRequest => AnswerOfferResponse: |wire| {
     Ok(Request::Answer { player: input::player(wire.player)?, kind: input::offer_kind(wire.kind)?, accept: wire.accept })
 });
-checked!(TakeBackRequest => TakeBackResponse: |wire| {
+change_at_revision!(TakeBackRequest => TakeBackResponse: |wire| {
     Ok(Request::TakeBack { plies: not_negative("plies", wire.plies)?.max(1) })
 });
-checked!(AdjustClockRequest => AdjustClockResponse: input::adjustment);
+change_at_revision!(AdjustClockRequest => AdjustClockResponse: input::adjustment);
 
-pub(super) async fn checked<T: Checked>(
+pub(super) async fn at_revision<T: ChangeAtRevision>(
     shared: Arc<Shared>,
     log: CallLog,
     request: T,

@@ -2,7 +2,7 @@
 //!
 //! A reply is written straight from its message, by the code that pbjson generates. A request is read by prost-reflect
 //! and passed on as protobuf, because pbjson's readers refuse a `null` that the mapping allows, and because the limits
-//! on lists are checked on protobuf.
+//! on lists and tickets are checked on protobuf.
 
 mod counting;
 
@@ -16,32 +16,14 @@ mod writers {
 }
 
 use std::fmt::Display;
-use std::sync::LazyLock;
 
 use prost::Message;
-use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, MethodDescriptor, SerializeOptions};
+use prost_reflect::{DynamicMessage, MessageDescriptor, MethodDescriptor, SerializeOptions};
 use serde::{Serialize, Serializer};
 
+use super::schema::SCHEMA;
 use super::{CallError, Method, Result};
 use crate::text::printable;
-
-/// Our own schema, and those of the standard services and of error details.
-pub(crate) const SCHEMAS: [&[u8]; 5] = [
-    crate::proto::FILE_DESCRIPTOR_SET,
-    tonic_health::pb::FILE_DESCRIPTOR_SET,
-    tonic_types::pb::FILE_DESCRIPTOR_SET,
-    tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
-    tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
-];
-
-pub(crate) static SCHEMA: LazyLock<DescriptorPool> = LazyLock::new(|| {
-    let mut pool = DescriptorPool::new();
-    for schema in SCHEMAS {
-        // If one cannot be read, each call that needs it reports that.
-        let _ = pool.decode_file_descriptor_set(schema);
-    }
-    pool
-});
 
 /// A `Duration` or a `Timestamp`. prost does not serialize them, but displays each just as JSON spells it.
 struct Displayed<'a, T>(&'a T);

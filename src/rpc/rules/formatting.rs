@@ -10,7 +10,7 @@ use crate::rpc::refusals::reason_name;
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result, input, times};
 use crate::text::quoted;
 
-const LISTS: [ListLimit; 2] = [ListLimit::Items(1, "tags", MAX_TAGS), ListLimit::Items(3, "nodes", 100_000)];
+const LISTS: [ListLimit; 2] = [ListLimit::Items("tags", MAX_TAGS), ListLimit::Items("nodes", 100_000)];
 /// Leaves room for the field's number and length.
 const MAX_PGN_BYTES: usize = MAX_MESSAGE_BYTES - 8;
 const NODES_A_TURN: usize = 512;
@@ -35,7 +35,7 @@ pub(super) async fn format(games: &EncodedList, room_for_long_games: &Semaphore)
 }
 
 async fn write(encoded: &[u8]) -> Result<String> {
-    LISTS.iter().try_for_each(|list| list.check(encoded))?;
+    LISTS.iter().try_for_each(|list| list.check::<PgnGame>(encoded))?;
     let PgnGame { tags, comment, nodes, result, .. } = PgnGame::decode(encoded)?;
     let value = |name: &str| tags.iter().rfind(|tag| tag.name.eq_ignore_ascii_case(name)).map(|tag| tag.value.as_str());
     let mut tree = Tree::new(initial_position(value("Variant"), value("FEN")).map_err(|fault| match fault {

@@ -22,7 +22,7 @@ pub(super) struct Question {
 }
 
 impl Question {
-    pub(super) fn read(request: &FindHelpmateRequest) -> Result<Self> {
+    pub(super) fn read(request: FindHelpmateRequest) -> Result<Self> {
         let ruleset = input::ruleset(request.ruleset)?;
         if !ruleset.is_fide() {
             return Err(CallError::invalid("ruleset", "helpmates are searched for in STANDARD and CHESS960 only"));

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::envelope::{self, COMPRESSED, PLAIN, PREFIX_BYTES};
+use super::envelope::{self, COMPRESSED, PREFIX_BYTES};
 use super::gzip;
 use super::protocol::{CallFormat, Format, Protocol, RequestSource};
 use crate::rpc::{Reply, Result};
@@ -15,17 +15,17 @@ const LEAST_BYTES_TO_GZIP: usize = 1 << 10;
 const USUAL_REPLY_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Copy)]
-pub(super) struct Encoder {
-    pub(super) protocol: &'static dyn Protocol,
-    pub(super) may_gzip: bool,
+pub(in crate::server) struct Encoder {
+    pub(in crate::server) protocol: &'static dyn Protocol,
+    pub(in crate::server) may_gzip: bool,
     format: Format,
     uses_envelopes: bool,
 }
 
-pub(super) struct EncodedReplies {
-    pub(super) bytes: Bytes,
+pub(in crate::server) struct EncodedReplies {
+    pub(in crate::server) bytes: Bytes,
     /// Whether any of them was compressed.
-    pub(super) is_gzipped: bool,
+    pub(in crate::server) is_gzipped: bool,
 }
 
 impl Encoder {
@@ -40,27 +40,20 @@ impl Encoder {
     }
 
     pub(super) async fn encode(self, replies: impl IntoIterator<Item = Box<dyn Reply>>) -> Result<EncodedReplies> {
-        let prefix_bytes = if self.uses_envelopes { PREFIX_BYTES } else { 0 };
         let mut out = Vec::with_capacity(USUAL_REPLY_BYTES);
         let mut is_gzipped = false;
         for reply in replies {
-            // The prefix holds the message's length, so room is left for it, and it is filled in last.
-            let prefix_start = out.len();
-            let message_start = prefix_start + prefix_bytes;
-            out.resize(message_start, 0);
+            let start = out.len();
             self.protocol.write_reply(&*reply, &mut out)?;
-
-            let mut flag = PLAIN;
+            let message_start = if self.uses_envelopes { start + PREFIX_BYTES } else { start };
             if self.may_gzip && out.len() - message_start > LEAST_BYTES_TO_GZIP {
                 let message = out.split_off(message_start);
                 out.shrink_to_fit();
                 out = Box::pin(gzip::deflate(&message, out)).await?;
-                flag = COMPRESSED;
                 is_gzipped = true;
-            }
-            if self.uses_envelopes {
-                let prefix = envelope::prefix(flag, out.len() - message_start);
-                out[prefix_start..message_start].copy_from_slice(&prefix);
+                if self.uses_envelopes {
+                    envelope::fill_in_prefix(COMPRESSED, &mut out[start..]);
+                }
             }
         }
         Ok(EncodedReplies { bytes: out.into(), is_gzipped })

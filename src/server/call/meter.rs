@@ -1,7 +1,5 @@
 //! Times and counts one call, closes its span, and logs it.
 
-use std::sync::Arc;
-
 use http::HeaderMap;
 use opentelemetry::TraceId;
 use prometheus::{Histogram, IntCounter};
@@ -9,8 +7,8 @@ use tokio::time::Instant;
 use tonic::Code;
 use tracing::{Level, Span};
 
-use crate::limits::{Caller, Waiting};
-use crate::rpc::{Call, CallError, Method, Ticket, code_name};
+use crate::limits::Caller;
+use crate::rpc::{CallError, Method, code_name};
 use crate::telemetry::{self, Defect, METRICS, Tracer};
 use crate::text::printable;
 
@@ -31,9 +29,13 @@ pub(super) struct Meter {
 
 impl Meter {
     pub(super) fn of_unknown_method() -> Self {
+        Self::started_at(Instant::now())
+    }
+
+    fn started_at(started: Instant) -> Self {
         Self {
             method: None,
-            started: Instant::now(),
+            started,
             span: Span::none(),
             trace_id: None,
             caller: None,
@@ -43,9 +45,16 @@ impl Meter {
         }
     }
 
-    pub(super) fn start(method: &'static Method, headers: &HeaderMap, tracer: &Tracer) -> Self {
-        let mut meter = Self::of_unknown_method();
+    pub(super) fn start(
+        method: &'static Method,
+        started: Instant,
+        caller: Option<Caller>,
+        headers: &HeaderMap,
+        tracer: &Tracer,
+    ) -> Self {
+        let mut meter = Self::started_at(started);
         meter.method = Some(method);
+        meter.caller = caller;
         // Probes would outnumber the real calls, so health and reflection get no span.
         if !method.is_open() {
             meter.span = tracer.span(method.name, headers);
@@ -56,30 +65,20 @@ impl Meter {
         meter
     }
 
-    pub(super) fn started(&self) -> Instant {
-        self.started
+    pub(super) fn span(&self) -> Span {
+        self.span.clone()
     }
 
-    pub(super) fn name_caller(&mut self, caller: &Caller) {
-        self.caller = Some(caller.clone());
-    }
-
-    /// What a service needs to trace the call itself. From here on, `GameService` does the logging.
-    pub(super) fn call_context(
-        &mut self,
-        method: &'static Method,
-        caller: Caller,
-        ticket: Option<Arc<Ticket>>,
-        waiting: Waiting,
-    ) -> Call {
-        self.is_logged_by_service = method.is_of_game_service();
-        let trace_id = self.trace_id.map(|id| id.to_string()).unwrap_or_default();
-        Call { method, caller, ticket, waiting, trace_id, span: self.span.clone() }
+    /// Empty if neither the log nor the store would show it.
+    pub(super) fn trace_id(&self) -> String {
+        self.trace_id.map(|id| id.to_string()).unwrap_or_default()
     }
 
     pub(super) fn finish(mut self, error: Option<&CallError>) {
         self.code = error.map_or(Code::Ok, |error| error.code);
         self.reason = error.map(|error| error.reason);
+        self.is_logged_by_service =
+            self.method.is_some_and(Method::is_of_game_service) && error.is_none_or(|error| error.is_logged);
         if self.code == Code::DataLoss {
             Defect::Damage.count();
         }

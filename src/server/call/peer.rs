@@ -4,17 +4,14 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::services::Services;
 use crate::limits::{Account, Caller, SpectatorConnection, ThreadPool, WatchPlaces};
-use crate::rpc::{Call, Handler, HandlerInput, Result};
 use crate::server::access::Access;
 use crate::telemetry::Tracer;
 
-/// Decodes a call's request, and gives the handler of its RPC.
-type Dispatcher = Box<dyn Fn(Call, HandlerInput) -> Result<Handler> + Send + Sync>;
-
 /// What the calls of all connections share.
 pub(in crate::server) struct ServerContext {
-    pub(in crate::server) dispatch: Dispatcher,
+    pub(in crate::server) services: Box<dyn Services>,
     /// With `None`, no call needs a token.
     pub(in crate::server) access: Option<Access>,
     pub(in crate::server) watch_places: WatchPlaces,

@@ -1,4 +1,4 @@
-//! What the pipeline asks of a protocol. The implementations are in `server/protocols/`.
+//! What the stack asks of a protocol. The implementations are in `server/protocols/`.
 
 use std::time::Duration;
 
@@ -33,7 +33,12 @@ pub(in crate::server) trait Protocol: Sync {
     /// Reads from the request's head how its messages and their replies are to travel.
     fn negotiate(&self, method: &'static Method, head: &Parts) -> Result<CallFormat>;
 
-    /// Appends one reply. Its envelope and its compression are added afterwards.
+    /// Whether a stream keeps a buffer as long as its longest reply so far. tonic's do.
+    fn keeps_longest_reply(&self) -> bool {
+        false
+    }
+
+    /// Appends one reply, in its envelope if it takes one. It may be compressed afterwards.
     fn write_reply(&self, reply: &dyn Reply, out: &mut Vec<u8>) -> Result<()>;
 
     /// The HTTP status for a call's only reply.
@@ -49,7 +54,7 @@ pub(in crate::server) trait Protocol: Sync {
         None
     }
 
-    /// What follows the last reply: gRPC's trailers, or a stream's closing message. `error` is set if a stream has failed.
+    /// What follows a stream's last reply: gRPC's trailers, or a closing message. `error` is set if the stream has failed.
     fn last_frame(&self, _error: Option<CallError>) -> Option<Frame<Bytes>> {
         None
     }

@@ -18,7 +18,7 @@ use super::response::{PIECE_BYTES, ResponseBody};
 use super::send_timeout::Patience;
 use super::stream_terms::StreamTerms;
 use crate::limits::Reservation;
-use crate::rpc::{CallError, Replies, Reply, Result, Shape};
+use crate::rpc::{CallError, Messages, Reply, Result, Shape};
 
 /// Replies that are ready together are sent together, up to about this size in protobuf. Even in JSON, such a batch is
 /// seldom longer than one piece of a response.
@@ -32,31 +32,33 @@ const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) struct ReplyStream {
-    pub(super) replies: Replies<Box<dyn Reply>>,
+    pub(super) replies: Messages<Box<dyn Reply>>,
     pub(super) encoder: Encoder,
     pub(super) terms: Arc<StreamTerms>,
     /// For the call itself. Each batch gets a sibling.
     pub(super) reservation: Reservation,
+    /// It runs until the stream ends.
+    pub(super) meter: Option<Meter>,
 }
 
 /// A stream that is being sent.
 struct OpenStream {
     stream: Box<ReplyStream>,
-    meter: Meter,
     delivery: Arc<Delivery>,
     terms_broken: BoxFuture<'static, CallError>,
     /// How the stream ends, if that was found while there were still replies to send.
     ending: Option<Result<()>>,
+    /// The buffer that the protocol keeps between batches. A watcher's is not counted, since its place limits that.
+    kept_bytes: usize,
 }
 
 impl ReplyStream {
-    /// `meter` runs until the stream ends.
-    pub(super) fn into_body(self: Box<Self>, meter: Meter, delivery: Arc<Delivery>) -> ResponseBody {
+    pub(super) fn into_body(self: Box<Self>, delivery: Arc<Delivery>) -> ResponseBody {
         delivery.send_as_stream();
         // Anyone can call health and reflection, so their streams may not fall behind for ever.
         let patience = (!self.terms.method.is_open()).then(|| Patience::WhileStreamLasts(self.terms.clone()));
         let terms_broken = self.terms.clone().until_broken().boxed();
-        let open = Box::new(OpenStream { stream: self, meter, delivery, terms_broken, ending: None });
+        let open = Box::new(OpenStream { stream: self, delivery, terms_broken, ending: None, kept_bytes: 0 });
         let frames = stream::unfold(Some(open), |open| async move {
             let mut open = open?;
             let next = AssertUnwindSafe(open.next_bytes()).catch_unwind().await;
@@ -65,7 +67,9 @@ impl ReplyStream {
                 Ok(None) => None,
                 Err(error) => Some(error),
             };
-            open.meter.finish(error.as_ref());
+            if let Some(meter) = open.stream.meter.take() {
+                meter.finish(error.as_ref());
+            }
             Some((open.stream.encoder.protocol.last_frame(error)?, None))
         });
         ResponseBody::of_stream(frames.boxed(), patience)
@@ -76,6 +80,9 @@ impl OpenStream {
     /// It is called once the batch before has left. Returns `None` when the stream has ended well.
     async fn next_bytes(&mut self) -> Result<Option<Bytes>> {
         self.delivery.release_charge();
+        if self.kept_bytes > BATCH_BYTES {
+            self.stream.reservation.overdraw_to(self.kept_bytes);
+        }
         if let Some(ending) = self.ending.take() {
             return ending.map(|()| None);
         }
@@ -122,6 +129,9 @@ impl OpenStream {
                 Some(None) => self.ending = Some(Ok(())),
                 None => break,
             }
+        }
+        if encoder.protocol.keeps_longest_reply() && terms.place.is_none() {
+            self.kept_bytes = batch.iter().map(|reply| reply.protobuf_len()).fold(self.kept_bytes, usize::max);
         }
         let encoded = if encoder.is_long_work(|| protobuf_len) {
             // Rendering or compressing this much is work for the thread pool.

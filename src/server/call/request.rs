@@ -1,10 +1,12 @@
 //! Receives a call's request messages, within the limits on size, memory and time.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, poll_immediate};
+use futures_util::future::poll_immediate;
+use futures_util::{FutureExt, StreamExt, stream};
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use tokio::time::timeout;
@@ -13,9 +15,10 @@ use tonic::body::Body;
 
 use super::envelope::{self, COMPRESSED, PLAIN, PREFIX_BYTES};
 use super::gzip;
-use super::protocol::{Format, Payload};
+use super::protocol::{CallFormat, Format, Payload, RequestSource};
+use super::services::HandlerInput;
 use crate::limits::{Reservation, ThreadPool};
-use crate::rpc::{CallError, Method, RequestStream, Result};
+use crate::rpc::{CallError, Method, Result, Shape};
 
 /// A longer request is work for the thread pool. One of this size can already be a batch of a thousand items.
 pub(super) const SHORT_REQUEST_BYTES: usize = 2 << 10;
@@ -40,8 +43,47 @@ impl RequestReader {
         Self { body, method, most_bytes, unread: Bytes::new(), extra_bytes: 0 }
     }
 
+    /// Receives the request, and turns it into protobuf. A stream's requests are received later, one by one, and come with
+    /// the counter for `Call::kept_bytes`.
+    pub(super) async fn receive(
+        mut self,
+        CallFormat { source, format, .. }: CallFormat,
+        reservation: &mut Reservation,
+        pool: &ThreadPool,
+    ) -> Result<(HandlerInput, Option<Arc<AtomicUsize>>)> {
+        let payload = match source {
+            RequestSource::Envelopes { may_be_gzipped } if self.method.shape == Shape::StreamsBoth => {
+                // Requests and replies are in memory at the same time, so each has a reservation of its own.
+                let reservation = std::mem::replace(reservation, reservation.sibling_for_reply());
+                let kept_bytes = Arc::<AtomicUsize>::default();
+                let reader = Box::new(StreamReader {
+                    reader: self,
+                    reservation,
+                    kept_bytes: kept_bytes.clone(),
+                    for_inflated: None,
+                    may_be_gzipped,
+                    format,
+                    pool: pool.clone(),
+                });
+                let requests = stream::try_unfold(reader, |mut reader| async move {
+                    Ok(reader.next_message().await?.map(|message| (message, reader)))
+                });
+                return Ok((HandlerInput::Stream(requests.boxed()), Some(kept_bytes)));
+            }
+            RequestSource::Envelopes { may_be_gzipped } => self.only_message(may_be_gzipped, reservation, pool).await?,
+            RequestSource::Body { is_gzipped } => self.whole_body(is_gzipped, reservation, pool).await?,
+            RequestSource::Url(payload) => {
+                self.check_size(payload.bytes.len())?;
+                reservation.grow_to(payload.bytes.len())?;
+                payload
+            }
+        };
+        let message = to_protobuf(payload, format, self.method, self.most_bytes, reservation, pool).await?;
+        Ok((HandlerInput::Message(message), None))
+    }
+
     /// Receives a body that is one message, with no envelope.
-    pub(super) async fn whole_body(
+    async fn whole_body(
         &mut self,
         is_gzipped: bool,
         reservation: &mut Reservation,
@@ -71,7 +113,7 @@ impl RequestReader {
     }
 
     /// Receives a body that must hold exactly one message, in an envelope.
-    pub(super) async fn only_message(
+    async fn only_message(
         &mut self,
         may_be_gzipped: bool,
         reservation: &mut Reservation,
@@ -91,16 +133,6 @@ impl RequestReader {
             payload(flag, bytes, may_be_gzipped)
         })
         .await
-    }
-
-    pub(super) fn into_stream(
-        self,
-        reservation: Reservation,
-        may_be_gzipped: bool,
-        format: Format,
-        pool: ThreadPool,
-    ) -> StreamReader {
-        StreamReader { reader: self, for_inflated: None, reservation, may_be_gzipped, format, pool }
     }
 
     /// Waits until there are unread bytes. Returns `false` at the end of the body.
@@ -142,7 +174,7 @@ impl RequestReader {
         Ok(gathered.into())
     }
 
-    pub(super) fn check_size(&self, length: usize) -> Result<()> {
+    fn check_size(&self, length: usize) -> Result<()> {
         if length > self.most_bytes { Err(CallError::too_large(length, self.most_bytes)) } else { Ok(()) }
     }
 }
@@ -177,7 +209,7 @@ fn payload(flag: u8, bytes: Bytes, may_be_gzipped: bool) -> Result<Payload> {
 }
 
 /// Inflates a message and reads its JSON, as far as it needs either. `reservation` grows to cover what is inflated.
-pub(super) async fn to_protobuf(
+async fn to_protobuf(
     payload: Payload,
     format: Format,
     method: &'static Method,
@@ -211,10 +243,12 @@ pub(super) async fn to_protobuf(
 }
 
 /// The requests of a call that streams them.
-pub(super) struct StreamReader {
+struct StreamReader {
     reader: RequestReader,
     /// For the message as it was sent, what the service keeps, and what may arrive while the service is busy.
     reservation: Reservation,
+    /// What the service says that it keeps.
+    kept_bytes: Arc<AtomicUsize>,
     /// For what the last message was inflated to.
     for_inflated: Option<Reservation>,
     may_be_gzipped: bool,
@@ -223,8 +257,9 @@ pub(super) struct StreamReader {
 }
 
 impl StreamReader {
-    async fn next_message(&mut self, kept_bytes: usize) -> Result<Option<Bytes>> {
+    async fn next_message(&mut self) -> Result<Option<Bytes>> {
         let Self { reader, reservation, .. } = self;
+        let kept_bytes = self.kept_bytes.load(Relaxed);
         self.for_inflated = None;
         // A stream may be idle between messages for as long as it likes. It then holds only what its service keeps.
         let has_more = match poll_immediate(reader.has_more()).await {
@@ -248,12 +283,12 @@ impl StreamReader {
         let payload = in_time(receiving).await?;
         reservation.shrink_to(payload.bytes.len() + reader.extra_bytes);
         let for_inflated = self.for_inflated.insert(reservation.sibling());
-        to_protobuf(payload, self.format, reader.method, reader.most_bytes, for_inflated, &self.pool).await.map(Some)
-    }
-}
-
-impl RequestStream for StreamReader {
-    fn next(&mut self, kept_bytes: usize) -> BoxFuture<'_, Result<Option<Bytes>>> {
-        self.next_message(kept_bytes).boxed()
+        let message =
+            to_protobuf(payload, self.format, reader.method, reader.most_bytes, for_inflated, &self.pool).await?;
+        if reader.method.is_open() {
+            // Reflection's requests go through tonic, which keeps a buffer as long as the longest of them.
+            self.kept_bytes.fetch_max(message.len(), Relaxed);
+        }
+        Ok(Some(message))
     }
 }

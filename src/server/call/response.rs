@@ -29,13 +29,21 @@ pub(in crate::server) struct ResponseBody {
 }
 
 impl ResponseBody {
-    /// For a short text, such as an error, that is charged to nobody.
     pub(in crate::server) fn of_bytes(bytes: impl Into<Bytes>) -> Self {
         Self { unsent: bytes.into(), ..Self::default() }
     }
 
-    pub(super) fn of_reply(reply: Bytes, trailers: Option<HeaderMap>) -> Self {
-        Self { unsent: reply, trailers, send_timer: Some(SendTimer::start(Patience::SendTimeout)), ..Self::default() }
+    pub(in crate::server) fn with_trailers(reply: Bytes, trailers: Option<HeaderMap>) -> Self {
+        Self { unsent: reply, trailers, ..Self::default() }
+    }
+
+    pub(super) fn unsent_bytes(&self) -> usize {
+        self.unsent.len()
+    }
+
+    /// For a reply that is charged to its caller. It must be called in the task that will send the reply.
+    pub(super) fn start_send_timer(&mut self) {
+        self.send_timer = Some(SendTimer::start(Patience::SendTimeout));
     }
 
     pub(super) fn of_stream(frames: BoxStream<'static, Frame<Bytes>>, patience: Option<Patience>) -> Self {

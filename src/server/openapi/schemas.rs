@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tonic::Code;
 
 use crate::rpc::Method;
-use crate::rpc::json::SCHEMA;
+use crate::rpc::schema::SCHEMA;
 use crate::server::protocols::connect::code_in_json;
 
 pub(super) const PACKAGE: &str = "chessrules.v1";

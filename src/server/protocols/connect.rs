@@ -15,7 +15,7 @@ use super::plain_http::{JSON, ask_proxies_not_to_buffer, response, uncached};
 use super::query;
 use crate::rpc::json::describe;
 use crate::rpc::{CallError, Method, REASON_TRAILER, Reply, Result, Shape, code_name};
-use crate::server::call::envelope::{self, END_OF_STREAM};
+use crate::server::call::envelope::{self, END_OF_STREAM, PLAIN, PREFIX_BYTES};
 use crate::server::call::{CallFormat, Format, Payload, Protocol, RequestSource, ResponseBody};
 
 /// RFC 6750 wants at least one parameter after the scheme.
@@ -104,7 +104,12 @@ impl Protocol for ConnectStream {
     }
 
     fn write_reply(&self, reply: &dyn Reply, out: &mut Vec<u8>) -> Result<()> {
-        self.0.write(reply, out)
+        // The prefix holds the message's length, so room is left for it, and it is filled in last.
+        let start = out.len();
+        out.resize(start + PREFIX_BYTES, 0);
+        self.0.write(reply, out)?;
+        envelope::fill_in_prefix(PLAIN, &mut out[start..]);
+        Ok(())
     }
 
     fn success(&self, body: ResponseBody, is_gzipped: bool) -> Response<ResponseBody> {

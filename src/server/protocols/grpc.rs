@@ -1,21 +1,26 @@
-//! gRPC: protobuf messages in envelopes, and the call's status in the trailers.
+//! gRPC, which tonic's generated servers answer once a call has come through the layers.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
 use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
 use tonic::Status;
 use tonic::body::Body;
 use tonic::metadata::GRPC_CONTENT_TYPE;
 
 use super::compression::EncodingHeaders;
-use crate::rpc::{CallError, Method, Reply, Result, Shape};
-use crate::server::call::{self, CallFormat, Delivery, Format, Peer, Protocol, RequestSource, ResponseBody};
+use crate::rpc::{CallError, EncodedStream, Method, Reply, ReplySource, Result, Shape, StreamState};
+use crate::server::call::envelope::{self, PLAIN};
+use crate::server::call::{
+    self, CallFormat, Delivery, Format, HandlerInput, Output, Peer, Protocol, ReceivedCall, RequestSource, ResponseBody,
+};
 
 const MAX_TIMEOUT_DIGITS: usize = 8;
 const ACCEPTED_ENCODINGS: HeaderValue = HeaderValue::from_static("gzip,identity");
@@ -34,12 +39,78 @@ pub(super) fn answer(
 ) -> impl Future<Output = Response<ResponseBody>> {
     // A client that names an encoding must be told which ones are taken, whether or not its own is among them.
     let names_encoding = request.headers().contains_key(&ENCODING.used);
-    call::answer(peer, &Grpc, request, delivery).map(move |mut response| {
+    call::answer(peer, &Grpc, request, delivery, call_generated_server).map(move |mut response| {
         if names_encoding {
             response.headers_mut().insert(&ENCODING.accepted, ACCEPTED_ENCODINGS);
         }
         response
     })
+}
+
+async fn call_generated_server(call: Box<ReceivedCall>) -> Result<Output> {
+    let ReceivedCall { mut head, context, input, replier } = *call;
+    let method = context.method;
+    // The layers have inflated the request within its budget, and they compress the replies.
+    head.headers.remove(&ENCODING.used);
+    head.extensions.insert(context);
+    let body = match input {
+        HandlerInput::Stream(messages) if method.is_decoded_by_handler => {
+            head.extensions.insert(EncodedStream::new(messages));
+            Body::empty()
+        }
+        input => request_body(input),
+    };
+    let request = Request::from_parts(head, body);
+    let Ok(response) = replier.peer.server.services.serve_grpc(method, request).await;
+
+    let (mut head, mut body) = response.into_parts();
+    if let Some(status) = head.extensions.remove::<Status>() {
+        return Err(status.into());
+    } else if method.shape != Shape::Unary {
+        return Ok(Output::Stream(replies(body, head.extensions.remove().unwrap_or_default())));
+    }
+    let message = body.frame().await.transpose()?.and_then(|frame| frame.into_data().ok());
+    let mut message = message.ok_or_else(|| CallError::bug("tonic gave neither a reply nor an error"))?;
+    let trailers = body.frame().await.transpose()?.and_then(|frame| frame.into_trailers().ok());
+    if replier.encoder.may_gzip {
+        let encoded = Box::pin(replier.encode(Box::new(Framed(message)))).await?;
+        ENCODING.announce(&mut head.headers, encoded.is_gzipped);
+        message = encoded.bytes;
+    }
+    Ok(Output::Reply(Response::from_parts(head, ResponseBody::with_trailers(message, trailers))))
+}
+
+fn request_body(input: HandlerInput) -> Body {
+    let frames = |message: Bytes| {
+        let prefix = Bytes::copy_from_slice(&envelope::prefix(PLAIN, message.len()));
+        stream::iter([prefix, message].map(|bytes| Ok::<_, Status>(Frame::data(bytes))))
+    };
+    match input {
+        HandlerInput::Message(message) => Body::new(StreamBody::new(frames(message))),
+        HandlerInput::Stream(messages) => {
+            Body::new(StreamBody::new(messages.map_ok(frames).map_err(Status::from).try_flatten()))
+        }
+    }
+}
+
+/// The stream may also be ended from outside, so its last frame is made in one place, by `last_frame`.
+fn replies(body: Body, StreamState { loss, failure }: StreamState) -> ReplySource {
+    let messages = body.into_data_stream().map_ok(|message| Box::new(Framed(message)) as Box<dyn Reply>).err_into();
+    let ending = stream::once(async move { failure.get().cloned().map(Err) }).filter_map(ready);
+    ReplySource { replies: messages.chain(ending).boxed(), loss }
+}
+
+/// A reply as tonic has written it, in its envelope.
+struct Framed(Bytes);
+
+impl Reply for Framed {
+    fn protobuf_len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn write_protobuf(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.0);
+    }
 }
 
 impl Protocol for Grpc {
@@ -68,6 +139,10 @@ impl Protocol for Grpc {
             // A watch's messages are short, and each should leave at once.
             may_gzip_replies: wants_gzip && method.shape != Shape::StreamsReplies,
         })
+    }
+
+    fn keeps_longest_reply(&self) -> bool {
+        true
     }
 
     fn write_reply(&self, reply: &dyn Reply, out: &mut Vec<u8>) -> Result<()> {
@@ -101,9 +176,6 @@ impl Protocol for Grpc {
 }
 
 fn add_status(headers: &mut HeaderMap, error: Option<CallError>) {
-    match error {
-        None => _ = headers.insert(Status::GRPC_STATUS, const { HeaderValue::from_static("0") }),
-        // This cannot fail, since the sentence is percent-encoded and the details are in base64.
-        Some(error) => _ = Status::from(error).add_header(headers),
-    }
+    // This cannot fail, since the sentence is percent-encoded and the details are in base64.
+    let _ = error.map_or_else(|| Status::ok(""), Status::from).add_header(headers);
 }

@@ -1,12 +1,28 @@
-//! What the protocols other than gRPC share of HTTP itself.
+//! What the protocols other than gRPC share: the way to the handlers, and HTTP itself.
 
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, VARY, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
-use crate::server::call::ResponseBody;
+use crate::rpc::Result;
+use crate::server::call::{HandlerOutput, Output, ReceivedCall, ResponseBody};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";
+
+/// Calls the RPC's handler, and writes its reply in the call's protocol.
+pub(super) async fn call_handler(call: Box<ReceivedCall>) -> Result<Output> {
+    let ReceivedCall { context, input, replier, .. } = *call;
+    let reply = match replier.peer.server.services.handle(context, input).await? {
+        HandlerOutput::Reply(reply) => reply,
+        HandlerOutput::Stream(source) => return Ok(Output::Stream(source)),
+    };
+    let protocol = replier.encoder.protocol;
+    let status = protocol.status(&*reply);
+    let encoded = replier.encode(reply).await?;
+    let mut response = protocol.success(ResponseBody::of_bytes(encoded.bytes), encoded.is_gzipped);
+    *response.status_mut() = status;
+    Ok(Output::Reply(response))
+}
 
 pub(super) fn response(status: StatusCode, media_type: &'static str, body: ResponseBody) -> Response<ResponseBody> {
     let mut response = Response::new(body);

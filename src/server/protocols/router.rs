@@ -18,7 +18,7 @@ use super::classify::{Route, classify};
 use super::grpc::Grpc;
 use super::lingering::Lingering;
 use super::origins::Origins;
-use super::plain_http::uncached;
+use super::plain_http::{call_handler, uncached};
 use super::{connect, grpc, grpc_web};
 use crate::server::call::{self, Delivery, Peer, Protocol, ResponseBody};
 
@@ -80,7 +80,7 @@ fn answer(peer: Arc<Peer>, route: Route, request: Request<Body>, delivery: Arc<D
         Route::GrpcWeb => {
             grpc_web::answer(peer, request, delivery).map(|response| Ok(response.map(Either::Right))).boxed()
         }
-        Route::PlainHttp(protocol) => call::answer(peer, protocol, request, delivery).map(own).boxed(),
+        Route::PlainHttp(protocol) => call::answer(peer, protocol, request, delivery, call_handler).map(own).boxed(),
         Route::NoCall(error) => ready(own(error.into_response())).boxed(),
     }
 }

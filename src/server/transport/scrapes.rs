@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::listener::next_connection;
-use crate::games::Games;
+use crate::games::GameKeeper;
 
 const SCRAPES_AT_ONCE: usize = 64;
 const SCRAPE_TIME: Duration = Duration::from_secs(10);
@@ -21,7 +21,7 @@ const MEASURE_TIME: Duration = Duration::from_secs(1);
 
 pub(in crate::server) async fn serve_metrics(
     listener: TcpListener,
-    games: Arc<Games>,
+    games: Arc<GameKeeper>,
     page: impl Fn() -> String + Clone + Send + Sync + 'static,
 ) {
     let mut scrapes = JoinSet::new();

@@ -3,6 +3,8 @@
 #[cfg(feature = "server")]
 pub(super) mod fork;
 mod numbers;
+#[cfg(feature = "server")]
+pub(super) mod steps;
 mod symbols;
 
 use super::game_builder::GameBuilder;
@@ -195,15 +197,6 @@ impl Reader {
             }
         }
         self.finished.take()
-    }
-
-    /// Pushes the bytes or, given `None`, ends the file.
-    #[cfg(feature = "server")]
-    pub(crate) fn push_or_finish(&mut self, bytes: Option<&[u8]>) {
-        match bytes {
-            Some(bytes) => self.push(bytes),
-            None => self.finish(),
-        }
     }
 
     /// Whether a file that has ended does so in space or at the end of a comment, where no word can have been cut.
