@@ -41,8 +41,6 @@ mod limits;
 #[cfg(feature = "server")]
 mod packed;
 #[cfg(feature = "server")]
-mod pem;
-#[cfg(feature = "server")]
 mod rpc;
 #[cfg(feature = "server")]
 pub mod server;
@@ -51,4 +49,4 @@ mod store;
 #[cfg(feature = "server")]
 mod telemetry;
 #[cfg(feature = "server")]
-mod trust;
+mod tls;

@@ -13,11 +13,11 @@ use tonic_health::pb::health_client::HealthClient;
 use super::arguments::ConnectionArgs;
 use super::tickets::HeldTicket;
 use super::{Failure, Result};
-use crate::pem;
 use crate::proto::game_service_client::GameServiceClient;
 use crate::proto::rules_service_client::RulesServiceClient;
 use crate::text::{is_blank, printable};
-use crate::trust::{Check, Trust};
+use crate::tls::pem;
+use crate::tls::trust::{Check, Trust};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// How long to wait for a reply to begin. The store gives up after 5 s, and a change both reads and writes.

@@ -1,27 +1,17 @@
 //! The commands and the console. The server answers every chess question; the client only splits PGN files into games.
 
-mod archive;
 mod arguments;
 mod choices;
-mod cleaning;
 mod clocks;
+mod commands;
 mod connect;
 mod console;
-mod cursor_file;
 mod failure;
-mod feed;
-mod games;
 mod labels;
 mod lines;
-mod offers;
 mod output;
-mod pgn;
-mod relay;
 mod retry;
-mod rules;
-mod stone;
 mod tickets;
-mod timeline;
 mod wording;
 
 use std::process::ExitCode;
@@ -34,6 +24,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 
 pub use arguments::Arguments;
 use arguments::Command;
+use commands::{archive, feed, games, offers, pgn, relay, rules, stone, timeline};
 use connect::Server;
 use failure::Failure;
 use output::Output;

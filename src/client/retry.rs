@@ -19,7 +19,7 @@ pub(super) async fn retrying_to_status<T>(
 ) -> std::result::Result<T, Status> {
     for _ in 0..RETRIES {
         match call().await {
-            Err(status) if is_passing(&status) => {
+            Err(status) if is_transient(&status) => {
                 tokio::time::sleep(RETRY_PAUSE).await;
             }
             done => return Ok(done?.into_inner()),
@@ -28,7 +28,7 @@ pub(super) async fn retrying_to_status<T>(
     Ok(call().await?.into_inner())
 }
 
-pub(super) fn is_passing(status: &Status) -> bool {
+pub(super) fn is_transient(status: &Status) -> bool {
     let is_shed = reason(status) == Some("OVERLOADED");
     is_shed || status.code() == Code::Unavailable || std::error::Error::source(status).is_some()
 }

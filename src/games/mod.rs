@@ -3,39 +3,15 @@
 //! Every change is: load the latest revision, work out the next, and write it if no other has come
 //! between. If one has, the change is judged again against that.
 
-mod arrivals;
-mod change;
-mod changed_keys;
-mod changes;
-mod commit;
-mod credit;
-mod deadlines;
-mod details;
+mod clocks;
 mod feed;
-mod header;
-mod hold_ups;
-mod known_turns;
-mod labels;
-mod line_text;
 mod listing;
-mod main_line;
-mod names;
-mod offers;
-mod pulse;
-mod recent;
-mod referee;
-mod relay;
-mod repetition_window;
-mod report;
-mod request;
+mod model;
 mod sharing;
-mod snapshot;
-mod start;
 mod sweeps;
-mod timing;
 mod upkeep;
 mod watch;
-mod words;
+mod write;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -43,28 +19,28 @@ use std::time::Duration;
 
 use tokio::task::JoinError;
 
-pub(crate) use arrivals::Arrival;
-use arrivals::HeldMoves;
-pub(crate) use change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
+pub(crate) use clocks::arrivals::Arrival;
+use clocks::arrivals::HeldMoves;
+use clocks::known_turns::KnownTurns;
+use clocks::pulse::{Moment, Pulse};
 use feed::Feed;
 pub(crate) use feed::{Cursor, CursorError, FeedFilter, FeedItem, FeedStart};
-pub(crate) use header::{GameOptions, Import};
-use known_turns::KnownTurns;
-pub(crate) use labels::LabelChange;
 pub(crate) use listing::{Activity, Conditions, Page};
-pub(crate) use main_line::{MainLine, StoredLine};
-pub(crate) use names::Named;
-use pulse::{Moment, Pulse};
-use recent::RecentGames;
-use referee::{PawnStructures, Referee};
-pub(crate) use request::{EndRequest, MoveRequest, Request};
+pub(crate) use model::change::{Adjustment, Author, Cause, ChangeKind, OfferKind};
+pub(crate) use model::main_line::{MainLine, StoredLine};
+pub(crate) use model::request::{EndRequest, MoveRequest, Request};
+pub(crate) use model::snapshot::{Snapshot, micros};
+pub(crate) use model::stored::header::{GameOptions, Import};
+pub(crate) use model::stored::names::Named;
 pub(crate) use sharing::SharedRevision;
-pub(crate) use snapshot::{Snapshot, micros};
-pub(crate) use start::{Beginning, NewGame};
 pub(crate) use sweeps::SparingLabel;
 use sweeps::Sweep;
 pub(crate) use watch::Audience;
 use watch::Watchers;
+pub(crate) use write::labels::LabelChange;
+use write::recent::RecentGames;
+use write::referee::{PawnStructures, Referee};
+pub(crate) use write::start::{Beginning, NewGame};
 
 use crate::engine::{Color, Outcome, Rejection};
 use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool, Waiting};
@@ -213,7 +189,7 @@ impl GameKeeper {
             recent: RecentGames::default(),
             pulse: Pulse::default(),
             referee: Referee::new(pool.clone(), usize::MAX),
-            flag_referee: Referee::new(pool.clone(), deadlines::MOST_SEARCHES),
+            flag_referee: Referee::new(pool.clone(), clocks::deadlines::MOST_SEARCHES),
             pawn_structures: PawnStructures::new(),
             whole_windows: FairQueue::new(WHOLE_WINDOWS, None),
             pool,

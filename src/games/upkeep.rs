@@ -23,7 +23,7 @@ impl GameKeeper {
             self.poll_for_watchers(),
             self.keep_time(),
             self.pack_after(pack_after),
-            self.feed.keep_moving(),
+            self.feed.publish_and_follow(),
             self.feed.expire_after(feed_retain)
         );
     }

@@ -164,7 +164,7 @@ pub(super) static UNPACKED_GAMES: Query = query!(
     "SELECT end_time, key, packed_revision FROM chess_games
      WHERE packed_result IS NULL AND (end_time, key) > ($1, $2) AND end_time < $3 ORDER BY end_time, key LIMIT $4"
 );
-/// It takes the same.
+/// The parameters are those of [`UNPACKED_GAMES`].
 pub(super) static OLD_GAMES: Query = query!(
     "SELECT end_time, key, id, setup, labels FROM chess_games
      WHERE (end_time, key) > ($1, $2) AND end_time < $3 ORDER BY end_time, key LIMIT $4"

@@ -11,8 +11,8 @@ use opentelemetry_sdk::Resource;
 use tonic::transport::Endpoint;
 
 use super::http_client::CollectorClient;
-use crate::pem;
-use crate::trust::{Check, Trust};
+use crate::tls::pem;
+use crate::tls::trust::{Check, Trust};
 
 /// The specification's default.
 const EXPORT_MILLIS: u64 = 10_000;

@@ -1,8 +1,9 @@
 //! The call that each command makes.
 
 use super::table::{Table, headline};
+use crate::client::commands::games;
 use crate::client::retry::retrying;
-use crate::client::{Failure, Result, games, wording};
+use crate::client::{Failure, Result, wording};
 use crate::proto::{self, Color, EndReason, Game, OfferKind};
 
 const fn other(side: Color) -> Color {

@@ -6,7 +6,8 @@ use prost_types::Timestamp;
 
 use super::board::Style;
 use super::prompt::Prompt;
-use crate::client::{Client, Result, clocks, timeline, wording};
+use crate::client::commands::timeline;
+use crate::client::{Client, Result, clocks, wording};
 use crate::proto::{ChangeKind, Color, Game, StatusReply, WatchResponse};
 use crate::text::printable;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::{Cursor, Feed, FeedFilter};
-use crate::games::header::Header;
+use crate::games::model::stored::header::Header;
 use crate::games::{Error, Result, SharedRevision, Snapshot};
 use crate::limits::{Caller, PageRoom};
 use crate::store::{self, Batch, EventKind, Key, RevisionRow, StoredEvent};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 
 use super::Feed;
-use crate::games::snapshot::moment;
+use crate::games::model::snapshot::moment;
 use crate::games::sweeps::Sweep;
 use crate::games::{Result, micros};
 use crate::store::{self, Batch};
@@ -24,7 +24,7 @@ const BATCHES_A_SWEEP: usize = 500;
 
 impl Feed {
     /// Publishes notes, and tells readers of new batches.
-    pub(crate) async fn keep_moving(&self) {
+    pub(crate) async fn publish_and_follow(&self) {
         let sweep = Sweep::new("feed", PAUSE_AFTER_FAILURE);
         let publishing = async {
             loop {

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::low_water::LowWater;
 use super::runner::Sweep;
-use crate::games::header::Header;
+use crate::games::model::stored::header::Header;
 use crate::games::{Error, GameKeeper, Result, Snapshot, micros};
 use crate::limits::Caller;
 use crate::packed::{REVISIONS_A_SEGMENT, WholeRevision};

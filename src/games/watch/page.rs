@@ -8,10 +8,10 @@ use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::games::details::Details;
-use crate::games::header::Header;
+use crate::games::model::snapshot::moment;
+use crate::games::model::stored::details::Details;
+use crate::games::model::stored::header::Header;
 use crate::games::sharing::{Found, SharedRevision};
-use crate::games::snapshot::moment;
 use crate::games::{Error, Key, Refusal, Snapshot, micros};
 use crate::limits::{Caller, FairQueue, PageBudget, PageRoom};
 use crate::store::{Fingerprint, RevisionRow, Store, StoreError};

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use crate::pem::read_text;
 use crate::telemetry::METRICS;
+use crate::tls::pem::read_text;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 

@@ -11,8 +11,8 @@ use super::claims::{self, AUDIENCE};
 use super::hmac_provider;
 use super::reload::Reloaded;
 use super::tokens::{check_name, words_of};
-use crate::pem::{fault, read_text};
 use crate::rpc::{CallError, Ticket};
+use crate::tls::pem::{fault, read_text};
 
 const FLAG: &str = "--ticket-keys-file";
 /// HS256's own size. Anyone who has a ticket can try secrets against it, so a shorter one could be guessed.

@@ -5,8 +5,8 @@ use rustls::ServerConfig;
 use rustls::server::WebPkiClientVerifier;
 
 use super::reload::Reloaded;
-use crate::pem;
 use crate::server::settings::Settings;
+use crate::tls::pem;
 
 pub(in crate::server) fn load(settings: &Settings) -> Result<Option<Arc<Reloaded<ServerConfig>>>, String> {
     let (Some(certificate), Some(key)) = (settings.tls_cert.clone(), settings.tls_key.clone()) else { return Ok(None) };

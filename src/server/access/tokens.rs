@@ -7,9 +7,9 @@ use subtle::ConstantTimeEq;
 
 use super::reload::Reloaded;
 use crate::limits::Caller;
-use crate::pem::{fault, read_text};
 use crate::rpc::{CallError, Scope};
 use crate::text::{is_blank, printable};
+use crate::tls::pem::{fault, read_text};
 
 const FLAG: &str = "--tokens-file";
 const MAX_NAME_BYTES: usize = 128;

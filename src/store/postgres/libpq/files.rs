@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::pem::read_text;
+use crate::tls::pem::read_text;
 
 /// A file under the home folder, if it is there.
 pub(super) fn at_home(name: &str) -> Option<PathBuf> {

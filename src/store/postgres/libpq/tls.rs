@@ -8,8 +8,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::files::at_home;
 use super::parameters::Parameters;
-use crate::pem;
-use crate::trust::{Check, Trust};
+use crate::tls::pem;
+use crate::tls::trust::{Check, Trust};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum TlsMode {

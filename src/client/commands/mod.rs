@@ -1,0 +1,13 @@
+//! The commands that run once and exit, a file for each family.
+
+pub(super) mod archive;
+pub(super) mod cleaning;
+pub(super) mod cursor_file;
+pub(super) mod feed;
+pub(super) mod games;
+pub(super) mod offers;
+pub(super) mod pgn;
+pub(super) mod relay;
+pub(super) mod rules;
+pub(super) mod stone;
+pub(super) mod timeline;

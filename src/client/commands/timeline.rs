@@ -1,0 +1,117 @@
+//! `log`: a game's revisions, one a line.
+
+use std::time::Duration;
+
+use crate::client::{Client, Failure, Result, Verdict, clocks, wording};
+use crate::proto::{Change, ChangeKind, ClockAction, Color, Ending, Game, OfferKind, WatchRequest};
+
+/// Enough to ride out a server's restart.
+const RECONNECTS: u32 = 10;
+const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
+
+pub(in crate::client) async fn print(client: &Client, game_id: String, follow: bool, brief: bool) -> Result {
+    let brief = brief || !client.out.is_json();
+    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow, brief };
+    let mut reconnects_left = 0;
+    loop {
+        let watched = async {
+            let mut revisions = client.server.games().watch(request.clone()).await?.into_inner();
+            reconnects_left = if follow { RECONNECTS } else { 0 };
+            while let Some(response) = revisions.message().await? {
+                let Some(game) = &response.game else { continue };
+                client.out.response(&response, || line(game))?;
+                request.after_revision = game.revision;
+            }
+            Ok(Verdict::Yes)
+        };
+        match watched.await {
+            Err(Failure::Unreachable(_) | Failure::Server(_)) if reconnects_left > 0 => reconnects_left -= 1,
+            done => return done,
+        }
+        tokio::time::sleep(RECONNECT_PAUSE).await;
+    }
+}
+
+fn line(game: &Game) -> String {
+    let change = game.last_change.clone().unwrap_or_default();
+    let mut what = action_and_outcome(game);
+    if let Some(clock) = &game.clock {
+        what = format!("{what:<36}  {}", clocks::both_as(clock, clocks::exact_time));
+    }
+    if let Some((charged, lag)) = change.charged.zip(change.lag) {
+        what = format!("{what}  charged {}, lag {}", clocks::seconds(charged), clocks::seconds(lag));
+    }
+    let caller = caller(game, &change);
+    let time = wording::exact_time(game.update_time);
+    format!("{:>3}  {time}  {what:<20}  {caller}  {}", game.revision, change.trace_id)
+}
+
+/// The name of the caller's token; `clock` if the game's own clock ended it; or else `-`.
+fn caller<'a>(game: &Game, change: &'a Change) -> &'a str {
+    let has_run_out = game.outcome.is_some_and(|outcome| match outcome.ending() {
+        Ending::Timeout => true,
+        // A caller's abort names no player. The clock's names the one who made no first move.
+        Ending::Aborted => change.player() != Color::Unspecified,
+        _ => false,
+    });
+    match change.caller.as_str() {
+        "" if has_run_out && game.clock.is_some() => "clock",
+        "" => "-",
+        name => name,
+    }
+}
+
+/// What the revision did, and how the game ended if it did.
+pub(in crate::client) fn action_and_outcome(game: &Game) -> String {
+    let action = game.last_change.as_ref().map(|change| action(game, change)).unwrap_or_default();
+    match &game.outcome {
+        Some(outcome) => format!("{action}; {}", wording::outcome(outcome)),
+        None => action,
+    }
+}
+
+pub(in crate::client) fn action(game: &Game, change: &Change) -> String {
+    let side = wording::side(change.player());
+    let is_answer = change.offer_kind() != OfferKind::Unspecified;
+    let offer = if change.offer_kind() == OfferKind::Draw { "a draw" } else { "a takeback" };
+    match (change.kind(), &game.last_move) {
+        (ChangeKind::Start, None) => "start".to_owned(),
+        (ChangeKind::Start, Some(_)) => format!("start at ply {}", game.ply),
+        (ChangeKind::Move, Some(played)) => {
+            let offer = if game.draw_offer() == change.player() { ", offering a draw" } else { "" };
+            format!("{side} {} ({}){offer}", played.san, played.uci)
+        }
+        (ChangeKind::Offer, _) if change.offer_kind() == OfferKind::Draw => format!("{side} offers {offer}"),
+        (ChangeKind::Offer, _) => format!("{side} asks for {offer}"),
+        (ChangeKind::Decline, _) => format!("{side} declines {offer}"),
+        (ChangeKind::Takeback, _) if is_answer => format!("{side} accepts {offer} to ply {}", game.ply),
+        (ChangeKind::Takeback, _) => format!("takeback to ply {}", game.ply),
+        (ChangeKind::Clock, _) => match change.clock_action() {
+            ClockAction::Pause => "clock paused".to_owned(),
+            ClockAction::Resume => "clock resumed".to_owned(),
+            ClockAction::Berserk => format!("{side} goes berserk"),
+            _ if change.held_up => format!("{} not charged to {side}", clocks::exact_time(change.time)),
+            _ => format!("{} added for {side}", clocks::exact_time(change.time)),
+        },
+        // Every revision carries today's labels, so what they were changed to then is not known.
+        (ChangeKind::Labels, _) => "labels changed".to_owned(),
+        (ChangeKind::Relay, _) => relayed(game, change),
+        (ChangeKind::Unspecified, _) => "a change that this client does not know".to_owned(),
+        _ if is_answer => format!("{side} accepts {offer}"),
+        _ if change.player() == Color::Unspecified => "end".to_owned(),
+        _ => format!("end for {side}"),
+    }
+}
+
+/// Such as `relayed to ply 9, White Nf3 (1:29:03), after taking back 2 moves`.
+fn relayed(game: &Game, change: &Change) -> String {
+    let mut text = format!("relayed to ply {}", game.ply);
+    if let Some(played) = &game.last_move {
+        text += &format!(", {} {}", wording::side(played.color()), played.san);
+        text.extend(played.clock.map(|_| format!(" ({})", clocks::time(played.clock))));
+    }
+    if change.plies > 0 {
+        text += &format!(", after taking back {}", wording::counted(change.plies.unsigned_abs().into(), "move"));
+    }
+    text
+}

@@ -1,0 +1,149 @@
+//! The moves of a game that stand.
+
+use std::time::Duration;
+
+use super::repetition_window::RepetitionWindow;
+use crate::engine::{Move, Position};
+use crate::games::model::stored::details::Details;
+use crate::games::model::stored::line_text;
+use crate::games::{Error, GameKeeper, Key, Labels, Result, Snapshot};
+use crate::limits::Caller;
+use crate::notation::{parse_move, parse_own_fen};
+use crate::store::AddedMoves;
+use crate::telemetry::Limit;
+
+/// The pool's jobs must yield every fraction of a millisecond, which is about this many moves.
+const PLIES_BETWEEN_YIELDS: usize = 512;
+
+/// A game's moves as they are stored, which is as text and with those that were taken back.
+pub(crate) struct StoredLine {
+    pub(crate) initial: Position,
+    added: Vec<AddedMoves>,
+}
+
+/// One move of a [`StoredLine`].
+pub(in crate::games) struct StoredMove<'a> {
+    /// In the form of [`line_text`].
+    pub(in crate::games) word: &'a str,
+    /// The details of the revision that added it, if it is that revision's last move.
+    details: Option<&'a str>,
+}
+
+pub(crate) struct MainLine {
+    pub(crate) initial: Position,
+    pub(crate) moves: Vec<Move>,
+    /// The mover's time after each move, if it was made on the clock or came with a `[%clk]`.
+    pub(crate) clocks: Vec<Option<Duration>>,
+}
+
+impl GameKeeper {
+    /// The game as it is now, and the moves that led there.
+    pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, StoredLine)> {
+        let (_, game, line) = self.latest_with_line(id).await?;
+        Ok((self.with_time_owed(game).await?, line))
+    }
+
+    /// The same, with the tags that its import has kept apart from its labels.
+    pub(crate) async fn latest_for_export(&self, id: &str) -> Result<(Snapshot, StoredLine, Labels)> {
+        // It goes round again only if the labels are changed between the two reads.
+        loop {
+            let (key, game, line) = self.latest_with_line(id).await?;
+            let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
+            return Ok((game, line, kept_tags));
+        }
+    }
+
+    async fn latest_with_line(&self, id: &str) -> Result<(Key, Snapshot, StoredLine)> {
+        let (found, added) = self.store.latest_with_moves(id).await?.ok_or(Error::NotFound)?;
+        let key = found.key;
+        let game = Snapshot::of(found)?;
+        let line = if added.is_empty() {
+            self.stored_line(key, &game, game.revision).await?
+        } else {
+            StoredLine::new(&game, added)?
+        };
+        Ok((key, game, line))
+    }
+
+    /// A window that knows the whole past of `game`, from the moves that were stored up to `revision` and still stand.
+    /// It also gives the clock of the last of them.
+    ///
+    /// Its cost grows with the game, so callers queue for it fairly, and the work is done on the pool.
+    pub(in crate::games) async fn whole_window(
+        &self,
+        key: Key,
+        game: &Snapshot,
+        revision: i32,
+        caller: &Caller,
+    ) -> Result<(RepetitionWindow, Option<Duration>)> {
+        let _permit = self.whole_windows.acquire(caller).await.ok_or(Error::Overloaded(Limit::QueueTime))?;
+        let stored = self.stored_line(key, game, revision).await?;
+        let plies = game.ply as usize;
+        let work = async move {
+            let line = stored.play_through().await?;
+            let mut window = RepetitionWindow::new(line.initial);
+            for (ply, played) in line.moves.into_iter().take(plies).enumerate() {
+                yield_now_and_then(ply).await;
+                window.play(played);
+            }
+            let last_clock = plies.checked_sub(1).and_then(|last| *line.clocks.get(last)?);
+            Ok((window, last_clock))
+        };
+        self.pool.run(caller, work).await.map_err(Error::from)?
+    }
+
+    pub(in crate::games) async fn stored_line(&self, key: Key, game: &Snapshot, revision: i32) -> Result<StoredLine> {
+        let added = self.store.moves(key, game.line_start, revision).await?;
+        if added.is_empty() {
+            return Err(Error::NotFound);
+        }
+        StoredLine::new(game, added)
+    }
+}
+
+impl StoredLine {
+    fn new(game: &Snapshot, added: Vec<AddedMoves>) -> Result<Self> {
+        let initial =
+            parse_own_fen(game.position().ruleset(), &game.header.row.initial_fen).map_err(|_| Error::Damaged)?;
+        Ok(Self { initial, added })
+    }
+
+    pub(in crate::games) fn standing(&self) -> Vec<StoredMove<'_>> {
+        let mut standing = Vec::new();
+        for added in &self.added {
+            let count = added.moves.split_ascii_whitespace().count();
+            standing.truncate((added.ply as usize).saturating_sub(count));
+            for (place, word) in (1..).zip(added.moves.split_ascii_whitespace()) {
+                standing.push(StoredMove { word, details: (place == count).then_some(&added.details) });
+            }
+        }
+        standing
+    }
+
+    /// How many moves had to be read, those that no longer stand included.
+    pub(in crate::games) fn moves_read(&self) -> usize {
+        self.added.iter().map(|added| added.moves.split_ascii_whitespace().count()).sum()
+    }
+
+    /// Reads each move in its position. It is long work, and belongs on the pool.
+    pub(crate) async fn play_through(&self) -> Result<MainLine> {
+        let mut position = self.initial;
+        let mut line = MainLine { initial: self.initial, moves: Vec::new(), clocks: Vec::new() };
+        for (ply, StoredMove { word, details }) in self.standing().into_iter().enumerate() {
+            yield_now_and_then(ply).await;
+            let (uci, written_clock) = line_text::read_move(word)?;
+            let details = details.map(|text| Details::read(text, false)).transpose()?;
+            let played = parse_move(&position, uci).map_err(|_| Error::Damaged)?;
+            position.play(played);
+            line.moves.push(played);
+            line.clocks.push(written_clock.or(details.and_then(|details| details.last_move_clock)));
+        }
+        Ok(line)
+    }
+}
+
+async fn yield_now_and_then(ply: usize) {
+    if (ply + 1).is_multiple_of(PLIES_BETWEEN_YIELDS) {
+        tokio::task::yield_now().await;
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything that changes a game, from judging a request to its commit. Start at `apply.rs`.
+
+pub(super) mod apply;
+pub(super) mod commit;
+pub(super) mod labels;
+pub(super) mod recent;
+pub(super) mod referee;
+pub(super) mod relay;
+pub(super) mod report;
+pub(super) mod start;
