@@ -3,15 +3,14 @@
 //! A thread runs its tasks in the order in which they were woken. If a whole crowd were woken at once, every other call
 //! on its thread would wait until all of them had been served. So they are woken a few at a time.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
-
-use super::locked;
 
 /// Each takes some microseconds to write to its socket. Between two groups the thread looks for other calls.
 const WOKEN_TOGETHER: usize = 16;
@@ -61,7 +60,7 @@ impl<T: Clone + Send + Sync + 'static> CrowdFuture<T> {
 
     fn queue_of_this_thread(&self) -> Arc<Semaphore> {
         let thread = thread::current().id();
-        let gates = &mut *locked(&self.gates);
+        let gates = &mut *self.gates.lock();
         if let Some(gate) = gates.iter().find(|gate| gate.thread == thread) {
             return gate.queue.clone();
         }

@@ -1,12 +1,13 @@
 //! Places that the spectators of many games share. A crowd may use every free one, and yields to smaller crowds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::Caller;
 use super::caller::CallerId;
-use super::{Caller, locked};
 
 /// Who has each place. A place is a `P`, such as a semaphore's permit, and is free again when that is dropped.
 pub(super) struct Crowds<P>(Mutex<Members<P>>);
@@ -38,7 +39,7 @@ impl<P> Crowds<P> {
     }
 
     pub(super) fn join(self: &Arc<Self>, crowd: &Caller, place: P, displaced: CancellationToken) -> Membership<P> {
-        let members = &mut *locked(&self.0);
+        let members = &mut *self.0.lock();
         members.last_number += 1;
         let number = members.last_number;
         members.change(crowd.id(), |own| own.insert(number, Member { place, displaced: displaced.clone() }));
@@ -47,7 +48,7 @@ impl<P> Crowds<P> {
 
     /// Takes the place of the largest crowd's newest member, unless `newcomer`'s crowd would then be the larger one.
     pub(super) fn displace_for(&self, newcomer: &Caller) -> Option<P> {
-        let members = &mut *locked(&self.0);
+        let members = &mut *self.0.lock();
         let own_size = members.by_crowd.get(&newcomer.id()).map_or(0, BTreeMap::len);
         let (_, largest) = *members.by_size.last().filter(|(size, _)| *size > own_size + 1)?;
         let (_, newest) = members.change(largest, BTreeMap::pop_last)?;
@@ -73,6 +74,6 @@ impl<P> Members<P> {
 
 impl<P> Drop for Membership<P> {
     fn drop(&mut self) {
-        locked(&self.crowds.0).change(self.crowd, |own| own.remove(&self.number));
+        self.crowds.0.lock().change(self.crowd, |own| own.remove(&self.number));
     }
 }

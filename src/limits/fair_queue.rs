@@ -1,15 +1,16 @@
 //! A semaphore that serves its callers round-robin, so that one caller's backlog does not delay the others.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::Instant;
 
 use super::caller::CallerId;
-use super::{Caller, LightCallers, locked};
+use super::{Caller, LightCallers};
 
 /// A wait is estimated only for a backlog longer than this. A short one says too little about the next wait.
 const SHORT_BACKLOG: usize = 16;
@@ -90,7 +91,7 @@ impl FairQueue {
 
     /// How long a new job of this caller's would wait, judging by how fast its backlog has been moving.
     pub(crate) fn estimated_wait(&self, caller: &Caller) -> Duration {
-        match locked(&self.jobs).by_caller.get(&caller.id()) {
+        match self.jobs.lock().by_caller.get(&caller.id()) {
             Some(CallerJobs { waiting, time_per_job: Some(time), .. }) if waiting.len() > SHORT_BACKLOG => {
                 time.saturating_mul(waiting.len() as u32)
             }
@@ -100,7 +101,7 @@ impl FairQueue {
 
     /// Adds a job, which either runs at once or waits. Returns `None` if there is no room for it.
     fn enqueue(&self, caller: CallerId) -> Option<JobState> {
-        let jobs = &mut *locked(&self.jobs);
+        let jobs = &mut *self.jobs.lock();
         let own_total = jobs.by_caller.get(&caller).map_or(0, |own| own.total);
         if let Some(light_callers) = &self.light_callers
             && own_total < self.limits.share
@@ -216,7 +217,7 @@ impl Permit {
     pub(crate) fn release_slot(&mut self) {
         if matches!(self.state, JobState::Running) {
             self.state = JobState::InBackground;
-            let jobs = &mut *locked(&self.queue.jobs);
+            let jobs = &mut *self.queue.jobs.lock();
             jobs.stop_running(self.caller);
             jobs.in_background += 1;
             self.queue.start_waiting_jobs(jobs);
@@ -226,7 +227,7 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let jobs = &mut *locked(&self.queue.jobs);
+        let jobs = &mut *self.queue.jobs.lock();
         match &mut self.state {
             // The wait was cancelled, but the queue may already have started or shed the job.
             JobState::Waiting { job_id, started } => match started.try_recv() {

@@ -1,12 +1,11 @@
 //! Tells a [`FairQueue`](super::FairQueue) whether holding a busy caller to its share would help anyone.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::caller::CallerId;
-use super::locked;
 
 /// How long a light caller is remembered after its last call.
 pub(super) const REMEMBERED_FOR: Duration = Duration::from_secs(5);
@@ -28,7 +27,7 @@ struct Sighting {
 
 impl LightCallers {
     pub(super) fn record(&self, caller: CallerId) {
-        let [latest, previous] = &mut *locked(&self.0);
+        let [latest, previous] = &mut *self.0.lock();
         if latest.is_some_and(|latest| latest.caller != caller) {
             *previous = *latest;
         }
@@ -36,6 +35,6 @@ impl LightCallers {
     }
 
     pub(super) fn any_other_than(&self, caller: CallerId) -> bool {
-        locked(&self.0).iter().flatten().any(|seen| seen.caller != caller && seen.time.elapsed() < REMEMBERED_FOR)
+        self.0.lock().iter().flatten().any(|seen| seen.caller != caller && seen.time.elapsed() < REMEMBERED_FOR)
     }
 }

@@ -22,10 +22,3 @@ pub(crate) use strangers::{SeatUsage, Strangers};
 pub(crate) use thread_pool::ThreadPool;
 pub(crate) use waiting::{Waiter, Waiting};
 pub(crate) use watch_places::{SpectatorConnection, WatchPlace, WatchPlaces};
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic in one call must not make every later call panic too, so poisoning is ignored.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -2,13 +2,14 @@
 //! many tickets and connections a holder has.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Caller, locked};
+use super::Caller;
 use crate::telemetry::Limit;
 
 const PLAYER_RATE: Rate = Rate { calls_a_second: 20, burst: 100 };
@@ -70,7 +71,7 @@ impl Allowance {
 impl Strangers {
     pub(crate) fn seat(&self, game_id: &str, name: &'static str) -> Arc<SeatUsage> {
         let key = (game_id.to_owned(), name);
-        let seats = &mut *locked(&self.seats);
+        let seats = &mut *self.seats.lock();
         if seats.by_game_and_name.len() >= LEAST_SEATS_TO_SWEEP.max(2 * seats.after_last_sweep) {
             seats.forget_idle();
         }
@@ -82,7 +83,7 @@ impl Seats {
     /// Drops the seats that are no different from new ones.
     fn forget_idle(&mut self) {
         let now = Instant::now();
-        self.by_game_and_name.retain(|_, seat| Arc::strong_count(seat) > 1 || locked(&seat.calls).full_at > now);
+        self.by_game_and_name.retain(|_, seat| Arc::strong_count(seat) > 1 || seat.calls.lock().full_at > now);
         self.after_last_sweep = self.by_game_and_name.len();
     }
 }
@@ -115,7 +116,7 @@ impl SeatUsage {
     }
 
     fn count_call(&self, rate: Rate) -> Result<(), Limit> {
-        locked(&self.calls).take(rate).map_err(|_| Limit::SeatCalls)
+        self.calls.lock().take(rate).map_err(|_| Limit::SeatCalls)
     }
 }
 

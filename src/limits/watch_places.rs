@@ -3,12 +3,13 @@
 //! A token may take any free place. Holders must leave an eighth of all places free, and spectators get at most half.
 //! Spectators also get at most half of the connections, so that they cannot keep players and backends out.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::crowds::{Crowds, Membership};
-use super::{Caller, SeatUsage, locked};
+use super::{Caller, SeatUsage};
 use crate::telemetry::{Limit, METRICS};
 
 pub(crate) struct WatchPlaces {
@@ -87,7 +88,7 @@ impl WatchPlaces {
     }
 
     fn place_of(&self, connection: &SpectatorConnection, crowd: &Caller) -> Option<Arc<ConnectionPlace>> {
-        let held = &mut *locked(&connection.0);
+        let held = &mut *connection.0.lock();
         if let Some(place) = held.upgrade() {
             return Some(place).filter(|place| !place.displaced.is_cancelled());
         }
@@ -102,7 +103,7 @@ impl WatchPlaces {
 impl SpectatorConnection {
     /// Whether the connection has a place, and so may stay open for its spectators.
     pub(crate) fn has_place(&self) -> bool {
-        locked(&self.0).upgrade().is_some_and(|place| !place.displaced.is_cancelled())
+        self.0.lock().upgrade().is_some_and(|place| !place.displaced.is_cancelled())
     }
 }
 

@@ -23,10 +23,11 @@ mod steady_clock;
 mod timekeeping;
 mod value;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -120,7 +121,7 @@ impl Store {
     pub(crate) async fn check(&self) -> Result<()> {
         let checked = self.database.check().await;
         checked.inspect_err(|error| self.note_trouble(error))?;
-        *self.trouble() = None;
+        *self.trouble.lock() = None;
         // Only a real write shows that a full disk has room again, and an idle server should not make one.
         if self.write_has_failed.load(Ordering::Relaxed) {
             timeout(PROBE_TIME, self.write(Write::Probe)).await.map_err(|_| StoreError::timed_out())??;
@@ -130,22 +131,18 @@ impl Store {
 
     /// The error for a change that is taking longer than [`TIMEOUT`].
     pub(crate) fn why_slow(&self) -> StoreError {
-        self.trouble().clone().unwrap_or_else(StoreError::timed_out)
-    }
-
-    fn trouble(&self) -> MutexGuard<'_, Option<StoreError>> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+        self.trouble.lock().clone().unwrap_or_else(StoreError::timed_out)
     }
 
     /// The server's own writes are not tried while the store is known to be in trouble, so that callers' changes need not
     /// wait behind them.
     fn fail_if_in_trouble(&self) -> Result<()> {
-        self.trouble().clone().map_or(Ok(()), Err)
+        self.trouble.lock().clone().map_or(Ok(()), Err)
     }
 
     /// A mere time-out does not replace a cause that is known.
     fn note_trouble(&self, error: &StoreError) {
-        let mut trouble = self.trouble();
+        let mut trouble = self.trouble.lock();
         if trouble.is_none() || *error != StoreError::timed_out() {
             *trouble = Some(error.clone());
         }

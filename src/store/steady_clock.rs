@@ -10,8 +10,9 @@
 //! All times are microseconds since 1970.
 
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 const UNKNOWN: i64 = i64::MIN;
 /// A sudden change of more than this is a step, and is logged.
@@ -72,10 +73,6 @@ impl SteadyClock {
         }
     }
 
-    fn wall(&self) -> MutexGuard<'_, Option<WallClock>> {
-        self.wall.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn since_origin(&self, instant: Instant) -> i64 {
         instant.saturating_duration_since(self.origin).as_micros() as i64
     }
@@ -99,19 +96,19 @@ impl SteadyClock {
 
     /// The sum of the wall clock's steps, if the store's is out of date.
     pub(super) fn unrecorded_steps(&self) -> Option<i64> {
-        self.wall().as_ref().filter(|wall| wall.has_unrecorded_step).map(|wall| wall.steps)
+        self.wall.lock().as_ref().filter(|wall| wall.has_unrecorded_step).map(|wall| wall.steps)
     }
 
     /// How far the store's time is ahead of the wall clock.
     pub(super) fn lead(&self) -> i64 {
-        self.wall().as_ref().map_or(0, |wall| self.time_at_origin.load(SeqCst) - wall.at_origin)
+        self.wall.lock().as_ref().map_or(0, |wall| self.time_at_origin.load(SeqCst) - wall.at_origin)
     }
 
     /// Takes in a reading of the wall clock. The store's time was at least `floor` when the reading was answered.
     pub(super) fn observe(&self, reading: &WallReading, floor: Option<i64>) {
         let least = reading.time - self.since_origin(reading.answered);
         let most = reading.time - self.since_origin(reading.asked);
-        let mut guard = self.wall();
+        let mut guard = self.wall.lock();
         let mut time = self.time_at_origin.load(SeqCst);
         let wall = guard.get_or_insert_with(|| {
             time = least;
@@ -148,7 +145,7 @@ impl SteadyClock {
     /// Steps the store's time to the wall clock's, if they differ and the wall clock has settled. No game's clock may
     /// be running.
     pub(super) fn rejoin_wall_clock(&self, now: Instant) {
-        let guard = self.wall();
+        let guard = self.wall.lock();
         let Some(wall) = guard.as_ref() else { return };
         let difference = wall.at_origin - self.time_at_origin.load(SeqCst);
         if difference.abs() > STEP && now.saturating_duration_since(wall.last_step) >= SETTLING_TIME {

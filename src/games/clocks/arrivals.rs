@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::games::{Error, Result};
 use crate::limits::Waiting;
@@ -43,14 +45,10 @@ impl HeldMoves {
         Self { hasher: RandomState::new(), origin: Instant::now(), entries: Mutex::default() }
     }
 
-    fn entries(&self) -> MutexGuard<'_, (BTreeSet<HeldMove>, u64)> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(in crate::games) fn hold(self: &Arc<Self>, id: &str, attempt: Option<impl Hash>, waiting: Waiting) -> Arrival {
         let game = self.hasher.hash_one(id);
         let attempt = attempt.map(|attempt| self.hasher.hash_one(attempt));
-        let (entries, count) = &mut *self.entries();
+        let (entries, count) = &mut *self.entries.lock();
         *count += 1;
         // The player has moved once, however often the request is sent.
         let first_try = attempt.and_then(|_| self.of_game(entries, game).find(|held| held.attempt == attempt));
@@ -61,7 +59,7 @@ impl HeldMoves {
     }
 
     pub(in crate::games) fn earliest(&self, id: &str) -> Option<Instant> {
-        self.of_game(&self.entries().0, self.hasher.hash_one(id)).next().map(|held| held.arrived)
+        self.of_game(&self.entries.lock().0, self.hasher.hash_one(id)).next().map(|held| held.arrived)
     }
 
     /// The game's earliest moves. A flood of them must not make each new one slower.
@@ -94,7 +92,7 @@ impl Arrival {
 
     pub(in crate::games) fn release(&mut self) {
         if let Some((moves, entry)) = self.held.take() {
-            moves.entries().0.remove(&entry);
+            moves.entries.lock().0.remove(&entry);
         }
     }
 }

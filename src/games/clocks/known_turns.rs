@@ -5,8 +5,9 @@
 //! known of it for a second. Turns that are about to run out are looked up ahead, so that their flags are not late.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::games::Key;
 
@@ -20,23 +21,19 @@ const MEMORY: Duration = Duration::from_secs(5);
 pub(in crate::games) struct KnownTurns(Mutex<HashMap<(Key, i32), Instant>>);
 
 impl KnownTurns {
-    fn turns(&self) -> MutexGuard<'_, HashMap<(Key, i32), Instant>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Notes that the revision has been seen in the store. Returns whether it may be flagged by now.
     pub(in crate::games) fn see(&self, key: Key, revision: i32) -> bool {
         let now = Instant::now();
-        *self.turns().entry((key, revision)).or_insert(now + NOTICE) <= now
+        *self.0.lock().entry((key, revision)).or_insert(now + NOTICE) <= now
     }
 
     /// This server has made the revision, and knows that nothing is to be given back.
     pub(in crate::games) fn vouch_for(&self, key: Key, revision: i32) {
-        self.turns().insert((key, revision), Instant::now());
+        self.0.lock().insert((key, revision), Instant::now());
     }
 
     pub(in crate::games) fn forget_old(&self) {
         let now = Instant::now();
-        self.turns().retain(|_, flaggable| now < *flaggable + MEMORY);
+        self.0.lock().retain(|_, flaggable| now < *flaggable + MEMORY);
     }
 }

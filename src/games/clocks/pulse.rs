@@ -8,9 +8,10 @@
 //! servers follow the pulse forward, and the gap that this leaves is an outage like any other, so nobody is charged for it.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
 use crate::games::model::snapshot::{moment, whole_millis};
@@ -48,14 +49,10 @@ struct LastBeat {
 }
 
 impl Pulse {
-    fn last_beat(&self) -> MutexGuard<'_, LastBeat> {
-        self.last_beat.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// As [`at`](Self::at), if there has been a beat so lately that the store need not be asked.
     pub(in crate::games) fn known_at(&self, store: &Store, instant: Instant) -> Option<Moment> {
         // The time is read under the lock, so that it cannot be from before a beat that has moved it.
-        let last_beat = self.last_beat();
+        let last_beat = self.last_beat.lock();
         let time = store.known_time_at(instant)?;
         (time <= last_beat.time + FRESH).then(|| Moment { time, outages: last_beat.outages.clone() })
     }
@@ -114,7 +111,7 @@ impl Pulse {
             return self.beat(store, pulse).await;
         }
         let now = store.now().await?;
-        let mut last_beat = self.last_beat();
+        let mut last_beat = self.last_beat.lock();
         // Soon after a beat, a call may be about to start a clock by the time as it is.
         if now > last_beat.time + 2 * FRESH {
             *last_beat = LastBeat::default();
@@ -134,14 +131,14 @@ impl Pulse {
         let after = store.beat(LONGEST_GAP, abandoned).await?;
         let outages = self.outages_before(store, after).await?;
         if after.time <= store.now().await? {
-            *self.last_beat() = LastBeat { time: after.time, outages };
+            *self.last_beat.lock() = LastBeat { time: after.time, outages };
         }
         Ok(())
     }
 
     /// They are read from the store only if it has a new one.
     async fn outages_before(&self, store: &Store, pulse: PulseRow) -> Result<Outages> {
-        let known = self.last_beat().outages.clone();
+        let known = self.last_beat.lock().outages.clone();
         if known.last().map(|outage| outage.end) == pulse.last_outage.map(whole_millis) {
             return Ok(known);
         }

@@ -1,8 +1,8 @@
 //! Runs the rounds of a piece of background work, and sees to it that no failure goes unreported.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use prometheus::IntCounter;
 use tokio::time::sleep;
 
@@ -41,7 +41,7 @@ impl Sweep {
     /// Counts a failure, and logs it. `game_id` is given if it is one game's, and the round goes on.
     pub(in crate::games) fn report(&self, game_id: Option<&str>, error: &Error) {
         self.failures.inc();
-        let last_warning = &mut *self.last_warning.lock().unwrap_or_else(PoisonError::into_inner);
+        let last_warning = &mut *self.last_warning.lock();
         if last_warning.is_some_and(|last| last.elapsed() < WARNING_INTERVAL) {
             return;
         }

@@ -1,9 +1,10 @@
 //! The games that are being watched: for each, hints of new revisions, and the reads that its watchers share.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::page::{Audience, Page, Place, Reader, raise_hint};
@@ -58,10 +59,6 @@ pub(super) struct Subscription {
     game: Arc<WatchedGame>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Watchers {
     pub(in crate::games) fn new() -> Self {
         Self {
@@ -87,27 +84,27 @@ impl Watchers {
                 watchers: AtomicUsize::new(0),
             })
         };
-        let games = &mut *locked(&self.games);
+        let games = &mut *self.games.lock();
         let game = games.entry(key).or_insert_with(unwatched).clone();
         game.watchers.fetch_add(1, Relaxed);
         Subscription { watchers: self.clone(), key, game }
     }
 
     pub(in crate::games) fn hint(&self, key: Key, revision: i32) {
-        if let Some(game) = locked(&self.games).get(&key) {
+        if let Some(game) = self.games.lock().get(&key) {
             raise_hint(&game.hints, revision);
         }
     }
 
     /// Unlike a hint, what the store says counts even if it is lower: the database may have gone back in time.
     pub(in crate::games) fn found(&self, key: Key, revision: i32) {
-        if let Some(game) = locked(&self.games).get(&key) {
+        if let Some(game) = self.games.lock().get(&key) {
             game.hints.send_if_modified(|hinted| std::mem::replace(hinted, revision) != revision);
         }
     }
 
     pub(in crate::games) fn watched_keys(&self) -> Vec<Key> {
-        locked(&self.games).keys().copied().collect()
+        self.games.lock().keys().copied().collect()
     }
 }
 
@@ -131,7 +128,7 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let games = &mut *locked(&self.watchers.games);
+        let games = &mut *self.watchers.games.lock();
         if self.game.watchers.fetch_sub(1, Relaxed) == 1 {
             games.remove(&self.key);
         }

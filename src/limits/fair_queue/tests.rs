@@ -121,7 +121,7 @@ fn cancelled_jobs_leave_nothing_behind() {
     }
     assert_eq!(light.state(), "running");
     drop(light);
-    let left = locked(&queue.jobs);
+    let left = queue.jobs.lock();
     assert_eq!((left.total, left.running, left.by_caller.len(), left.round_robin.len()), (0, 0, 0, 0));
 }
 

@@ -28,7 +28,7 @@ async fn idle_seats_are_forgotten_but_not_those_in_use_or_in_debt() {
     for game in 0..10 * LEAST_SEATS_TO_SWEEP {
         strangers.seat(&game.to_string(), "white");
     }
-    assert!(locked(&strangers.seats).by_game_and_name.len() <= LEAST_SEATS_TO_SWEEP);
+    assert!(strangers.seats.lock().by_game_and_name.len() <= LEAST_SEATS_TO_SWEEP);
     assert!(Arc::ptr_eq(&in_use, &strangers.seat("watched", "white")));
     assert!(strangers.seat("hurried", "white").count_players_call().is_err());
 }

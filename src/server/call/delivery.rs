@@ -5,13 +5,14 @@
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures_util::task::AtomicWaker;
 use http::{HeaderMap, HeaderValue, Response};
 use http_body::{Body, Frame, SizeHint};
+use parking_lot::Mutex;
 
 use super::outbox::{Outbox, OutboxEntry};
 use crate::limits::Reservation;
@@ -41,16 +42,12 @@ impl Delivery {
         })
     }
 
-    fn reservation(&self) -> MutexGuard<'_, Option<Reservation>> {
-        self.reservation.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn charge_to(&self, reservation: Reservation) {
-        *self.reservation() = Some(reservation);
+        *self.reservation.lock() = Some(reservation);
     }
 
     pub(super) fn release_charge(&self) {
-        *self.reservation() = None;
+        *self.reservation.lock() = None;
     }
 
     /// The body will be asked for a frame only once the one before has left. So a reader that stops holds one batch.
@@ -137,7 +134,7 @@ impl Drop for Handover {
     fn drop(&mut self) {
         let delivery = &self.0;
         if Arc::strong_count(delivery) > 1 {
-            let is_error = delivery.reservation().is_none();
+            let is_error = delivery.reservation.lock().is_none();
             delivery.entry.get_or_init(|| delivery.outbox.add(is_error));
         }
     }

@@ -4,10 +4,11 @@
 //! reset. So if they stay too long, or if too many of them are charged to no budget, the connection is closed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -53,10 +54,6 @@ impl Outbox {
         })
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn add(self: &Arc<Self>, is_error: bool) -> OutboxEntry {
         if is_error {
             self.errors.fetch_add(1, Relaxed);
@@ -65,7 +62,7 @@ impl Outbox {
                 self.has_too_many_errors.notify_one();
             }
         }
-        let waiting = &mut *self.waiting();
+        let waiting = &mut *self.waiting.lock();
         waiting.last_number += 1;
         waiting.since.insert(waiting.last_number, Instant::now());
         OutboxEntry { outbox: self.clone(), number: waiting.last_number, is_error }
@@ -86,7 +83,7 @@ impl Outbox {
 
     async fn until_one_has_waited(&self, limit: Duration) {
         loop {
-            let oldest = self.waiting().since.first_key_value().map(|(_, since)| *since);
+            let oldest = self.waiting.lock().since.first_key_value().map(|(_, since)| *since);
             let Some(overdue_at) = oldest.unwrap_or_else(Instant::now).checked_add(limit) else {
                 return std::future::pending().await;
             };
@@ -113,7 +110,7 @@ impl Outbox {
 
 impl Drop for OutboxEntry {
     fn drop(&mut self) {
-        self.outbox.waiting().since.remove(&self.number);
+        self.outbox.waiting.lock().since.remove(&self.number);
         if self.is_error {
             self.outbox.errors.fetch_sub(1, Relaxed);
             self.outbox.errors_of_server.0.fetch_sub(1, Relaxed);

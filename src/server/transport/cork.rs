@@ -5,10 +5,11 @@
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, BytesMut};
+use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 
 const MOST_BYTES: usize = 64 << 10;
@@ -46,15 +47,11 @@ impl<W: AsyncWrite + Unpin> Corked<W> {
         Self(Arc::new(Mutex::new(Outbox { writer, unsent: BytesMut::new() })))
     }
 
-    fn outbox(&self) -> MutexGuard<'_, Outbox<W>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) async fn send_after_each_poll<T>(
         &self,
         mut connection: Pin<&mut impl Future<Output = T>>,
     ) -> io::Result<T> {
-        poll_fn(|cx| match (connection.as_mut().poll(cx), self.outbox().poll_send(cx)) {
+        poll_fn(|cx| match (connection.as_mut().poll(cx), self.0.lock().poll_send(cx)) {
             (Poll::Pending, Poll::Ready(Err(error))) => Poll::Ready(Err(error)),
             (polled, _) => polled.map(Ok),
         })
@@ -72,7 +69,7 @@ impl<W: AsyncWrite + Unpin> AsyncWrite for Corked<W> {
         cx: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let outbox = &mut *self.outbox();
+        let outbox = &mut *self.0.lock();
         if outbox.unsent.len() >= MOST_BYTES {
             ready!(outbox.poll_send(cx))?;
         }
@@ -93,7 +90,7 @@ impl<W: AsyncWrite + Unpin> AsyncWrite for Corked<W> {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let outbox = &mut *self.outbox();
+        let outbox = &mut *self.0.lock();
         ready!(outbox.poll_send(cx))?;
         Pin::new(&mut outbox.writer).poll_shutdown(cx)
     }

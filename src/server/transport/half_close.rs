@@ -6,9 +6,10 @@
 use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, ReadBuf};
 
 /// One clone is for hyper to read from, and another is for [`ReadAhead::closed`]. Both must be in the same task.
@@ -30,14 +31,10 @@ impl<R: AsyncRead + Unpin> ReadAhead<R> {
         Self(Arc::new(Mutex::new(Lookahead { reader, next_byte: None })))
     }
 
-    fn locked(&self) -> MutexGuard<'_, Lookahead<R>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Waits until the client has closed its side, and all that it sent has been read. Fails if the connection breaks.
     pub(super) async fn closed(&self) -> io::Result<()> {
         poll_fn(|cx| {
-            let ahead = &mut *self.locked();
+            let ahead = &mut *self.0.lock();
             if ahead.next_byte.is_some() {
                 // No waker is needed: hyper takes the byte in this same task, which then polls this again.
                 return Poll::Pending;
@@ -61,7 +58,7 @@ impl<R: AsyncRead + Unpin> ReadAhead<R> {
 
 impl<R: AsyncRead + Unpin> AsyncRead for ReadAhead<R> {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        let ahead = &mut *self.locked();
+        let ahead = &mut *self.0.lock();
         let Some(byte) = ahead.next_byte.take_if(|_| buffer.remaining() > 0) else {
             return Pin::new(&mut ahead.reader).poll_read(cx, buffer);
         };

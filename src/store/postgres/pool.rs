@@ -4,9 +4,10 @@
 //! connection instead would not stop its backend, so callers that give up could open any number of them.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -69,13 +70,9 @@ impl ConnectionPool {
         }
     }
 
-    fn sessions(&self) -> MutexGuard<'_, Sessions> {
-        self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// New connections look for the primary again.
     pub(super) fn close_idle(&self) {
-        self.sessions().idle.clear();
+        self.sessions.lock().idle.clear();
     }
 
     /// A statement that has not been sent by `deadline` never is.
@@ -93,7 +90,7 @@ impl ConnectionPool {
             let _permits = permits;
             let session = pool.session().await?;
             if Instant::now() > deadline || access == Access::Write && pool.standby_is_away.load(Relaxed) {
-                pool.sessions().idle.push(session);
+                pool.sessions.lock().idle.push(session);
                 return Err(pool.why_slow());
             }
             pool.run(session, access, sql, &arguments).await
@@ -114,7 +111,8 @@ impl ConnectionPool {
     }
 
     async fn session(&self) -> Result<Session> {
-        if let Some(idle) = std::iter::from_fn(|| self.sessions().idle.pop()).find(|idle| !idle.client.is_closed()) {
+        if let Some(idle) = std::iter::from_fn(|| self.sessions.lock().idle.pop()).find(|idle| !idle.client.is_closed())
+        {
             return Ok(idle);
         }
         let link = self.connector.connect().await?;
@@ -130,7 +128,7 @@ impl ConnectionPool {
             session.configure(schema).await.map(|()| session)
         };
         let session = timeout(TIMEOUT, open).await.map_err(|_| StoreError::timed_out())??;
-        let hung = self.sessions().hung.clone();
+        let hung = self.sessions.lock().hung.clone();
         hung.run_until_cancelled(format::prepare(&session, &self.migrating))
             .await
             .ok_or_else(StoreError::timed_out)??;
@@ -145,7 +143,7 @@ impl ConnectionPool {
         arguments: &[Argument],
     ) -> Result<Vec<Row>> {
         let host = session.host;
-        let hung = self.sessions().hung.clone();
+        let hung = self.sessions.lock().hung.clone();
         let parameters: Vec<_> = arguments.iter().map(Argument::parameter).collect();
         let answer = tokio::select! {
             biased;
@@ -163,7 +161,7 @@ impl ConnectionPool {
         let passing = [Some(&SqlState::LOCK_NOT_AVAILABLE), Some(&SqlState::QUERY_CANCELED)];
         let is_harmless = |error: &tokio_postgres::Error| passing.contains(&error.code()) || is_rejection(error);
         if answer.as_ref().err().is_none_or(is_harmless) {
-            self.sessions().idle.push(session);
+            self.sessions.lock().idle.push(session);
         }
         answer.map_err(|error| match error.as_db_error().and_then(|error| error.parsed_severity()) {
             Some(Severity::Error) => error.into(),
@@ -182,6 +180,6 @@ impl ConnectionPool {
         // A database that is alive ends a read by itself before this.
         sleep(TIMEOUT).await;
         self.connector.pass_over(host);
-        std::mem::take(&mut *self.sessions()).hung.cancel();
+        std::mem::take(&mut *self.sessions.lock()).hung.cancel();
     }
 }
