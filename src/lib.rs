@@ -5,7 +5,7 @@
 //! | none | [`engine`], [`notation`], [`clock`] and [`picture`] |
 //! | `openings` | `openings`: their names |
 //! | `proto` | `proto`: the messages and gRPC stubs |
-//! | `server` (default) | `server` and the `chess-server` program |
+//! | `server` (default) | `server`: both services for any tonic server, and the `chess-server` program |
 //! | `cli` (default) | the `chess-client` program |
 //!
 //! ```
