@@ -35,7 +35,8 @@ pub(in crate::server) async fn answer<F: Future<Output = Result<Output>> + Send 
         .layer(around(budget::charge))
         .layer(around(access::confine_to_ticket))
         .layer(around(long_work::move_to_pool))
-        .service_fn(endpoint);
+        // The endpoint's future is large. In a box, it is not copied by each layer.
+        .service_fn(move |call| Box::pin(endpoint(call)));
 
     let path = request.uri().path();
     let is_served_here = |method: &&Method| peer.admission != Admission::HealthOnly || method.is_health();

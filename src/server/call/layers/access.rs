@@ -46,7 +46,8 @@ pub(in crate::server::call) async fn admit(
             Box::pin(credential.pace_watch()).await;
         }
     }
-    next.call(call).await
+    // The budget's future is large. In a box, it is not copied by each layer above.
+    Box::pin(next.call(call)).await
 }
 
 fn take_watch_place(peer: &Peer, credential: Option<&Credential>) -> std::result::Result<WatchPlace, Limit> {
