@@ -34,9 +34,6 @@ fn push_printable(out: &mut String, letter: char) {
 /// `text` with everything escaped that could end a log line or move a terminal's cursor.
 #[cfg(feature = "server")]
 pub(crate) fn printable(text: &str) -> String {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-        return text.to_owned();
-    }
     let mut out = String::with_capacity(text.len());
     text.chars().for_each(|letter| push_printable(&mut out, letter));
     out

@@ -6,8 +6,6 @@ use std::time::Duration;
 /// A usual game's length in moves, to estimate how much time its increments add.
 const USUAL_MOVES: f64 = 40.0;
 const OPENING: &str = "[%clk";
-/// What each digit of `h:mm:ss` counts.
-const DIGIT_SECONDS: [u64; 5] = [3600, 600, 60, 10, 1];
 
 /// What the first part of a time such as `1:29` counts. Writers disagree, but each keeps to one way within a game.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,14 +28,6 @@ pub(super) struct WrittenClock {
 impl WrittenClock {
     /// Reads a command's value. A comma may stand for the decimal point, and a clock that has run below zero shows zero.
     pub(super) fn read(value: &str) -> Option<Self> {
-        // Nearly every clock has this form, and most moves of a large file have a clock.
-        if let [hours, b':', ten_minutes, minutes, b':', ten_seconds, seconds] = *value.as_bytes()
-            && let digits = [hours, ten_minutes, minutes, ten_seconds, seconds]
-            && digits.iter().all(u8::is_ascii_digit)
-        {
-            let seconds = digits.iter().zip(DIGIT_SECONDS).map(|(digit, worth)| u64::from(digit - b'0') * worth).sum();
-            return Some(Self { time: Duration::from_secs(seconds), in_hours: None });
-        }
         let unsigned = value.strip_prefix(['-', '−']).unwrap_or(value);
         let (whole, fraction) = unsigned.split_once(['.', ',']).unwrap_or((unsigned, ""));
         let add_part = |seconds: u64, part: &str| Some(seconds * 60 + u64::from(part.parse::<u32>().ok()?));
@@ -84,44 +74,27 @@ fn first_stage(control: &str) -> Option<(f64, f64)> {
     Some((time.trim().parse().ok()?, increment.trim().parse().ok()?))
 }
 
-/// The text before the first `[%clk`, and then the text after each. It is `split`, which is slow to start on short texts.
-fn parts(comment: &str) -> impl Iterator<Item = &str> {
-    let mut rest = Some(comment);
-    std::iter::from_fn(move || {
-        let text = rest?;
-        let bytes = text.as_bytes();
-        let end = (0..bytes.len()).find(|place| bytes[*place..].starts_with(OPENING.as_bytes()));
-        rest = end.map(|end| &text[end + OPENING.len()..]);
-        Some(&text[..end.unwrap_or(text.len())])
-    })
-}
-
 /// A command's value, and the text after the command.
 fn split_value(part: &str) -> (&str, &str) {
-    match part.bytes().position(|byte| byte == b']') {
-        Some(end) => (part[..end].trim(), &part[end + 1..]),
-        None => (part.trim(), ""),
-    }
+    let (value, after) = part.split_once(']').unwrap_or((part, ""));
+    (value.trim(), after)
 }
 
 /// The values of a comment's `[%clk]` commands.
 pub(super) fn values(comment: &str) -> impl Iterator<Item = &str> {
-    parts(comment).skip(1).map(|part| split_value(part).0)
+    comment.split(OPENING).skip(1).map(|part| split_value(part).0)
 }
 
 /// Whether a comment has nothing in it but `[%clk]` commands that can be read.
 pub(super) fn has_only_clocks(comment: &str) -> bool {
     let is_clock = |(value, after): (&str, &str)| WrittenClock::read(value).is_some() && after.trim().is_empty();
-    let mut parts = parts(comment);
+    let mut parts = comment.split(OPENING);
     parts.next().is_none_or(|before| before.trim().is_empty()) && parts.map(split_value).all(is_clock)
 }
 
 pub(super) fn append_command(text: &mut String, time: Duration) {
     let seconds = time.as_secs();
-    let _ = write!(text, "{OPENING} {}", seconds / 3600);
-    for part in [seconds / 60 % 60, seconds % 60] {
-        text.extend([b':', b'0' + (part / 10) as u8, b'0' + (part % 10) as u8].map(char::from));
-    }
+    let _ = write!(text, "{OPENING} {}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
     if time.subsec_millis() > 0 {
         text.push_str(format!(".{:03}", time.subsec_millis()).trim_end_matches('0'));
     }
