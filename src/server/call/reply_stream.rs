@@ -1,19 +1,21 @@
 //! Sends a stream's replies as they come, until its service, its deadline, its credential or the server ends it.
 
+use std::future::ready;
 use std::panic::AssertUnwindSafe;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, poll_immediate};
+use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, stream};
 use http_body::Frame;
-use tokio::time::sleep;
+use tokio::time::{Instant, Sleep, sleep};
 
 use super::delivery::Delivery;
 use super::encoder::Encoder;
 use super::meter::Meter;
-use super::peer::Peer;
 use super::response::{PIECE_BYTES, ResponseBody};
 use super::send_timeout::Patience;
 use super::stream_terms::StreamTerms;
@@ -45,11 +47,23 @@ pub(super) struct ReplyStream {
 struct OpenStream {
     stream: Box<ReplyStream>,
     delivery: Arc<Delivery>,
-    terms_broken: BoxFuture<'static, CallError>,
+    /// The set polls only a future that has been woken. Polling them all for each reply would slow a delivery down.
+    outside: FuturesUnordered<BoxFuture<'static, News>>,
+    is_stopping: bool,
+    is_half_closed: bool,
+    /// One timer is put off again and again, which costs less than a new one for each reply.
+    silence: Pin<Box<Sleep>>,
     /// How the stream ends, if that was found while there were still replies to send.
     ending: Option<Result<()>>,
     /// The buffer that the protocol keeps between batches. A watcher's is not counted, since its place limits that.
     kept_bytes: usize,
+}
+
+/// What can happen to a stream from outside.
+enum News {
+    TermsBroken(CallError),
+    Stopping,
+    HalfClosed,
 }
 
 impl ReplyStream {
@@ -57,8 +71,22 @@ impl ReplyStream {
         delivery.send_as_stream();
         // Anyone can call health and reflection, so their streams may not fall behind for ever.
         let patience = (!self.terms.method.is_open()).then(|| Patience::WhileStreamLasts(self.terms.clone()));
-        let terms_broken = self.terms.clone().until_broken().boxed();
-        let open = Box::new(OpenStream { stream: self, delivery, terms_broken, ending: None, kept_bytes: 0 });
+        let peer = &self.terms.peer;
+        let outside = FuturesUnordered::from_iter([
+            self.terms.clone().until_broken().map(News::TermsBroken).boxed(),
+            peer.server.stopping.clone().cancelled_owned().map(|()| News::Stopping).boxed(),
+            peer.half_closed.clone().cancelled_owned().map(|()| News::HalfClosed).boxed(),
+        ]);
+        let open = Box::new(OpenStream {
+            stream: self,
+            delivery,
+            outside,
+            is_stopping: false,
+            is_half_closed: false,
+            silence: Box::pin(sleep(HEARTBEAT_INTERVAL)),
+            ending: None,
+            kept_bytes: 0,
+        });
         let frames = stream::unfold(Some(open), |open| async move {
             let mut open = open?;
             let next = AssertUnwindSafe(open.next_bytes()).catch_unwind().await;
@@ -87,27 +115,54 @@ impl OpenStream {
             return ending.map(|()| None);
         }
 
-        let ReplyStream { replies, encoder, terms, .. } = &mut *self.stream;
-        let heartbeat = encoder.protocol.heartbeat();
-        // A stream of requests ends its replies by itself, once its client has nothing more to send.
-        let may_fall_silent = terms.method.shape != Shape::StreamsBoth;
-        let first = tokio::select! {
-            biased;
-            error = &mut self.terms_broken => return Err(error),
-            // Replies come before stopping, so that a watch of health can still say NOT_SERVING.
-            reply = replies.next() => reply.transpose()?,
-            () = terms.peer.server.stopping.cancelled() => return Err(CallError::shutting_down()),
-            () = silence(&terms.peer, heartbeat.is_some()), if may_fall_silent => {
-                return heartbeat.map(Some).ok_or_else(CallError::cancelled);
+        let first = loop {
+            let silence = self.longest_silence();
+            if let Some(silence) = silence {
+                self.silence.as_mut().reset(Instant::now() + silence);
+            }
+            tokio::select! {
+                biased;
+                Some(news) = self.outside.next() => self.note(news)?,
+                // Replies come before stopping, so that a watch of health can still say NOT_SERVING.
+                reply = self.stream.replies.next() => break reply.transpose()?,
+                () = ready(()), if self.is_stopping => return Err(CallError::shutting_down()),
+                () = &mut self.silence, if silence.is_some() => {
+                    return self.stream.encoder.protocol.heartbeat().map(Some).ok_or_else(CallError::cancelled);
+                }
             }
         };
         let Some(first) = first else { return Ok(None) };
         // Boxed, so that the many streams that are only waiting take no memory for this.
         let bytes = Box::pin(self.encode_batch(first)).await?;
-        if self.stream.terms.peer.server.stopping.is_cancelled() {
+        if self.is_stopping {
             self.ending.get_or_insert_with(|| Err(CallError::shutting_down()));
         }
         Ok(Some(bytes))
+    }
+
+    /// Fails if the news ends the stream at once.
+    fn note(&mut self, news: News) -> Result<()> {
+        match news {
+            News::TermsBroken(error) => return Err(error),
+            News::Stopping => self.is_stopping = true,
+            News::HalfClosed => self.is_half_closed = true,
+        }
+        Ok(())
+    }
+
+    /// After this long with no reply, the stream must send a heartbeat, or end if its protocol has none.
+    ///
+    /// A client that has half-closed its connection looks just like one that has hung up, until a write to it fails. So
+    /// its stream is not left silent for long, or a watcher that has gone would keep its place until its game changed.
+    fn longest_silence(&self) -> Option<Duration> {
+        if self.stream.terms.method.shape == Shape::StreamsBoth {
+            // A stream of requests ends its replies by itself, once its client has nothing more to send.
+            None
+        } else if self.is_half_closed {
+            Some(HALF_CLOSED_SILENCE)
+        } else {
+            self.stream.encoder.protocol.heartbeat().map(|_| HEARTBEAT_INTERVAL)
+        }
     }
 
     /// Encodes `first`, and the replies after it that are ready now.
@@ -152,24 +207,14 @@ impl OpenStream {
     async fn wait_for_room(&mut self, reservation: &mut Reservation, bytes: usize) -> Result<()> {
         let mut pause = FIRST_PAUSE;
         while reservation.grow_to(bytes).is_err() {
+            if self.is_stopping {
+                return Err(CallError::shutting_down());
+            }
             tokio::select! {
-                error = &mut self.terms_broken => return Err(error),
-                () = self.stream.terms.peer.server.stopping.cancelled() => return Err(CallError::shutting_down()),
+                Some(news) = self.outside.next() => self.note(news)?,
                 () = sleep(pause) => pause = (2 * pause).min(LONGEST_PAUSE),
             }
         }
         Ok(())
-    }
-}
-
-/// Waits until a stream has been silent for too long. It must then send a heartbeat, or end if its protocol has none.
-///
-/// A client that has half-closed its connection looks just like one that has hung up, until a write to it fails. So
-/// its stream is not left silent for long, or a watcher that has gone would keep its place until its game changed.
-async fn silence(peer: &Peer, has_heartbeat: bool) {
-    tokio::select! {
-        biased;
-        () = peer.half_closed.cancelled() => sleep(HALF_CLOSED_SILENCE).await,
-        () = sleep(HEARTBEAT_INTERVAL), if has_heartbeat => {}
     }
 }
