@@ -16,7 +16,11 @@ pub(in crate::store) const TABLES: [Table; 8] = [
     Table::new(
         "chess_games",
         &["key"],
-        concat!(game_columns!(), ", kept_tags_json, end_time, packed_revision, packed_result, fence"),
+        concat!(
+            game_columns!(),
+            ", kept_tags_json, end_time, packed_revision, packed_result, fence",
+            ", present_in_turn, present_until, overrule_time"
+        ),
     )
     .with_large("octet_length(labels) + octet_length(setup) + octet_length(kept_tags_json)"),
     Table::new("chess_labels", &["name", "value", "game"], ""),
