@@ -131,6 +131,16 @@ pub(super) enum Command {
     },
     /// End a game
     End(EndArgs),
+    /// Say that a player is still there, and print when the side to move will count as having left
+    CheckIn {
+        /// The game
+        id: String,
+        /// Who is there [default: a ticket's seat]
+        #[arg(long, ignore_case = true)]
+        player: Option<Color>,
+    },
+    /// Correct the result of a finished game
+    Overrule(OverruleArgs),
     /// List games, the newest first
     List(ListArgs),
     /// Print a game as PGN; with no ID, every game that the filters match, the newest first
@@ -290,6 +300,9 @@ pub(super) struct StartArgs {
     /// The most of a move's --lag that is not charged
     #[arg(long, value_name = "TIME", value_parser = read_time, requires = "clock")]
     pub(super) max_lag: Option<prost_types::Duration>,
+    /// Let a player claim the game once the opponent has not checked in for this long
+    #[arg(long, value_name = "TIME", value_parser = read_time, requires = "clock")]
+    pub(super) leave_time: Option<prost_types::Duration>,
     /// Start with the clock paused
     #[arg(long, requires = "clock")]
     pub(super) paused: bool,
@@ -338,6 +351,18 @@ pub(super) struct EndArgs {
     /// With adjudication
     #[arg(long, ignore_case = true)]
     pub(super) result: Option<GameResult>,
+}
+
+#[derive(Args)]
+pub(super) struct OverruleArgs {
+    /// The game
+    pub(super) id: String,
+    /// Its new result
+    #[arg(long, ignore_case = true)]
+    pub(super) result: GameResult,
+    /// The revision that you last saw [default: the game's latest]
+    #[arg(long, value_name = "N")]
+    pub(super) expected_revision: Option<i32>,
 }
 
 #[derive(Args)]
@@ -425,6 +450,12 @@ pub(super) struct LabelArgs {
     /// A label to remove; repeatable
     #[arg(long, value_name = "KEY")]
     pub(super) remove: Vec<String>,
+    /// Make the change only if the game has this label; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub(super) expect: Vec<(String, String)>,
+    /// Make the change only if the game has no label with this key; repeatable
+    #[arg(long, value_name = "KEY")]
+    pub(super) expect_absent: Vec<String>,
 }
 
 #[derive(Args)]

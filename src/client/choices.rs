@@ -41,4 +41,4 @@ choices!(ClockAction: Add, Pause, Resume, Berserk);
 choices!(Seat: White, Black, Spectator);
 choices!(Privilege: Abort, Berserk, Takeback);
 choices!(GameState: Active, Over);
-choices!(EventKind: Started, Changed, Ended, Labelled = "labeled", Deleted);
+choices!(EventKind: Started, Changed, Ended, Labelled = "labeled", Deleted, Overruled);

@@ -88,6 +88,8 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::Takeback { change, plies } => offers::take_back(&client, change, plies).await,
         Command::Clock { change, action, time } => offers::adjust_clock(&client, change, action, time).await,
         Command::End(end) => games::end(&client, end).await,
+        Command::CheckIn { id, player } => games::check_in(&client, id, player).await,
+        Command::Overrule(overruling) => games::overrule(&client, overruling).await,
         Command::List(list) => games::list(&client, list).await,
         Command::Export { id: Some(id), .. } => archive::export(&client, id).await,
         Command::Export { filters, .. } => archive::export_all(&client, filters.request(client.ruleset)?).await,

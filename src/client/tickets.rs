@@ -15,6 +15,9 @@ pub(super) struct TicketArgs {
     /// Whose ticket it is
     #[arg(long, ignore_case = true)]
     seat: Seat,
+    /// The person, as an opaque id; the labels ticket.white and ticket.black can then say whose seat it is
+    #[arg(long, value_name = "ID")]
+    subject: Option<String>,
     /// How long it lasts, such as 2h [default: 24h]
     #[arg(long, value_name = "TIME", value_parser = read_time)]
     lifetime: Option<prost_types::Duration>,
@@ -30,6 +33,7 @@ pub(super) async fn create(client: &Client, options: TicketArgs) -> Result {
     let request = proto::CreateTicketRequest {
         game_id: options.id,
         seat: options.seat.into(),
+        subject: options.subject.unwrap_or_default(),
         lifetime: options.lifetime,
         delay: options.delay,
         may: options.may.into_iter().map(i32::from).collect(),

@@ -1,9 +1,11 @@
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::engine::Color;
 
 const MAX_STAGES: usize = 8;
 const MAX_LAG: Duration = Duration::from_secs(2);
+const LEAVE_TIMES: RangeInclusive<Duration> = Duration::from_secs(3)..=Duration::from_hours(24);
 /// The least that a side starts with if its first stage has only an increment.
 const LEAST_START: Duration = Duration::from_secs(3);
 /// Going berserk costs no time in a stage whose time is less than so many increments.
@@ -69,13 +71,20 @@ pub struct TimeControl {
     per_move: Option<Duration>,
     first_move_time: Option<Duration>,
     max_lag: Option<Duration>,
+    leave_time: Option<Duration>,
 }
 
 impl TimeControl {
     /// The most that any one time of a control may be: 365 days.
     pub const LONGEST_TIME: Duration = Duration::from_hours(365 * 24);
-    const EMPTY: Self =
-        Self { stages: Vec::new(), black_stages: Vec::new(), per_move: None, first_move_time: None, max_lag: None };
+    const EMPTY: Self = Self {
+        stages: Vec::new(),
+        black_stages: Vec::new(),
+        per_move: None,
+        first_move_time: None,
+        max_lag: None,
+        leave_time: None,
+    };
 
     /// Up to eight stages a side. With no `black_stages`, Black has White's. A last stage that has `moves` repeats.
     pub fn staged(
@@ -107,14 +116,25 @@ impl TimeControl {
         Ok(Self { max_lag: Some(checked("max_lag", lag)?), ..self })
     }
 
+    /// A player who is to move, and has not been heard from for `time`, may be taken to have left. It is from 3 s to a day.
+    /// The clock itself takes no notice of it.
+    pub fn with_leave_time(self, time: Duration) -> Result<Self, ControlError> {
+        if !LEAVE_TIMES.contains(&time) {
+            return wrong("leave_time", "it is from 3 s to a day");
+        }
+        Ok(Self { leave_time: Some(checked("leave_time", time)?), ..self })
+    }
+
     #[cfg(feature = "server")]
     pub(crate) fn with_options(
         self,
         first_move_time: Option<Duration>,
         max_lag: Option<Duration>,
+        leave_time: Option<Duration>,
     ) -> Result<Self, ControlError> {
         let control = first_move_time.into_iter().try_fold(self, Self::with_first_move_time)?;
-        max_lag.into_iter().try_fold(control, Self::with_max_lag)
+        let control = max_lag.into_iter().try_fold(control, Self::with_max_lag)?;
+        leave_time.into_iter().try_fold(control, Self::with_leave_time)
     }
 
     /// The stages that `side` plays by. There are none in correspondence.
@@ -142,12 +162,19 @@ impl TimeControl {
         self.max_lag
     }
 
+    /// See [`with_leave_time`](Self::with_leave_time).
+    pub const fn leave_time(&self) -> Option<Duration> {
+        self.leave_time
+    }
+
     /// Whether the two time a game alike: a time that is left out counts as zero.
     pub fn plays_like(&self, other: &Self) -> bool {
         let plain = |stage: &Stage| {
             (stage.moves, stage.time, stage.increment.unwrap_or_default(), stage.delay.unwrap_or_default())
         };
-        let rest = |control: &Self| (control.per_move, control.first_move_time, control.max_lag.unwrap_or_default());
+        let rest = |control: &Self| {
+            (control.per_move, control.first_move_time, control.max_lag.unwrap_or_default(), control.leave_time)
+        };
         let same_stages = |side| self.stages(side).iter().map(plain).eq(other.stages(side).iter().map(plain));
         same_stages(Color::White) && same_stages(Color::Black) && rest(self) == rest(other)
     }

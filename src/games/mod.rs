@@ -4,6 +4,7 @@
 //! between. If one has, the change is judged again against that.
 
 mod clocks;
+mod delay;
 mod feed;
 mod listing;
 mod model;
@@ -132,6 +133,15 @@ pub(crate) enum Refusal {
     NoClock,
     ClockPaused,
     WouldLeaveNoTime,
+    /// A label gives the ticket's seat to someone else.
+    SeatTaken,
+    /// A holder claims desertion in a game that has no `leave_time`.
+    NoLeaveTime,
+    /// The same, against a player who does not count as having left.
+    StillPresent,
+    /// This label is not as the caller expects.
+    LabelMismatch(String),
+    NotOver,
 }
 
 impl From<StoreError> for Error {
@@ -212,15 +222,21 @@ impl GameKeeper {
         feed::FeedReader::open(self.feed.clone(), start, until_current, filter, caller).await
     }
 
-    /// The game as it is now, with the time that its clock is owed.
-    pub(crate) async fn latest(&self, id: &str) -> Result<Snapshot> {
-        let (_, game) = self.latest_with_key(id).await?;
-        self.with_time_owed(game).await
+    /// The game as it is now, with the time that its clock is owed; or else as it was `delay` ago.
+    pub(crate) async fn status(&self, id: &str, delay: Duration) -> Result<Snapshot> {
+        let (key, game) = self.latest_with_key(id).await?;
+        if delay.is_zero() { self.with_time_owed(game).await } else { self.delayed(key, game, delay).await }
     }
 
     async fn latest_with_key(&self, id: &str) -> Result<(Key, Snapshot)> {
         let found = self.store.latest(id).await?.ok_or(Error::NotFound)?;
         Ok((found.key, Snapshot::of(found)?))
+    }
+
+    /// The game `latest` as it stood at `revision`.
+    async fn earlier_revision(&self, key: Key, latest: &Snapshot, revision: i32) -> Result<Snapshot> {
+        let row = self.store.revisions(key, revision - 1, 1).await?.pop().ok_or(Error::NotFound)?;
+        Snapshot::read(latest.header.clone(), row)
     }
 
     /// A move for the game `id` has just reached this server. `attempt` is given if a retry can be told by it.

@@ -14,14 +14,26 @@ use crate::limits::CrowdFuture;
 /// A revision on its way to any number of readers.
 pub(crate) struct SharedRevision {
     pub(crate) game: Snapshot,
-    /// `rpc` fills these in for the first reader who asks for them.
-    pub(crate) json: OnceLock<Bytes>,
-    pub(crate) brief_json: OnceLock<Bytes>,
+    pub(crate) for_backends: SharedJson,
+    pub(crate) for_holders: SharedJson,
+    pub(crate) for_delayed: SharedJson,
+}
+
+/// `rpc` fills each in for the first reader who asks for it.
+#[derive(Default)]
+pub(crate) struct SharedJson {
+    pub(crate) full: OnceLock<Bytes>,
+    pub(crate) brief: OnceLock<Bytes>,
 }
 
 impl SharedRevision {
     pub(super) fn new(game: Snapshot) -> Arc<Self> {
-        Arc::new(Self { game, json: OnceLock::new(), brief_json: OnceLock::new() })
+        Arc::new(Self {
+            game,
+            for_backends: SharedJson::default(),
+            for_holders: SharedJson::default(),
+            for_delayed: SharedJson::default(),
+        })
     }
 }
 

@@ -1,5 +1,5 @@
-//! Limits for the holders of tickets, who may be anyone. They are kept for each seat of each game, so they hold however
-//! many tickets and connections a holder has.
+//! Limits for the holders of tickets, who may be anyone. They are kept for each person in each seat of each game, so they
+//! hold however many tickets and connections a holder has, and someone who was unseated cannot use up their successor's.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -33,7 +33,8 @@ pub(crate) struct Strangers {
 
 #[derive(Default)]
 struct Seats {
-    by_game_and_name: HashMap<(String, &'static str), Arc<SeatUsage>>,
+    /// By the game, the seat's name and the person.
+    usage: HashMap<(String, &'static str, String), Arc<SeatUsage>>,
     after_last_sweep: usize,
 }
 
@@ -69,13 +70,13 @@ impl Allowance {
 }
 
 impl Strangers {
-    pub(crate) fn seat(&self, game_id: &str, name: &'static str) -> Arc<SeatUsage> {
-        let key = (game_id.to_owned(), name);
+    pub(crate) fn seat(&self, game_id: &str, name: &'static str, person: &str) -> Arc<SeatUsage> {
+        let key = (game_id.to_owned(), name, person.to_owned());
         let seats = &mut *self.seats.lock();
-        if seats.by_game_and_name.len() >= LEAST_SEATS_TO_SWEEP.max(2 * seats.after_last_sweep) {
+        if seats.usage.len() >= LEAST_SEATS_TO_SWEEP.max(2 * seats.after_last_sweep) {
             seats.forget_idle();
         }
-        seats.by_game_and_name.entry(key).or_insert_with(|| Arc::new(SeatUsage::new(name))).clone()
+        seats.usage.entry(key).or_insert_with(|| Arc::new(SeatUsage::new(name))).clone()
     }
 }
 
@@ -83,8 +84,8 @@ impl Seats {
     /// Drops the seats that are no different from new ones.
     fn forget_idle(&mut self) {
         let now = Instant::now();
-        self.by_game_and_name.retain(|_, seat| Arc::strong_count(seat) > 1 || seat.calls.lock().full_at > now);
-        self.after_last_sweep = self.by_game_and_name.len();
+        self.usage.retain(|_, seat| Arc::strong_count(seat) > 1 || seat.calls.lock().full_at > now);
+        self.after_last_sweep = self.usage.len();
     }
 }
 

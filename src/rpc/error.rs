@@ -203,6 +203,25 @@ impl CallError {
             Refusal::NoClock => cannot("NO_CLOCK", &"the game was started without a time_control"),
             Refusal::ClockPaused => cannot("CLOCK_PAUSED", &"the clock is paused; resume it with AdjustClock"),
             Refusal::WouldLeaveNoTime => Self::invalid("time", "it must leave the player some time"),
+            Refusal::SeatTaken => Self::new(
+                Code::PermissionDenied,
+                "SEAT_TAKEN",
+                "authorization: the seat is someone else's; this ticket can only read",
+            ),
+            Refusal::NoLeaveTime => {
+                Self::beyond_ticket("reason", "a ticket allows DESERTION only in a game with a leave_time")
+            }
+            Refusal::StillPresent => {
+                cannot("TOO_EARLY", &"a side has left only if it is to move, and its desertion_time has passed")
+            }
+            Refusal::LabelMismatch(key) => Self::new(
+                Code::Aborted,
+                "LABEL_MISMATCH",
+                format_args!("the label {} is not as expected; read the game again with Status", quoted(&key)),
+            ),
+            Refusal::NotOver => {
+                cannot("GAME_NOT_OVER", &"only a finished game can be overruled; end this one with End")
+            }
         }
     }
 

@@ -19,7 +19,7 @@ use crate::proto;
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const HISTORY: ListLimit = Items("history", MAX_PLIES);
 
-static METHODS: [Method; 31] = [
+static METHODS: [Method; 33] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
         .lists(&[Items("requests", 5000)])
@@ -47,7 +47,7 @@ static METHODS: [Method; 31] = [
         .tickets::<proto::MoveRequest>(Holders::Players),
     // A large read if it asks for the moves.
     games("chessrules.v1.GameService/Status", GamesRpc::Status, Scope::Read, Cost::Read)
-        .tickets::<proto::StatusRequest>(Holders::Undelayed),
+        .tickets::<proto::StatusRequest>(Holders::All),
     games("chessrules.v1.GameService/End", GamesRpc::End, Scope::Write, Cost::Write)
         .tickets::<proto::EndRequest>(Holders::Players),
     games("chessrules.v1.GameService/Watch", GamesRpc::Watch, Scope::Read, Cost::Read)
@@ -56,7 +56,7 @@ static METHODS: [Method; 31] = [
     games("chessrules.v1.GameService/ListGames", GamesRpc::ListGames, Scope::Read, Cost::LargeRead)
         .lists(&[Items("labels", MAX_LABELS), Items("any_labels", MAX_LABELS)]),
     games("chessrules.v1.GameService/ExportPgn", GamesRpc::ExportPgn, Scope::Read, Cost::LargeRead)
-        .tickets::<proto::ExportPgnRequest>(Holders::Undelayed),
+        .tickets::<proto::ExportPgnRequest>(Holders::All),
     games("chessrules.v1.GameService/Delete", GamesRpc::Delete, Scope::Admin, Cost::Write),
     games("chessrules.v1.GameService/Offer", GamesRpc::Offer, Scope::Write, Cost::Write)
         .tickets::<proto::OfferRequest>(Holders::Players),
@@ -69,12 +69,20 @@ static METHODS: [Method; 31] = [
         .shape(Shape::StreamsReplies)
         .lists(&[Bytes("kinds", 128), Items("labels", MAX_LABELS), Items("any_labels", MAX_LABELS)]),
     // An import's tags can be removed too, so there may be more keys to remove than a game has labels.
-    games("chessrules.v1.GameService/SetLabels", GamesRpc::SetLabels, Scope::Write, Cost::Write)
-        .lists(&[Items("set", MAX_LABELS), Items("remove", 256)]),
+    games("chessrules.v1.GameService/SetLabels", GamesRpc::SetLabels, Scope::Write, Cost::Write).lists(&[
+        Items("set", MAX_LABELS),
+        Items("remove", 256),
+        Items("expect", MAX_LABELS),
+        Items("expect_absent", 256),
+    ]),
     games("chessrules.v1.GameService/Relay", GamesRpc::Relay, Scope::Write, Cost::Write)
         .lists(&[Items("labels", MAX_LABELS)]),
     games("chessrules.v1.GameService/CreateTicket", GamesRpc::CreateTicket, Scope::Tickets, Cost::BySize)
         .lists(&[Bytes("may", 128)]),
+    // It seldom writes, so it queues as a read.
+    games("chessrules.v1.GameService/CheckIn", GamesRpc::CheckIn, Scope::Write, Cost::Write)
+        .tickets::<proto::CheckInRequest>(Holders::Players),
+    games("chessrules.v1.GameService/Overrule", GamesRpc::Overrule, Scope::Admin, Cost::Write),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
     open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
@@ -126,6 +134,8 @@ pub(crate) enum GamesRpc {
     SetLabels,
     Relay,
     CreateTicket,
+    CheckIn,
+    Overrule,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -21,13 +21,13 @@ pub(crate) use call::{Answer, Call, ReplySource, SourceLoss, StreamState, stream
 pub(crate) use codec::{EncodedStream, RequestCodec, decode, decode_each};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub use games::Games;
-pub(crate) use games::{FeedReply, StoreLimits, WatchReply, check_label, is_game_id};
+pub(crate) use games::{FeedReply, StoreLimits, TicketSettings, WatchReply, check_label, is_game_id};
 pub(crate) use methods::{Cost, GamesRpc, Method, Rpc, RulesRpc, Scope, Shape};
 #[cfg(feature = "cli")]
 pub(crate) use output::pgn_error;
 pub(crate) use reply::{Reply, StandardReply};
 pub use rules::Rules;
-pub(crate) use tickets::{MAX_DELAY, MAX_TICKET_MESSAGE_BYTES, Privilege, Seat, Ticket, TicketSigner};
+pub(crate) use tickets::{MAX_DELAY, MAX_TICKET_MESSAGE_BYTES, Privilege, Seat, Ticket, TicketSigner, is_subject};
 
 /// The most bytes in a request, and in a reply: clients refuse more by default.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;

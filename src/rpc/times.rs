@@ -69,8 +69,9 @@ pub(super) fn read_control(wire: &proto::TimeControl) -> Result<TimeControl> {
     };
     let first_move_time = time("first_move_time", wire.first_move_time)?;
     let max_lag = time("max_lag", wire.max_lag)?;
+    let leave_time = time("leave_time", wire.leave_time)?;
     let wrong = |error: ControlError| CallError::invalid(format_args!("time_control.{}", error.field), error.cause);
-    control.and_then(|control| control.with_options(first_move_time, max_lag)).map_err(wrong)
+    control.and_then(|control| control.with_options(first_move_time, max_lag, leave_time)).map_err(wrong)
 }
 
 fn read_stages(list: &str, stages: &[proto::TimeStage]) -> Result<Vec<Stage>> {
@@ -99,6 +100,7 @@ pub(super) fn control(control: &TimeControl) -> proto::TimeControl {
         per_move: control.time_per_move().map(duration),
         first_move_time: control.first_move_time().map(duration),
         max_lag: control.max_lag().map(duration),
+        leave_time: control.leave_time().map(duration),
     }
 }
 

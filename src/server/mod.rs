@@ -26,8 +26,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::games::GameKeeper;
 use crate::limits::WatchPlaces;
-use crate::rpc::StoreLimits;
 pub use crate::rpc::{Games, Rules};
+use crate::rpc::{StoreLimits, TicketSettings};
 use crate::store::StoreAddress;
 use crate::telemetry::Telemetry;
 use access::{Access, tls};
@@ -94,7 +94,8 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let health = Health::start(games.clone()).await;
     let limits = StoreLimits { waiting_writes: settings.max_waiting_writes, large_reads: settings.max_large_reads };
     let signer = access.as_ref().and_then(Access::ticket_signer);
-    let game_service = Games::new(games.clone(), threads.pool(), limits, tasks.clone(), signer);
+    let tickets = TicketSettings { signer, public_labels: settings.public_label.as_slice().into() };
+    let game_service = Games::new(games.clone(), threads.pool(), limits, tasks.clone(), tickets);
     let server = ServerContext {
         services: Services::new(Rules::new(threads.pool()), game_service, health.clone())?,
         access,

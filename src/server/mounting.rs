@@ -10,7 +10,7 @@ use super::settings::{
 };
 use crate::games::GameKeeper;
 use crate::limits::ThreadPool;
-use crate::rpc::Games;
+use crate::rpc::{Games, TicketSettings};
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 
 impl Games {
@@ -31,7 +31,8 @@ impl Games {
         let keeper = GameKeeper::open(settings, pool.clone()).await;
         let keeper = Arc::new(keeper.map_err(|cause| format!("the store {name}: {cause}"))?);
 
-        let mut games = Self::new(keeper.clone(), pool, DEFAULT_STORE_LIMITS, TaskTracker::new(), None);
+        let mut games =
+            Self::new(keeper.clone(), pool, DEFAULT_STORE_LIMITS, TaskTracker::new(), TicketSettings::default());
         let (pack_after, feed_retain) = (duration(DEFAULT_PACK_AFTER)?, duration(DEFAULT_FEED_RETAIN)?);
         let work = tokio::spawn(async move { keeper.run_background_work(pack_after, feed_retain).await });
         games.background_work = Some(Arc::new(AbortOnDropHandle::new(work)));

@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::sparing::SparingParser;
 use crate::games::SparingLabel;
-use crate::rpc::StoreLimits;
+use crate::rpc::{StoreLimits, check_label};
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::LogFormat;
 
@@ -114,6 +114,10 @@ pub struct Settings {
     /// Sign and verify tickets with these keys, one a line: NAME SECRET; the first signs
     #[arg(long, env = "CHESS_TICKET_KEYS_FILE", value_name = "FILE", help_heading = "Access")]
     pub(super) ticket_keys_file: Option<PathBuf>,
+
+    /// Show the holders of tickets this label too, beside those that begin with a capital; repeatable
+    #[arg(long, env = "CHESS_PUBLIC_LABEL", value_name = "KEY", value_delimiter = ',', value_parser = label_key, help_heading = "Access")]
+    pub(super) public_label: Vec<String>,
 
     /// Listen beyond loopback with neither tokens nor a client CA
     #[arg(long, env = "CHESS_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new(), help_heading = "Access")]
@@ -233,6 +237,10 @@ fn above_zero(text: &str, why_not_zero: &str) -> Result<Duration, String> {
 
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|error| format!("{error}; write it like 30d, 12h or 45s"))
+}
+
+fn label_key(text: &str) -> Result<String, String> {
+    check_label("it is no label's key", text.trim(), "").map(|()| text.trim().to_owned()).map_err(|error| error.message)
 }
 
 /// Rewrites an origin as a browser sends it: in lower case, and with no default port.

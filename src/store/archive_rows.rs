@@ -15,7 +15,7 @@ pub(crate) struct Ended {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct UnpackedGame {
     pub(crate) ended: Ended,
-    /// The revisions up to this one are packed already. It is 0 unless the game has been relayed since it was packed.
+    /// The revisions up to this one are packed already. It is 0 unless the game has been relayed or overruled since it was packed.
     pub(crate) packed_revision: i32,
 }
 

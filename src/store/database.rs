@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::queries::Query;
 use super::rows::Creation;
 use super::value::Value;
-use super::{Append, DELETED, Key, OldGame, Packing, Postponement, Relabelling, Result};
+use super::{Append, DELETED, Key, OldGame, Packing, Postponement, Presence, Relabelling, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -61,6 +61,7 @@ pub(super) enum Write {
     Append(Box<Append>),
     Relabel(Box<Relabelling>),
     RaiseFence(Key),
+    CheckIn(Key, Presence),
     Delete(String),
     Expire(Vec<OldGame>),
     /// No caller can tell that it was made, so it leaves no note.
@@ -103,6 +104,7 @@ impl Write {
             Self::Create(_)
             | Self::Relabel(_)
             | Self::RaiseFence(_)
+            | Self::CheckIn(..)
             | Self::Pack(_)
             | Self::Postpone(_)
             | Self::Beat(_)

@@ -18,6 +18,7 @@ pub(crate) enum EventKind {
     Ended = 3,
     Labelled = 4,
     Deleted = 5,
+    Overruled = 6,
 }
 
 /// What the feed says of a revision.
@@ -83,6 +84,7 @@ impl<'a> StoredEvent<'a> {
                 let id = bytes.split_off(..number as usize).and_then(|id| str::from_utf8(id).ok());
                 return Ok(Self::Deletion { key, id: id.ok_or(StoreError::Damaged)? });
             }
+            6 => EventKind::Overruled,
             _ => return Err(StoreError::Damaged),
         };
         let event = RevisionEvent { kind, also_relabels: event[0] & RELABELS_BIT != 0 };

@@ -42,7 +42,7 @@ pub(crate) use filters::{Filter, Sieve};
 pub(crate) use postgres::Pooling;
 use queries::Query;
 pub(crate) use rows::{
-    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement,
+    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement, Presence,
     Relabelling, Segment,
 };
 use rows::{Creation, Row};
@@ -225,6 +225,11 @@ impl Store {
     /// fence, will fail.
     pub(crate) async fn raise_fence(&self, key: Key) -> Result<()> {
         self.write(Write::RaiseFence(key)).await.map(drop)
+    }
+
+    /// Stores a check-in and raises the fence, unless the game is over or has a later one.
+    pub(crate) async fn check_in(&self, key: Key, presence: Presence) -> Result<()> {
+        self.write(Write::CheckIn(key, presence)).await.map(drop)
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<bool> {

@@ -48,7 +48,7 @@ macro_rules! latest_where {
             "SELECT CASE WHEN revision IS NULL THEN (
                  SELECT bytes FROM chess_segments WHERE game = key AND last_revision = packed_revision",
             $if_small,
-            ") END, packed_revision, end_time, fence, key, ",
+            ") END, packed_revision, coalesce(overrule_time, end_time), fence, present_in_turn, present_until, key, ",
             game_columns!(),
             ", ",
             revision_columns!(),

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use super::queries::{self, Query};
 use super::rows::Row;
 use super::value::Value;
-use super::{AddedMoves, FoundGame, Key, Result, RevisionRow, Store, StoreError};
+use super::{AddedMoves, FoundGame, Key, Presence, Result, RevisionRow, Store, StoreError};
 use crate::packed::{self, Unpacked};
 
 /// A long game is read in pages of this many rows, so that other callers' reads can come between.
@@ -211,19 +211,20 @@ async fn yield_now_and_then(segments: &mut usize) {
 fn found_game(row: &mut Row, visit: impl FnMut(&Unpacked)) -> Result<FoundGame> {
     let segment = row.bytes().ok();
     let packed_revision = row.integer();
-    let end_time = row.integer();
+    let last_time = row.integer();
     let fence = row.integer()?;
+    let presence = Presence { turn: row.integer().unwrap_or(0), until: row.integer().unwrap_or(0) };
     let key = row.integer()?;
     let id = row.text();
     let rows = id.clone().and_then(|id| {
         let game = row.game_after_id(id)?;
         let latest = match segment {
-            Some(segment) => revision_in(&segment, packed_revision?, end_time?, visit)?,
+            Some(segment) => revision_in(&segment, packed_revision?, last_time?, visit)?,
             None => row.revision()?,
         };
         Ok((game, latest))
     });
-    Ok(FoundGame { key, id: id.unwrap_or_default(), fence, rows })
+    Ok(FoundGame { key, id: id.unwrap_or_default(), fence, presence, rows })
 }
 
 /// The time shows that the segment is this game's own.

@@ -109,7 +109,7 @@ pub(crate) struct Append {
     pub(crate) next: NewRevision,
     /// Set if `next` changes the labels.
     pub(crate) labels: Option<NewHeader>,
-    /// The game was over, so it may have been packed. Only a relay follows such a revision.
+    /// The game was over, so it may have been packed. Only a relay or an overruling follows such a revision.
     pub(crate) was_over: bool,
 }
 
@@ -119,6 +119,15 @@ pub(crate) struct AddedMoves {
     pub(crate) ply: i32,
     pub(crate) moves: String,
     pub(crate) details: String,
+}
+
+/// What the last check-in that was written says of a turn. It is all zero if there has been none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Presence {
+    /// The revision that began the turn.
+    pub(crate) turn: i32,
+    /// Its player counts as having left once the turn has lasted so many milliseconds.
+    pub(crate) until: i64,
 }
 
 /// Puts off the time at which a game is due, because its clock has turned out to have time left.
@@ -180,6 +189,11 @@ impl RevisionRow {
         !self.ending.is_empty()
     }
 
+    /// Whether it corrects the result of a game that has ended before. The game's end keeps its time.
+    pub(crate) fn overrules(&self) -> bool {
+        self.kind == "OVERRULE"
+    }
+
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         // In the order of `revision_state!`.
         let state = [&*self.base_fen, &self.window_moves, &self.details, &self.ending].concat();
@@ -216,6 +230,7 @@ pub(crate) struct FoundGame {
     pub(crate) id: String,
     /// See [`Store::raise_fence`](super::Store::raise_fence).
     pub(crate) fence: i64,
+    pub(crate) presence: Presence,
     pub(crate) rows: Result<(GameRow, RevisionRow)>,
 }
 

@@ -57,6 +57,7 @@ impl Tracer {
             game_id = Empty,
             revision = Empty,
             caller = Empty,
+            subject = Empty,
             uci = Empty,
             reason = Empty,
             ending = Empty,

@@ -45,6 +45,7 @@ mod mounted;
 mod neighbours;
 mod offers;
 mod outages;
+mod overruling;
 mod pages;
 mod pgn;
 mod pictures;

@@ -156,6 +156,7 @@ impl Model {
         let back_to = |asker| if asker == turn { 2 } else { 1 };
         let offered = |kind: OfferKind| self.offers[kind as usize - 1];
         Ok(match act {
+            Act::Overrule(_) => return Err("GAME_NOT_OVER"),
             Act::Move(_) | Act::MoveOfferingDraw(_) if self.is_paused => return Err("CLOCK_PAUSED"),
             Act::Move(text) | Act::MoveOfferingDraw(text) => {
                 self.play(text, act == Act::MoveOfferingDraw(text));

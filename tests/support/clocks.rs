@@ -81,6 +81,7 @@ pub enum Act<'a> {
     Resume,
     Berserk(Color),
     End(EndReason, Color),
+    Overrule(GameResult),
 }
 
 impl Games {
@@ -120,6 +121,9 @@ impl Games {
             Act::Pause => call!(adjust_clock, adjust(ClockAction::Pause, Color::Unspecified, None)),
             Act::Resume => call!(adjust_clock, adjust(ClockAction::Resume, Color::Unspecified, None)),
             Act::Berserk(player) => call!(adjust_clock, adjust(ClockAction::Berserk, player, None)),
+            Act::Overrule(result) => {
+                call!(overrule, OverruleRequest { game_id, expected_revision, result: result.into() })
+            }
             Act::End(reason, player) => {
                 call!(end, EndRequest { expected_revision, ..super::calls::end_of(id, reason, player) })
             }

@@ -71,7 +71,8 @@ impl Games {
 
     /// `set` is as for [`labels`], and `remove` is split at spaces.
     pub async fn set_labels(&self, id: &str, set: &str, remove: &str) -> Reply<SetLabelsResponse> {
-        let request = SetLabelsRequest { game_id: id.to_owned(), set: labels(set), remove: words(remove) };
+        let request =
+            SetLabelsRequest { game_id: id.to_owned(), set: labels(set), remove: words(remove), ..Default::default() };
         self.stub().set_labels(request).await.map(Response::into_inner)
     }
 }

@@ -1,6 +1,7 @@
 //! The commands that are one call to `GameService`.
 
-use crate::client::arguments::{EndArgs, LabelArgs, ListArgs, MoveArgs, StartArgs};
+use crate::client::arguments::{EndArgs, LabelArgs, ListArgs, MoveArgs, OverruleArgs, StartArgs};
+use crate::client::choices::Color;
 use crate::client::{Client, Failure, Result, Verdict, clocks, labels, wording};
 use crate::proto::{self, Game};
 
@@ -14,6 +15,7 @@ pub(in crate::client) async fn start(client: &Client, start: StartArgs) -> Resul
         black_stages: start.black_clock.unwrap_or_default().stages,
         first_move_time: start.first_move_time,
         max_lag: start.max_lag,
+        leave_time: start.leave_time,
         ..control
     });
     let request = proto::StartRequest {
@@ -84,6 +86,7 @@ pub(in crate::client) async fn status(
         }
         let clock = game.clock.map(|clock| clocks::ticked(clock, status.server_time));
         lines.push(wording::game(&Game { clock, ..game.clone() }));
+        lines.extend(desertion(status.desertion_time));
         lines.push(match game.outcome {
             Some(_) => wording::scores(status.white_score, status.black_score),
             None => wording::standing(&status),
@@ -111,6 +114,39 @@ pub(in crate::client) fn print_end(client: &Client, response: &proto::EndRespons
     let outcome = response.game.as_ref().and_then(|game| game.outcome).unwrap_or_default();
     let scores = wording::scores(response.white_score, response.black_score);
     client.out.response(response, || format!("{scores}\n{}.", wording::outcome(&outcome)))
+}
+
+fn desertion(time: Option<prost_types::Timestamp>) -> Option<String> {
+    time.map(|_| format!("The side to move counts as having left from {}.", wording::exact_time(time)))
+}
+
+pub(in crate::client) async fn check_in(client: &Client, game_id: String, player: Option<Color>) -> Result {
+    let request = proto::CheckInRequest { game_id, player: player.map_or(0, i32::from) };
+    let response = client.server.games().check_in(request).await?.into_inner();
+    let done = format!("Checked in; the game is at revision {}.", response.revision);
+    let lines: Vec<_> = [done].into_iter().chain(desertion(response.desertion_time)).collect();
+    client.out.response(&response, || lines.join("\n"))?;
+    Ok(Verdict::Yes)
+}
+
+pub(in crate::client) async fn overrule(client: &Client, overruling: OverruleArgs) -> Result {
+    let OverruleArgs { id: game_id, result, expected_revision } = overruling;
+    let expected_revision = match expected_revision {
+        Some(revision) => revision,
+        None => {
+            let request = proto::StatusRequest { game_id: game_id.clone(), ..Default::default() };
+            client.server.games().status(request).await?.into_inner().game.unwrap_or_default().revision
+        }
+    };
+    let request = proto::OverruleRequest { game_id, expected_revision, result: result.into() };
+    let response = client.server.games().overrule(request).await?.into_inner();
+    let done = if response.replayed { "Nothing to change" } else { "Overruled" };
+    let describe = |game: &Game| {
+        let outcome = wording::outcome(&game.outcome.unwrap_or_default());
+        format!("{done}; the game is at revision {}.\n{outcome}.", game.revision)
+    };
+    client.out.response(&response, || response.game.iter().map(describe).collect())?;
+    Ok(Verdict::Yes)
 }
 
 pub(in crate::client) async fn list(client: &Client, list: ListArgs) -> Result {
@@ -143,8 +179,14 @@ fn summary(game: &Game) -> String {
     wording::labels(game).fold(line, |line, label| format!("{line}  {label}"))
 }
 
-pub(in crate::client) async fn label(client: &Client, LabelArgs { id, set, remove }: LabelArgs) -> Result {
-    let request = proto::SetLabelsRequest { game_id: id, set: labels::to_set(set)?, remove };
+pub(in crate::client) async fn label(client: &Client, change: LabelArgs) -> Result {
+    let request = proto::SetLabelsRequest {
+        game_id: change.id,
+        set: labels::to_set(change.set)?,
+        remove: change.remove,
+        expect: labels::to_set(change.expect)?,
+        expect_absent: change.expect_absent,
+    };
     let response = client.server.games().set_labels(request).await?.into_inner();
     let done = if response.changed { "Labels changed" } else { "Nothing to change" };
     let describe = |game: &Game| {

@@ -41,9 +41,10 @@ fn line(game: &Game) -> String {
     if let Some((charged, lag)) = change.charged.zip(change.lag) {
         what = format!("{what}  charged {}, lag {}", clocks::seconds(charged), clocks::seconds(lag));
     }
+    let subject = if change.subject.is_empty() { String::new() } else { format!(" ({})", change.subject) };
     let caller = caller(game, &change);
     let time = wording::exact_time(game.update_time);
-    format!("{:>3}  {time}  {what:<20}  {caller}  {}", game.revision, change.trace_id)
+    format!("{:>3}  {time}  {what:<20}  {caller}{subject}  {}", game.revision, change.trace_id)
 }
 
 /// The name of the caller's token; `clock` if the game's own clock ended it; or else `-`.
@@ -96,6 +97,7 @@ pub(in crate::client) fn action(game: &Game, change: &Change) -> String {
         // Every revision carries today's labels, so what they were changed to then is not known.
         (ChangeKind::Labels, _) => "labels changed".to_owned(),
         (ChangeKind::Relay, _) => relayed(game, change),
+        (ChangeKind::Overrule, _) => "overruled".to_owned(),
         (ChangeKind::Unspecified, _) => "a change that this client does not know".to_owned(),
         _ if is_answer => format!("{side} accepts {offer}"),
         _ if change.player() == Color::Unspecified => "end".to_owned(),

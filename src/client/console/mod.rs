@@ -4,6 +4,7 @@ mod actions;
 mod board;
 mod following;
 mod guide;
+mod presence;
 mod prompt;
 mod table;
 
@@ -60,6 +61,7 @@ pub(super) async fn play(client: &Client, options: PlayArgs) -> Result {
         time_control: options.clock,
         ..Default::default()
     };
+    let _presence = table.game.as_ref().and_then(|game| presence::keep(client, game, side));
     let mut console = Console { table, start };
     console.help()?;
     console.table.show_game()?;

@@ -14,6 +14,7 @@ pub(crate) enum ChangeKind {
     Clock,
     Labels,
     Relay,
+    Overrule,
 }
 
 impl ChangeKind {
@@ -60,6 +61,10 @@ pub(crate) enum Cause {
         plies: i32,
         changes_labels: bool,
     },
+    /// A corrected result of the game that ended in the revision `first_ending`.
+    Overrule {
+        first_ending: i32,
+    },
 }
 
 /// The call behind a change.
@@ -68,13 +73,31 @@ pub(crate) struct Author {
     /// The RPC, unless the server acted by itself. It is not stored, so it is empty in a revision that was read back.
     pub(crate) method: &'static str,
     pub(crate) caller: String,
+    /// The person whom the caller's ticket names, if it does.
+    pub(crate) subject: String,
     pub(crate) trace_id: String,
+    /// Set if the caller is a player with a ticket. Like `method`, it is not stored.
+    pub(crate) seat: Option<Color>,
 }
 
 impl Author {
     /// The server itself, which has neither an RPC nor a caller.
     pub(in crate::games) const fn server(trace_id: String) -> Self {
-        Self { method: "", caller: String::new(), trace_id }
+        Self { method: "", caller: String::new(), subject: String::new(), trace_id, seat: None }
+    }
+
+    /// The column `caller` holds the caller's name, which has no space in it, and then a space and the subject if there is one.
+    pub(super) fn caller_column(&self) -> String {
+        if self.subject.is_empty() { self.caller.clone() } else { [&*self.caller, &self.subject].join(" ") }
+    }
+
+    pub(super) fn read(mut caller: String, trace_id: String) -> Self {
+        let mut subject = String::new();
+        if let Some(space) = caller.find(' ') {
+            subject = caller.split_off(space + 1);
+            caller.pop();
+        }
+        Self { caller, subject, ..Self::server(trace_id) }
     }
 }
 

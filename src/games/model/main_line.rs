@@ -37,27 +37,30 @@ pub(crate) struct MainLine {
 }
 
 impl GameKeeper {
-    /// The game as it is now, and the moves that led there.
-    pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<(Snapshot, StoredLine)> {
-        let (_, game, line) = self.latest_with_line(id).await?;
-        Ok((self.with_time_owed(game).await?, line))
+    /// As [`Self::status`], with the moves that led there.
+    pub(crate) async fn status_with_moves(&self, id: &str, delay: Duration) -> Result<(Snapshot, StoredLine)> {
+        let (_, game, line) = self.with_line(id, delay).await?;
+        Ok((if delay.is_zero() { self.with_time_owed(game).await? } else { game }, line))
     }
 
     /// The same, with the tags that its import has kept apart from its labels.
-    pub(crate) async fn latest_for_export(&self, id: &str) -> Result<(Snapshot, StoredLine, Labels)> {
+    pub(crate) async fn for_export(&self, id: &str, delay: Duration) -> Result<(Snapshot, StoredLine, Labels)> {
         // It goes round again only if the labels are changed between the two reads.
         loop {
-            let (key, game, line) = self.latest_with_line(id).await?;
+            let (key, game, line) = self.with_line(id, delay).await?;
             let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
             return Ok((game, line, kept_tags));
         }
     }
 
-    async fn latest_with_line(&self, id: &str) -> Result<(Key, Snapshot, StoredLine)> {
+    async fn with_line(&self, id: &str, delay: Duration) -> Result<(Key, Snapshot, StoredLine)> {
         let (found, added) = self.store.latest_with_moves(id).await?.ok_or(Error::NotFound)?;
         let key = found.key;
-        let game = Snapshot::of(found)?;
-        let line = if added.is_empty() {
+        let mut game = Snapshot::of(found)?;
+        if !delay.is_zero() {
+            game = self.delayed(key, game, delay).await?;
+        }
+        let line = if added.is_empty() || !delay.is_zero() {
             self.stored_line(key, &game, game.revision).await?
         } else {
             StoredLine::new(&game, added)?

@@ -5,5 +5,6 @@ pub(super) mod main_line;
 pub(super) mod offers;
 pub(super) mod repetition_window;
 pub(super) mod request;
+pub(super) mod seats;
 pub(super) mod snapshot;
 pub(super) mod stored;

@@ -119,6 +119,12 @@ impl Request {
         }
     }
 
+    /// Refuses what the author's ticket does not allow in this game, whatever its state.
+    pub(in crate::games) fn check_holder(self, game: &Snapshot, author: &Author) -> Result<()> {
+        let is_claim = author.seat.is_some() && matches!(self, Self::End(EndRequest::Desertion(_)));
+        if is_claim && game.leave_time().is_none() { Err(Refusal::NoLeaveTime) } else { game.check_seat(author) }
+    }
+
     /// A drop is no move at all where there are no pockets, whatever the state of the game.
     pub(in crate::games) fn is_malformed_in(self, game: &Snapshot) -> bool {
         matches!(self, Self::Move(request) if request.text.dropped_role().is_some())
@@ -254,6 +260,9 @@ impl<'a> Next<'a> {
             EndRequest::Stop => (game.stop(), None),
             EndRequest::Agreement => (Outcome::draw(Ending::Agreement), None),
             EndRequest::Resignation(player) => (Outcome::win(!player, Ending::Resignation), Some(player)),
+            EndRequest::Desertion(player) if self.author.seat.is_some() && !self.has_left(player) => {
+                return Err(Refusal::StillPresent);
+            }
             EndRequest::Desertion(player) => (Outcome::win(!player, Ending::Desertion), Some(player)),
             EndRequest::Timeout(_) if self.game.clock.is_some() => return Err(Refusal::TimeLeft),
             EndRequest::Timeout(player) => (Outcome::win(!player, Ending::Timeout), Some(player)),
@@ -267,6 +276,10 @@ impl<'a> Next<'a> {
         };
         self.make(ChangeKind::End, player).finish(Some(outcome));
         Ok(Progress::Made)
+    }
+
+    fn has_left(&self, player: Color) -> bool {
+        player == self.game.position().turn() && self.game.desertion_time().is_some_and(|time| time <= self.time)
     }
 
     fn offer(self, player: Color, kind: OfferKind) -> Result {

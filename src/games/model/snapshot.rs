@@ -11,7 +11,7 @@ use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ru
 use crate::games::model::stored::details::Details;
 use crate::games::model::stored::header::Header;
 use crate::games::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
-use crate::store::{Due, EventKind, Fingerprint, FoundGame, RevisionEvent, RevisionRow};
+use crate::store::{Due, EventKind, Fingerprint, FoundGame, Presence, RevisionEvent, RevisionRow};
 
 /// How long after the last moment for a move a flag is held back, so that one which reached another server can commit.
 const GRACE: Duration = Duration::from_millis(200);
@@ -27,6 +27,8 @@ pub(crate) struct Snapshot {
     pub(in crate::games) stored: Fingerprint,
     /// The game's fence when it was read. Only a game's latest revision has it.
     pub(in crate::games) fence: i64,
+    /// The last check-in that was written. Only a game's latest revision has it.
+    pub(in crate::games) presence: Presence,
     /// The revision before this one, if that gives back an outage and is to be stored together with this one.
     pub(in crate::games) credit: Option<Box<Snapshot>>,
     /// Stored, not worked out again: a game's ending must not change with the engine.
@@ -40,6 +42,8 @@ pub(crate) struct Snapshot {
     pub(in crate::games) window: RepetitionWindow,
     /// The revision from which the moves that stand can be read. It is 1, unless a relay has stored them all again.
     pub(in crate::games) line_start: i32,
+    /// The revision that began the turn. It is kept only in a game with a `leave_time`.
+    pub(in crate::games) turn_start: i32,
 }
 
 /// Converts a stored time, in microseconds, to the form that a clock takes.
@@ -60,7 +64,7 @@ pub(in crate::games) const fn whole_millis(micros: i64) -> i64 {
 impl Snapshot {
     pub(crate) fn of(found: FoundGame) -> Result<Self> {
         let (header, latest) = found.rows?;
-        Ok(Self { fence: found.fence, ..Self::read(Header::read(header)?, latest)? })
+        Ok(Self { fence: found.fence, presence: found.presence, ..Self::read(Header::read(header)?, latest)? })
     }
 
     pub(in crate::games) fn read(header: Arc<Header>, row: RevisionRow) -> Result<Self> {
@@ -92,13 +96,14 @@ impl Snapshot {
                 kind,
                 player: Color::from_name_or_empty(&row.player)?,
                 cause: details.cause.unwrap_or(plain),
-                author: Author { method: "", caller: row.caller, trace_id: row.trace_id },
+                author: Author::read(row.caller, row.trace_id),
                 time: row.time,
                 skew: details.skew,
                 charge: details.charge,
             },
             stored,
             fence: 0,
+            presence: Presence::default(),
             credit: None,
             outcome: None,
             clock,
@@ -107,6 +112,7 @@ impl Snapshot {
             quiet_run: details.quiet_run,
             window,
             line_start: details.line_start.unwrap_or(1).clamp(1, row.number.max(1)),
+            turn_start: details.turn_start.unwrap_or(row.number),
         };
         game.finish(outcome.map(|(result, ending)| Outcome { result, ending }));
         Ok(game)
@@ -124,6 +130,7 @@ impl Snapshot {
             line_start: Some(self.line_start).filter(|start| *start > 1),
             times_stood: self.window.is_partial().then(|| self.game().times_stood()),
             skew: self.change.skew,
+            turn_start: self.leave_time().and(Some(self.turn_start)).filter(|start| *start != self.revision),
         };
         RevisionRow {
             number: self.revision,
@@ -132,7 +139,7 @@ impl Snapshot {
             kind: self.change.kind.name().to_owned(),
             player: Named::name_or_empty(self.change.player),
             claim_draw: matches!(self.change.cause, Cause::Move { claim_draw: true, .. }),
-            caller: self.change.author.caller.clone(),
+            caller: self.change.author.caller_column(),
             trace_id: self.change.author.trace_id.clone(),
             result: Named::name_or_empty(self.outcome.map(|outcome| outcome.result)),
             ending: Named::name_or_empty(self.outcome.map(|outcome| outcome.ending)),
@@ -163,6 +170,9 @@ impl Snapshot {
             _ if kind.is_quiet() => self.quiet_run.saturating_add(1),
             _ => 0,
         };
+        if !kind.is_quiet() {
+            self.turn_start = self.revision;
+        }
         let time = self.time_for(time);
         self.change = Change { kind, player, cause, author: author.clone(), time, skew: 0, charge: None };
         if let Some(clock) = &mut self.clock {
@@ -197,6 +207,7 @@ impl Snapshot {
     /// What the feed calls this revision.
     pub(in crate::games) fn event(&self) -> RevisionEvent {
         let kind = match self.change.kind {
+            ChangeKind::Overrule => EventKind::Overruled,
             _ if self.outcome.is_some() => EventKind::Ended,
             ChangeKind::Start => EventKind::Started,
             ChangeKind::Labels => EventKind::Labelled,
@@ -208,6 +219,10 @@ impl Snapshot {
     /// Whether the game's labels were changed together with this revision.
     pub(in crate::games) fn changes_labels(&self) -> bool {
         self.change.kind == ChangeKind::Labels || matches!(self.change.cause, Cause::Relay { changes_labels: true, .. })
+    }
+
+    pub(in crate::games) fn leave_time(&self) -> Option<Duration> {
+        self.header.setup.control.as_ref()?.leave_time()
     }
 
     pub(crate) fn is_relayed(&self) -> bool {

@@ -197,7 +197,8 @@ impl Packer<'_> {
                 segments.push(segment);
             }
             if is_all {
-                let is_the_end = |last: &RevisionRow| last.ends_game() && last.time == game.ended.time;
+                let is_the_end =
+                    |last: &RevisionRow| last.overrules() || last.ends_game() && last.time == game.ended.time;
                 return Ok(last
                     .filter(is_the_end)
                     .map(|last| Packing::new(header.row.id.clone(), game, segments, last)));

@@ -8,6 +8,7 @@ mod watchers;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::delay::time_to_show;
 use super::sharing::{Found, SharedRead, SharedRevision};
 use super::{GameKeeper, Result};
 use crate::limits::Caller;
@@ -97,7 +98,7 @@ impl Watch {
             if is_final {
                 self.last = Some(after);
             }
-            let now = self.reader.time_to_show_with(&revision.game).await?;
+            let now = time_to_show(&self.reader.store, &revision.game, self.reader.delay()).await?;
             return Ok(Some((revision, now)));
         }
         Ok(None)

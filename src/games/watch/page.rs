@@ -8,11 +8,11 @@ use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::games::delay::{last_shown, shown_until, unstepped_time};
 use crate::games::model::snapshot::moment;
-use crate::games::model::stored::details::Details;
 use crate::games::model::stored::header::Header;
 use crate::games::sharing::{Found, SharedRevision};
-use crate::games::{Error, Key, Refusal, Snapshot, micros};
+use crate::games::{Error, Key, Refusal, Snapshot};
 use crate::limits::{Caller, FairQueue, PageBudget, PageRoom};
 use crate::store::{Fingerprint, RevisionRow, Store, StoreError};
 
@@ -80,11 +80,6 @@ pub(super) struct Reader {
     pub(super) page_budget: Arc<PageBudget>,
 }
 
-/// The revision's time in the unstepped time, by which delays are measured.
-fn unstepped_time(row: &RevisionRow) -> i64 {
-    row.time.saturating_sub(Details::read(&row.details, false).map_or(0, |details| details.skew))
-}
-
 impl Reader {
     pub(super) const fn delay(&self) -> Duration {
         match self.audience {
@@ -99,41 +94,9 @@ impl Reader {
         (place.is_behind || !self.delay().is_zero()).then_some(self.audience)
     }
 
-    /// The unstepped time of the latest revision that is old enough to be shown.
-    async fn shown_until(&self) -> Result<i64, StoreError> {
-        if self.delay().is_zero() {
-            return Ok(i64::MAX);
-        }
-        Ok(self.store.unstepped_now().await? - micros(self.delay()))
-    }
-
-    /// The store's time, less the delay. Should the wall clock have stepped since `revision`, it goes on from that one's.
-    pub(super) async fn time_to_show_with(&self, revision: &Snapshot) -> Result<i64, StoreError> {
-        if self.delay().is_zero() {
-            return self.store.now().await;
-        }
-        Ok(self.shown_until().await? + revision.change.skew)
-    }
-
     /// The last revision that is old enough to be shown, or 0 if none is. `latest` is the game's latest.
     pub(super) async fn current(&self, latest: i32) -> Result<i32, StoreError> {
-        if self.delay().is_zero() {
-            return Ok(latest);
-        }
-        // A game's times never fall, so the range can be halved. `shown` is old enough, and `hidden` is not.
-        let shown_until = self.shown_until().await?;
-        let mut shown = 0;
-        let mut hidden = latest + 1;
-        while hidden - shown > 1 {
-            let middle = shown.midpoint(hidden);
-            let row = self.store.revisions(self.key, middle - 1, 1).await?.pop();
-            if row.is_some_and(|row| unstepped_time(&row) <= shown_until) {
-                shown = middle;
-            } else {
-                hidden = middle;
-            }
-        }
-        Ok(shown)
+        last_shown(&self.store, self.key, latest, self.delay()).await
     }
 
     pub(super) async fn has_outcome(&self, revision: i32) -> Result<bool, StoreError> {
@@ -194,7 +157,7 @@ impl Reader {
         }
 
         let Some(next_time) = rows.peek().map(unstepped_time) else { return Ok(Look::Nothing) };
-        let shown_until = self.shown_until().await?;
+        let shown_until = shown_until(&self.store, self.delay()).await?;
         if next_time > shown_until {
             return Ok(Look::TooYoung(moment(next_time.saturating_sub(shown_until))));
         }

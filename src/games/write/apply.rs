@@ -1,4 +1,4 @@
-//! Every change to a game. Checks run in this order: existence, replay, revision, the clock, the rules.
+//! Every change to a game. Checks run in this order: existence, the seat, replay, revision, the clock, the rules.
 
 use super::commit::{Extras, Fence};
 use crate::engine::{Reason, Rejection};
@@ -56,6 +56,7 @@ impl GameKeeper {
         let revision = game.revision;
         let time = self.time_if_plainly_in_time(&game, arrival)?;
         let is_usual = expected.is_none_or(|expected| expected == revision)
+            && request.check_holder(&game, author).is_ok()
             && !request.is_malformed_in(&game)
             && matches!(request.apply(&mut game, author, time), Ok(Progress::Made))
             && check_length(&game).is_ok();
@@ -80,6 +81,7 @@ impl GameKeeper {
             if *first_key.get_or_insert(key) != key {
                 return Err(Error::NotFound);
             }
+            request.check_holder(&game, author).map_err(|why| game.refuse(why))?;
             if game.is_relayed() {
                 return Err(game.refuse(Refusal::Relayed));
             } else if request.is_malformed_in(&game) {
@@ -102,7 +104,7 @@ impl GameKeeper {
                 }
             }
             if game.outcome.is_some() {
-                if !request.is_settled_by(&game) {
+                if !request.is_settled_by(&game) && !request.is_settled_by(&self.as_first_ended(key, &game).await?) {
                     return Err(with_end(game.refuse(Refusal::Rules(Rejection::new(Reason::GameOver)))));
                 }
                 return Ok((self.replay(game).await?, None));
@@ -155,8 +157,7 @@ impl GameKeeper {
         if !request.may_be_needless() || expected > latest.revision {
             return Ok(false);
         }
-        let row = self.store.revisions(key, expected - 1, 1).await?.pop().ok_or(Error::NotFound)?;
-        Ok(request.is_needless_in(&Snapshot::read(latest.header.clone(), row)?))
+        Ok(request.is_needless_in(&self.earlier_revision(key, latest, expected).await?))
     }
 
     /// Looks for the revision that this request has already made, among those after `expected` and up to the first that

@@ -123,8 +123,7 @@ impl GameKeeper {
                 Some(key) => {
                     let credit = credit.as_ref().map(|credit| credit.revision.row());
                     let labels = kept_tags.map(|kept_tags| new_header(&game.header, kept_tags));
-                    // No call that finds nothing to change is undone by a move or an ending, so those need not look.
-                    let fence = (!matches!(game.change.kind, ChangeKind::Move | ChangeKind::End)).then_some(game.fence);
+                    let fence = heeds_fence(&game).then_some(game.fence);
                     store.append(Append { key, follows, fence, credit, next, labels, was_over }).await
                 }
             };
@@ -160,7 +159,7 @@ impl GameKeeper {
         let revision = game.revision;
         let new = new_header(&header, kept_tags);
         let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), fence: game.fence, new };
-        let Author { method, caller, trace_id } = author.clone();
+        let Author { method, caller, trace_id, .. } = author.clone();
         let committing = async move {
             let stored = store.relabel(relabelling).await;
             let game_id = header.row.id.clone();
@@ -192,7 +191,7 @@ impl GameKeeper {
             let revision = found.rows.map_or(0, |(_, last)| last.number);
             let deleting = async move {
                 let deleted = store.delete(&game_id).await;
-                let Author { method, caller, trace_id } = author;
+                let Author { method, caller, trace_id, .. } = author;
                 let report = move || tracing::info!(method, game_id, revision, caller, trace_id, "game deleted");
                 match deleted {
                     Ok(true) => report(),
@@ -211,7 +210,7 @@ impl GameKeeper {
     }
 
     /// Waits for a write until the time-out. One that takes longer goes on in a task of its own, so that it is still logged.
-    async fn wait_for<T: Send + 'static>(
+    pub(super) async fn wait_for<T: Send + 'static>(
         &self,
         write: impl Future<Output = store::Result<T>> + Send + 'static,
     ) -> Result<T> {
@@ -221,6 +220,16 @@ impl GameKeeper {
             return Err(self.store.why_slow().into());
         };
         Ok(written?)
+    }
+}
+
+/// No call that finds nothing to change is undone by a move or an ending, so those need not look. But a holder's ending may be
+/// a claim of desertion, which a check-in bars.
+fn heeds_fence(next: &Snapshot) -> bool {
+    match next.change.kind {
+        ChangeKind::Move => false,
+        ChangeKind::End => next.change.author.seat.is_some(),
+        _ => true,
     }
 }
 

@@ -18,6 +18,9 @@ const TERMINATION: &str = "Termination";
 pub(crate) struct LabelChange {
     pub(crate) set: Labels,
     pub(crate) remove: Vec<String>,
+    /// The change is made only if the game has these labels, and none with these keys.
+    pub(crate) expect: Labels,
+    pub(crate) expect_absent: Vec<String>,
 }
 
 /// A game's labels, with what its import keeps beside them.
@@ -53,6 +56,12 @@ impl LabelsAndTags {
 }
 
 impl LabelChange {
+    /// The key of a label that is not as expected.
+    fn mismatch_in(&self, labels: &Labels) -> Option<&String> {
+        let differing = self.expect.iter().find(|(key, value)| labels.get(*key) != Some(value)).map(|(key, _)| key);
+        differing.or_else(|| self.expect_absent.iter().find(|key| labels.contains_key(*key)))
+    }
+
     /// The header and the kept tags with this change made, or `None` if that changes nothing.
     fn applied_to(&self, header: &Header, kept_tags: Labels) -> Option<(Arc<Header>, Labels)> {
         let before = LabelsAndTags::of(header, kept_tags);
@@ -115,7 +124,10 @@ impl GameKeeper {
                 }
                 return self.replay(game).await;
             };
-            if header.row.labels.len() > MAX_LABELS {
+            // The commit fails if the labels have changed since they were read, so this still holds then.
+            if let Some(key) = change.mismatch_in(&game.header.row.labels) {
+                return Err(game.refuse(Refusal::LabelMismatch(key.clone())));
+            } else if header.row.labels.len() > MAX_LABELS {
                 return Err(game.refuse(Refusal::TooManyLabels));
             }
             let stored = if game.outcome.is_some() {

@@ -4,8 +4,9 @@ use crate::engine::Color;
 use crate::games::{Adjustment, Author, Cause, ChangeKind, Named, Snapshot};
 use crate::notation::uci;
 use crate::telemetry::METRICS;
+use crate::text::printable;
 
-/// `was_over` is true of a relayed game that had an outcome before this revision. That does not count as ending again.
+/// `was_over` is true of a game that had an outcome before this revision. That does not count as ending again.
 pub(in crate::games) fn report(game: &Snapshot, was_over: bool) {
     let kind = game.change.kind;
     let cause = game.change.cause;
@@ -36,6 +37,7 @@ pub(in crate::games) fn report(game: &Snapshot, was_over: bool) {
         (ChangeKind::Clock, _) => "time added",
         (ChangeKind::Labels, _) => "labels changed",
         (ChangeKind::Relay, _) => "game relayed",
+        (ChangeKind::Overrule, _) => "result overruled",
     };
     let (offer, added_ms) = match cause {
         Cause::Offer(kind) | Cause::Answer(kind) => (Some(kind.name()), None),
@@ -44,7 +46,7 @@ pub(in crate::games) fn report(game: &Snapshot, was_over: bool) {
         _ => (None, None),
     };
     let taken_back = if let Cause::Relay { plies, .. } = cause { Some(plies) } else { None };
-    let Author { method, caller, trace_id } = &game.change.author;
+    let Author { method, caller, subject, trace_id, .. } = &game.change.author;
     let played = game.last_move().filter(|_| kind == ChangeKind::Move);
     let left = |side| game.clock.as_ref().map(|clock| clock.left(side).as_millis() as u64);
     tracing::info!(
@@ -52,6 +54,7 @@ pub(in crate::games) fn report(game: &Snapshot, was_over: bool) {
         game_id = game.header.row.id,
         revision = game.revision,
         caller,
+        subject = (!subject.is_empty()).then(|| printable(subject)),
         player = game.change.player.map(Named::name),
         uci = played.map(|(before, played)| uci(before.ruleset(), played)),
         offer,

@@ -107,6 +107,7 @@ impl NewGame {
             },
             stored: Default::default(),
             fence: 0,
+            presence: Default::default(),
             credit: None,
             outcome: None,
             clock,
@@ -115,6 +116,7 @@ impl NewGame {
             quiet_run: 0,
             window: self.window.clone(),
             line_start: 1,
+            turn_start: 1,
         };
         first.finish(self.outcome);
         first
@@ -202,7 +204,7 @@ impl GameKeeper {
             }
             let Some(first_moves) = self.first_moves(key).await? else { continue };
             let Some(kept_tags) = self.kept_tags(key, &stored.header).await? else { continue };
-            if !new.asks_for(&stored, &first_moves, kept_tags) {
+            if !new.asks_for(&self.as_first_ended(key, &stored).await?, &first_moves, kept_tags) {
                 return Err(Error::Exists(Conflict::OtherRequest));
             }
             return self.replay(stored).await;

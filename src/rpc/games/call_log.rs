@@ -8,6 +8,7 @@ use tonic::Code;
 use tracing::Level;
 
 use super::input::MAX_ID_BYTES;
+use super::view::{PublicLabels, View};
 use crate::engine::Color;
 use crate::games::{Applied, Author, Named, Snapshot};
 use crate::limits::Caller;
@@ -17,6 +18,7 @@ use crate::text::{excerpt, printable};
 
 pub(super) struct CallLog {
     call: Call,
+    pub(super) view: View,
     game_id: String,
     /// 0 until the game has been read.
     revision: i32,
@@ -34,8 +36,9 @@ pub(super) struct CallLog {
 }
 
 impl CallLog {
-    pub(super) fn new(call: Call) -> Self {
+    pub(super) fn new(call: Call, public_labels: &PublicLabels) -> Self {
         Self {
+            view: View::of(call.ticket.as_deref(), public_labels),
             call,
             game_id: String::new(),
             revision: 0,
@@ -61,7 +64,13 @@ impl CallLog {
 
     pub(super) fn author(&self) -> Author {
         let Call { method, caller, trace_id, .. } = &self.call;
-        Author { method: method.short_name(), caller: caller.name().to_owned(), trace_id: trace_id.clone() }
+        Author {
+            method: method.short_name(),
+            caller: caller.name().to_owned(),
+            subject: self.ticket().map(|ticket| ticket.subject.clone()).unwrap_or_default(),
+            trace_id: trace_id.clone(),
+            seat: self.ticket().and_then(|ticket| ticket.seat.side()),
+        }
     }
 
     pub(super) fn stands_at(&mut self, revision: i32) {
@@ -97,6 +106,7 @@ impl CallLog {
         let Self { call: Call { method, caller, trace_id, span, .. }, game_id, uci, result, ending, .. } = self;
         let revision = error.and_then(|error| error.revision).unwrap_or(self.revision);
         let caller = caller.name();
+        let subject = self.ticket().and_then(Ticket::subject_for_log);
         let reason = error.map(|error| error.reason);
         span.record("revision", revision).record("uci", uci).record("ending", ending);
 
@@ -116,6 +126,7 @@ impl CallLog {
                     game_id,
                     revision,
                     caller,
+                    subject,
                     player,
                     expected_revision,
                     uci,

@@ -7,6 +7,7 @@ use prost::Message;
 
 use super::output::Detail;
 use super::shared_game::SharedGame;
+use super::view::View;
 use super::{CallLog, Shared, input};
 use crate::games::{Cursor, EventKind, FeedFilter, FeedItem, FeedStart};
 use crate::proto::{self, WatchGamesRequest, WatchGamesResponse};
@@ -15,7 +16,7 @@ use crate::rpc::times::timestamp;
 use crate::rpc::{CallError, Reply, ReplySource, Result};
 use crate::text::quoted;
 
-same_variants!(EventKind => EventKind: Started Changed Ended Labelled Deleted);
+same_variants!(EventKind => EventKind: Started Changed Ended Labelled Deleted Overruled);
 
 /// A `WatchGamesResponse`.
 pub(crate) struct FeedReply {
@@ -37,7 +38,7 @@ impl FeedReply {
                 without_game.set_kind(event.kind.to_wire());
                 without_game.game_id.clone_from(&event.game_id);
                 let detail = Detail::WithoutLegalMoves.or_brief(is_brief);
-                game = event.revision.clone().map(|revision| SharedGame { revision, detail });
+                game = event.revision.clone().map(|revision| SharedGame { revision, detail, view: View::Backend });
             }
         }
         Self { without_game, game }
@@ -114,6 +115,7 @@ fn filter(request: WatchGamesRequest) -> Result<FeedFilter> {
             proto::EventKind::Ended => wanted.push(EventKind::Ended),
             proto::EventKind::Labelled => wanted.push(EventKind::Labelled),
             proto::EventKind::Deleted => wanted.push(EventKind::Deleted),
+            proto::EventKind::Overruled => wanted.push(EventKind::Overruled),
             // Bookmarks always come. A list with nothing else asks for no event.
             proto::EventKind::Bookmark => {}
         }

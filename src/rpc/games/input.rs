@@ -37,6 +37,11 @@ pub(super) fn expected_revision(revision: i32) -> Result<Option<i32>> {
     Ok(Some(input::not_negative("expected_revision", revision)?).filter(|revision| *revision != 0))
 }
 
+pub(super) fn required_revision(revision: i32) -> Result<i32> {
+    let missing = || CallError::invalid("expected_revision", "it is missing; give the revision that you last saw");
+    expected_revision(revision)?.ok_or_else(missing)
+}
+
 pub(super) fn labels(labels: Labels) -> Result<Labels> {
     labels.iter().try_for_each(|(key, value)| check_label(format_args!("labels[{}]", quoted(key)), key, value))?;
     Ok(labels)
@@ -49,7 +54,8 @@ pub(super) fn any_labels(labels: Vec<proto::Label>) -> Result<Vec<(String, Strin
     Ok(labels.into_iter().map(|label| (label.key, label.value)).collect())
 }
 
-pub(super) fn label_change(set: Labels, remove: Vec<String>) -> Result<LabelChange> {
+pub(super) fn label_change(request: proto::SetLabelsRequest) -> Result<LabelChange> {
+    let proto::SetLabelsRequest { set, remove, expect, expect_absent, .. } = request;
     for (key, value) in &set {
         check_label(format_args!("set[{}]", quoted(key)), key, value)?;
     }
@@ -63,7 +69,17 @@ pub(super) fn label_change(set: Labels, remove: Vec<String>) -> Result<LabelChan
             return Err(CallError::invalid(field, format_args!("{} is in `set` too", quoted(key))));
         }
     }
-    Ok(LabelChange { set, remove })
+    for (key, value) in &expect {
+        check_label(format_args!("expect[{}]", quoted(key)), key, value)?;
+    }
+    for (place, key) in expect_absent.iter().enumerate() {
+        let field = format_args!("expect_absent[{place}]");
+        check_label(field, key, "")?;
+        if expect.contains_key(key) {
+            return Err(CallError::invalid(field, format_args!("{} is in `expect` too", quoted(key))));
+        }
+    }
+    Ok(LabelChange { set, remove, expect, expect_absent })
 }
 
 pub(crate) fn check_label(field: impl Display, key: &str, value: &str) -> Result<()> {

@@ -11,6 +11,7 @@ mod queues;
 mod reads;
 mod shared_game;
 mod tickets;
+mod view;
 mod watch;
 mod writes;
 
@@ -40,7 +41,13 @@ struct Shared {
     pool: ThreadPool,
     queues: StoreQueues,
     writes: TaskTracker,
-    ticket_signer: Option<TicketSigner>,
+    tickets: TicketSettings,
+}
+
+#[derive(Default)]
+pub(crate) struct TicketSettings {
+    pub(crate) signer: Option<TicketSigner>,
+    pub(crate) public_labels: view::PublicLabels,
 }
 
 /// The stored games. `GameServiceServer::new(Games::open("games.db").await?)` mounts it in a tonic server.
@@ -133,8 +140,22 @@ impl GameService for Games {
     }
 
     async fn create_ticket(&self, request: Request<CreateTicketRequest>) -> Answer<CreateTicketResponse> {
-        let signer = self.shared.ticket_signer.clone();
-        unary(request, |call, request| tickets::create(signer, CallLog::new(call), request)).await
+        let signer = self.shared.tickets.signer.clone();
+        unary(request, |call, request| tickets::create(signer, self.log(call), request)).await
+    }
+
+    async fn check_in(&self, request: Request<CheckInRequest>) -> Answer<CheckInResponse> {
+        let check_in = |call: Call, request| {
+            let arrival = Arrival::now(waiting(&call));
+            self.queued(call, Cost::Read, request, |shared, log, request| {
+                writes::check_in(shared, log, request, arrival)
+            })
+        };
+        unary(request, check_in).await
+    }
+
+    async fn overrule(&self, request: Request<OverruleRequest>) -> Answer<OverruleResponse> {
+        self.change(request, writes::overrule).await
     }
 }
 
@@ -145,9 +166,9 @@ impl Games {
         pool: ThreadPool,
         limits: StoreLimits,
         writes: TaskTracker,
-        ticket_signer: Option<TicketSigner>,
+        tickets: TicketSettings,
     ) -> Self {
-        let shared = Shared { games, pool, queues: StoreQueues::new(limits), writes, ticket_signer };
+        let shared = Shared { games, pool, queues: StoreQueues::new(limits), writes, tickets };
         Self { shared: Arc::new(shared), background_work: None }
     }
 
@@ -163,6 +184,10 @@ impl Games {
     /// `WatchGames`, with replies that share their JSON with other readers'.
     pub(crate) async fn follow_feed(&self, call: Call, request: WatchGamesRequest) -> Result<ReplySource<FeedReply>> {
         self.queued(call, Cost::Read, request, feed::watch).await
+    }
+
+    fn log(&self, call: Call) -> CallLog {
+        CallLog::new(call, &self.shared.tickets.public_labels)
     }
 
     /// Answers a change other than a move.
@@ -203,7 +228,7 @@ impl Games {
         }
         let permit = self.shared.queues.acquire(cost, &call.caller).await?;
         // The future is large, so it is boxed before any wrapper can copy it.
-        let work = run_with_permit(cost, permit, Box::pin(handle(self.shared.clone(), CallLog::new(call), request)));
+        let work = run_with_permit(cost, permit, Box::pin(handle(self.shared.clone(), self.log(call), request)));
         if cost == Cost::Write {
             // As a task of its own, a write that has begun runs to its end even if its caller gives up.
             self.shared.writes.spawn(work).await?

@@ -1,10 +1,11 @@
-use crate::games::{Adjustment, Cause, ChangeKind, OfferKind, Snapshot};
+use super::view::View;
+use crate::games::{Adjustment, Cause, ChangeKind, Labels, OfferKind, Snapshot};
 use crate::notation::uci;
 use crate::proto::{self, ClockAction};
 use crate::rpc::output::{self, ToWire, same_variants};
 use crate::rpc::times::{self, timestamp};
 
-same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock Labels Relay);
+same_variants!(ChangeKind => ChangeKind: Start Move End Takeback Offer Decline Clock Labels Relay Overrule);
 same_variants!(OfferKind => OfferKind: Draw Takeback);
 
 /// How much of a game is sent.
@@ -22,11 +23,11 @@ impl Detail {
     }
 }
 
-pub(super) fn game(game: &Snapshot) -> proto::Game {
-    game_in(Detail::Full, game)
+pub(super) fn game(view: &View, game: &Snapshot) -> proto::Game {
+    game_in(Detail::Full, view, game)
 }
 
-pub(super) fn game_in(detail: Detail, game: &Snapshot) -> proto::Game {
+pub(super) fn game_in(detail: Detail, view: &View, game: &Snapshot) -> proto::Game {
     let position = game.position();
     let board = if detail == Detail::Brief { output::brief_board(position) } else { output::board(position) };
     let mut legal_moves = Vec::new();
@@ -44,9 +45,9 @@ pub(super) fn game_in(detail: Detail, game: &Snapshot) -> proto::Game {
         claimable_draws: output::endings(game.claimable_draws()),
         legal_moves,
         last_move: last_move(game),
-        last_change: Some(change(game)),
+        last_change: Some(change(view, game)),
         initial_fen: row.initial_fen.clone(),
-        labels: row.labels.clone(),
+        labels: labels(view, &row.labels),
         create_time: Some(timestamp(row.created)),
         update_time: Some(timestamp(game.change.time)),
         time_control: game.header.setup.control.as_deref().map(times::control),
@@ -63,18 +64,26 @@ pub(super) fn last_move(game: &Snapshot) -> Option<proto::PlayedMove> {
     Some(proto::PlayedMove { clock: game.last_move_clock.map(times::duration), ..output::played(&before, played) })
 }
 
-fn change(game: &Snapshot) -> proto::Change {
+fn labels(view: &View, all: &Labels) -> Labels {
+    if matches!(view, View::Backend) {
+        return all.clone();
+    }
+    all.iter().filter(|(key, _)| view.shows(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+fn change(view: &View, game: &Snapshot) -> proto::Change {
     let mut change = proto::Change {
         kind: game.change.kind.to_wire().into(),
         player: output::number(game.change.player),
-        caller: game.change.author.caller.clone(),
+        caller: view.caller(&game.change.author).to_owned(),
+        subject: view.subject(&game.change.author).to_owned(),
         trace_id: game.change.author.trace_id.clone(),
         charged: game.change.charge.map(|charge| times::duration(charge.time)),
         lag: game.change.charge.map(|charge| times::duration(charge.lag)),
         ..Default::default()
     };
     match game.change.cause {
-        Cause::Plain | Cause::Move { .. } => {}
+        Cause::Plain | Cause::Move { .. } | Cause::Overrule { .. } => {}
         Cause::Offer(kind) | Cause::Answer(kind) => change.set_offer_kind(kind.to_wire()),
         Cause::TakeBack(plies) | Cause::Relay { plies, .. } => change.plies = plies,
         Cause::Adjust(Adjustment::Pause) => change.set_clock_action(ClockAction::Pause),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::view::View;
 use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
 use crate::games::{Labels, MainLine, Snapshot};
@@ -18,7 +19,7 @@ pub(super) fn is_odd_tag(name: &str, value: &str) -> bool {
     !is_free_name(name) || name == "Date" && pgn::date(value).as_deref() != Some(value)
 }
 
-pub(super) fn export(game: &Snapshot, line: &MainLine, kept_tags: &Labels) -> String {
+pub(super) fn export(view: &View, game: &Snapshot, line: &MainLine, kept_tags: &Labels) -> String {
     let row = &game.header.row;
     let setup = &game.header.setup;
     // An import may have brought the odds of another clock along.
@@ -27,7 +28,7 @@ pub(super) fn export(game: &Snapshot, line: &MainLine, kept_tags: &Labels) -> St
     };
     let tags = || {
         let all = row.labels.iter().chain(kept_tags);
-        all.map(|(key, value)| (key.as_str(), value.as_str())).filter(|(key, _)| !is_stale(key))
+        all.map(|(key, value)| (key.as_str(), value.as_str())).filter(|(key, _)| view.shows(key) && !is_stale(key))
     };
     let clocks = exported_clocks(game, line);
     let started = timestamp(row.created).to_string();
@@ -43,7 +44,7 @@ pub(super) fn export(game: &Snapshot, line: &MainLine, kept_tags: &Labels) -> St
         details.tags.extend(tags().filter(|(key, value)| is_odd(*key, value)));
         // Once the game has been played on, the imported `Termination` no longer says how it ended.
         let termination = import.termination.as_deref().filter(|_| game.revision == 1 || game.is_relayed());
-        details.tags.extend(termination.map(|text| ("Termination", text)));
+        details.tags.extend(termination.map(|text| ("Termination", text)).filter(|(name, _)| view.shows(name)));
     }
     // The day of an import says nothing of when the game was played.
     let date = setup.import.is_none().then_some(("Date", date.as_str()));

@@ -4,6 +4,7 @@ use std::time::Duration;
 use prost::encoding::message;
 
 use super::output::Detail;
+use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::engine::{Color, Move};
 use crate::games::{MainLine, Page, Snapshot, StoredLine};
@@ -45,25 +46,27 @@ pub(super) async fn status(
 ) -> Result<proto::StatusReply> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
+        let of_game = |error| CallError::of_game(id, error);
+        let delay = log.view.delay();
         let with_positions = request.include_positions;
         let describe =
             move |_: &_, line: &MainLine| (played_moves(line, with_positions), opening(&line.initial, &line.moves));
         let (game, (moves, opening)) = if request.include_moves || with_positions {
-            let latest = shared.games.latest_with_moves(id).await;
-            let (game, line) = latest.map_err(|error| CallError::of_game(id, error))?;
+            let (game, line) = shared.games.status_with_moves(id, delay).await.map_err(of_game)?;
             shared.with_main_line(log.caller(), game, line, describe).await?
         } else {
-            (shared.games.latest(id).await.map_err(|error| CallError::of_game(id, error))?, Default::default())
+            (shared.games.status(id, delay).await.map_err(of_game)?, Default::default())
         };
         log.stands_at(game.revision);
         Ok(proto::StatusReply {
-            game: Some(output::game(&game)),
+            game: Some(output::game(&log.view, &game)),
             white_score: score(game.position(), Color::White),
             black_score: score(game.position(), Color::Black),
             leader: number(game.leader()),
             moves,
             opening,
-            server_time: Some(timestamp(shared.games.now().await.map_err(|error| CallError::of_game(id, error))?)),
+            server_time: Some(timestamp(shared.games.time_to_show(&game, delay).await.map_err(of_game)?)),
+            desertion_time: game.desertion_time().filter(|_| delay.is_zero()).map(timestamp),
         })
     };
     log.follow(&request.game_id, work).await
@@ -91,9 +94,10 @@ pub(super) async fn export(
 ) -> Result<proto::ExportPgnResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        let latest = shared.games.latest_for_export(id).await;
+        let latest = shared.games.for_export(id, log.view.delay()).await;
         let (game, line, kept_tags) = latest.map_err(|error| CallError::of_game(id, error))?;
-        let write = move |game: &_, line: &_| pgn::export(game, line, &kept_tags);
+        let view = log.view.clone();
+        let write = move |game: &_, line: &_| pgn::export(&view, game, line, &kept_tags);
         let (game, pgn) = shared.with_main_line(log.caller(), game, line, write).await?;
         log.stands_at(game.revision);
         Ok(proto::ExportPgnResponse { pgn })
@@ -129,7 +133,7 @@ async fn describe_page(page: Page, detail: Detail) -> Result<proto::ListGamesRes
             tokio::task::yield_now().await;
         }
         let game_id = printable(&id);
-        let game = game.map(|game| output::game_in(detail, &game));
+        let game = game.map(|game| output::game_in(detail, &View::Backend, &game));
         // Any field number below 16 takes as much room.
         bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(1, game));
         match game {

@@ -8,7 +8,7 @@ use crate::engine::Color;
 use crate::games::micros;
 use crate::proto::{self, CreateTicketRequest, CreateTicketResponse};
 use crate::rpc::input::known;
-use crate::rpc::tickets::{MAX_DELAY, Privilege, Seat, Ticket, TicketSigner};
+use crate::rpc::tickets::{MAX_DELAY, Privilege, Seat, Ticket, TicketSigner, is_subject};
 use crate::rpc::times::{read_duration, timestamp};
 use crate::rpc::{CallError, Result};
 
@@ -36,9 +36,13 @@ fn read(request: &CreateTicketRequest) -> Result<Ticket> {
         proto::Seat::Black => Seat::Player(Color::Black),
         proto::Seat::Spectator => Seat::Spectator,
     };
+    if !is_subject(&request.subject) {
+        return Err(CallError::invalid("subject", "give up to 256 bytes, with no control character"));
+    }
     Ok(Ticket {
         game_id,
         seat,
+        subject: request.subject.clone(),
         delay: delay(request, seat)?,
         may: privileges(request, seat)?,
         expire_time: expire_time(request)?,

@@ -58,12 +58,14 @@ pub(super) async fn watch(shared: Arc<Shared>, log: CallLog, request: WatchReque
 
         let deletion = watch.deletion();
         let detail = Detail::Full.or_brief(request.brief);
-        let replies = stream::try_unfold(Box::new((watch, id.to_owned())), move |mut state| async move {
-            let (watch, id) = &mut *state;
-            let next = watch.next().await.map_err(|error| CallError::of_game(id, error))?;
-            let Some((revision, now)) = next else { return Ok(None) };
-            Ok(Some((WatchReply { game: SharedGame { revision, detail }, server_time: timestamp(now) }, state)))
-        });
+        let replies =
+            stream::try_unfold(Box::new((watch, id.to_owned(), log.view.clone())), move |mut state| async move {
+                let (watch, id, view) = &mut *state;
+                let next = watch.next().await.map_err(|error| CallError::of_game(id, error))?;
+                let Some((revision, now)) = next else { return Ok(None) };
+                let game = SharedGame { revision, detail, view: view.clone() };
+                Ok(Some((WatchReply { game, server_time: timestamp(now) }, state)))
+            });
         Ok(ReplySource { replies: replies.boxed(), loss: Some(Arc::new(move || deletion.clone().wait().boxed())) })
     };
     log.follow(&request.game_id, work).await

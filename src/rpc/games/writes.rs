@@ -6,7 +6,7 @@ use crate::engine::Color;
 use crate::games::{Applied, Arrival, Error, MoveRequest, Request, Snapshot};
 use crate::notation::MoveText;
 use crate::proto;
-use crate::rpc::input::{color, move_text, not_negative};
+use crate::rpc::input::{color, move_text, not_negative, result};
 use crate::rpc::output::{pgn_error, score};
 use crate::rpc::times;
 use crate::rpc::{CallError, Result};
@@ -40,7 +40,11 @@ pub(super) async fn start(
             .await
             .map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
-        Ok(proto::StartResponse { game: Some(output::game(&applied.game)), replayed: applied.replayed, warnings })
+        Ok(proto::StartResponse {
+            game: Some(output::game(&log.view, &applied.game)),
+            replayed: applied.replayed,
+            warnings,
+        })
     };
     log.follow(&id, work).await
 }
@@ -62,7 +66,7 @@ pub(super) async fn relay(
         let applied = applied.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
         Ok(proto::RelayResponse {
-            game: Some(output::game(&applied.game)),
+            game: Some(output::game(&log.view, &applied.game)),
             changed: !applied.replayed,
             error: bad_move.as_ref().map(pgn_error),
         })
@@ -112,7 +116,7 @@ pub(super) async fn play(
         let proto::MoveRequest { claim_draw, offer_draw, .. } = &request;
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };
         let (applied, made) = shared.change(log, id, Request::Move(change), arrival).await?;
-        let game = output::game(&applied.game);
+        let game = output::game(&log.view, &applied.game);
         // After a replay, the move may no longer be the last.
         let played = made.map_or_else(|| game.last_move.clone(), |made| output::last_move(&made));
         log.uci = played.as_ref().map(|played| played.uci.clone());
@@ -133,7 +137,7 @@ pub(super) async fn end(
         log.player = color("player", request.player)?;
         let (applied, _) = shared.change(log, id, Request::End(input::end_request(&request)?), arrival).await?;
         Ok(proto::EndResponse {
-            game: Some(output::game(&applied.game)),
+            game: Some(output::game(&log.view, &applied.game)),
             white_score: score(applied.game.position(), Color::White),
             black_score: score(applied.game.position(), Color::Black),
             replayed: applied.replayed,
@@ -189,8 +193,7 @@ pub(super) async fn at_revision<T: ChangeAtRevision>(
     let (id, expected, change) = request.read();
     let work = async |log: &mut CallLog| {
         let id = input::game_id(id)?;
-        let missing = || CallError::invalid("expected_revision", "it is missing; give the revision that you last saw");
-        log.expected_revision = Some(input::expected_revision(expected)?.ok_or_else(missing)?);
+        log.expected_revision = Some(input::required_revision(expected)?);
         let mut change = change?;
         // A stranger must not be able to pester the opponent.
         if let Request::Offer { may_repeat, .. } = &mut change {
@@ -202,7 +205,7 @@ pub(super) async fn at_revision<T: ChangeAtRevision>(
             _ => None,
         };
         let (applied, _) = shared.change(log, id, change, arrival).await?;
-        Ok(T::response(Some(output::game(&applied.game)), applied.replayed))
+        Ok(T::response(Some(output::game(&log.view, &applied.game)), applied.replayed))
     };
     log.follow(id, work).await
 }
@@ -213,16 +216,55 @@ pub(super) async fn set_labels(
     request: proto::SetLabelsRequest,
     arrival: Arrival,
 ) -> Result<proto::SetLabelsResponse> {
-    let proto::SetLabelsRequest { game_id, set, remove } = request;
+    let game_id = request.game_id.clone();
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&game_id)?;
-        let change = input::label_change(set, remove)?;
+        let change = input::label_change(request)?;
         let applied = shared.games.set_labels(id, &change, &log.author(), arrival).await;
         let applied = applied.map_err(|error| CallError::of_game(id, error))?;
         log.applied(&applied);
-        Ok(proto::SetLabelsResponse { game: Some(output::game(&applied.game)), changed: !applied.replayed })
+        Ok(proto::SetLabelsResponse { game: Some(output::game(&log.view, &applied.game)), changed: !applied.replayed })
     };
     log.follow(&game_id, work).await
+}
+
+pub(super) async fn check_in(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::CheckInRequest,
+    arrival: Arrival,
+) -> Result<proto::CheckInResponse> {
+    let work = async |log: &mut CallLog| {
+        let id = input::game_id(&request.game_id)?;
+        let of_game = |error| CallError::of_game(id, error);
+        let player = *log.player.insert(input::player(request.player)?);
+        let game = shared.games.check_in(id, player, &log.author(), &arrival).await.map_err(of_game)?;
+        log.stands_at(game.revision);
+        Ok(proto::CheckInResponse {
+            revision: game.revision,
+            server_time: Some(times::timestamp(shared.games.now().await.map_err(of_game)?)),
+            desertion_time: game.desertion_time().map(times::timestamp),
+        })
+    };
+    log.follow(&request.game_id, work).await
+}
+
+pub(super) async fn overrule(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::OverruleRequest,
+    arrival: Arrival,
+) -> Result<proto::OverruleResponse> {
+    let work = async |log: &mut CallLog| {
+        let id = input::game_id(&request.game_id)?;
+        let expected = *log.expected_revision.insert(input::required_revision(request.expected_revision)?);
+        let result = result("result", request.result)?.ok_or_else(|| CallError::invalid("result", "it is missing"))?;
+        let applied = shared.games.overrule(id, expected, result, &log.author(), &arrival).await;
+        let applied = applied.map_err(|error| CallError::of_game(id, error))?;
+        log.applied(&applied);
+        Ok(proto::OverruleResponse { game: Some(output::game(&log.view, &applied.game)), replayed: applied.replayed })
+    };
+    log.follow(&request.game_id, work).await
 }
 
 pub(super) async fn delete(

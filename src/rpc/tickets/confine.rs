@@ -83,6 +83,16 @@ impl TicketRequest for proto::MoveRequest {
     }
 }
 
+impl TicketRequest for proto::CheckInRequest {
+    fn game_id(&self) -> &str {
+        &self.game_id
+    }
+
+    fn player_field(&mut self) -> Option<&mut i32> {
+        Some(&mut self.player)
+    }
+}
+
 impl TicketRequest for proto::OfferRequest {
     fn game_id(&self) -> &str {
         &self.game_id
@@ -119,14 +129,21 @@ impl TicketRequest for proto::EndRequest {
     fn player_field(&mut self) -> Option<&mut i32> {
         // An abort is nobody's, so its `player` must stay unset.
         let is_plain_abort = self.reason() == EndReason::Abort && self.player == 0;
-        (!is_plain_abort).then_some(&mut self.player)
+        // A claim of desertion names the opponent.
+        let is_claim = self.reason() == EndReason::Desertion;
+        (!is_plain_abort && !is_claim).then_some(&mut self.player)
     }
 
     fn check_action(&self, ticket: &Ticket) -> Result<()> {
         match self.reason() {
             EndReason::Resignation | EndReason::DrawClaim => Ok(()),
             EndReason::Abort => require(ticket, "reason", Privilege::Abort),
-            _ => Err(CallError::beyond_ticket("reason", "a ticket allows only RESIGNATION, DRAW_CLAIM and ABORT")),
+            EndReason::Desertion if self.player == number(ticket.seat.side().map(|side| !side)) => Ok(()),
+            EndReason::Desertion => Err(CallError::beyond_ticket("player", "with DESERTION, it must be the opponent")),
+            _ => Err(CallError::beyond_ticket(
+                "reason",
+                "a ticket allows only RESIGNATION, DRAW_CLAIM, DESERTION and ABORT",
+            )),
         }
     }
 }

@@ -9,17 +9,25 @@ use bytes::Bytes;
 
 use super::{CallError, Result};
 use crate::engine::Color;
+use crate::text::printable;
 pub(super) use confine::{TicketRequest, confine};
 
 pub(crate) const MAX_DELAY: Duration = Duration::from_hours(1);
 /// Holders are strangers, and none of their calls needs more.
 pub(crate) const MAX_TICKET_MESSAGE_BYTES: usize = 16 << 10;
+const MAX_SUBJECT_BYTES: usize = 256;
+
+pub(crate) fn is_subject(text: &str) -> bool {
+    text.len() <= MAX_SUBJECT_BYTES && !text.contains(char::is_control)
+}
 
 /// Permission for one seat at one game.
 #[derive(Clone)]
 pub(crate) struct Ticket {
     pub(crate) game_id: String,
     pub(crate) seat: Seat,
+    /// The person. It is empty if the ticket names none.
+    pub(crate) subject: String,
     /// How far behind the game a spectator is kept.
     pub(crate) delay: Duration,
     pub(crate) may: Vec<Privilege>,
@@ -44,8 +52,18 @@ pub(crate) enum Privilege {
 /// Makes a ticket's text, with the key that signs at the time of the call.
 pub(crate) type TicketSigner = Arc<dyn Fn(&Ticket) -> Result<String> + Send + Sync>;
 
+impl Ticket {
+    pub(crate) fn subject_for_log(&self) -> Option<String> {
+        (!self.subject.is_empty()).then(|| printable(&self.subject))
+    }
+}
+
 impl Seat {
     pub(crate) const ALL: [Self; 3] = [Self::Player(Color::White), Self::Player(Color::Black), Self::Spectator];
+
+    pub(crate) const fn side(self) -> Option<Color> {
+        if let Self::Player(side) = self { Some(side) } else { None }
+    }
 
     /// As the claim `seat` has it.
     pub(crate) const fn name(self) -> &'static str {
@@ -74,8 +92,6 @@ impl Privilege {
 #[derive(Clone, Copy)]
 pub(super) enum Holders {
     All,
-    /// The RPC tells of the game as it is now, which a delayed spectator must not learn.
-    Undelayed,
     Players,
 }
 
@@ -90,9 +106,6 @@ pub(super) struct TicketRule {
 impl Holders {
     pub(super) fn check(self, ticket: &Ticket) -> Result<()> {
         match self {
-            Self::Undelayed if !ticket.delay.is_zero() => {
-                Err(CallError::beyond_ticket("authorization", "a ticket with a delay is for Watch and /events only"))
-            }
             Self::Players if ticket.seat == Seat::Spectator => {
                 Err(CallError::beyond_ticket("authorization", "a spectator's ticket cannot change the game"))
             }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::rpc::{CallError, MAX_DELAY, Privilege, Result, Seat, Ticket, is_game_id};
+use crate::rpc::{CallError, MAX_DELAY, Privilege, Result, Seat, Ticket, is_game_id, is_subject};
 
 pub(super) const AUDIENCE: &str = "chessrules";
 /// A day more than `CreateTicket` gives, for a backend whose clock is ahead or whose year is a leap year.
@@ -13,6 +13,9 @@ const LONGEST_LIFE: Duration = Duration::from_hours(366 * 24);
 pub(super) fn write(ticket: &Ticket) -> Value {
     let exp = ticket.expire_time.as_secs();
     let mut claims = json!({ "aud": AUDIENCE, "game": ticket.game_id, "seat": ticket.seat.name(), "exp": exp });
+    if !ticket.subject.is_empty() {
+        claims["sub"] = ticket.subject.as_str().into();
+    }
     if !ticket.delay.is_zero() {
         claims["delay"] = ticket.delay.as_secs().into();
     }
@@ -30,6 +33,8 @@ pub(super) fn read(claims: &Value, now: Duration) -> Result<Ticket> {
     })?;
     let expire_time = required(claims, "exp", "a number of seconds since 1970", read_time)?;
     let not_before = optional(claims, "nbf", "a number of seconds since 1970", read_time)?.unwrap_or_default();
+    let subject =
+        optional(claims, "sub", "a number, or text of up to 256 bytes with no control character", read_subject)?;
     let delay = optional(claims, "delay", "whole seconds, up to 3600", read_delay)?.unwrap_or_default();
     let may = optional(claims, "may", "a list of abort, berserk and takeback", read_privileges)?.unwrap_or_default();
 
@@ -42,7 +47,7 @@ pub(super) fn read(claims: &Value, now: Duration) -> Result<Ticket> {
     } else if now < not_before {
         return Err(CallError::bad_token("the ticket's `nbf` is still to come"));
     }
-    Ok(Ticket { game_id: game_id.to_owned(), seat, delay, may, expire_time })
+    Ok(Ticket { game_id: game_id.to_owned(), seat, subject: subject.unwrap_or_default(), delay, may, expire_time })
 }
 
 fn optional<'a, T>(
@@ -64,6 +69,14 @@ fn required<'a, T>(claims: &'a Value, name: &str, form: &str, read: impl FnOnce(
 /// A JWT's times may have a fraction.
 fn read_time(seconds: &Value) -> Option<Duration> {
     Some(Duration::try_from_secs_f64(seconds.as_f64()?.max(0.0)).unwrap_or(Duration::MAX))
+}
+
+/// A user's id is often a number. One with a fraction, or too large to be exact, could be taken for another's.
+fn read_subject(subject: &Value) -> Option<String> {
+    match subject {
+        Value::Number(number) => number.as_i128().map(|whole| whole.to_string()),
+        text => text.as_str().filter(|text| is_subject(text)).map(str::to_owned),
+    }
 }
 
 fn read_delay(seconds: &Value) -> Option<Duration> {

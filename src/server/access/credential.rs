@@ -87,7 +87,9 @@ impl Access {
         let keys = self.ticket_keys.as_ref().ok_or_else(|| CallError::bad_token("this server has no ticket keys"))?;
         let (claims, key) = keys.current().verify(text)?;
         let ticket = Arc::new(claims::read(&claims, wall_time())?);
-        let usage = self.strangers.seat(&ticket.game_id, ticket.seat.name());
+        // A game's spectators are one crowd, whoever they are.
+        let person = if ticket.seat == Seat::Spectator { "" } else { &ticket.subject };
+        let usage = self.strangers.seat(&ticket.game_id, ticket.seat.name(), person);
         Ok(Credential::Ticket(Box::new(Holder { ticket, key, is_from_url, usage })))
     }
 

@@ -13,7 +13,7 @@ use crate::server::protocols::connect::code_in_json;
 pub(super) const PACKAGE: &str = "chessrules.v1";
 
 /// The fields of replies that hold a message and are always set. Protobuf has no way to say so.
-const ALWAYS_SET: [(&str, &[&str]); 17] = [
+const ALWAYS_SET: [(&str, &[&str]); 19] = [
     ("AnalyzePositionResponse", &["board", "white_score", "black_score"]),
     ("StreamPgnResponse", &["game"]),
     ("StartResponse", &["game"]),
@@ -25,6 +25,8 @@ const ALWAYS_SET: [(&str, &[&str]); 17] = [
     ("SetLabelsResponse", &["game"]),
     ("CreateTicketResponse", &["expire_time"]),
     ("RelayResponse", &["game"]),
+    ("CheckInResponse", &["server_time"]),
+    ("OverruleResponse", &["game"]),
     ("OfferResponse", &["game"]),
     ("AnswerOfferResponse", &["game"]),
     ("TakeBackResponse", &["game"]),

@@ -51,6 +51,7 @@ pub(super) struct Postgres {
     creates: Groups,
     appends: Groups,
     appends_with_extras: Groups,
+    check_ins: Groups,
     /// Writes that have met a lock are retried one at a time, so that together they keep only one connection waiting.
     after_lock: Mutex<()>,
     hints: Hints,
@@ -81,6 +82,7 @@ impl Postgres {
             creates: Groups::start(pool.clone(), statements::CREATE),
             appends: Groups::start(pool.clone(), statements::APPEND),
             appends_with_extras: Groups::start(pool.clone(), statements::APPEND_WITH_EXTRAS),
+            check_ins: Groups::start(pool.clone(), statements::CHECK_IN),
             after_lock: Mutex::new(()),
             hints: Hints::start(pool.clone(), sink),
             pool,
@@ -233,6 +235,9 @@ impl Database for Postgres {
                 self.write_alone(statements::RELABEL, arguments(values.collect())).await
             }
             Write::RaiseFence(key) => self.write_alone(statements::RAISE_FENCE, arguments(vec![key.into()])).await,
+            Write::CheckIn(key, presence) => {
+                self.write_grouped(&self.check_ins, vec![key.into(), presence.turn.into(), presence.until.into()]).await
+            }
             Write::Delete(id) => self.write_alone(statements::DELETE, arguments(vec![id.into()])).await,
             Write::Expire(games) => {
                 let rows =

@@ -12,6 +12,7 @@ pub(super) const CREATE: &str = include_str!("sql/create.sql");
 pub(super) const APPEND: &str = include_str!("sql/append.sql");
 pub(super) const APPEND_WITH_EXTRAS: &str = include_str!("sql/append-with-extras.sql");
 pub(super) const RELABEL: &str = include_str!("sql/relabel.sql");
+pub(super) const CHECK_IN: &str = include_str!("sql/check-in.sql");
 pub(super) const DELETE: &str = include_str!("sql/delete.sql");
 pub(super) const EXPIRE: &str = include_str!("sql/expire.sql");
 pub(super) const PACK: &str = include_str!("sql/pack.sql");

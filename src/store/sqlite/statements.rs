@@ -8,7 +8,9 @@ use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::rows::{Creation, kept_tags_json};
 use crate::store::value::Value;
-use crate::store::{Append, Due, EventKind, Key, NewRevision, Relabelling, RevisionEvent, RevisionRow, StoredEvent};
+use crate::store::{
+    Append, Due, EventKind, Key, NewRevision, Presence, Relabelling, RevisionEvent, RevisionRow, StoredEvent,
+};
 
 const INSERT_GAME: &str = concat!(
     "INSERT INTO chess_games (",
@@ -28,8 +30,14 @@ const INSERT_REVISION: &str = concat!(
     revision_columns!(),
     ", moves) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 );
-/// A packed game has no row to compare with, but its end is the time of its last revision.
-const IS_PACKED_AT: &str = "SELECT 1 FROM chess_games WHERE key = ? AND packed_revision = ? AND end_time = ?";
+/// A packed game has no row to compare with, but it knows the time of its last revision.
+const IS_PACKED_AT: &str =
+    "SELECT 1 FROM chess_games WHERE key = ? AND packed_revision = ? AND coalesce(overrule_time, end_time) = ?";
+/// The fence bars a change of labels whose event would name the revision before.
+const OVERRULE: &str =
+    "UPDATE chess_games SET overrule_time = ?, packed_result = NULL, fence = fence + 1 WHERE key = ?";
+const CHECK_IN: &str = "UPDATE chess_games SET present_in_turn = ?2, present_until = ?3, fence = fence + 1
+    WHERE key = ?1 AND end_time IS NULL AND (coalesce(present_in_turn, 0), coalesce(present_until, 0)) < (?2, ?3)";
 const SET_END: &str = "UPDATE chess_games SET end_time = ?, packed_result = NULL WHERE key = ?";
 const DELETE: &str = "DELETE FROM chess_games WHERE id = ? RETURNING key, id, labels";
 const EXPIRE: &str = "DELETE FROM chess_games WHERE key = ? AND end_time = ? AND setup = ? RETURNING key, id, labels";
@@ -90,6 +98,9 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
         Write::Append(change) => append(connection, *change, events),
         Write::Relabel(change) => relabel(connection, *change, events),
         Write::RaiseFence(key) => connection.prepare_cached(RAISE_FENCE)?.execute([key]).map(|_| Vec::new()),
+        Write::CheckIn(key, Presence { turn, until }) => {
+            connection.prepare_cached(CHECK_IN)?.execute(params![key, turn, until]).map(|_| Vec::new())
+        }
         Write::Delete(id) => delete(connection, DELETE, params![id], events),
         Write::Expire(games) => {
             let mut deleted = Vec::new();
@@ -221,12 +232,13 @@ fn insert_revision(connection: &Connection, key: Key, new: NewRevision, events: 
     let NewRevision { row: revision, moves, due, event } = new;
     let event = StoredEvent::Revision { event, key, revision: revision.number };
     let ended = revision.ends_game().then_some(revision.time);
+    let set_time = if revision.overrules() { OVERRULE } else { SET_END };
     if !insert_row(connection, key, revision, moves)? {
         return Ok(Vec::new());
     }
     event.write(events);
     if let Some(time) = ended {
-        connection.prepare_cached(SET_END)?.execute(params![time, key])?;
+        connection.prepare_cached(set_time)?.execute(params![time, key])?;
     }
     match due {
         Due::Untimed => {}

@@ -3,7 +3,7 @@
 mod copying;
 mod damage;
 mod erasing;
-mod packing;
+pub mod packing;
 mod races;
 mod retention;
 pub mod seeded_games;

@@ -2,17 +2,20 @@
 
 use chess_rules::proto::*;
 use futures_util::future::join_all;
+use serde_json::json;
 
 use super::seeded_games::SeededGame;
 use super::view::View;
 use super::{Packer, multiply, unpacked_games, until_all_are_packed};
+use crate::access::with_header;
 use crate::credits::serve_after_outage;
 use crate::relay::corrections::{Broadcast, whole_games};
 use crate::size;
 use crate::support::calls::{Games, end_of, move_in, new_game};
-use crate::support::clocks::change;
+use crate::support::clocks::{Act, change, control, ms, stage, timed};
 use crate::support::eventually;
 use crate::support::store::Store;
+use crate::support::tickets::{AccessFiles, TOKEN, claims, signed};
 
 crate::on_both_stores!(
     every_reply_is_the_same_once_packed,
@@ -46,6 +49,27 @@ async fn relay_with_corrections(games: &Games) {
     }
 }
 
+/// Each game has a player with another kind of subject, a substitute, and a corrected result.
+pub async fn play_with_subjects(store: &Store) {
+    let files = AccessFiles::new();
+    let server = store.serve(&files.flags());
+    let open = store.serve(&[]);
+    for (number, subject) in ["007", "a b  #1 clock=2", "Ünal", &"x".repeat(256)].into_iter().enumerate() {
+        let id = format!("with-subjects-{number}");
+        let control = TimeControl { leave_time: ms(3000), ..control(&[stage(600_000)]) };
+        let mut stub = server.games().stub();
+        stub.start(with_header(timed(&id, control), "authorization", &format!("Bearer {TOKEN}"))).await.unwrap();
+        let bearer = |seat, sub: &str| format!("Bearer {}", signed(&claims(&id, seat, json!({ "sub": sub }))));
+        for (seat, sub, text) in
+            [("white", subject, "f3"), ("black", "b", "e5"), ("white", "substitute", "g4"), ("black", "b", "Qh4")]
+        {
+            stub.r#move(with_header(move_in(&id, text, 0), "authorization", &bearer(seat, sub))).await.unwrap();
+        }
+        let ended = open.games().status(&id).await.unwrap().game.unwrap();
+        open.games().acts(&ended, &[Act::Overrule(GameResult::WhiteWins)]).await;
+    }
+}
+
 async fn every_reply_is_the_same_once_packed(store: Store) {
     let server = store.serve(&[]);
     let games = &server.games();
@@ -70,6 +94,7 @@ async fn every_reply_is_the_same_once_packed(store: Store) {
     };
     join_all(active.iter_mut().map(play_on)).await;
     relay_with_corrections(games).await;
+    play_with_subjects(&store).await;
     games.set_labels(&active[0].start.game_id, "late=yes", "seed").await.unwrap();
     assert!(store.integer("SELECT count(*) FROM chess_revisions WHERE details LIKE 'credit=%'") > 0);
 

@@ -61,6 +61,7 @@ impl SeededGame {
         moves.pop();
         let time_control = is_timed.then(|| TimeControl {
             max_lag: ms(100),
+            leave_time: ms(30_000).filter(|_| seed.is_multiple_of(2)),
             ..control(&[TimeStage { increment: ms(rng.random_range(1..3) * 1000), ..stage(3_600_000) }])
         });
         let start = StartRequest {
@@ -105,7 +106,7 @@ impl SeededGame {
         self.game.outcome.is_some()
     }
 
-    /// Ends the game, unless the board has.
+    /// Ends the game, unless the board has, and may overrule it.
     pub async fn finish(&mut self, games: &Games) {
         let endings = [
             Act::End(EndReason::Resignation, Color::White),
@@ -116,6 +117,11 @@ impl SeededGame {
         let ending = *endings.choose(&mut self.rng).unwrap();
         self.try_act(games, ending).await;
         assert!(self.is_over());
+        while self.rng.random_bool(0.3) {
+            let result =
+                *[GameResult::WhiteWins, GameResult::BlackWins, GameResult::Draw].choose(&mut self.rng).unwrap();
+            self.try_act(games, Act::Overrule(result)).await;
+        }
     }
 
     async fn try_act(&mut self, games: &Games, act: Act<'static>) {

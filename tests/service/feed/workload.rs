@@ -14,6 +14,7 @@ use tonic::Code;
 use super::history::{Call, CatchUp, Event, History, Reading};
 use super::model;
 use crate::support::calls::{Games, Reply, end_of, is_transient, move_in, new_game, retrying};
+use crate::support::clocks::Act;
 use crate::support::feed::{after, from_start, next_message};
 use crate::support::positions::seeded;
 use crate::support::server::Server;
@@ -143,7 +144,7 @@ fn pace() -> Interval {
     interval
 }
 
-/// The changes of one game. It has moves and changes of labels, and then it may end, be labelled and be deleted.
+/// The changes of one game. It has moves and changes of labels, and then it may end, and be labelled, overruled and deleted.
 fn plan(id: &str, rng: &mut impl Rng) -> Vec<Event> {
     let last = rng.random_range(2..=MOVES.len() as i32);
     let mut events = vec![Event::new(id, EventKind::Started, 1)];
@@ -154,6 +155,7 @@ fn plan(id: &str, rng: &mut impl Rng) -> Vec<Event> {
     if rng.random_bool(0.8) {
         events.push(Event::new(id, EventKind::Ended, last));
         events.extend(rng.random_bool(0.3).then(|| Event::new(id, EventKind::Labelled, last)));
+        events.extend(rng.random_bool(0.3).then(|| Event::new(id, EventKind::Overruled, last + 1)));
     }
     events.extend(rng.random_bool(0.15).then(|| Event::deletion(id)));
     events
@@ -166,6 +168,9 @@ async fn make(games: &Games, event: &Event, next_move: &str) -> Reply<()> {
         EventKind::Started => games.start(new_game(id)).await?.game,
         EventKind::Changed => games.play(move_in(id, next_move, event.revision.unwrap() - 1)).await?.game,
         EventKind::Ended => games.end(end_of(id, EndReason::Resignation, Color::White)).await?.game,
+        EventKind::Overruled => {
+            Some(games.act(id, event.revision.unwrap() - 1, Act::Overrule(GameResult::Draw)).await?.0)
+        }
         EventKind::Labelled => games.set_labels(id, &format!("{}=set", event.label_key()), "").await?.game,
         _ => match games.delete(id).await {
             Err(status) if status.code() != Code::NotFound => return Err(status),

@@ -16,6 +16,7 @@ async fn commands_work_as_far_as_the_ticket_allows() {
     site.play_out("g", "").await;
     let white = issue(&site, "g --seat white --lifetime 2h --may abort,takeback");
     let black = issue(&site, "g --seat black");
+    let [of_ann, of_bob] = ["ann", "bob"].map(|person| issue(&site, &format!("h --seat white --subject {person}")));
     let delayed = issue(&site, "g --seat spectator --delay 15m");
     for (bearer, line, status, said) in [
         (white.as_str(), "move g e4", 0, "Played e4"),
@@ -31,7 +32,18 @@ async fn commands_work_as_far_as_the_ticket_allows() {
         (&white, "log g", 0, "ticket:black"),
         (&white, "export g", 0, "1. e4 e5 1-0"),
         (&delayed, "log g", 0, ""),
-        (&delayed, "status g", 3, "BEYOND_TICKET"),
+        (&delayed, "status g", 2, "there is no game"),
+        (&white, "check-in g", 0, "Checked in; the game is at revision 7."),
+        (TOKEN, "overrule g --result 0-1", 0, "Black wins: adjudication"),
+        (TOKEN, "overrule g --result 0-1", 0, "Nothing to change"),
+        (TOKEN, "log g", 0, "overruled; Black wins"),
+        (TOKEN, "start h --clock 5+0 --leave-time 30s", 0, "White to move"),
+        (TOKEN, "label h ticket.white=ann --expect-absent ticket.white", 0, "Labels changed"),
+        (TOKEN, "label h ticket.white=bob --expect ticket.white=cy", 1, "LABEL_MISMATCH"),
+        (&of_bob, "move h e4", 3, "SEAT_TAKEN"),
+        (TOKEN, "status h", 0, "counts as having left from"),
+        (&of_ann, "move h e4", 0, "Played e4"),
+        (TOKEN, "log h", 0, "ticket:white (ann)"),
         (TOKEN, "ticket g --seat white --delay 5s", 2, "only a spectator's"),
     ] {
         let ran = run_at(&site.server, &format!("--token {bearer} {line}"));

@@ -4,7 +4,10 @@ mod client;
 mod delays;
 mod forgeries;
 mod issuing;
+mod persons;
 mod places;
+mod presence;
+mod privacy;
 mod protocols;
 mod seats;
 mod strangers;
@@ -13,7 +16,8 @@ mod unread;
 use serde_json::{Value, json};
 
 use crate::support::server::Server;
-use crate::support::tickets::{AccessFiles, TOKEN};
+use crate::support::store::Store;
+use crate::support::tickets::{AccessFiles, TOKEN, claims, signed};
 use protocols::{Answer, Protocol};
 
 /// A server that takes tickets.
@@ -27,6 +31,10 @@ impl Site {
         let files = AccessFiles::new();
         let server = Server::spawn(Server::command(flags).args(files.flags()).env("RUST_LOG", "trace"));
         Self { server, files }
+    }
+
+    fn on(store: &Store) -> Self {
+        Self::start(&["--store", &store.location()])
     }
 
     async fn call(&self, bearer: &str, rpc: &str, request: Value) -> Answer {
@@ -44,6 +52,10 @@ impl Site {
             self.backend("Move", a_move(id, text)).await;
         }
     }
+}
+
+fn ticket_of(person: &str, game: &str, seat: &str) -> String {
+    signed(&claims(game, seat, json!({ "sub": person })))
 }
 
 fn a_move(id: &str, text: &str) -> Value {

@@ -9,8 +9,9 @@ use crate::curl::curl;
 use crate::support::tickets::{TOKEN, claims, signed, ticket};
 
 const SPECTATOR: [&str; 3] = ["Watch", "Status", "ExportPgn"];
-const PLAYER: [&str; 5] = [
+const PLAYER: [&str; 6] = [
     "Move",
+    "CheckIn",
     "Offer OFFER_KIND_DRAW",
     "AnswerOffer OFFER_KIND_DRAW",
     "End END_REASON_RESIGNATION",
@@ -18,11 +19,11 @@ const PLAYER: [&str; 5] = [
 ];
 
 /// Each kind of ticket, as its seat and its other claims, with all that it may ask for.
-fn kinds() -> Vec<(&'static str, Value, Vec<&'static str>)> {
+pub fn kinds() -> Vec<(&'static str, Value, Vec<&'static str>)> {
     let player_and = |more: &[&'static str]| [&SPECTATOR[..], &PLAYER, more].concat();
     let takebacks = ["Offer OFFER_KIND_TAKEBACK", "AnswerOffer OFFER_KIND_TAKEBACK"];
     vec![
-        ("spectator", json!({ "delay": 60 }), vec!["Watch"]),
+        ("spectator", json!({ "delay": 60 }), SPECTATOR.to_vec()),
         ("spectator", json!({ "may": ["abort", "berserk", "takeback"] }), SPECTATOR.to_vec()),
         ("white", json!({}), player_and(&[])),
         ("black", json!({ "may": ["abort"] }), player_and(&["End END_REASON_ABORT"])),
@@ -32,7 +33,7 @@ fn kinds() -> Vec<(&'static str, Value, Vec<&'static str>)> {
 }
 
 /// A request of `rpc` for the game `id`, with its name. If it chooses an action, there is one for each in the schema.
-fn requests(rpc: &MethodDescriptor, id: &str) -> Vec<(String, Value)> {
+pub fn requests(rpc: &MethodDescriptor, id: &str) -> Vec<(String, Value)> {
     let fields = [("gameId", json!(id)), ("expectedRevision", json!(1)), ("move", json!({ "text": "e4" }))];
     let fields = fields.into_iter().filter(|(name, _)| rpc.input().get_field_by_json_name(name).is_some());
     let request: Value = fields.collect();
@@ -80,6 +81,7 @@ async fn a_ticket_reaches_neither_the_other_seat_nor_another_game() {
             for ((name, mut own), (_, other)) in requests(rpc, &id).into_iter().zip(requests(rpc, "other")) {
                 let existing = protocol.call(&site.server, &black, rpc.name(), other).await;
                 assert_eq!(existing.reason, "BEYOND_TICKET", "{name} in {protocol:?}");
+                // A claim of desertion names the opponent, but this game has no `leave_time`.
                 if rpc.input().get_field_by_name("player").is_some() {
                     own["player"] = "COLOR_WHITE".into();
                     let answer = protocol.call(&site.server, &black, rpc.name(), own).await;

@@ -26,6 +26,8 @@ pub(in crate::games) struct Details {
     pub(in crate::games) times_stood: Option<usize>,
     /// In microseconds, though it is stored in milliseconds.
     pub(in crate::games) skew: i64,
+    /// The revision that began the turn, if that is an earlier one and the game has a `leave_time`.
+    pub(in crate::games) turn_start: Option<i32>,
 }
 
 impl Details {
@@ -45,6 +47,7 @@ impl Details {
             Some(Cause::HoldUp(millis)) => words.put("held_up", Some(millis)),
             Some(Cause::Relay { plies, changes_labels: false }) => words.put("relay", Some(plies)),
             Some(Cause::Relay { plies, changes_labels: true }) => words.put("relay_with_labels", Some(plies)),
+            Some(Cause::Overrule { first_ending }) => words.put("overrule", Some(first_ending)),
         }
         words.put("draw", self.offers.draw.map(Named::name));
         words.put("takeback", self.offers.takeback.map(Named::name));
@@ -73,6 +76,7 @@ impl Details {
         words.put_time("charged", self.charge.map(|charge| charge.time));
         words.put_time("lag", self.charge.map(|charge| charge.lag).filter(|lag| !lag.is_zero()));
         words.put("line_start", self.line_start);
+        words.put("turn_start", self.turn_start);
         words.put("stood", self.times_stood);
         words.put("skew", Some(self.skew / 1000).filter(|millis| *millis != 0));
         words.0
@@ -98,6 +102,7 @@ impl Details {
                 "charged" => details.charge = Some(Charge { time: words::time(value)?, lag: Duration::ZERO }),
                 "lag" => details.charge.as_mut().ok_or(Error::Damaged)?.lag = words::time(value)?,
                 "line_start" => details.line_start = Some(words::number(value)?),
+                "turn_start" => details.turn_start = Some(words::number(value)?),
                 "skew" => details.skew = words::number::<i64>(value)?.clamp(-MOST_MILLIS, MOST_MILLIS) * 1000,
                 _ => details.cause = Some(read_cause(name, value, claim_draw)?),
             }
@@ -125,6 +130,7 @@ fn read_cause(name: &str, value: &str, claim_draw: bool) -> Result<Cause> {
         "held_up" => Cause::HoldUp(words::number(value)?),
         "relay" => Cause::Relay { plies: words::number(value)?, changes_labels: false },
         "relay_with_labels" => Cause::Relay { plies: words::number(value)?, changes_labels: true },
+        "overrule" => Cause::Overrule { first_ending: words::number(value)? },
         _ => return Err(Error::Damaged),
     })
 }

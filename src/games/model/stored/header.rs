@@ -98,6 +98,7 @@ impl GameOptions {
             words.put_time("per_move", control.time_per_move());
             words.put_time("first_move_time", control.first_move_time());
             words.put_time("max_lag", control.max_lag());
+            words.put_time("leave_time", control.leave_time());
         }
         words.put("paused", self.starts_paused.then_some(1));
         words.put("ends_when_dead", self.ends_when_dead.then_some(1));
@@ -124,6 +125,7 @@ impl GameOptions {
         let mut per_move = None;
         let mut first_move_time = None;
         let mut max_lag = None;
+        let mut leave_time = None;
         for (name, value) in words::pairs(text) {
             match name {
                 "stages" => stages = value.split(';').map(read_stage).collect::<Result<_>>()?,
@@ -131,6 +133,7 @@ impl GameOptions {
                 "per_move" => per_move = Some(words::time(value)?),
                 "first_move_time" => first_move_time = Some(words::time(value)?),
                 "max_lag" => max_lag = Some(words::time(value)?),
+                "leave_time" => leave_time = Some(words::time(value)?),
                 "paused" => setup.starts_paused = true,
                 "ends_when_dead" => setup.ends_when_dead = true,
                 "label_changes" => setup.label_changes = words::number(value)?,
@@ -155,7 +158,7 @@ impl GameOptions {
             None if stages.is_empty() => return Ok(setup),
             None => TimeControl::staged(stages, black_stages),
         };
-        let control = control.and_then(|control| control.with_options(first_move_time, max_lag));
+        let control = control.and_then(|control| control.with_options(first_move_time, max_lag, leave_time));
         Ok(Self { control: Some(Arc::new(control.map_err(|_| Error::Damaged)?)), ..setup })
     }
 

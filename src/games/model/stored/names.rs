@@ -64,6 +64,7 @@ names!(ChangeKind {
     Clock = "CLOCK",
     Labels = "LABELS",
     Relay = "RELAY",
+    Overrule = "OVERRULE",
 });
 
 names!(OfferKind {

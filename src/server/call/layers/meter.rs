@@ -20,7 +20,11 @@ pub(in crate::server::call) async fn measure(
     let trace_headers = if is_stranger { &HeaderMap::new() } else { &call.head.headers };
     let caller = credential.map(Credential::caller).cloned();
     let meter = Meter::start(call.method, call.started, caller, trace_headers, &server.tracer);
-    call.span = meter.span();
+    let span = meter.span();
+    if !span.is_none() {
+        span.record("subject", credential.and_then(Credential::ticket).and_then(|ticket| ticket.subject_for_log()));
+    }
+    call.span = span;
     call.trace_id = meter.trace_id();
 
     let mut answer = next.call(call).await;

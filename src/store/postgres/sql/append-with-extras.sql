@@ -1,7 +1,8 @@
 -- As append.sql, for the few changes that come with a fence, a credit or new labels, or that follow a game's end, so that
 -- the rest need not pay for those steps.
 WITH free AS (
-    SELECT key, packed_revision, end_time, fence FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
+    SELECT key, packed_revision, coalesce(overrule_time, end_time) AS last_time, fence
+    FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
 next AS (
     SELECT * FROM unnest(
         $1,
@@ -54,11 +55,11 @@ added AS (
             AND game IN (SELECT key FROM unfenced WHERE packed_revision < next.revision - 1)
             AND (SELECT time = follows_time AND base_fen || window_moves || details || ending = follows_state
                 FROM chess_revisions WHERE game = next.game AND revision = next.revision - 1)
-        -- A packed game has no row to compare with, but its end is the time of its last revision.
-        OR kind = 'RELAY'
-            AND game IN (SELECT key FROM unfenced WHERE packed_revision = next.revision - 1 AND end_time = follows_time)
+        -- A packed game has no row to compare with, but it knows the time of its last revision.
+        OR kind IN ('RELAY', 'OVERRULE')
+            AND game IN (SELECT key FROM unfenced WHERE packed_revision = next.revision - 1 AND last_time = follows_time)
     ON CONFLICT DO NOTHING
-    RETURNING game, time, ending),
+    RETURNING game, time, ending, kind),
 timed AS (
     INSERT INTO chess_deadlines AS old (game, revision, due)
     SELECT game, revision, due FROM next WHERE due > 0 AND game IN (SELECT game FROM added)
@@ -70,7 +71,10 @@ stopped AS (
 -- header stays.
 updated AS (
     UPDATE chess_games SET
-        end_time = CASE WHEN ending <> '' THEN time END,
+        end_time = CASE WHEN kind = 'OVERRULE' THEN end_time WHEN ending <> '' THEN time END,
+        overrule_time = CASE WHEN kind = 'OVERRULE' THEN time END,
+        -- The fence bars a change of labels whose event would name the revision before the overruling.
+        fence = fence + (kind = 'OVERRULE')::int,
         packed_result = NULL,
         labels = CASE WHEN new_setup = '' THEN labels ELSE new_labels END,
         setup = CASE WHEN new_setup = '' THEN setup ELSE new_setup END,

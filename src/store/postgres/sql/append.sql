@@ -2,7 +2,7 @@
 -- column of `next`. It gives the key twice for a revision that was added, and with NULL for a game whose row another
 -- transaction holds. Those are skipped, so that the rest of the group need not wait.
 WITH free AS (
-    SELECT key, packed_revision, end_time, fence FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
+    SELECT key, packed_revision FROM chess_games WHERE key = ANY($1) FOR UPDATE SKIP LOCKED),
 next AS (
     SELECT * FROM unnest(
         $1,
