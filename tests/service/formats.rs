@@ -6,6 +6,7 @@ use prost_reflect::{DescriptorPool, DynamicMessage};
 use serde_json::Value;
 use tonic::Code;
 
+use crate::archive::packing::play_with_subjects;
 use crate::archive::seeded_games::SeededGame;
 use crate::archive::until_all_are_packed;
 use crate::games::play_every_ending;
@@ -49,6 +50,7 @@ async fn contents(games: &Games) -> Vec<Value> {
 
 /// With `RECORD_FORMAT=n`, first writes the fixture of a new format n.
 async fn record(store: &Store, format: u32) {
+    play_with_subjects(store).await;
     record_packed(store).await;
     let mut server = store.serve(&[]);
     play_every_ending(&server.games()).await;
@@ -59,6 +61,7 @@ async fn record(store: &Store, format: u32) {
     record_timed(&server.games()).await;
     record_relayed_and_berserk(&server.games()).await;
     record_held_up_and_begun_anew(store, &server.games()).await;
+    record_checked_in_and_overruled(&server.games()).await;
     record_feed(store, format, &server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
@@ -194,6 +197,20 @@ async fn record_relayed_and_berserk(games: &Games) {
         .await;
 }
 
+/// The check-in comes in a pause, so that it is still good when the fixture is next opened.
+async fn record_checked_in_and_overruled(games: &Games) {
+    use chess_rules::proto::{CheckInRequest, Color, GameResult, TimeControl};
+
+    use crate::support::clocks::{control, ms, stage, timed};
+
+    let control = TimeControl { leave_time: ms(3000), ..control(&[stage(600_000)]) };
+    let game = games.play_out(timed("checked-in", control), "e4").await;
+    tokio::time::sleep(std::time::Duration::from_millis(3000)).await;
+    games.acts(&game, &[Act::Pause]).await;
+    games.stub().check_in(CheckInRequest { game_id: game.game_id, player: Color::Black.into() }).await.unwrap();
+    games.acts(&games.play_out(new_game("overruled"), "f3 e5 g4 Qh4#").await, &[Act::Overrule(GameResult::Draw)]).await;
+}
+
 async fn record_held_up_and_begun_anew(store: &Store, games: &Games) {
     use crate::support::clocks::{control, stage, timed};
 
@@ -275,6 +292,12 @@ async fn format_4_opens_whole(store: Store) {
     assert_fault(games.start(labelled("labelled", "Black=Anyone")).await, Code::AlreadyExists, "GAME_EXISTS");
     assert!(games.timeline("held-up").await.iter().any(|game| game.last_change.as_ref().unwrap().held_up));
     assert!(!games.relay("begun-anew", "[Variant \"Horde\"] 1. a5 1-0", "").await.unwrap().changed);
+    assert_eq!(games.timeline("with-subjects-0").await[1].last_change.as_ref().unwrap().subject, "007");
+    games.acts(&games.status("checked-in").await.unwrap().game.unwrap(), &[Act::Resume]).await;
+    let status = games.status("checked-in").await.unwrap();
+    let [desertion, resumed] =
+        [status.desertion_time, status.game.unwrap().update_time].map(crate::support::clocks::at);
+    assert!(desertion - resumed > 4000, "the check-in was lost");
 }
 
 async fn opens_whole_with_feed_and_relays(store: &Store, format: u32) -> Server {
