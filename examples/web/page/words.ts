@@ -62,7 +62,7 @@ export function playerName(game: Game, color: Color): string {
 }
 
 export function hasOpenSeat(game: Game, color: Color): boolean {
-  return game.labels[`seat.${sideName(color)}`] === "open";
+  return game.labels.OpenSeat === sideName(color);
 }
 
 export function outcomeText({ result, ending }: Outcome): string {

@@ -101,9 +101,9 @@ test("the starter's other tab leaves the seat open, and of many who come at once
   const roles = await Promise.all([..."abcdef"].map(visit));
   assert.deepEqual(roles.flat().sort(), [...Array<string>(5).fill("Spectator"), "White"]);
 
-  // All that a stranger can learn of a seat is its label, and the address of the player's tab.
+  // Neither a seat's label nor the address of the player's tab gives a stranger the seat.
   const { game } = await games.status({ gameId: first.gameId });
-  assert.deepEqual(await visit(game?.labels["seat.Black"] ?? ""), ["Spectator"]);
+  assert.deepEqual(await visit(game?.labels["ticket.black"] ?? ""), ["Spectator"]);
   const stranger = await Tab.open(await newVisitor(), `${second.link}&as=black`);
   await stranger.shows("#news", "You are watching.");
 });
@@ -208,7 +208,7 @@ test("a resignation holds if the opponent moves while it is being confirmed", as
 test("a draw is accepted even if the offerer's move crosses the answer", async () => {
   const tab = await Tab.start(await newVisitor(), { sides: ["Black"] });
   const { gameId } = tab;
-  await games.setLabels({ gameId, set: { "seat.White": "taken" } });
+  await games.setLabels({ gameId, remove: ["OpenSeat"] });
   await play(gameId, "e4 e5");
   await games.offer({ gameId, expectedRevision: 4, player: Color.WHITE, kind: OfferKind.DRAW });
   const release = proxy.hold("AnswerOffer");
