@@ -55,6 +55,7 @@ impl Measure {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Load<'a> {
     /// `Service/Method`, in our package.
     pub method: &'a str,

@@ -21,6 +21,7 @@ mod rounds;
 #[path = "../peers/rust.rs"]
 mod rust_peers;
 mod searches;
+mod seats;
 mod stalling;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -55,6 +56,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("deliveries", tickets::deliveries),
     ("spectators", tickets::spectators),
     ("ticket-move", tickets::moves),
+    ("check-ins", seats::check_ins),
+    ("subject-disk", seats::disk),
     ("feed-move", feed::moves_with_a_feed),
     ("feed-latency", feed::latency),
     ("feed-catch-up", feed::catch_up),

@@ -15,34 +15,44 @@ use crate::machine::{LOAD_CORE, SERVER_CORE, STORES, peak_mib, pin, processor_ti
 use crate::nchan::Nchan;
 use crate::rounds::Rounds;
 use crate::support::calls::new_game;
+use crate::support::feed::labels;
 use crate::support::server::{Server, http};
 use crate::support::store::Store;
-use crate::support::tickets::{AccessFiles, TOKEN, ticket};
+use crate::support::tickets::{AccessFiles, TOKEN, claims, signed, ticket};
+use crate::support::{built_program, command};
 use crate::validation::print;
 
 /// A server that takes tickets, and has room for 10,000 spectators.
-struct Site {
-    server: Server,
-    store: Store,
+pub struct Site {
+    pub server: Server,
+    pub store: Store,
+    program: String,
     _files: AccessFiles,
 }
 
 impl Site {
-    fn start(store: Store) -> Self {
+    pub fn start(store: Store) -> Self {
+        Self::of_program(&built_program("chess-server"), store)
+    }
+
+    fn of_program(program: &str, store: Store) -> Self {
         let files = AccessFiles::new();
-        let mut command = Server::command(&["--store", &store.location()]);
+        let mut command = command(program);
+        command.args(["--listen", "127.0.0.1:0", "--store", &store.location()]);
         command.args(files.flags()).args(["--max-watchers", "20000", "--max-connections", "20000"]);
-        Self { server: start_server(&mut command), store, _files: files }
+        Self { server: start_server(&mut command), store, program: program.to_owned(), _files: files }
     }
 
     /// Games are started through a server of their own, which needs no token.
-    fn starter(&self) -> Server {
-        start_server(&mut Server::command(&["--store", &self.store.location()]))
+    pub fn starter(&self) -> Server {
+        start_server(command(&self.program).args(["--listen", "127.0.0.1:0", "--store", &self.store.location()]))
     }
 
-    /// A game in which the knights go out and back for ever.
+    /// A game in which the knights go out and back for ever. The one called `labelled` has private labels.
     fn endless_game(&self, id: &'static str) -> EndlessGame<'_> {
-        let request = StartRequest { ruleset: Ruleset::KingCapture.into(), ..new_game(id) };
+        let private = labels("email=someone@example.org account=4711");
+        let labels = if id == "labelled" { private } else { Default::default() };
+        let request = StartRequest { ruleset: Ruleset::KingCapture.into(), labels, ..new_game(id) };
         let starter = self.starter();
         crate::block_on(async { starter.games().start(request).await }).unwrap();
         EndlessGame { address: &self.server.address, id, plies: 0 }
@@ -89,27 +99,31 @@ pub fn deliveries() {
     let Some(nchan) = Nchan::start() else { return println!("  set NCHAN_ROOT to run it") };
     let site = Site::start(sqlite_on_disk());
     pin(LOAD_CORE);
-    let mut game = site.endless_game("watched");
-    game.play();
-    let event = game.last_event();
-    let ours = Crowd::gather(&site.server.address, &game.events_path(), SPECTATORS);
-    let theirs = Crowd::gather(&nchan.address, "/events", SPECTATORS);
+    let mut games = ["watched", "labelled"].map(|id| site.endless_game(id));
+    games.iter_mut().for_each(|game| _ = game.play());
+    let event = games[0].last_event();
+    let crowds = [
+        Crowd::gather(&site.server.address, &games[0].events_path(), SPECTATORS),
+        Crowd::gather(&site.server.address, &games[1].events_path(), SPECTATORS),
+        Crowd::gather(&nchan.address, "/events", SPECTATORS),
+    ];
 
-    let rounds = Rounds::run(7, 2, |contender| {
-        let (process, crowd) = [(site.server.pid(), &ours), (nchan.worker(), &theirs)][contender];
+    let rounds = Rounds::run(7, 3, |contender| {
+        let process = if contender < games.len() { site.server.pid() } else { nchan.worker() };
         let before = processor_time(process);
         for _ in 0..EVENTS {
-            match contender {
-                0 => _ = game.play(),
-                _ => nchan.publish(&event),
+            match games.get_mut(contender) {
+                Some(game) => _ = game.play(),
+                None => nchan.publish(&event),
             }
-            crowd.next_event();
+            crowds[contender].next_event();
         }
         (processor_time(process) - before).as_secs_f64() * 1e6 / (EVENTS * SPECTATORS) as f64
     });
-    let [ours, theirs] = [0, 1].map(|contender| rounds.median(contender, |micros| *micros));
-    let ratio = rounds.ratio(1, |micros| *micros);
-    println!("  {} bytes: {ours:.2} µs a delivery, against Nchan's {theirs:.2}: {ratio:.2}x", event.len());
+    let [ours, theirs] = [0, 2].map(|contender| rounds.median(contender, |micros| *micros));
+    let [to_labelled, to_nchan] = [1, 2].map(|contender| rounds.ratio(contender, |micros| *micros));
+    println!("  {} bytes: {ours:.2} µs a delivery, against Nchan's {theirs:.2}: {to_nchan:.2}x", event.len());
+    println!("  with private labels, against none: {:.2}x", 1.0 / to_labelled);
 }
 
 /// 10,000 spectators of one game: how soon they have a move, and what they cost the players.
@@ -163,8 +177,19 @@ fn beside_a_bullet_game(site: &Site, game: &mut EndlessGame<'_>, crowd: Option<&
     })
 }
 
+const PERSONS: [&str; 2] = ["7c9e6679-7425-40de-944b-e07fc1f90ae7", "f81d4fae-7dec-11d0-a765-00a0c91e6bf6"];
+
+/// A game whose labels say whose its seats are.
+pub fn seated(start: StartRequest) -> StartRequest {
+    StartRequest { labels: labels(&format!("ticket.white={} ticket.black={}", PERSONS[0], PERSONS[1])), ..start }
+}
+
+pub fn ticket_of_person(id: &str, seat: &str) -> String {
+    signed(&claims(id, seat, serde_json::json!({ "sub": PERSONS[usize::from(seat == "black")] })))
+}
+
 /// A caller that shows a token or a ticket with each move.
-struct Bearing<'a> {
+pub struct Bearing<'a> {
     player: Box<dyn Caller + 'a>,
     /// White's and Black's, for each game.
     bearers: HashMap<String, [String; 2]>,
@@ -178,8 +203,13 @@ impl<'a> Bearing<'a> {
         Self { player: Box::new(round.player(caller)), bearers, last: MoveRequest::default() }
     }
 
-    fn tickets(round: &'a Round, caller: usize) -> Self {
+    pub fn tickets(round: &'a Round, caller: usize) -> Self {
         Self::new(round, caller, ticket)
+    }
+
+    /// Tickets that name the persons in [`seated`].
+    pub fn persons(round: &'a Round, caller: usize) -> Self {
+        Self::new(round, caller, ticket_of_person)
     }
 
     fn token(round: &'a Round, caller: usize) -> Self {
@@ -212,5 +242,15 @@ pub fn moves() {
             MOVE.serve(&site.server.address, |caller| [Bearing::tickets, Bearing::token][contender](&round, caller))
         });
         print(&rounds, &[&format!("{kind}, tickets"), "a token"], 1);
+
+        // With no `EARLIER_SERVER`, the tickets with no person go to this build too.
+        let earlier = std::env::var("EARLIER_SERVER").unwrap_or_else(|_| built_program("chess-server"));
+        let sites = [Site::start(new_store()), Site::of_program(&earlier, new_store())];
+        let rounds = Rounds::run(7, 2, |contender| {
+            let round = Round::start(&sites[contender].starter(), &seated(new_game("")));
+            let bearing = [Bearing::persons, Bearing::tickets][contender];
+            MOVE.serve(&sites[contender].server.address, |caller| bearing(&round, caller))
+        });
+        print(&rounds, &[&format!("{kind}, with persons"), "without"], 1);
     }
 }
