@@ -76,11 +76,7 @@ impl GameKeeper {
         let mut fence = Fence::default();
         // It goes round again only when another change has won, or while a flag is about to fall.
         loop {
-            let (key, mut game) = self.latest_with_key(id).await?;
-            // The game that this call set out to change was deleted, and another has taken its id.
-            if *first_key.get_or_insert(key) != key {
-                return Err(Error::NotFound);
-            }
+            let (key, mut game) = self.read_to_change(id, &mut first_key).await?;
             request.check_holder(&game, author).map_err(|why| game.refuse(why))?;
             if game.is_relayed() {
                 return Err(game.refuse(Refusal::Relayed));
@@ -131,6 +127,13 @@ impl GameKeeper {
                 return Ok((Applied { game, replayed: false }, None));
             }
         }
+    }
+
+    /// The latest revision, for each try of one call. If the game that the first try read has been deleted, and another has
+    /// taken its id, it is not found.
+    pub(super) async fn read_to_change(&self, id: &str, first_key: &mut Option<Key>) -> Result<(Key, Snapshot)> {
+        let (key, game) = self.latest_with_key(id).await?;
+        if *first_key.get_or_insert(key) == key { Ok((key, game)) } else { Err(Error::NotFound) }
     }
 
     /// Has the referee look at a new revision, and stores it. `None` if another change was stored first.

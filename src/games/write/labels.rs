@@ -7,9 +7,7 @@ use std::sync::Arc;
 
 use super::commit::{Extras, Fence};
 use crate::games::model::stored::header::{Header, Import};
-use crate::games::{
-    Applied, Arrival, Author, Cause, ChangeKind, Error, GameKeeper, Key, Labels, MAX_LABELS, MAX_REVISIONS,
-};
+use crate::games::{Applied, Arrival, Author, Cause, ChangeKind, GameKeeper, Key, Labels, MAX_LABELS, MAX_REVISIONS};
 use crate::games::{Refusal, Result, Snapshot};
 use crate::notation::pgn::is_free_name;
 
@@ -109,11 +107,7 @@ impl GameKeeper {
         let mut fence = Fence::default();
         // It goes round again only when another change has won, or while a flag is about to fall.
         loop {
-            let (key, mut game) = self.latest_with_key(id).await?;
-            // The game that this call set out to change was deleted, and another has taken its id.
-            if *first_key.get_or_insert(key) != key {
-                return Err(Error::NotFound);
-            }
+            let (key, mut game) = self.read_to_change(id, &mut first_key).await?;
             if game.is_relayed() {
                 return Err(game.refuse(Refusal::Relayed));
             }

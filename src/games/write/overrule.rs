@@ -3,7 +3,7 @@
 use super::commit::{Extras, Fence};
 use crate::engine::{Ending, GameResult, Outcome};
 use crate::games::{
-    Applied, Arrival, Author, Cause, ChangeKind, Error, GameKeeper, Key, MAX_REVISIONS, Refusal, Result, Snapshot,
+    Applied, Arrival, Author, Cause, ChangeKind, GameKeeper, Key, MAX_REVISIONS, Refusal, Result, Snapshot,
 };
 
 impl Snapshot {
@@ -30,11 +30,8 @@ impl GameKeeper {
         let mut fence = Fence::default();
         // It goes round again only when another change has won.
         loop {
-            let (key, mut game) = self.latest_with_key(id).await?;
-            // The game that this call set out to change was deleted, and another has taken its id.
-            if *first_key.get_or_insert(key) != key {
-                return Err(Error::NotFound);
-            } else if game.is_relayed() {
+            let (key, mut game) = self.read_to_change(id, &mut first_key).await?;
+            if game.is_relayed() {
                 return Err(game.refuse(Refusal::Relayed));
             } else if game.outcome.is_none() {
                 return Err(game.refuse(Refusal::NotOver));
