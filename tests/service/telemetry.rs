@@ -191,8 +191,12 @@ fn grpcurl_lists_describes_and_calls_everything() {
     let (_, services) = grpcurl(&[], &["list"]);
     assert_eq!(services.lines().count(), 5, "{services}");
     assert!(services.lines().all(|service| grpcurl(&[], &["describe", service]).0));
-    for (id, control) in [("t", json!({ "per_move": "3600s" })), ("u", json!(null))] {
-        let start = json!({ "game_id": id, "history": ["e4", "e5"], "time_control": control });
+    let control = json!({ "per_move": "3600s", "leave_time": "60s" });
+    for start in [
+        json!({ "game_id": "t", "history": ["e4", "e5"], "time_control": control }),
+        json!({ "game_id": "u", "history": ["e4", "e5"] }),
+        json!({ "game_id": "over", "history": ["f3", "e5", "g4", "Qh4"] }),
+    ] {
         assert!(grpcurl(&["-d", &start.to_string()], &["chessrules.v1.GameService/Start"]).0);
     }
     for rpc in every_rpc().iter().map(|rpc| &rpc[1..]).chain(["grpc.health.v1.Health/Check"]) {
@@ -208,6 +212,8 @@ fn grpcurl_lists_describes_and_calls_everything() {
             }
             "WatchGames" => json!({ "until_current": true }),
             "SetLabels" => json!({ "game_id": "u", "set": { "Event": "Open" } }),
+            "CheckIn" => json!({ "game_id": "t", "player": "COLOR_WHITE" }),
+            "Overrule" => json!({ "game_id": "over", "expected_revision": 1, "result": "GAME_RESULT_DRAW" }),
             "Relay" => json!({ "game_id": "r", "pgn": "1. e4 *" }),
             "TakeBack" => json!({ "game_id": "u", "expected_revision": 1 }),
             "AdjustClock" => json!({ "game_id": "t", "expected_revision": 1, "action": "CLOCK_ACTION_PAUSE" }),
