@@ -54,7 +54,7 @@ test("two players and a spectator, from the lobby to the PGN", async () => {
   const before = await spectator.seconds("white");
   await eventually(async () => assert.ok((await spectator.seconds("white")) < before));
   await white.tap("c3 e4");
-  await white.shows("#alert", "White's king would be in check from b4.");
+  await white.shows("#alert", "The knight on c3 is pinned: White's king would be in check from b4.");
   await white.marks("fault", "b4");
   await white.picture("board");
 
