@@ -94,9 +94,13 @@ async fn a_publication_of_all_tables_stops_neither_creation_nor_migration_nor_re
             "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
              CREATE TRIGGER fail BEFORE INSERT ON chess_revisions FOR EACH ROW EXECUTE FUNCTION fail()",
         );
-        assert_unavailable(games.play(move_in("g", "e4", 1)).await, "disk_full");
+        // A background write that succeeds meanwhile makes the probe needless, so the move fails until there has been one.
+        eventually(async || {
+            assert_unavailable(games.play(move_in("g", "e4", 1)).await, "disk_full");
+            store.integer("SELECT length(filler) FROM chess_format") > 0
+        })
+        .await;
         store.execute("DROP TRIGGER fail ON chess_revisions");
-        eventually(async || store.integer("SELECT length(filler) FROM chess_format") > 0).await;
         retrying(|| games.play(move_in("g", "e4", 1))).await.unwrap();
     }
 }
