@@ -12,14 +12,14 @@ pub(in crate::store) struct Table {
 }
 
 /// A table comes after those that it refers to.
-pub(in crate::store) const TABLES: [Table; 8] = [
+pub(in crate::store) const TABLES: [Table; 13] = [
     Table::new(
         "chess_games",
         &["key"],
         concat!(
             game_columns!(),
             ", kept_tags_json, end_time, packed_revision, packed_result, fence",
-            ", present_in_turn, present_until, overrule_time"
+            ", present_in_turn, present_until, overrule_time, identity"
         ),
     )
     .with_large("octet_length(labels) + octet_length(setup) + octet_length(kept_tags_json)"),
@@ -27,6 +27,11 @@ pub(in crate::store) const TABLES: [Table; 8] = [
     Table::new("chess_segments", &["game", "last_revision"], "bytes").with_large("octet_length(bytes)"),
     Table::new("chess_revisions", &["game", "revision"], concat!(revision_columns!(), ", moves"))
         .with_large("octet_length(moves)"),
+    Table::new("chess_annotations", &["game"], "bytes").with_large("octet_length(bytes)"),
+    Table::new("chess_refusals", &["game"], "version, oldest, bytes").with_large("octet_length(bytes)"),
+    Table::new("chess_unidentified", &["last_game"], "first_game"),
+    Table::new("chess_blocks", &["block"], "changes, listed_changes"),
+    Table::new("chess_block_labels", &["name", "block"], "lines").with_large("octet_length(lines)"),
     Table::new("chess_deadlines", &["game"], "due"),
     Table::new("chess_outages", &["ended"], "began"),
     Table::new("chess_notes", &["id"], "events").with_large("octet_length(events)"),
