@@ -24,7 +24,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 
 pub use arguments::Arguments;
 use arguments::Command;
-use commands::{archive, feed, games, offers, pgn, relay, rules, stone, timeline};
+use commands::{archive, feed, games, offers, pgn, refusals, relay, rules, stone, timeline};
 use connect::Server;
 use failure::Failure;
 use output::Output;
@@ -101,6 +101,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::Ticket(options) => tickets::create(&client, options).await,
         Command::Delete { id } => games::delete(&client, id).await,
         Command::Log { id, follow, brief } => timeline::print(&client, id, follow, brief).await,
+        Command::Refusals { id } => refusals::print(&client, id).await,
         Command::Feed(options) => feed::print(&client, options).await,
         Command::Validate { position, words } => rules::validate(&client, position, &words).await,
         Command::Analyze { position, square } => rules::analyze(&client, position, square).await,

@@ -8,6 +8,7 @@ mod delay;
 mod feed;
 mod listing;
 mod model;
+mod refusals;
 mod sharing;
 mod sweeps;
 mod upkeep;
@@ -33,9 +34,11 @@ pub(crate) use model::request::{EndRequest, MoveRequest, Request};
 pub(crate) use model::snapshot::{Snapshot, micros};
 pub(crate) use model::stored::header::{GameOptions, Import};
 pub(crate) use model::stored::names::Named;
+pub(crate) use refusals::{RefusalInbox, RefusedCall};
 pub(crate) use sharing::SharedRevision;
 pub(crate) use sweeps::SparingLabel;
 use sweeps::Sweep;
+pub(crate) use upkeep::Retention;
 pub(crate) use watch::Audience;
 use watch::Watchers;
 pub(crate) use write::labels::LabelChange;
@@ -172,6 +175,7 @@ pub(crate) struct GameKeeper {
     held_moves: Arc<HeldMoves>,
     known_turns: KnownTurns,
     recent: RecentGames,
+    refusals: Arc<RefusalInbox>,
     pulse: Pulse,
     referee: Referee,
     /// Flags do not queue behind callers' changes.
@@ -197,6 +201,7 @@ impl GameKeeper {
             held_moves: Arc::new(HeldMoves::new()),
             known_turns: KnownTurns::default(),
             recent: RecentGames::default(),
+            refusals: RefusalInbox::new(),
             pulse: Pulse::default(),
             referee: Referee::new(pool.clone(), usize::MAX),
             flag_referee: Referee::new(pool.clone(), clocks::deadlines::MOST_SEARCHES),

@@ -16,15 +16,25 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const QUICK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const KEYS_A_POLL: usize = 1000;
 
+/// How long the background work leaves each of these.
+#[derive(Clone, Copy)]
+pub(crate) struct Retention {
+    /// The rows of a finished game, which are then packed.
+    pub(crate) rows: Duration,
+    pub(crate) events: Duration,
+    pub(crate) refusals: Duration,
+}
+
 impl GameKeeper {
     /// The work that every server does. It runs until it is dropped.
-    pub(crate) async fn run_background_work(self: &Arc<Self>, pack_after: Duration, feed_retain: Duration) {
+    pub(crate) async fn run_background_work(self: &Arc<Self>, retention: Retention) {
         tokio::join!(
             self.poll_for_watchers(),
             self.keep_time(),
-            self.pack_after(pack_after),
+            self.pack_after(retention.rows),
+            self.record_refusals(retention.refusals),
             self.feed.publish_and_follow(),
-            self.feed.expire_after(feed_retain)
+            self.feed.expire_after(retention.events)
         );
     }
 

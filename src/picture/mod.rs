@@ -7,6 +7,9 @@ use std::fmt::{Display, Formatter, Result};
 
 use crate::engine::{Color, Move, Piece, Position, Role, Ruleset, Square};
 
+#[cfg(feature = "server")]
+pub(crate) use pieces::PieceSheet;
+
 const SQUARE: i32 = 100;
 const BOARD: i32 = 8 * SQUARE;
 /// The frame, which has the coordinates.

@@ -41,3 +41,25 @@ pub(super) fn draw(out: &mut Formatter<'_>, piece: Piece, (x, y): (i32, i32), sc
         r#"<g transform="translate({x} {y}) scale({scale})" stroke-width="3"><path d="{outline}{FOOT}" fill="{fill}" stroke="{INK}"/><path d="{lines}M34 75h32" fill="none" stroke="{line}"/></g>"#
     )
 }
+
+/// Its `Display` is an SVG document with every piece, each under an id such as `white-N`, for a page to refer to. Opened by
+/// itself it shows a knight, and so serves as an icon.
+#[cfg(feature = "server")]
+pub(crate) struct PieceSheet;
+
+#[cfg(feature = "server")]
+impl std::fmt::Display for PieceSheet {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        out.write_str(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100"><defs>"#)?;
+        for color in [crate::engine::Color::White, crate::engine::Color::Black] {
+            for role in Role::ALL {
+                let side = color.pick("white", "black");
+                let letter = char::from(role.letter());
+                write!(out, r#"<g id="{side}-{letter}" stroke-linejoin="round" stroke-linecap="round">"#)?;
+                draw(out, Piece { color, role }, (0, 0), 1.0)?;
+                out.write_str("</g>")?;
+            }
+        }
+        out.write_str(r##"</defs><use href="#black-N"/></svg>"##)
+    }
+}

@@ -14,7 +14,7 @@ use tonic::{Request, Response, Status};
 use tracing::Span;
 
 use super::lists::EncodedList;
-use super::{CallError, Messages, Method, Reply, Result, Ticket};
+use super::{AttemptSlot, CallError, Messages, Method, Reply, Result, Ticket};
 use crate::limits::{Caller, Waiter};
 use crate::telemetry;
 
@@ -33,6 +33,9 @@ pub(crate) struct Call {
     /// Empty unless the service or the log needs it.
     pub(crate) trace_id: String,
     pub(crate) span: Span,
+    pub(crate) arrived: Instant,
+    /// Set if the call has a [`Witness`](super::Witness).
+    pub(crate) attempt: Option<AttemptSlot>,
     /// The whole request, if its RPC decodes it an item at a time. The message that comes with the call is then empty.
     pub(crate) encoded_list: Option<Bytes>,
     /// Where a handler says how much it still holds of a stream's earlier requests. That stays charged to the caller.
@@ -57,6 +60,7 @@ impl Call {
             return Ok((call, message));
         }
         let method = method()?;
+        let arrived = Instant::now();
         let span = Span::current();
         let trace_id = method.is_of_game_service().then(|| telemetry::host_trace_id(&span, metadata.as_ref()));
         let call = Self {
@@ -64,9 +68,11 @@ impl Call {
             caller: HOST.clone(),
             ticket: None,
             // tonic's own server drops a call whose deadline has passed, and the waiter with it.
-            waiter: method.changes_games().then(|| Waiter::new(Instant::now(), None, CancellationToken::new())),
+            waiter: method.changes_games().then(|| Waiter::new(arrived, None, CancellationToken::new())),
             trace_id: trace_id.map(|id| id.to_string()).unwrap_or_default(),
             span,
+            arrived,
+            attempt: None,
             encoded_list: None,
             kept_bytes: None,
             begins_on_pool: false,

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use prost::Message;
 use tonic::metadata::{MetadataMap, MetadataValue};
@@ -22,6 +23,7 @@ use crate::text::quoted;
 
 pub(crate) const REASON_TRAILER: &str = "chess-reason";
 const DOMAIN: &str = "chessrules";
+const TICKET_EXPIRED: &str = "TICKET_EXPIRED";
 /// The sentence is sent twice and escaped, and clients cap trailers at 8 KiB.
 const MAX_SENTENCE_BYTES: usize = 600;
 
@@ -34,6 +36,8 @@ pub(crate) struct CallError {
     pub(super) rejection: Option<Rejection>,
     /// The revision that the game stands at, if the call got as far as reading it.
     pub(super) revision: Option<i32>,
+    /// By how much a move missed its deadline.
+    pub(super) late: Option<Duration>,
     /// What went wrong, if the error is a bug of ours. It goes to the log, and not to the caller.
     pub(crate) bug: Option<Box<str>>,
     /// Whether `GameService` has written a line about it, which names the game.
@@ -45,7 +49,7 @@ impl CallError {
     fn new(code: Code, reason: &'static str, message: impl Display) -> Self {
         let mut message = message.to_string();
         message.truncate(message.floor_char_boundary(MAX_SENTENCE_BYTES));
-        Self { code, reason, message, rejection: None, revision: None, bug: None, is_logged: false }
+        Self { code, reason, message, rejection: None, revision: None, late: None, bug: None, is_logged: false }
     }
 
     /// The messages that describe the error to a program, each with its full name, in protobuf.
@@ -108,7 +112,8 @@ impl CallError {
                 )
             }
             games::Error::TooLate { revision, why, end } => {
-                Self { revision: Some(revision), message: how_it_ended(&end), ..Self::of_refusal(revision, why) }
+                let message = how_it_ended(&end);
+                Self { revision: Some(revision), late: end.lateness, message, ..Self::of_refusal(revision, why) }
             }
             games::Error::GivenUp => {
                 Self::of_protocol(Code::DeadlineExceeded, "the caller stopped waiting before the change could be made")
@@ -235,7 +240,11 @@ impl CallError {
     }
 
     pub(crate) fn ticket_expired() -> Self {
-        Self::new(Code::Unauthenticated, "TICKET_EXPIRED", "authorization: the ticket has expired; get a new one")
+        Self::new(Code::Unauthenticated, TICKET_EXPIRED, "authorization: the ticket has expired; get a new one")
+    }
+
+    pub(crate) fn is_ticket_expired(&self) -> bool {
+        self.reason == TICKET_EXPIRED
     }
 
     pub(crate) fn beyond_ticket(field: &str, cause: impl Display) -> Self {

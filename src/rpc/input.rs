@@ -46,7 +46,7 @@ pub(super) fn result(field: &str, number: i32) -> Result<Option<GameResult>> {
     })
 }
 
-fn role(field: &str, number: i32) -> Result<Option<Role>> {
+pub(super) fn role(field: &str, number: i32) -> Result<Option<Role>> {
     Ok(match known(field, number)? {
         proto::PieceType::Unspecified => None,
         proto::PieceType::Pawn => Some(Role::Pawn),

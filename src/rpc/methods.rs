@@ -19,7 +19,7 @@ use crate::proto;
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const HISTORY: ListLimit = Items("history", MAX_PLIES);
 
-static METHODS: [Method; 33] = [
+static METHODS: [Method; 34] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
         .lists(&[Items("requests", 5000)])
@@ -83,6 +83,7 @@ static METHODS: [Method; 33] = [
     games("chessrules.v1.GameService/CheckIn", GamesRpc::CheckIn, Scope::Write, Cost::Write)
         .tickets::<proto::CheckInRequest>(Holders::Players),
     games("chessrules.v1.GameService/Overrule", GamesRpc::Overrule, Scope::Admin, Cost::Write),
+    games("chessrules.v1.GameService/ListRefusals", GamesRpc::ListRefusals, Scope::Read, Cost::LargeRead),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
     open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
@@ -136,6 +137,7 @@ pub(crate) enum GamesRpc {
     CreateTicket,
     CheckIn,
     Overrule,
+    ListRefusals,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -302,6 +304,11 @@ impl Method {
 
     pub(crate) fn changes_games(&self) -> bool {
         self.cost == Cost::Write
+    }
+
+    /// Whether its errors go into its game's record of refusals.
+    pub(crate) fn has_refusals_recorded(&self) -> bool {
+        self.changes_games() && !matches!(self.rpc, Rpc::Games(GamesRpc::Start | GamesRpc::CheckIn))
     }
 
     /// Whether a GET may call it.

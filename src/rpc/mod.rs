@@ -21,7 +21,9 @@ pub(crate) use call::{Answer, Call, ReplySource, SourceLoss, StreamState, stream
 pub(crate) use codec::{EncodedStream, RequestCodec, decode, decode_each};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub use games::Games;
-pub(crate) use games::{FeedReply, StoreLimits, TicketSettings, WatchReply, check_label, is_game_id};
+pub(crate) use games::{
+    Attempt, AttemptSlot, FeedReply, StoreLimits, TicketSettings, WatchReply, Witness, check_label, is_game_id,
+};
 pub(crate) use methods::{Cost, GamesRpc, Method, Rpc, RulesRpc, Scope, Shape};
 #[cfg(feature = "cli")]
 pub(crate) use output::pgn_error;

@@ -10,6 +10,7 @@ use super::protocols::Origins;
 use super::services::Services;
 use super::settings::{DEFAULT_CONNECTION_LIMITS, DEFAULT_MAX_WATCHERS};
 use super::transport::Connections;
+use crate::games::RefusalInbox;
 use crate::limits::{ThreadPool, WatchPlaces};
 use crate::rpc::{Games, Rules};
 use crate::telemetry::Tracer;
@@ -27,20 +28,23 @@ impl Local {
     pub async fn start() -> Result<Self, Error> {
         let games = Games::open("memory").await?;
         let health = Health::start(games.keeper()).await;
-        Ok(Self::serving(Services::new(Rules::default(), games, health)?))
+        let refusals = games.keeper().refusal_inbox();
+        Ok(Self::serving(Services::new(Rules::default(), games, health)?, refusals))
     }
 
-    fn serving(services: Box<dyn super::call::Services>) -> Self {
+    fn serving(services: Box<dyn super::call::Services>, refusals: Arc<RefusalInbox>) -> Self {
         let server = ServerContext {
             services,
             access: None,
             // With no tickets there are no spectators, so they need no connections.
             watch_places: WatchPlaces::new(DEFAULT_MAX_WATCHERS, 0),
             pool: ThreadPool::of_host(),
+            refusals,
+            trace_url: None,
             tracer: Tracer::default(),
             stopping: CancellationToken::new(),
         };
-        let connections = Connections::new(server, Origins::new(&[], false), None, DEFAULT_CONNECTION_LIMITS);
+        let connections = Connections::new(server, Origins::new(&[], false, false), None, DEFAULT_CONNECTION_LIMITS);
         Self { connections: Arc::new(connections) }
     }
 
@@ -104,7 +108,8 @@ mod tests {
         let subscriber = tracing_subscriber::fmt().json().flatten_event(true).with_writer(log.reopen().unwrap());
         let _logging = tracing::subscriber::set_default(subscriber.finish());
 
-        let mut only_connection = Some(TokioIo::new(Local::serving(Box::new(Panicking)).connect()));
+        let mut only_connection =
+            Some(TokioIo::new(Local::serving(Box::new(Panicking), RefusalInbox::new()).connect()));
         let connector = tower::service_fn(move |_| std::future::ready(only_connection.take().ok_or("it reconnected")));
         let mut client = RulesServiceClient::new(
             Endpoint::from_static("http://local").connect_with_connector(connector).await.unwrap(),

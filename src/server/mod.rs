@@ -29,7 +29,7 @@ use crate::limits::WatchPlaces;
 pub use crate::rpc::{Games, Rules};
 use crate::rpc::{StoreLimits, TicketSettings};
 use crate::store::StoreAddress;
-use crate::telemetry::Telemetry;
+use crate::telemetry::{self, Telemetry};
 use access::{Access, tls};
 use call::ServerContext;
 use health::Health;
@@ -43,6 +43,7 @@ use transport::{Connections, listener, serve_metrics};
 
 /// With the store's and telemetry's own limits, these keep a stop within 10 s.
 const DRAIN_TIME: Duration = Duration::from_secs(7);
+const LAST_REFUSALS_TIME: Duration = Duration::from_millis(400);
 const STORE_CLOSE_TIME: Duration = Duration::from_secs(1);
 
 /// Why the server cannot start. Its `Display` is a sentence that names the setting, and holds no secret.
@@ -83,6 +84,9 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     let listener = listener::bind_calls(&settings.listen, settings.may_leave_loopback()).await?;
     let metrics = listener::bind_if_asked("--metrics-listen", settings.metrics_listen.as_deref()).await?;
     let probes = listener::bind_if_asked("--health-listen", settings.health_listen.as_deref()).await?;
+    let port = listener.local_addr().map_err(|error| format!("--listen: {error}"))?.port();
+    let name = settings.server_name.clone();
+    telemetry::name_server(name.unwrap_or_else(|| format!("{}:{port}", telemetry::host_name())));
     let threads = Threads::start(settings.threads, settings.max_queue_time)?;
     tokio::task::spawn_blocking(crate::openings::Opening::load);
     let store = address.describe();
@@ -101,10 +105,12 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
         access,
         watch_places: WatchPlaces::new(settings.max_watchers, settings.max_connections),
         pool: threads.pool(),
+        refusals: games.refusal_inbox(),
+        trace_url: settings.trace_url.clone(),
         tracer: telemetry.tracer(),
         stopping: stopping.clone(),
     };
-    let origins = Origins::new(&settings.cors_origin, !settings.may_leave_loopback());
+    let origins = Origins::new(&settings.cors_origin, settings.tokens_file.is_some(), !settings.may_leave_loopback());
     let connections = Arc::new(Connections::new(server, origins, tls, settings.connection_limits()));
 
     tracing::info!(address = address_of(&listener), store, version = env!("CARGO_PKG_VERSION"), "listening");
@@ -119,7 +125,7 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
         let probes = OptionFuture::from(probes.map(|probes| listener::accept_probes(probes, &connections)));
         tokio::join!(
             health.follow_store(),
-            games.run_background_work(settings.pack_after, settings.feed_retain),
+            games.run_background_work(settings.retention()),
             expiry,
             abandoning,
             scrapes,
@@ -138,6 +144,9 @@ async fn serve(settings: &Settings, telemetry: &Telemetry, stop: impl Future<Out
     tasks.close();
     if timeout(DRAIN_TIME, tasks.wait()).await.is_err() {
         tracing::warn!(open = tasks.len(), "cutting off connections that did not finish");
+    }
+    if timeout(LAST_REFUSALS_TIME, games.flush_refusals(settings.retention().refusals)).await.is_err() {
+        tracing::warn!("the last refusals could not be written in time");
     }
     let _ = timeout(STORE_CLOSE_TIME, games.store().close()).await;
     Ok(())

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Error;
-use super::settings::{
-    DEFAULT_FEED_RETAIN, DEFAULT_PACK_AFTER, DEFAULT_POSTGRES_CONNECTIONS, DEFAULT_STORE_LIMITS, duration,
-};
+use super::health::Health;
+use super::settings::{DEFAULT_POSTGRES_CONNECTIONS, DEFAULT_STORE_LIMITS, default_retention};
 use crate::games::GameKeeper;
 use crate::limits::ThreadPool;
 use crate::rpc::{Games, TicketSettings};
@@ -33,8 +32,12 @@ impl Games {
 
         let mut games =
             Self::new(keeper.clone(), pool, DEFAULT_STORE_LIMITS, TaskTracker::new(), TicketSettings::default());
-        let (pack_after, feed_retain) = (duration(DEFAULT_PACK_AFTER)?, duration(DEFAULT_FEED_RETAIN)?);
-        let work = tokio::spawn(async move { keeper.run_background_work(pack_after, feed_retain).await });
+        let retention = default_retention()?;
+        let work = tokio::spawn(async move {
+            // After a failure, the feed and packing wait until a check has found the store well again.
+            let health = Health::start(keeper.clone()).await;
+            tokio::join!(keeper.run_background_work(retention), health.follow_store());
+        });
         games.background_work = Some(Arc::new(AbortOnDropHandle::new(work)));
         Ok(games)
     }

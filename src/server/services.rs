@@ -98,6 +98,7 @@ impl Services {
             GamesRpc::CreateTicket => reply(games.create_ticket(request(call, input)?).await),
             GamesRpc::CheckIn => reply(games.check_in(request(call, input)?).await),
             GamesRpc::Overrule => reply(games.overrule(request(call, input)?).await),
+            GamesRpc::ListRefusals => reply(games.list_refusals(request(call, input)?).await),
             GamesRpc::Watch => Ok(stream(games.follow_game(call, decode(message(input)?)?).await?)),
             GamesRpc::WatchGames => Ok(stream(games.follow_feed(call, decode(message(input)?)?).await?)),
         }

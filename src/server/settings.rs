@@ -6,13 +6,16 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::sparing::SparingParser;
-use crate::games::SparingLabel;
+use crate::games::{Retention, SparingLabel};
 use crate::rpc::{StoreLimits, check_label};
 use crate::store::{Pooling, StoreAddress, StoreSettings};
 use crate::telemetry::LogFormat;
+use crate::text::is_printable;
 
-pub(super) const DEFAULT_PACK_AFTER: &str = "10m";
-pub(super) const DEFAULT_FEED_RETAIN: &str = "7d";
+const DEFAULT_PACK_AFTER: &str = "10m";
+const DEFAULT_FEED_RETAIN: &str = "7d";
+const DEFAULT_REFUSAL_RETAIN: &str = "30d";
+const MAX_SERVER_NAME_BYTES: usize = 128;
 pub(super) const DEFAULT_POSTGRES_CONNECTIONS: usize = 16;
 pub(super) const DEFAULT_MAX_WATCHERS: usize = 10_000;
 pub(super) const DEFAULT_STORE_LIMITS: StoreLimits = StoreLimits { waiting_writes: 1024, large_reads: 16 };
@@ -62,7 +65,7 @@ pub struct Settings {
 
     /// Pack games that have been over for this long; no caller can tell
     #[arg(long, env = "CHESS_PACK_AFTER", value_name = "DURATION", default_value = DEFAULT_PACK_AFTER, value_parser = duration)]
-    pub(super) pack_after: Duration,
+    pack_after: Duration,
 
     /// Empty a game's trace ids when it is packed; they are most of its size
     #[arg(long, env = "CHESS_FORGET_TRACES", value_parser = BoolishValueParser::new())]
@@ -70,7 +73,11 @@ pub struct Settings {
 
     /// Drop the feed's events once they are older than this
     #[arg(long, env = "CHESS_FEED_RETAIN", value_name = "DURATION", default_value = DEFAULT_FEED_RETAIN, value_parser = feed_age)]
-    pub(super) feed_retain: Duration,
+    feed_retain: Duration,
+
+    /// Forget a game's refused calls once they are older than this
+    #[arg(long, env = "CHESS_REFUSAL_RETAIN", value_name = "DURATION", default_value = DEFAULT_REFUSAL_RETAIN, value_parser = refusal_age)]
+    refusal_retain: Duration,
 
     /// Stop untimed games that have not changed for this long, such as 14d [default: never]
     #[arg(long, env = "CHESS_ABANDON_AFTER", value_name = "DURATION", value_parser = age)]
@@ -79,6 +86,15 @@ pub struct Settings {
     /// How to log to standard error [default: text on a terminal, else json]
     #[arg(long, env = "CHESS_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
     pub(super) log_format: Option<LogFormat>,
+
+    /// What refusals and spans call this server [default: the host's name and the port]
+    #[arg(long, env = "CHESS_SERVER_NAME", value_name = "NAME", value_parser = server_name)]
+    pub(super) server_name: Option<String>,
+
+    /// Where the inspector links a trace id to, such as https://jaeger.example/trace/{trace_id}
+    #[arg(long, env = "CHESS_TRACE_URL", value_name = "TEMPLATE", value_parser = trace_url)]
+    #[allow(rustdoc::bare_urls)]
+    pub(super) trace_url: Option<String>,
 
     /// Where to serve Prometheus /metrics
     #[arg(long, env = "CHESS_METRICS_LISTEN", value_name = "ADDR")]
@@ -227,6 +243,10 @@ fn feed_age(text: &str) -> Result<Duration, String> {
     above_zero(text, "zero would drop events before a reader could get them")
 }
 
+fn refusal_age(text: &str) -> Result<Duration, String> {
+    above_zero(text, "zero would forget refusals before anyone could read them")
+}
+
 fn time_limit(text: &str) -> Result<Duration, String> {
     above_zero(text, "zero would drop every reply that is not read at once")
 }
@@ -235,8 +255,20 @@ fn above_zero(text: &str, why_not_zero: &str) -> Result<Duration, String> {
     Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| why_not_zero.to_owned())
 }
 
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
+fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|error| format!("{error}; write it like 30d, 12h or 45s"))
+}
+
+fn server_name(text: &str) -> Result<String, String> {
+    let is_name = (1..=MAX_SERVER_NAME_BYTES).contains(&text.len()) && text.chars().all(is_printable);
+    is_name
+        .then(|| text.to_owned())
+        .ok_or_else(|| format!("a name is 1 to {MAX_SERVER_NAME_BYTES} bytes of plain text"))
+}
+
+fn trace_url(text: &str) -> Result<String, &'static str> {
+    let is_template = (text.starts_with("http://") || text.starts_with("https://")) && text.contains("{trace_id}");
+    is_template.then(|| text.to_owned()).ok_or("it is an http:// or https:// address with {trace_id} in it")
 }
 
 fn label_key(text: &str) -> Result<String, String> {
@@ -257,7 +289,19 @@ fn origin(text: &str) -> Result<String, &'static str> {
     }
 }
 
+pub(super) fn default_retention() -> Result<Retention, String> {
+    Ok(Retention {
+        rows: duration(DEFAULT_PACK_AFTER)?,
+        events: duration(DEFAULT_FEED_RETAIN)?,
+        refusals: duration(DEFAULT_REFUSAL_RETAIN)?,
+    })
+}
+
 impl Settings {
+    pub(super) fn retention(&self) -> Retention {
+        Retention { rows: self.pack_after, events: self.feed_retain, refusals: self.refusal_retain }
+    }
+
     pub(super) fn connection_limits(&self) -> ConnectionLimits {
         ConnectionLimits {
             request_bytes: self.max_request_bytes,

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::queries::Query;
 use super::rows::Creation;
 use super::value::Value;
-use super::{Append, DELETED, Key, OldGame, Packing, Postponement, Presence, Relabelling, Result};
+use super::{Append, DELETED, Key, NewRefusals, OldGame, Packing, Postponement, Presence, Relabelling, Result};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -64,8 +64,8 @@ pub(super) enum Write {
     CheckIn(Key, Presence),
     Delete(String),
     Expire(Vec<OldGame>),
-    /// No caller can tell that it was made, so it leaves no note.
     Pack(Vec<Packing>),
+    Refusals(Vec<NewRefusals>),
     Postpone(Vec<Postponement>),
     Beat(Beat),
     /// Records the sum of the wall clock's steps.
@@ -101,17 +101,12 @@ impl Write {
         match self {
             Self::Append(append) => Some(append.next.row.number),
             Self::Delete(_) | Self::Expire(_) => Some(DELETED),
-            Self::Create(_)
-            | Self::Relabel(_)
-            | Self::RaiseFence(_)
-            | Self::CheckIn(..)
-            | Self::Pack(_)
-            | Self::Postpone(_)
-            | Self::Beat(_)
-            | Self::WallSteps(_)
-            | Self::Publish { .. }
-            | Self::DropBatches { .. }
-            | Self::Probe => None,
+            _ => None,
         }
+    }
+
+    /// Whether it changes games in a way that the feed tells of.
+    pub(super) const fn leaves_note(&self) -> bool {
+        matches!(self, Self::Create(_) | Self::Append(_) | Self::Relabel(_) | Self::Delete(_) | Self::Expire(_))
     }
 }

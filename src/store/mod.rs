@@ -6,6 +6,7 @@
 mod address;
 mod archive;
 mod archive_rows;
+pub(crate) mod compression;
 mod copy;
 mod database;
 mod endpoint;
@@ -15,6 +16,7 @@ mod feed;
 mod filters;
 mod postgres;
 mod queries;
+mod refusals;
 mod revision_row;
 mod revisions;
 mod rows;
@@ -41,6 +43,7 @@ pub(crate) use feed::{Batch, FeedHead};
 pub(crate) use filters::{Filter, Sieve};
 pub(crate) use postgres::Pooling;
 use queries::Query;
+pub(crate) use refusals::{FoundRefusals, NewRefusals};
 pub(crate) use rows::{
     AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement, Presence,
     Relabelling, Segment,
@@ -52,7 +55,7 @@ pub(crate) use value::Key;
 use value::Value;
 
 use crate::packed::WholeRevision;
-use crate::telemetry::METRICS;
+use crate::telemetry::{self, METRICS};
 pub(crate) use revision_row::RevisionRow;
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(5);
@@ -169,8 +172,12 @@ impl Store {
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
         let hint = write.hint();
         let is_probe = matches!(write, Write::Probe);
-        let leaves_note = !matches!(write, Write::Pack(_));
+        let leaves_note = write.leaves_note();
+        // A move may wait for a beat, so a lock that holds it up can show in either.
+        let timer = (leaves_note || matches!(write, Write::Beat(_))).then(|| METRICS.commit_seconds.start_timer());
+        let span = telemetry::store_span("write");
         let changed = self.database.write(write).await;
+        drop((timer, span));
         match &changed {
             // None of these says whether there is room on the disk.
             Err(StoreError::Locked | StoreError::Rejected(_)) => {}
@@ -193,7 +200,12 @@ impl Store {
         values: Vec<Value>,
         decode: fn(&mut Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.database.read(query, values).await?.into_iter().map(|values| decode(&mut Row::new(values))).collect()
+        self.rows(query, values).await?.iter_mut().map(decode).collect()
+    }
+
+    async fn rows(&self, query: &'static Query, values: Vec<Value>) -> Result<Vec<Row>> {
+        let _span = telemetry::store_span("read");
+        Ok(self.database.read(query, values).await?.into_iter().map(Row::new).collect())
     }
 
     /// Stores a game with its first revision, and gives its key. `None` if its id is taken.

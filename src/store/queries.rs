@@ -175,13 +175,28 @@ pub(super) static UNPACKED_REVISIONS: Query = query!(
     ", moves FROM chess_revisions WHERE game = $1 AND revision > $2 ORDER BY revision LIMIT $3"
 );
 
+/// It takes a list of ids, in JSON.
+pub(super) static REFUSALS: Query = Query {
+    sqlite: "SELECT chess_games.id, chess_games.key, created, version, bytes
+             FROM json_each($1) AS wanted CROSS JOIN chess_games ON chess_games.id = wanted.value
+             LEFT JOIN chess_refusals ON game = chess_games.key",
+    postgres:
+        "SELECT id, key, created, version, bytes FROM json_array_elements_text($1::json) AS wanted, LATERAL (
+                   SELECT * FROM chess_games LEFT JOIN chess_refusals ON game = key WHERE id = wanted LIMIT 1) AS found",
+};
+pub(super) static OLD_REFUSALS: Query = query!(
+    "SELECT (SELECT id FROM chess_games WHERE key = game) FROM chess_refusals WHERE oldest < $1 ORDER BY oldest LIMIT $2"
+);
+
 /// The number of active games, and the bytes that the store takes.
 pub(super) static SIZE: Query = Query {
     sqlite: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), page_count * page_size
              FROM pragma_page_count, pragma_page_size",
     postgres: "SELECT (SELECT count(*) FROM chess_games WHERE end_time IS NULL), (pg_total_relation_size('chess_games')
                + pg_total_relation_size('chess_revisions') + pg_total_relation_size('chess_labels')
-               + pg_total_relation_size('chess_segments') + pg_total_relation_size('chess_batches'))",
+               + pg_total_relation_size('chess_segments') + pg_total_relation_size('chess_batches')
+               + pg_total_relation_size('chess_refusals') + pg_total_relation_size('chess_annotations')
+               + pg_total_relation_size('chess_block_labels'))",
 };
 
 /// One query for each filter: every game, the active ones, the finished ones, and those with a label.

@@ -71,11 +71,10 @@ impl Store {
         if let [key] = keys {
             return Ok(Vec::from_iter(self.latest_by_key(*key).await?));
         }
-        let rows = self.database.read(&queries::LATEST_BY_KEYS, vec![SMALL_SEGMENT_BYTES.into(), keys.into()]).await?;
+        let rows = self.rows(&queries::LATEST_BY_KEYS, vec![SMALL_SEGMENT_BYTES.into(), keys.into()]).await?;
         let mut games = Vec::with_capacity(rows.len());
         let mut segments = 0;
-        for row in rows {
-            let mut row = Row::new(row);
+        for mut row in rows {
             if row.has_bytes() {
                 yield_now_and_then(&mut segments).await;
             }
@@ -117,7 +116,7 @@ impl Store {
         let mut found = Vec::new();
         while next <= last {
             let values = vec![key.into(), next.into(), last.into(), (ROWS_A_READ as i64).into()];
-            let mut page = self.database.read(selection.query, values).await?.into_iter().map(Row::new).peekable();
+            let mut page = self.rows(selection.query, values).await?.into_iter().peekable();
             let mut is_at_end = false;
             if let Some(mut segment) = page.next_if(Row::has_bytes) {
                 let count_before = found.len();

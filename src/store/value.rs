@@ -13,6 +13,13 @@ pub(super) enum Value {
     Keys(Vec<Key>),
 }
 
+impl Value {
+    /// A list of texts, which both databases can take apart.
+    pub(super) fn json_list(texts: impl IntoIterator<Item = String>) -> Self {
+        serde_json::Value::from_iter(texts).to_string().into()
+    }
+}
+
 impl From<i64> for Value {
     fn from(integer: i64) -> Self {
         Self::Integer(integer)

@@ -92,10 +92,14 @@ impl Metrics {
             connections: gauge("connections", "Open connections.")?,
             watchers: gauge("watchers", "Open Watch and WatchGames streams.")?,
             store_writable: gauge("store_writable", "1 while the store takes writes.")?,
-            commit_seconds: histogram(buckets("commit_duration_seconds", "How long commits took.", &SECONDS))?,
+            commit_seconds: histogram(buckets(
+                "commit_duration_seconds",
+                "How long writes took, with their waits and retries.",
+                &SECONDS,
+            ))?,
             commit_changes: histogram(buckets("commit_group_size", "Changes committed together.", &CHANGES))?,
             shed: counter("shed_total", "Calls and connections refused as OVERLOADED.", &["limit"])?,
-            dropped: counter("dropped_total", "Log lines and spans that could not be written.", &["kind"])?,
+            dropped: counter("dropped_total", "Log lines, spans and refusals that could not be written.", &["kind"])?,
             defects: counter("server_errors_total", "Calls that met a bug or a damaged game.", &["kind"])?,
             sweep_failures: counter("sweep_failures_total", "Failures of background work.", &["sweep"])?,
             registry,
@@ -104,7 +108,7 @@ impl Metrics {
         for limit in Limit::ALL {
             metrics.shed.with_label_values(&[limit.name()]);
         }
-        for kind in ["log", "span"] {
+        for kind in ["log", "span", "refusal"] {
             metrics.dropped.with_label_values(&[kind]);
         }
         for defect in [Defect::Bug, Defect::Damage] {

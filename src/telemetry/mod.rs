@@ -7,6 +7,7 @@ mod metrics;
 mod otlp;
 mod tracer;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use opentelemetry::trace::TracerProvider;
@@ -19,9 +20,25 @@ use tracing_subscriber::util::SubscriberInitExt;
 pub(crate) use logs::LogFormat;
 use logs::Logs;
 pub(crate) use metrics::{Defect, Limit, METRICS};
-pub(crate) use tracer::{Tracer, host_trace_id, own_span, record_code, trace_id};
+pub(crate) use tracer::{Tracer, host_trace_id, own_span, queue_span, record_code, store_span, trace_id};
 
 const FLUSH_TIME: Duration = Duration::from_millis(750);
+
+static SERVER_NAME: OnceLock<String> = OnceLock::new();
+
+/// Gives this process the name that its spans and refusals carry. Only the first call counts.
+pub(crate) fn name_server(name: String) {
+    SERVER_NAME.get_or_init(|| name);
+}
+
+/// Where the services are mounted, that is the host's name.
+pub(crate) fn server_name() -> &'static str {
+    SERVER_NAME.get_or_init(host_name)
+}
+
+pub(crate) fn host_name() -> String {
+    whoami::hostname().unwrap_or_else(|_| "localhost".to_owned())
+}
 
 pub(crate) struct Telemetry {
     logs: Logs,

@@ -14,6 +14,7 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::exporter::SpanQueue;
 use super::otlp::variable;
+use super::server_name;
 
 pub(super) const TARGET: &str = "chess_rules::call";
 
@@ -54,6 +55,7 @@ impl Tracer {
             rpc.response.status_code = Empty,
             "error.type" = Empty,
             rpc.grpc.status_code = Empty,
+            server = server_name(),
             game_id = Empty,
             revision = Empty,
             caller = Empty,
@@ -68,9 +70,20 @@ impl Tracer {
     }
 }
 
+/// Lasts while a call waits for its turn at the store.
+pub(crate) fn queue_span(call: &Span) -> Span {
+    if call.is_none() { Span::none() } else { tracing::info_span!(target: TARGET, parent: call, "queue") }
+}
+
+/// Lasts for one read or write of the current call's. Background work has no span, and gets none.
+pub(crate) fn store_span(operation: &'static str) -> Span {
+    let call = Span::current();
+    if call.is_none() { call } else { tracing::info_span!(target: TARGET, parent: &call, "store", operation) }
+}
+
 /// For what the server does to a game by itself: a span, if any are sent, and its trace id.
 pub(crate) fn own_span(name: &'static str, game_id: &str) -> (Span, String) {
-    let span = tracing::info_span!(target: TARGET, parent: None, "own", otel.name = name, game_id, revision = Empty, change = Empty, ending = Empty);
+    let span = tracing::info_span!(target: TARGET, parent: None, "own", otel.name = name, server = server_name(), game_id, revision = Empty, change = Empty, ending = Empty);
     let trace_id = trace_id(&span, &HeaderMap::new()).to_string();
     (span, trace_id)
 }

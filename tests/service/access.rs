@@ -32,8 +32,8 @@ fn scope_of(rpc: &str) -> &'static str {
     match rpc.rsplit('/').next().unwrap() {
         _ if rpc.contains("RulesService") => "rules",
         "Start" | "Move" | "End" | "Offer" | "AnswerOffer" | "TakeBack" | "AdjustClock" | "SetLabels" => "write",
-        "Relay" | "CheckIn" => "write",
-        "Status" | "Watch" | "WatchGames" | "ListGames" | "ExportPgn" => "read",
+        "Relay" | "CheckIn" | "ImportPgn" => "write",
+        "Status" | "Watch" | "WatchGames" | "ListGames" | "ExportPgn" | "ExportGames" | "ListRefusals" => "read",
         "Delete" | "Overrule" => "admin",
         "CreateTicket" => "tickets",
         new => panic!("say here which scope {new} needs"),

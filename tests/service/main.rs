@@ -1,6 +1,6 @@
 //! The two programs, run as processes.
 //!
-//! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, sqlite3, strace, grpcurl or promtool. `FULL_SIZE=1` gives the fault tests their long form.
+//! The ignored tests need PostgreSQL, pgbouncer, nginx, openssl, faketime, sqlite3, strace, jq, grpcurl or Prometheus. `FULL_SIZE=1` gives the fault tests their long form.
 
 mod access;
 mod archive;
@@ -17,6 +17,7 @@ mod crashes;
 mod credits;
 mod crowds;
 mod curl;
+mod dashboard;
 mod deploy;
 mod evidence;
 mod fairness;
@@ -55,6 +56,7 @@ mod races;
 mod raw;
 mod readme;
 mod recovery;
+mod refusals;
 mod relay;
 mod replication;
 mod retries;

@@ -36,7 +36,21 @@ async fn flags_fall_and_the_feed_runs_and_chess_server_shares_the_store(store: S
     assert_eq!(last.outcome.as_ref().unwrap().ending(), Ending::Timeout);
     while next_event(&mut feed).await.unwrap().kind() != EventKind::Ended {}
     let beside = store.serve(&[]);
+    assert_eq!(beside.games().until_refusals("g", 1).await.refusals[0].attempt, "Bh8");
     assert_eq!(beside.games().status("g").await.unwrap().game.unwrap(), last);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_feed_goes_on_after_it_has_met_a_failure() {
+    let store = Store::sqlite();
+    let games = Games(mount(&store.location()).await);
+    let mut feed = games.feed(from_start()).await.unwrap();
+    store.execute("CREATE TRIGGER no BEFORE INSERT ON chess_batches BEGIN SELECT raise(ABORT, 'no'); END");
+    games.start(new_game("g")).await.unwrap();
+    // Long enough for the first try at publishing it.
+    tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+    store.execute("DROP TRIGGER no");
+    assert_eq!(next_event(&mut feed).await.unwrap().game_id, "g");
 }
 
 #[tokio::test(flavor = "multi_thread")]

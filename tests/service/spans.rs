@@ -18,7 +18,7 @@ use crate::support::{eventually, free_port};
 use crate::telemetry::{PARENT, TRACE, play_traced};
 
 #[derive(Clone, Default)]
-struct Collector(Arc<Mutex<Vec<Span>>>);
+pub struct Collector(Arc<Mutex<Vec<Span>>>);
 
 impl Collector {
     fn keep(&self, request: ExportTraceServiceRequest) {
@@ -31,8 +31,17 @@ impl Collector {
         }
     }
 
+    /// The spans of calls, without their children.
+    fn calls(&self) -> Vec<Span> {
+        self.0.lock().unwrap().iter().filter(|span| span.kind() == SpanKind::Server).cloned().collect()
+    }
+
+    pub fn trace(&self, trace_id: &str) -> Vec<Span> {
+        self.0.lock().unwrap().iter().filter(|span| hex(&span.trace_id) == trace_id).cloned().collect()
+    }
+
     /// Gives its endpoint.
-    async fn listen(self, protocol: &str) -> String {
+    pub async fn listen(self, protocol: &str) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
         if protocol == "grpc" {
@@ -73,7 +82,11 @@ impl TraceService for Collector {
     }
 }
 
-fn attributes(span: &Span, keys: &str) -> String {
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn attributes(span: &Span, keys: &str) -> String {
     let value =
         |key| match span.attributes.iter().find(|pair| pair.key == key).and_then(|pair| pair.value.clone()?.value) {
             Some(Value::StringValue(text)) => text,
@@ -85,7 +98,6 @@ fn attributes(span: &Span, keys: &str) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_collector_gets_the_spans_under_the_callers_trace() {
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     for (protocol, named) in [("grpc", "grpc"), ("http", "http/protobuf"), ("http", "")] {
         let collector = Collector::default();
         let endpoint = collector.clone().listen(protocol).await;
@@ -95,8 +107,8 @@ async fn a_collector_gets_the_spans_under_the_callers_trace() {
             ("OTEL_BSP_SCHEDULE_DELAY", "50"),
         ];
         let _server = play_traced(&variables).await;
-        eventually(async || collector.0.lock().unwrap().len() == 6).await;
-        let mut spans = collector.0.lock().unwrap().clone();
+        eventually(async || collector.calls().len() == 6).await;
+        let mut spans = collector.calls();
         spans.sort_by_key(|span| span.start_time_unix_nano);
         for span in &spans {
             assert_eq!(
@@ -126,6 +138,11 @@ async fn a_collector_gets_the_spans_under_the_callers_trace() {
             "End g #3 - - #0",
         ];
         assert_eq!(summaries, expected);
+        let mut children = collector.trace(TRACE);
+        children.retain(|span| span.parent_span_id == spans[3].span_id);
+        let children: Vec<_> =
+            children.iter().map(|span| format!("{} {}", span.name, attributes(span, "operation"))).collect();
+        assert_eq!(children, ["queue -", "store read"]);
     }
 }
 
@@ -138,7 +155,7 @@ async fn stopping_sends_the_last_spans_unless_the_sdk_is_disabled() {
         play_traced(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), protocol, ("OTEL_SDK_DISABLED", disabled)])
             .await
             .stop();
-        assert_eq!(collector.0.lock().unwrap().len(), spans);
+        assert_eq!(collector.calls().len(), spans);
     }
 }
 
@@ -147,8 +164,10 @@ async fn span_of_a_call(collector: &Collector, variables: &[(&str, &str)]) -> Sp
     let server =
         Server::spawn(Server::command(&[]).env("OTEL_BSP_SCHEDULE_DELAY", "20").envs(variables.iter().copied()));
     server.games().status("g").await.unwrap_err();
-    eventually(async || !collector.0.lock().unwrap().is_empty()).await;
-    collector.0.lock().unwrap().remove(0)
+    eventually(async || !collector.calls().is_empty()).await;
+    let call = collector.calls().remove(0);
+    collector.0.lock().unwrap().clear();
+    call
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -275,4 +294,21 @@ async fn a_flag_has_a_span_of_its_own_under_its_revisions_trace_id() {
         format!("{:032x}", u128::from_be_bytes(flag.trace_id[..].try_into().unwrap())),
         change(&flagged).trace_id
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_span_of_an_expired_tickets_move_names_its_game_and_the_server() {
+    use crate::support::tickets::{AccessFiles, claims, signed};
+    let collector = Collector::default();
+    let files = AccessFiles::new();
+    let mut command = Server::command(&["--server-name", "east"]);
+    let mut server = Server::spawn(
+        command.args(files.flags()).env("OTEL_EXPORTER_OTLP_ENDPOINT", collector.clone().listen("http").await),
+    );
+    let lapsed = signed(&claims("g", "white", serde_json::json!({ "exp": crate::support::clocks::now() / 1000 - 5 })));
+    let request =
+        with_header(crate::support::calls::move_in("g", "e4", 1), "authorization", &format!("Bearer {lapsed}"));
+    server.games().stub().r#move(request).await.unwrap_err();
+    server.stop();
+    assert_eq!(attributes(&collector.calls()[0], "game_id server reason"), "g east TICKET_EXPIRED");
 }

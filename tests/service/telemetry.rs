@@ -44,6 +44,7 @@ async fn each_change_and_each_refused_move_is_one_line() {
     assert!(lines.iter().all(|line| line["level"] == "INFO"
         && line["game_id"] == "g"
         && line["caller"] == "lobby"
+        && line["seconds"].as_f64().is_some_and(|seconds| seconds > 0.0)
         && line["trace_id"] == TRACE));
     let summaries: Vec<_> =
         lines.iter().map(|line| json!([line["revision"], line["uci"], line["reason"], line["ending"]])).collect();
@@ -211,6 +212,7 @@ fn grpcurl_lists_describes_and_calls_everything() {
                 json!({ "game_id": "t", "expected_revision": 1, "player": 1 + i32::from(rpc.ends_with("AnswerOffer")), "kind": 1 })
             }
             "WatchGames" => json!({ "until_current": true }),
+            "ListRefusals" => json!({ "game_id": "u" }),
             "SetLabels" => json!({ "game_id": "u", "set": { "Event": "Open" } }),
             "CheckIn" => json!({ "game_id": "t", "player": "COLOR_WHITE" }),
             "Overrule" => json!({ "game_id": "over", "expected_revision": 1, "result": "GAME_RESULT_DRAW" }),

@@ -91,3 +91,56 @@ fn the_shortest_request_is_answered() {
     stream.read_to_string(&mut answer).unwrap();
     assert!(answer.contains("This is chess-server"), "{answer}");
 }
+
+/// A page that was loaded from `origin` starts a game, at a server that it knows as `host`. Gives the HTTP status.
+fn start_from_a_page(server: &Server, origin: &str, host: &str) -> String {
+    let mut stream = std::net::TcpStream::connect(&server.address).unwrap();
+    let headers = format!("host: {host}\r\norigin: {origin}\r\nauthorization: Bearer secret\r\nconnection: close");
+    let body = "content-type: application/json\r\ncontent-length: 2\r\n\r\n{}";
+    write!(stream, "POST /chessrules.v1.GameService/Start HTTP/1.1\r\n{headers}\r\n{body}").unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).unwrap();
+    answer[9..12].to_owned()
+}
+
+#[test]
+fn the_servers_own_origin_may_call_but_without_tokens_only_on_loopback() {
+    let tokens = crate::access::file_of("page write secret");
+    for (flags, by_another_name) in
+        [(&[][..], "403"), (&["--allow-anonymous"], "403"), (&["--tokens-file", crate::access::path(&tokens)], "200")]
+    {
+        let server = Server::start(flags);
+        for (origin, host, status) in [
+            ("http://localhost:7", "localhost:7", "200"),
+            ("http://[::1]:7", "[::1]:7", "200"),
+            ("http://localhost:8", "localhost:7", "403"),
+            ("http://rebound.example:7", "rebound.example:7", by_another_name),
+            ("https://chess.example", "chess.example", by_another_name),
+            ("https://other.example", "chess.example", "403"),
+        ] {
+            assert_eq!(start_from_a_page(&server, origin, host), status, "{flags:?} {origin}");
+        }
+    }
+}
+
+#[test]
+fn the_inspector_is_served_whole_but_its_settings_need_a_token() {
+    let tokens = crate::access::file_of("page read secret");
+    let health = format!("127.0.0.1:{}", crate::support::free_port());
+    let flags = ["--tokens-file", crate::access::path(&tokens), "--health-listen", &health];
+    let server = Server::spawn(Server::command(&flags).args(["--trace-url", "https://traces.example/{trace_id}"]));
+    let get = |path: &str, headers: &[&str]| http(&server.address, &format!("GET {path}"), headers, &[]);
+    assert!(get("/", &["accept: text/html,*/*"]).contains("location: ui/\r\n"));
+    for file in std::fs::read_dir("src/inspector").unwrap().map(Result::unwrap) {
+        let answer = get(&format!("/ui/{}", file.file_name().display()), &[]);
+        assert!(answer.ends_with(&std::fs::read_to_string(file.path()).unwrap()), "{file:?}");
+        assert!(answer.contains("content-security-policy: default-src 'none';") && answer.contains("nosniff"));
+    }
+    assert!(get("/ui/../Cargo.toml", &[]).starts_with("HTTP/1.1 404"));
+    assert!(get("/ui/settings.json", &[]).starts_with("HTTP/1.1 401"));
+    assert!(get("/ui/settings.json", &["authorization: Bearer secret"]).contains("traces.example"));
+    assert!(http(&health, "GET /ui/", &[], &[]).starts_with("HTTP/1.1 404"));
+    for template in ["javascript:{trace_id}", "https://traces.example"] {
+        assert!(Server::refusal(&mut Server::command(&["--trace-url", template])).contains("--trace-url"));
+    }
+}

@@ -150,6 +150,23 @@ impl Games {
         Ok(self.stub().export_pgn(ExportPgnRequest { game_id: id.to_owned() }).await?.into_inner().pgn)
     }
 
+    pub async fn refusals(&self, id: &str) -> Reply<ListRefusalsResponse> {
+        self.stub().list_refusals(ListRefusalsRequest { game_id: id.to_owned() }).await.map(Response::into_inner)
+    }
+
+    /// Waits until the game has had `count` refusals, kept or omitted.
+    pub async fn until_refusals(&self, id: &str, count: usize) -> ListRefusalsResponse {
+        let mut record = ListRefusalsResponse::default();
+        super::eventually(async || {
+            record = retrying(|| self.refusals(id)).await.unwrap();
+            let found = record.refusals.len() + record.omitted as usize;
+            assert!(found <= count, "{record:?}");
+            found == count
+        })
+        .await;
+        record
+    }
+
     pub async fn delete(&self, id: &str) -> Reply<()> {
         self.stub().delete(DeleteRequest { game_id: id.to_owned() }).await.map(drop)
     }

@@ -181,7 +181,7 @@ pub(super) enum Command {
         /// The game
         id: String,
     },
-    /// Print a game's timeline: revision, time, change, clocks, what a move cost, caller, trace id
+    /// Print a game's timeline, with its refused calls: revision, time, change, clocks, what a move cost, caller, trace id
     Log {
         /// The game
         id: String,
@@ -191,6 +191,11 @@ pub(super) enum Command {
         /// With --json, leave out the legal moves, and the board's rows and pieces
         #[arg(long)]
         brief: bool,
+    },
+    /// Print the calls that would have changed a game, and ended in an error
+    Refusals {
+        /// The game
+        id: String,
     },
     /// Follow the changes of every game, one a line: cursor, kind, game, revision, time, change, labels
     Feed(FeedArgs),

@@ -7,6 +7,7 @@ pub(super) mod feed;
 pub(super) mod games;
 pub(super) mod offers;
 pub(super) mod pgn;
+pub(super) mod refusals;
 pub(super) mod relay;
 pub(super) mod rules;
 pub(super) mod stone;

@@ -1,35 +1,127 @@
-//! `log`: a game's revisions, one a line.
+//! `log`: a game's revisions, one a line, with its refused calls among them.
 
+use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
+use prost_types::Timestamp;
+use tokio::time::{MissedTickBehavior, interval, sleep};
+use tonic::Code;
+
+use super::refusals;
 use crate::client::{Client, Failure, Result, Verdict, clocks, wording};
-use crate::proto::{Change, ChangeKind, ClockAction, Color, Ending, Game, OfferKind, WatchRequest};
+use crate::proto::{
+    Change, ChangeKind, ClockAction, Color, Ending, Game, ListRefusalsRequest, ListRefusalsResponse, OfferKind,
+    Refusal, WatchRequest,
+};
 
 /// Enough to ride out a server's restart.
 const RECONNECTS: u32 = 10;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
+const REFUSAL_POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Prints a game's refusals as the revisions pass them.
+struct Refusals<'a> {
+    client: &'a Client,
+    game_id: String,
+    /// It is `false` with `--json`, and for a caller who may not read them.
+    is_wanted: bool,
+    record: ListRefusalsResponse,
+    unprinted: VecDeque<Refusal>,
+}
+
+impl Refusals<'_> {
+    /// Reads the record again, and queues what is new in it.
+    async fn read(&mut self) -> Result<()> {
+        if !self.is_wanted {
+            return Ok(());
+        }
+        let request = ListRefusalsRequest { game_id: self.game_id.clone() };
+        let record = match self.client.server.games().list_refusals(request).await {
+            // A ticket may watch its game, though it may not read the record.
+            Err(status) if matches!(status.code(), Code::PermissionDenied | Code::Unimplemented) => {
+                self.is_wanted = false;
+                return Ok(());
+            }
+            listed => listed?.into_inner(),
+        };
+        let known: HashSet<_> = self.record.refusals.iter().collect();
+        self.unprinted.extend(record.refusals.iter().filter(|refusal| !known.contains(refusal)).cloned());
+        self.record = record;
+        Ok(())
+    }
+
+    /// With no `time`, it prints them all.
+    fn print_before(&mut self, time: Option<Timestamp>) -> Result<()> {
+        let place = |time: Timestamp| (time.seconds, time.nanos);
+        let is_due = |refusal: &mut Refusal| time.is_none() || refusal.time.map(place) < time.map(place);
+        while let Some(refusal) = self.unprinted.pop_front_if(is_due) {
+            self.client.out.text(&refusals::line(&refusal))?;
+        }
+        Ok(())
+    }
+}
 
 pub(in crate::client) async fn print(client: &Client, game_id: String, follow: bool, brief: bool) -> Result {
-    let brief = brief || !client.out.is_json();
-    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow, brief };
+    let is_text = !client.out.is_json();
+    let mut refused = Refusals {
+        client,
+        game_id: game_id.clone(),
+        is_wanted: is_text,
+        record: ListRefusalsResponse::default(),
+        unprinted: VecDeque::new(),
+    };
+    let mut request = WatchRequest { game_id, after_revision: 0, until_current: !follow, brief: brief || is_text };
     let mut reconnects_left = 0;
     loop {
         let watched = async {
             let mut revisions = client.server.games().watch(request.clone()).await?.into_inner();
             reconnects_left = if follow { RECONNECTS } else { 0 };
-            while let Some(response) = revisions.message().await? {
+            refused.read().await?;
+            let mut polls = interval(REFUSAL_POLL_INTERVAL);
+            polls.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            polls.reset();
+            loop {
+                let response = tokio::select! {
+                    biased;
+                    response = revisions.message() => response?,
+                    _ = polls.tick(), if follow => {
+                        refused.read().await?;
+                        refused.print_before(None)?;
+                        continue;
+                    }
+                };
+                let Some(response) = response else { break };
                 let Some(game) = &response.game else { continue };
+                refused.print_before(game.update_time)?;
                 client.out.response(&response, || line(game))?;
                 request.after_revision = game.revision;
             }
+            if follow {
+                refused.read().await?;
+            }
+            refused.print_before(None)?;
+            refusals::tell_of_omitted(client, &refused.record);
             Ok(Verdict::Yes)
         };
         match watched.await {
             Err(Failure::Unreachable(_) | Failure::Server(_)) if reconnects_left > 0 => reconnects_left -= 1,
             done => return done,
         }
-        tokio::time::sleep(RECONNECT_PAUSE).await;
+        sleep(RECONNECT_PAUSE).await;
     }
+}
+
+/// `author` is the caller and the subject.
+pub(super) fn columns(
+    revision: &str,
+    time: Option<Timestamp>,
+    what: &str,
+    author: (&str, &str),
+    trace_id: &str,
+) -> String {
+    let (caller, subject) = author;
+    let subject = if subject.is_empty() { String::new() } else { format!(" ({subject})") };
+    format!("{revision:>3}  {}  {what:<20}  {caller}{subject}  {trace_id}", wording::exact_time(time))
 }
 
 fn line(game: &Game) -> String {
@@ -41,10 +133,8 @@ fn line(game: &Game) -> String {
     if let Some((charged, lag)) = change.charged.zip(change.lag) {
         what = format!("{what}  charged {}, lag {}", clocks::seconds(charged), clocks::seconds(lag));
     }
-    let subject = if change.subject.is_empty() { String::new() } else { format!(" ({})", change.subject) };
-    let caller = caller(game, &change);
-    let time = wording::exact_time(game.update_time);
-    format!("{:>3}  {time}  {what:<20}  {caller}{subject}  {}", game.revision, change.trace_id)
+    let author = (caller(game, &change), change.subject.as_str());
+    columns(&game.revision.to_string(), game.update_time, &what, author, &change.trace_id)
 }
 
 /// The name of the caller's token; `clock` if the game's own clock ended it; or else `-`.

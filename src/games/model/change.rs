@@ -1,5 +1,7 @@
 //! Who made a revision, how and when.
 
+use std::time::Instant;
+
 use crate::clock::Charge;
 use crate::engine::Color;
 
@@ -78,12 +80,19 @@ pub(crate) struct Author {
     pub(crate) trace_id: String,
     /// Set if the caller is a player with a ticket. Like `method`, it is not stored.
     pub(crate) seat: Option<Color>,
+    /// When the call arrived, or the server began its own change. It is not stored either.
+    pub(crate) began: Option<Instant>,
 }
 
 impl Author {
     /// The server itself, which has neither an RPC nor a caller.
     pub(in crate::games) const fn server(trace_id: String) -> Self {
-        Self { method: "", caller: String::new(), subject: String::new(), trace_id, seat: None }
+        Self { method: "", caller: String::new(), subject: String::new(), trace_id, seat: None, began: None }
+    }
+
+    /// How long the change has taken so far, for the log.
+    pub(in crate::games) fn seconds(&self) -> Option<f64> {
+        self.began.map(|began| began.elapsed().as_secs_f64())
     }
 
     /// The column `caller` holds the caller's name, which has no space in it, and then a space and the subject if there is one.

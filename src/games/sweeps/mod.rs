@@ -8,4 +8,4 @@ mod runner;
 
 pub(crate) use expiry::SparingLabel;
 pub(super) use low_water::{LowWater, Scan};
-pub(super) use runner::Sweep;
+pub(super) use runner::{Sweep, pause_for};

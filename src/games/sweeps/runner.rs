@@ -78,6 +78,6 @@ impl Sweep {
 }
 
 /// How long to wait between two sweeps for games that are older than `age`.
-pub(super) fn pause_for(age: Duration) -> Duration {
+pub(in crate::games) fn pause_for(age: Duration) -> Duration {
     (age / 10).clamp(Duration::from_millis(250), Duration::from_secs(60))
 }

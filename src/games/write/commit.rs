@@ -2,13 +2,13 @@
 //! that the store is unavailable.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tracing::Span;
 
-use super::report::report;
+use super::report::{report, report_without_revision};
 use crate::games::model::stored::header::Header;
 use crate::games::{Applied, Arrival, Author, ChangeKind, Error, GameKeeper, Key, Labels, Named, Result, Snapshot};
 use crate::store::{self, Append, GameRow, NewHeader, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
@@ -40,7 +40,7 @@ struct Credit {
 impl Credit {
     fn new(mut revision: Snapshot) -> Box<Self> {
         let (span, trace_id) = telemetry::own_span("credit", &revision.header.row.id);
-        revision.change.author.trace_id = trace_id;
+        revision.change.author = Author { began: Some(Instant::now()), ..Author::server(trace_id) };
         Box::new(Self { revision, span })
     }
 
@@ -96,7 +96,7 @@ impl GameKeeper {
     ) -> Result<Option<Snapshot>> {
         let (span, trace_id) = telemetry::own_span(span_name, &game.header.row.id);
         let mut next = game.clone();
-        change(&mut next, &Author::server(trace_id));
+        change(&mut next, &Author { began: Some(Instant::now()), ..Author::server(trace_id) });
         let Some((_, stored)) = self.store_revision(Some(key), next, Extras::default()).await? else { return Ok(None) };
         span.record("revision", stored.revision).record("change", stored.change.kind.name());
         span.record("ending", stored.outcome.map(|outcome| outcome.ending.name()));
@@ -159,11 +159,11 @@ impl GameKeeper {
         let revision = game.revision;
         let new = new_header(&header, kept_tags);
         let relabelling = Relabelling { key, revision, follows: before.row.setup.clone(), fence: game.fence, new };
-        let Author { method, caller, trace_id, .. } = author.clone();
+        let author = author.clone();
         let committing = async move {
             let stored = store.relabel(relabelling).await;
             let game_id = header.row.id.clone();
-            let report = move || tracing::info!(method, game_id, revision, caller, trace_id, "labels changed");
+            let report = move || report_without_revision("labels changed", &game_id, revision, &author);
             match stored {
                 Ok(true) => report(),
                 Err(StoreError::Unsure(_)) => settle_doubt(move || has_header(store.clone(), header.clone()), report),
@@ -191,8 +191,7 @@ impl GameKeeper {
             let revision = found.rows.map_or(0, |(_, last)| last.number);
             let deleting = async move {
                 let deleted = store.delete(&game_id).await;
-                let Author { method, caller, trace_id, .. } = author;
-                let report = move || tracing::info!(method, game_id, revision, caller, trace_id, "game deleted");
+                let report = move || report_without_revision("game deleted", &game_id, revision, &author);
                 match deleted {
                     Ok(true) => report(),
                     Err(StoreError::Unsure(_)) => settle_doubt(move || is_gone(store.clone(), key), report),

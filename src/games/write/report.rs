@@ -65,7 +65,14 @@ pub(in crate::games) fn report(game: &Snapshot, was_over: bool) {
         black_ms = left(Color::Black),
         result,
         ending,
+        seconds = game.change.author.seconds(),
         trace_id,
         "{message}"
     );
+}
+
+/// For a change that makes no revision. `revision` is the game's last.
+pub(super) fn report_without_revision(message: &str, game_id: &str, revision: i32, author: &Author) {
+    let Author { method, caller, trace_id, .. } = author;
+    tracing::info!(method, game_id, revision, caller, seconds = author.seconds(), trace_id, "{message}");
 }

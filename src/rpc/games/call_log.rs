@@ -2,8 +2,6 @@
 //!
 //! The line for a change that is made is not written here, but at its commit.
 
-use std::time::Duration;
-
 use tonic::Code;
 use tracing::Level;
 
@@ -13,7 +11,7 @@ use crate::engine::Color;
 use crate::games::{Applied, Author, Named, Snapshot};
 use crate::limits::Caller;
 use crate::rpc::refusals::count_refusal;
-use crate::rpc::{Call, CallError, Result, Ticket};
+use crate::rpc::{Call, CallError, GamesRpc, Method, Result, Rpc, Ticket};
 use crate::text::{excerpt, printable};
 
 pub(super) struct CallLog {
@@ -22,15 +20,11 @@ pub(super) struct CallLog {
     game_id: String,
     /// 0 until the game has been read.
     revision: i32,
-    /// The move as it was sent.
-    pub(super) attempt: Option<String>,
     pub(super) uci: Option<String>,
     result: Option<&'static str>,
     ending: Option<&'static str>,
     pub(super) player: Option<Color>,
     pub(super) expected_revision: Option<i32>,
-    /// By how much a move missed its deadline.
-    pub(super) late: Option<Duration>,
     has_changed: bool,
     replayed: bool,
 }
@@ -42,13 +36,11 @@ impl CallLog {
             call,
             game_id: String::new(),
             revision: 0,
-            attempt: None,
             uci: None,
             result: None,
             ending: None,
             player: None,
             expected_revision: None,
-            late: None,
             has_changed: false,
             replayed: false,
         }
@@ -70,6 +62,7 @@ impl CallLog {
             subject: self.ticket().map(|ticket| ticket.subject.clone()).unwrap_or_default(),
             trace_id: trace_id.clone(),
             seat: self.ticket().and_then(|ticket| ticket.seat.side()),
+            began: Some(self.call.arrived.into_std()),
         }
     }
 
@@ -96,7 +89,10 @@ impl CallLog {
     /// Runs a call on the game `id`, and records how it went.
     pub(super) async fn follow<T>(mut self, id: &str, work: impl AsyncFnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.game_id = if id.len() <= MAX_ID_BYTES { printable(id) } else { excerpt(id) };
-        self.call.span.record("game_id", &self.game_id);
+        // A witness names the game itself.
+        if self.call.attempt.is_none() {
+            self.call.span.record("game_id", &self.game_id);
+        }
         let done = work(&mut self).await;
         self.record(done.as_ref().err());
         done.map_err(|error| CallError { is_logged: true, ..error })
@@ -110,12 +106,14 @@ impl CallLog {
         let reason = error.map(|error| error.reason);
         span.record("revision", revision).record("uci", uci).record("ending", ending);
 
-        let attempt = error.and(self.attempt.as_ref());
+        let sent = error.and(self.call.attempt.as_ref()).and_then(|attempt| attempt.get());
+        let attempt = sent.map(|attempt| &attempt.text).filter(|text| !text.is_empty());
         let cause = error.map(|error| &error.message);
         let replayed = self.replayed.then_some(true);
         let expected_revision = self.expected_revision;
-        let late_ms = self.late.map(|late| late.as_millis() as u64);
-        let is_write = method.changes_games();
+        let late_ms = error.and_then(|error| error.late).map(|late| late.as_millis() as u64);
+        let seconds = self.call.arrived.elapsed().as_secs_f64();
+        let if_refused = method.changes_games().then(|| refusal_message(method));
         let method = method.short_name();
         let player = self.player.map(Named::name);
         macro_rules! line {
@@ -137,22 +135,30 @@ impl CallLog {
                     late_ms,
                     reason,
                     cause,
+                    seconds,
                     trace_id,
                     "{}",
                     $message
                 )
             };
         }
-        let refused_move = error.and_then(|error| error.rejection).filter(|_| attempt.is_some());
+        let refused_move = error.and_then(|error| error.rejection).filter(|_| method == "Move");
         refused_move.inspect(|rejection| count_refusal(rejection.reason));
         match (error.map(|error| error.code), self.has_changed) {
             (None, true) => {}
             (None, false) => line!(Level::DEBUG, "call answered"),
             (Some(Code::Unavailable | Code::DataLoss | Code::Internal), _) => line!(Level::WARN, "call failed"),
-            (Some(_), _) if attempt.is_some() => line!(Level::INFO, "move refused"),
-            (Some(_), _) if method == "End" => line!(Level::INFO, "ending refused"),
-            (Some(_), _) if is_write => line!(Level::INFO, "change refused"),
+            (Some(_), _) if let Some(message) = if_refused => line!(Level::INFO, message),
             (Some(_), _) => line!(Level::DEBUG, "call refused"),
         }
+    }
+}
+
+/// The message of the log line for a change that is refused.
+pub(super) fn refusal_message(method: &Method) -> &'static str {
+    match method.rpc {
+        Rpc::Games(GamesRpc::Move) => "move refused",
+        Rpc::Games(GamesRpc::End) => "ending refused",
+        _ => "change refused",
     }
 }

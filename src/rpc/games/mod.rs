@@ -1,5 +1,6 @@
 //! `GameService`.
 
+mod attempt;
 mod call_log;
 mod feed;
 mod import;
@@ -13,6 +14,7 @@ mod shared_game;
 mod tickets;
 mod view;
 mod watch;
+mod witness;
 mod writes;
 
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use prost::Name;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tonic::Request;
 use tonic::codegen::BoxStream;
+use tracing::Instrument;
 
 use super::call::unary;
 use super::{Answer, Call, Cost, ReplySource, Result, TicketSigner, streaming};
@@ -28,12 +31,16 @@ use crate::games::{Arrival, GameKeeper};
 use crate::limits::{ThreadPool, Waiter, Waiting};
 use crate::proto::game_service_server::GameService;
 use crate::proto::*;
+use crate::telemetry;
+pub(crate) use attempt::Attempt;
+use attempt::ChangeRequest;
 use call_log::CallLog;
 pub(crate) use feed::FeedReply;
 pub(crate) use input::{check_label, is_game_id};
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
 pub(crate) use watch::WatchReply;
+pub(crate) use witness::{AttemptSlot, Witness};
 
 /// What the handlers share.
 struct Shared {
@@ -63,7 +70,11 @@ pub struct Games {
 #[tonic::async_trait]
 impl GameService for Games {
     async fn start(&self, request: Request<StartRequest>) -> Answer<StartResponse> {
-        self.change(request, writes::start).await
+        let start = |call: Call, request| {
+            let arrival = Arrival::now(waiting(&call));
+            self.queued(call, Cost::Write, request, |shared, log, request| writes::start(shared, log, request, arrival))
+        };
+        unary(request, start).await
     }
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Answer<MoveResponse> {
@@ -72,7 +83,7 @@ impl GameService for Games {
             let attempt = request.r#move.as_ref().map(|played| (request.expected_revision, played));
             let attempt = attempt.filter(|(expected_revision, _)| *expected_revision > 0);
             let arrival = self.shared.games.move_arrives(&request.game_id, attempt, waiting(&call));
-            self.queued(call, Cost::Write, request, |shared, log, request| writes::play(shared, log, request, arrival))
+            self.witnessed(call, request, |shared, log, request| writes::play(shared, log, request, arrival))
         };
         unary(request, play).await
     }
@@ -157,6 +168,10 @@ impl GameService for Games {
     async fn overrule(&self, request: Request<OverruleRequest>) -> Answer<OverruleResponse> {
         self.change(request, writes::overrule).await
     }
+
+    async fn list_refusals(&self, request: Request<ListRefusalsRequest>) -> Answer<ListRefusalsResponse> {
+        unary(request, |call, request| self.queued(call, Cost::LargeRead, request, reads::refusals)).await
+    }
 }
 
 impl Games {
@@ -190,22 +205,57 @@ impl Games {
         CallLog::new(call, &self.shared.tickets.public_labels)
     }
 
-    /// Answers a change other than a move.
+    /// Answers a change to a game that exists, other than a move.
     async fn change<Q, R, F>(
         &self,
         request: Request<Q>,
         handle: impl FnOnce(Arc<Shared>, CallLog, Q, Arrival) -> F,
     ) -> Answer<R>
     where
-        Q: Name,
+        Q: Name + ChangeRequest,
         R: Send + 'static,
         F: Future<Output = Result<R>> + Send + 'static,
     {
         let write = |call: Call, request| {
             let arrival = Arrival::now(waiting(&call));
-            self.queued(call, Cost::Write, request, |shared, log, request| handle(shared, log, request, arrival))
+            self.witnessed(call, request, |shared, log, request| handle(shared, log, request, arrival))
         };
         unary(request, write).await
+    }
+
+    /// Queues a change, and tells its witness what it asks for. Where no layer of ours has made a witness, this does.
+    async fn witnessed<Q, R, F>(
+        &self,
+        mut call: Call,
+        request: Q,
+        handle: impl FnOnce(Arc<Shared>, CallLog, Q) -> F,
+    ) -> Result<R>
+    where
+        Q: ChangeRequest,
+        R: Send + 'static,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        let witness = call.is_mounted.then(|| {
+            Box::new(Witness {
+                inbox: self.shared.games.refusal_inbox(),
+                method: call.method,
+                caller: call.caller.clone(),
+                ticket: None,
+                trace_id: call.trace_id.clone(),
+                span: call.span.clone(),
+                arrived: call.arrived.into_std(),
+                attempt: call.attempt.insert(AttemptSlot::default()).clone(),
+                has_finished: false,
+            })
+        });
+        if let Some(attempt) = &call.attempt {
+            attempt.get_or_init(|| request.attempt());
+        }
+        let done = self.queued(call, Cost::Write, request, handle).await;
+        if let Some(mut witness) = witness {
+            witness.finish(done.as_ref().err());
+        }
+        done
     }
 
     /// Runs `handle` once the call has come to the front of the store's queue for `cost`.
@@ -226,9 +276,13 @@ impl Games {
             // The pool's threads have a low priority. After a yield, the connection's thread goes on with the call.
             tokio::task::yield_now().await;
         }
+        let in_queue = telemetry::queue_span(&call.span);
         let permit = self.shared.queues.acquire(cost, &call.caller).await?;
+        drop(in_queue);
+        let span = call.span.clone();
         // The future is large, so it is boxed before any wrapper can copy it.
-        let work = run_with_permit(cost, permit, Box::pin(handle(self.shared.clone(), self.log(call), request)));
+        let handling = Box::pin(handle(self.shared.clone(), self.log(call), request));
+        let work = run_with_permit(cost, permit, handling.instrument(span));
         if cost == Cost::Write {
             // As a task of its own, a write that has begun runs to its end even if its caller gives up.
             self.shared.writes.spawn(work).await?

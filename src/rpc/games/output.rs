@@ -1,5 +1,8 @@
+use std::time::Duration;
+
 use super::view::View;
-use crate::games::{Adjustment, Cause, ChangeKind, Labels, OfferKind, Snapshot};
+use crate::engine::Color;
+use crate::games::{Adjustment, Cause, ChangeKind, Labels, Named, OfferKind, RefusedCall, Snapshot};
 use crate::notation::uci;
 use crate::proto::{self, ClockAction};
 use crate::rpc::output::{self, ToWire, same_variants};
@@ -96,4 +99,22 @@ fn change(view: &View, game: &Snapshot) -> proto::Change {
         }
     }
     change
+}
+
+pub(super) fn refusal(call: RefusedCall) -> proto::Refusal {
+    proto::Refusal {
+        time: Some(times::timestamp(call.time)),
+        method: call.method,
+        caller: call.caller,
+        subject: call.subject,
+        player: output::number(Color::from_name(&call.player).ok()),
+        expected_revision: call.expected_revision,
+        attempt: call.attempt,
+        reason: call.reason,
+        message: call.message,
+        late: call.late_millis.map(|millis| times::duration(Duration::from_millis(millis))),
+        trace_id: call.trace_id,
+        server: call.server,
+        squares: call.squares,
+    }
 }

@@ -105,6 +105,20 @@ pub(super) async fn export(
     log.follow(&request.game_id, work).await
 }
 
+pub(super) async fn refusals(
+    shared: Arc<Shared>,
+    log: CallLog,
+    request: proto::ListRefusalsRequest,
+) -> Result<proto::ListRefusalsResponse> {
+    let work = async |log: &mut CallLog| {
+        let id = input::game_id(&request.game_id)?;
+        let record = shared.games.refusals_of(id, log.caller()).await.map_err(|error| CallError::of_game(id, error))?;
+        let refusals = record.calls.into_iter().map(output::refusal).collect();
+        Ok(proto::ListRefusalsResponse { refusals, omitted: record.omitted })
+    };
+    log.follow(&request.game_id, work).await
+}
+
 pub(super) async fn list(
     shared: Arc<Shared>,
     log: CallLog,

@@ -3,14 +3,12 @@ use std::sync::Arc;
 use super::new_game::{new_game, relayed_game};
 use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
-use crate::games::{Applied, Arrival, Error, MoveRequest, Request, Snapshot};
-use crate::notation::MoveText;
+use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
 use crate::proto;
 use crate::rpc::input::{color, move_text, not_negative, result};
 use crate::rpc::output::{pgn_error, score};
 use crate::rpc::times;
 use crate::rpc::{CallError, Result};
-use crate::text::excerpt;
 
 /// A longer history or PGN is played through on the pool.
 const SHORT_HISTORY: usize = 500;
@@ -84,9 +82,6 @@ impl Shared {
         arrival: Arrival,
     ) -> Result<(Applied, Option<Box<Snapshot>>)> {
         let done = self.games.change(id, log.expected_revision, request, &log.author(), log.caller(), arrival).await;
-        if let Err(Error::TooLate { end, .. }) = &done {
-            log.late = end.lateness;
-        }
         done.map_err(|error| CallError::of_game(id, error)).inspect(|(applied, _)| log.applied(applied))
     }
 }
@@ -103,15 +98,6 @@ pub(super) async fn play(
         log.player = color("player", request.player)?;
         let text = move_text(request.r#move.as_ref())?;
         let lag = times::read_duration("lag", request.lag)?.unwrap_or_default();
-        log.attempt = request
-            .r#move
-            .as_ref()
-            .map(|sent| [&sent.text, &sent.source, &sent.target].map(|part| excerpt(part)).concat());
-        if let (Some(attempt), Some(role)) = (&mut log.attempt, text.ok().and_then(MoveText::dropped_role))
-            && !attempt.contains('@')
-        {
-            attempt.insert_str(0, &format!("{}@", char::from(role.letter())));
-        }
         let text = text.map_err(CallError::refused)?;
         let proto::MoveRequest { claim_draw, offer_draw, .. } = &request;
         let change = MoveRequest { text, player: log.player, claim_draw: *claim_draw, offer_draw: *offer_draw, lag };

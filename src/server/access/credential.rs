@@ -16,6 +16,8 @@ use crate::rpc::{CallError, Method, Result, Seat, Ticket, TicketSigner};
 use crate::server::settings::Settings;
 use crate::telemetry::Limit;
 
+const LONG_EXPIRED: Duration = Duration::from_hours(24);
+
 /// The tokens and the ticket keys of a server that has any.
 pub(in crate::server) struct Access {
     tokens: Arc<Reloaded<Tokens>>,
@@ -171,6 +173,11 @@ impl Credential {
             Self::Token(_) => None,
             Self::Ticket(holder) => Some(&holder.ticket),
         }
+    }
+
+    /// Whether it is a ticket that expired so long ago that its calls say nothing of a game's course.
+    pub(in crate::server) fn is_long_expired(&self) -> bool {
+        self.ticket().is_some_and(|ticket| wall_time().saturating_sub(ticket.expire_time) > LONG_EXPIRED)
     }
 
     /// `None` for a token, which does not expire.

@@ -8,7 +8,7 @@ use tonic::Code;
 use tracing::{Level, Span};
 
 use crate::limits::Caller;
-use crate::rpc::{CallError, Method, code_name};
+use crate::rpc::{CallError, Method, Witness, code_name};
 use crate::telemetry::{self, Defect, METRICS, Tracer};
 use crate::text::printable;
 
@@ -25,6 +25,7 @@ pub(super) struct Meter {
     reason: Option<&'static str>,
     /// `GameService` writes a line of its own, which names the game.
     is_logged_by_service: bool,
+    pub(super) witness: Option<Box<Witness>>,
 }
 
 impl Meter {
@@ -42,6 +43,7 @@ impl Meter {
             code: Code::Cancelled,
             reason: None,
             is_logged_by_service: false,
+            witness: None,
         }
     }
 
@@ -77,8 +79,9 @@ impl Meter {
     pub(super) fn finish(mut self, error: Option<&CallError>) {
         self.code = error.map_or(Code::Ok, |error| error.code);
         self.reason = error.map(|error| error.reason);
-        self.is_logged_by_service =
-            self.method.is_some_and(Method::is_of_game_service) && error.is_none_or(|error| error.is_logged);
+        let is_recorded = self.witness.as_mut().is_some_and(|witness| witness.finish(error));
+        self.is_logged_by_service = is_recorded
+            || self.method.is_some_and(Method::is_of_game_service) && error.is_none_or(|error| error.is_logged);
         if self.code == Code::DataLoss {
             Defect::Damage.count();
         }

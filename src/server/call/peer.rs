@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::services::Services;
+use crate::games::RefusalInbox;
 use crate::limits::{Account, Caller, SpectatorConnection, ThreadPool, WatchPlaces};
 use crate::server::access::Access;
 use crate::telemetry::Tracer;
@@ -16,6 +17,9 @@ pub(in crate::server) struct ServerContext {
     pub(in crate::server) access: Option<Access>,
     pub(in crate::server) watch_places: WatchPlaces,
     pub(in crate::server) pool: ThreadPool,
+    pub(in crate::server) refusals: Arc<RefusalInbox>,
+    /// For the inspector's links.
+    pub(in crate::server) trace_url: Option<String>,
     pub(in crate::server) tracer: Tracer,
     pub(in crate::server) stopping: CancellationToken,
 }

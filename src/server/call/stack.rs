@@ -73,6 +73,8 @@ fn incoming(
         deadline: protocol.timeout(&head.headers).and_then(|timeout| started.checked_add(timeout)),
         span: Span::none(),
         trace_id: String::new(),
+        attempt: None,
+        is_expired: false,
         place: None,
         peer,
         protocol,

@@ -15,7 +15,7 @@ use super::reply_stream::ReplyStream;
 use super::response::ResponseBody;
 use super::services::HandlerInput;
 use crate::limits::{Caller, Reservation, WatchPlace};
-use crate::rpc::{Call, Method, Reply, ReplySource, Result};
+use crate::rpc::{AttemptSlot, Call, Method, Reply, ReplySource, Result};
 use crate::server::access::Credential;
 
 /// A call whose request has not been received yet.
@@ -29,9 +29,12 @@ pub(super) struct IncomingCall {
     pub(super) deadline: Option<Instant>,
     /// `Ok(None)` if the call needs none.
     pub(super) credential: Result<Option<Credential>>,
-    /// The meter's layer sets these two.
+    /// The meter's layer sets these three.
     pub(super) span: Span,
     pub(super) trace_id: String,
+    pub(super) attempt: Option<AttemptSlot>,
+    /// The layer of access sets it for an expired ticket, whose request is read only so that it can be recorded.
+    pub(super) is_expired: bool,
     /// The layer of access sets it, for a watch or a feed.
     pub(super) place: Option<WatchPlace>,
 }
@@ -42,6 +45,7 @@ pub(in crate::server) struct ReceivedCall {
     pub(in crate::server) context: Call,
     pub(in crate::server) input: HandlerInput,
     pub(in crate::server) replier: Replier,
+    pub(super) is_expired: bool,
 }
 
 /// What is needed to write a call's only reply.

@@ -13,7 +13,7 @@ use crate::server::protocols::connect::code_in_json;
 pub(super) const PACKAGE: &str = "chessrules.v1";
 
 /// The fields of replies that hold a message and are always set. Protobuf has no way to say so.
-const ALWAYS_SET: [(&str, &[&str]); 19] = [
+const ALWAYS_SET: [(&str, &[&str]); 20] = [
     ("AnalyzePositionResponse", &["board", "white_score", "black_score"]),
     ("StreamPgnResponse", &["game"]),
     ("StartResponse", &["game"]),
@@ -32,6 +32,7 @@ const ALWAYS_SET: [(&str, &[&str]); 19] = [
     ("TakeBackResponse", &["game"]),
     ("AdjustClockResponse", &["game"]),
     ("Game", &["board", "last_change", "create_time", "update_time"]),
+    ("Refusal", &["time"]),
     ("Clock", &["white", "black"]),
 ];
 

@@ -8,14 +8,15 @@ use super::connect::{ConnectGet, ConnectPost, ConnectStream};
 use super::events::Events;
 use super::openapi_json::OpenApiJson;
 use super::plain_http::{TEXT, find_media_type, response, uncached};
-use super::{grpc_web, probes, query};
+use super::{grpc_web, inspector, probes, query};
 use crate::rpc::{Method, Shape};
 use crate::server::call::{Format, Protocol, ResponseBody};
 
 const HELP: &str = "This is chess-server. It speaks gRPC, gRPC-Web, and JSON by the Connect protocol. Try:\n\n  \
                     curl HOST/chessrules.v1.RulesService/ValidateMove --json '{\"move\": {\"text\": \"e4\"}}'\n\n\
                     A call is application/json or application/proto; a stream is application/connect+json or\n\
-                    application/connect+proto; a GET has ?encoding=json&message=. /openapi.json has the rest.\n";
+                    application/connect+proto; a GET has ?encoding=json&message=. /openapi.json has the rest.\n\
+                    To look at games, open /ui/ in a browser.\n";
 
 /// What is to be done with a request.
 #[derive(Clone, Copy)]
@@ -24,6 +25,7 @@ pub(super) enum Route {
     GrpcWeb,
     /// A Connect call or a page.
     PlainHttp(&'static dyn Protocol),
+    Inspector,
     NoCall(HttpError),
 }
 
@@ -57,6 +59,7 @@ pub(super) fn classify<B>(request: &Request<B>) -> Route {
     let route = match page_of(request) {
         Some(page) if is_get(request) => Ok(Route::PlainHttp(page)),
         Some(_) => Err(HttpError::WrongMethod { allowed: "GET, HEAD, OPTIONS" }),
+        None if is_get(request) && inspector::is_wanted(request) => Ok(Route::Inspector),
         None if request.method() == HttpMethod::POST => classify_post(request),
         None => classify_other(request),
     };

@@ -48,7 +48,7 @@ pub(super) fn answer(
 }
 
 async fn call_generated_server(call: Box<ReceivedCall>) -> Result<Output> {
-    let ReceivedCall { mut head, context, input, replier } = *call;
+    let ReceivedCall { mut head, context, input, replier, .. } = *call;
     let method = context.method;
     // The layers have inflated the request within its budget, and they compress the replies.
     head.headers.remove(&ENCODING.used);

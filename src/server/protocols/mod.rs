@@ -7,6 +7,7 @@ pub(super) mod connect;
 mod events;
 mod grpc;
 mod grpc_web;
+mod inspector;
 mod lingering;
 mod openapi_json;
 mod origins;

@@ -24,6 +24,7 @@ const PREFLIGHT_LIFE: Duration = Duration::from_secs(3600);
 
 pub(in crate::server) struct Origins {
     allowed: Vec<String>,
+    has_tokens: bool,
     /// Set if being on loopback is all that guards the server.
     needs_loopback_host: bool,
     /// It allows every origin, so it is only for requests that have passed [`Origins::check`].
@@ -31,22 +32,25 @@ pub(in crate::server) struct Origins {
 }
 
 impl Origins {
-    pub(in crate::server) fn new(allowed: &[String], needs_loopback_host: bool) -> Self {
+    pub(in crate::server) fn new(allowed: &[String], has_tokens: bool, needs_loopback_host: bool) -> Self {
         let cors = CorsLayer::new()
             .allow_origin(AllowOrigin::mirror_request())
             .allow_methods([Method::GET, Method::POST])
             .allow_headers(AllowHeaders::mirror_request())
             .expose_headers(EXPOSED_HEADERS.map(HeaderName::from_static))
             .max_age(PREFLIGHT_LIFE);
-        Self { allowed: allowed.to_vec(), needs_loopback_host, cors }
+        Self { allowed: allowed.to_vec(), has_tokens, needs_loopback_host, cors }
     }
 
     pub(super) fn check<B>(&self, request: &Request<B>, is_health_check: bool) -> Result<()> {
-        let is_allowed = |origin: &HeaderValue| self.allowed.iter().any(|allowed| allowed == "*" || origin == allowed);
+        let is_listed = |origin: &HeaderValue| self.allowed.iter().any(|allowed| allowed == "*" || origin == allowed);
+        // A site can point its own name at this server, and its pages then have the server's origin. They have no token.
+        let trusts_own = self.has_tokens || names_loopback(request);
+        let is_allowed = |origin: &HeaderValue| is_listed(origin) || trusts_own && is_own(origin, request);
         if !request.headers().get_all(ORIGIN).iter().all(is_allowed) {
             return Err(CallError::foreign_origin());
         }
-        // A site can point its own name at 127.0.0.1. Its page's GET then has no `Origin`, but `Host` gives it away.
+        // The GET of such a page has no `Origin`, but `Host` gives it away.
         if self.needs_loopback_host && is_get(request) && !is_health_check && !names_loopback(request) {
             return Err(CallError::foreign_host());
         }
@@ -54,13 +58,22 @@ impl Origins {
     }
 }
 
+/// The host and the port that a request is addressed to.
+fn addressee<B>(request: &Request<B>) -> Option<&[u8]> {
+    let authority = request.uri().authority().map(|authority| authority.as_str().as_bytes());
+    authority.or_else(|| Some(request.headers().get(HOST)?.as_bytes()))
+}
+
+/// Either scheme will do, since a proxy may have ended TLS.
+fn is_own<B>(origin: &HeaderValue, request: &Request<B>) -> bool {
+    let origin = origin.as_bytes();
+    let authority = origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://"));
+    authority.zip(addressee(request)).is_some_and(|(origin, own)| origin.eq_ignore_ascii_case(own))
+}
+
+/// A request that names no host is no browser's, and passes.
 fn names_loopback<B>(request: &Request<B>) -> bool {
-    match (request.uri().authority(), request.headers().get(HOST)) {
-        (Some(authority), _) => is_loopback(authority),
-        (None, Some(host)) => Authority::try_from(host.as_bytes()).is_ok_and(|authority| is_loopback(&authority)),
-        // A browser always names a host.
-        (None, None) => true,
-    }
+    addressee(request).is_none_or(|host| Authority::try_from(host).is_ok_and(|authority| is_loopback(&authority)))
 }
 
 fn is_loopback(authority: &Authority) -> bool {

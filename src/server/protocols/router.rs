@@ -19,7 +19,7 @@ use super::grpc::Grpc;
 use super::lingering::Lingering;
 use super::origins::Origins;
 use super::plain_http::{call_handler, uncached};
-use super::{connect, grpc, grpc_web};
+use super::{connect, grpc, grpc_web, inspector};
 use crate::server::call::{self, Delivery, Peer, Protocol, ResponseBody};
 
 /// Its body is our own, or else one that a library's layer has boxed.
@@ -60,7 +60,7 @@ fn check_origin(
     if let Err(error) = origins.check(&request, method.is_some_and(|method| method.is_health())) {
         let mut response = match route {
             Route::Grpc | Route::GrpcWeb => Grpc.failure(error),
-            Route::PlainHttp(_) | Route::NoCall(_) => uncached(connect::error_response(&error)),
+            Route::PlainHttp(_) | Route::Inspector | Route::NoCall(_) => uncached(connect::error_response(&error)),
         };
         *response.status_mut() = StatusCode::FORBIDDEN;
         return ready(Ok(response.map(Either::Left))).boxed();
@@ -81,6 +81,7 @@ fn answer(peer: Arc<Peer>, route: Route, request: Request<Body>, delivery: Arc<D
             grpc_web::answer(peer, request, delivery).map(|response| Ok(response.map(Either::Right))).boxed()
         }
         Route::PlainHttp(protocol) => call::answer(peer, protocol, request, delivery, call_handler).map(own).boxed(),
+        Route::Inspector => ready(own(inspector::answer(&peer, &request))).boxed(),
         Route::NoCall(error) => ready(own(error.into_response())).boxed(),
     }
 }

@@ -92,12 +92,10 @@ async fn commit(pool: Arc<ConnectionPool>, sql: &'static str, mut group: Vec<Wai
         replies.push((name, is_sent, reply));
     }
 
-    let started = Instant::now();
     let rows = pool.query(Access::Write, sql, columns.into_iter().map(Argument::Column).collect(), deadline).await;
     let rows: Result<Vec<_>> = rows.map(|rows| rows.iter().map(statements::values).collect());
     let changes = rows.iter().flatten().filter(|row| row.last() != Some(&Value::Null)).count();
     if changes > 0 {
-        METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
         METRICS.commit_changes.observe(changes as f64);
     }
     for (name, is_sent, reply) in replies {

@@ -24,7 +24,9 @@ use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
 use super::rows::{Creation, Row, kept_tags_json};
 use super::value::Value;
-use super::{Append, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, Packing, Relabelling, Result, StoreError, TIMEOUT};
+use super::{
+    Append, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, NewRefusals, Packing, Relabelling, Result, StoreError, TIMEOUT,
+};
 use crate::text::printable;
 pub(super) use copying::PostgresConnection;
 use groups::{Groups, Written};
@@ -149,13 +151,14 @@ impl Postgres {
         .await
     }
 
-    /// `sql` gives the key and the id of each game that it changed.
+    /// `sql` gives the `key` and the `id` of each game that it changed.
     async fn write_alone(&self, sql: &'static str, arguments: Arc<[Argument]>) -> Result<Vec<Changed>> {
         let arguments = &arguments;
         self.despite_locks(|deadline, _| async move {
             let rows = self.pool.query(Access::Write, sql, arguments.clone(), deadline).await?;
-            let changed =
-                |row: &tokio_postgres::Row| Some(Changed { key: row.try_get(0).ok()?, id: row.try_get(1).ok()? });
+            let changed = |row: &tokio_postgres::Row| {
+                Some(Changed { key: row.try_get("key").ok()?, id: row.try_get("id").ok()? })
+            };
             Ok(Some(rows.iter().filter_map(changed).collect()))
         })
         .await
@@ -245,6 +248,10 @@ impl Database for Postgres {
                 self.write_alone(statements::EXPIRE, columns(rows).collect()).await
             }
             Write::Pack(games) => self.write_alone(statements::PACK, packing_arguments(games)).await,
+            Write::Refusals(rows) => {
+                let rows = rows.into_iter().map(NewRefusals::into_values);
+                self.write_alone(statements::REFUSALS, columns(rows).collect()).await
+            }
             Write::Postpone(games) => {
                 let rows = games.iter().map(|game| [game.key.into(), game.revision.into(), game.due.into()]);
                 self.write_alone(statements::POSTPONE, columns(rows).collect()).await

@@ -16,6 +16,7 @@ pub(super) const CHECK_IN: &str = include_str!("sql/check-in.sql");
 pub(super) const DELETE: &str = include_str!("sql/delete.sql");
 pub(super) const EXPIRE: &str = include_str!("sql/expire.sql");
 pub(super) const PACK: &str = include_str!("sql/pack.sql");
+pub(super) const REFUSALS: &str = include_str!("sql/refusals.sql");
 pub(super) const PUBLISH: &str = include_str!("sql/publish.sql");
 pub(super) const RAISE_NOTE_FLOOR: &str = include_str!("sql/raise-note-floor.sql");
 pub(super) const BEAT: &str = include_str!("sql/beat.sql");

@@ -5,6 +5,7 @@ mod feed;
 mod format;
 mod labels;
 mod packing;
+mod refusals;
 mod statements;
 mod thread;
 

@@ -3,7 +3,7 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result, ToSql, params, params_from_iter};
 
-use super::{feed, labels, packing};
+use super::{feed, labels, packing, refusals};
 use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
 use crate::store::rows::{Creation, kept_tags_json};
@@ -115,6 +115,7 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
             Ok(deleted)
         }
         Write::Pack(games) => packing::pack(connection, games),
+        Write::Refusals(rows) => refusals::write(connection, rows),
         Write::Postpone(games) => {
             let mut postpone = connection.prepare_cached(POSTPONE)?;
             games.iter().try_for_each(|game| postpone.execute(params![game.key, game.revision, game.due]).map(drop))?;

@@ -85,7 +85,7 @@ impl ConnectionThread {
                     Command::Read(query, values, reply) => drop(reply.send(self.read(query, values))),
                     Command::Check(reply) => drop(reply.send(self.check())),
                     Command::Write {
-                        write: write @ (Write::Delete(_) | Write::Expire(_) | Write::Pack(_)),
+                        write: write @ (Write::Delete(_) | Write::Expire(_) | Write::Pack(_) | Write::Refusals(_)),
                         reply,
                         ..
                     } => deletions.add(write, reply),
@@ -98,7 +98,7 @@ impl ConnectionThread {
             }
             for Group { writes, replies } in [&mut changes, &mut deletions] {
                 if !writes.is_empty() {
-                    answer(replies.drain(..), self.commit(writes.drain(..)));
+                    answer(replies.drain(..), self.commit(std::mem::take(writes)));
                 }
             }
             if let Some(reply) = closing {
@@ -118,15 +118,14 @@ impl ConnectionThread {
     }
 
     /// Any error fails the whole group: on a full disk SQLite has rolled back the changes before it too.
-    fn commit(&mut self, writes: impl Iterator<Item = Write>) -> Result<Vec<Vec<Changed>>> {
-        let started = Instant::now();
+    fn commit(&mut self, writes: Vec<Write>) -> Result<Vec<Vec<Changed>>> {
+        let leave_notes: Vec<_> = writes.iter().map(Write::leaves_note).collect();
         let transaction = self.connection()?.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let changed = statements::write_all(&transaction, writes)?;
+        let changed = statements::write_all(&transaction, writes.into_iter())?;
         transaction.commit()?;
         // The pulse and the feed's batches are writes too, but change no game.
-        let changes = changed.iter().filter(|games| !games.is_empty()).count();
-        if changes > 0 {
-            METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
+        let changes = changed.iter().zip(leave_notes).filter(|(games, leaves_note)| *leaves_note && !games.is_empty());
+        if let changes @ 1.. = changes.count() {
             METRICS.commit_changes.observe(changes as f64);
         }
         Ok(changed)

@@ -9,6 +9,8 @@ mod places;
 mod presence;
 mod privacy;
 mod protocols;
+mod questions;
+mod refusals;
 mod seats;
 mod strangers;
 mod unread;

@@ -1,12 +1,10 @@
 //! Holds a call to what its token or ticket allows, and to the limits on connections and watchers.
 
-use std::mem::take;
-
 use http::request::Parts;
 
 use super::Next;
 use crate::limits::WatchPlace;
-use crate::rpc::{Method, Result};
+use crate::rpc::{Attempt, CallError, Method, Result};
 use crate::server::access::{Bearer, Credential};
 use crate::server::call::peer::{Admission, Peer};
 use crate::server::call::protocol::Protocol;
@@ -31,14 +29,20 @@ pub(in crate::server::call) async fn admit(
     mut call: Box<IncomingCall>,
     mut next: impl Next<IncomingCall, Answer>,
 ) -> Result<Answer> {
-    let IncomingCall { peer, method, credential, place, .. } = &mut *call;
+    let IncomingCall { peer, method, credential, place, attempt, is_expired, .. } = &mut *call;
     if peer.admission == Admission::OverLimit && !method.is_health() {
         return Err(Limit::Connections.into());
     }
     let credential = credential.as_ref().map_err(Clone::clone)?.as_ref();
     if let (Some(access), Some(credential)) = (&peer.server.access, credential) {
-        access.authorize(credential, method)?;
-        credential.count_call(method)?;
+        match access.authorize(credential, method) {
+            Ok(()) => credential.count_call(method)?,
+            // The record should say what was asked for, so the request is still read, within the seat's rate.
+            Err(error) if attempt.is_some() && error.is_ticket_expired() && credential.count_call(method).is_ok() => {
+                *is_expired = true;
+            }
+            Err(error) => return Err(error),
+        }
     }
     if method.follows_games() {
         *place = Some(take_watch_place(peer, credential)?);
@@ -47,7 +51,9 @@ pub(in crate::server::call) async fn admit(
         }
     }
     // The budget's future is large. In a box, it is not copied by each layer above.
-    Box::pin(next.call(call)).await
+    let is_expired = *is_expired;
+    let answer = Box::pin(next.call(call)).await;
+    if is_expired { Err(CallError::ticket_expired()) } else { answer }
 }
 
 fn take_watch_place(peer: &Peer, credential: Option<&Credential>) -> std::result::Result<WatchPlace, Limit> {
@@ -66,7 +72,15 @@ pub(in crate::server::call) async fn confine_to_ticket(
     mut next: impl Next<ReceivedCall, Output>,
 ) -> Result<Output> {
     if let (Some(ticket), HandlerInput::Message(message)) = (&call.context.ticket, &mut call.input) {
-        *message = call.context.method.confine(ticket, take(message))?;
+        let method = call.context.method;
+        let confined =
+            if call.is_expired { Err(CallError::ticket_expired()) } else { method.confine(ticket, message.clone()) };
+        if confined.is_err()
+            && let Some((slot, attempt)) = call.context.attempt.as_ref().zip(Attempt::read(method, message))
+        {
+            slot.get_or_init(|| attempt);
+        }
+        *message = confined?;
     }
     next.call(call).await
 }

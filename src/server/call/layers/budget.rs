@@ -20,8 +20,21 @@ pub(in crate::server::call) async fn charge(
     call: Box<IncomingCall>,
     mut next: impl Next<ReceivedCall, Output>,
 ) -> Result<Answer> {
-    let IncomingCall { peer, protocol, method, head, body, started, deadline, credential, span, trace_id, place } =
-        *call;
+    let IncomingCall {
+        peer,
+        protocol,
+        method,
+        head,
+        body,
+        started,
+        deadline,
+        credential,
+        span,
+        trace_id,
+        attempt,
+        is_expired,
+        place,
+    } = *call;
     let credential = credential?;
     let caller = credential.as_ref().map_or(&peer.anonymous_caller, Credential::caller).clone();
     let ticket = credential.as_ref().and_then(Credential::ticket).cloned();
@@ -52,12 +65,14 @@ pub(in crate::server::call) async fn charge(
         waiter: method.changes_games().then(|| Waiter::new(started, deadline, peer.half_closed.clone())),
         trace_id,
         span,
+        arrived: started,
+        attempt,
         encoded_list: None,
         kept_bytes,
         begins_on_pool: false,
         is_mounted: false,
     };
-    match next.call(Box::new(ReceivedCall { head, context, input, replier })).await? {
+    match next.call(Box::new(ReceivedCall { head, context, input, replier, is_expired })).await? {
         Output::Reply(response) => {
             if method.changes_games() {
                 reservation.switch_to_acknowledgement(response.body().unsent_bytes());
