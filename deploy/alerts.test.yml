@@ -89,7 +89,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: ticket, kind: log }
             exp_annotations:
-              summary: Log lines or spans are being lost.
+              summary: Log lines, spans or refusals are being lost.
   - interval: 1m
     input_series:
       - { series: 'chess_flag_delay_seconds_bucket{le="1"}', values: 0+100x10 1000+50x30 }
@@ -115,3 +115,19 @@ tests:
           - exp_labels: { severity: ticket }
             exp_annotations:
               summary: Changes wait over 5 s to enter the feed. Look for a lock on chess_feed.
+  - interval: 1m
+    input_series:
+      - { series: 'chess_call_duration_seconds_bucket{method="s/Move",le="1"}', values: 0+100x10 1000+50x30 }
+      - { series: 'chess_call_duration_seconds_bucket{method="s/Move",le="5"}', values: 0+100x41 }
+      - { series: 'chess_call_duration_seconds_bucket{method="s/Move",le="+Inf"}', values: 0+100x41 }
+      - { series: 'chess_call_duration_seconds_bucket{method="s/Watch",le="1"}', values: 0x41 }
+      - { series: 'chess_call_duration_seconds_bucket{method="s/Watch",le="5"}', values: 0+100x41 }
+      - { series: 'chess_call_duration_seconds_bucket{method="s/Watch",le="+Inf"}', values: 0+100x41 }
+    alert_rule_test:
+      - { alertname: ChessSlowCalls, eval_time: 10m }
+      - alertname: ChessSlowCalls
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page, method: s/Move }
+            exp_annotations:
+              summary: One call in a hundred of the method in the label takes over a second.

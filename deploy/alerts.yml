@@ -28,6 +28,15 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Calls keep being shed at the limit in the label.
+      - alert: ChessSlowCalls
+        # Streams last as long as their callers like, and a search as long as its effort says.
+        expr: >-
+          histogram_quantile(0.99, sum by (instance, method, le) (rate(chess_call_duration_seconds_bucket{
+          method!~".*/(Watch|WatchGames|StreamPgn|ImportPgn|ExportGames|ServerReflectionInfo|FindHelpmate)"}[5m]))) > 1
+        for: 10m
+        labels: { severity: page }
+        annotations:
+          summary: One call in a hundred of the method in the label takes over a second.
       - alert: ChessSlowCommits
         expr: histogram_quantile(0.99, rate(chess_commit_duration_seconds_bucket[5m])) > 0.25
         for: 10m
@@ -44,7 +53,7 @@ groups:
         for: 10m
         labels: { severity: ticket }
         annotations:
-          summary: Log lines or spans are being lost.
+          summary: Log lines, spans or refusals are being lost.
       - alert: ChessLateFlags
         expr: histogram_quantile(0.99, rate(chess_flag_delay_seconds_bucket[5m])) > 1
         for: 10m
