@@ -15,6 +15,7 @@ mod machine;
 mod nchan;
 mod peers;
 mod pgn;
+mod refusals;
 mod relay;
 #[path = "../rounds/mod.rs"]
 mod rounds;
@@ -58,6 +59,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("ticket-move", tickets::moves),
     ("check-ins", seats::check_ins),
     ("subject-disk", seats::disk),
+    ("refusal-flood", refusals::beside_a_flood),
+    ("refusal-memory", refusals::while_the_store_is_away),
     ("feed-move", feed::moves_with_a_feed),
     ("feed-latency", feed::latency),
     ("feed-catch-up", feed::catch_up),

@@ -38,6 +38,7 @@ pub fn earlier() {
         let stores = [new_store(), new_store()];
         let servers = [0, 1].map(|contender| serve(&programs[contender], &stores[contender].location()));
         race(&format!("{kind} Move"), &servers, &moves);
+        race(&format!("{kind} Move, one in ten refused"), &servers, &crate::refusals::moves_with_refusals);
         race(&format!("{kind} Start"), &servers, &starts);
         race(&format!("{kind} Status"), &servers, &statuses);
     }
