@@ -64,12 +64,17 @@ pub fn start_measured_server(store: &Store, flags: &[&str]) -> (Server, String) 
 /// Runs a program to its end. Gives what it printed, and the most that it had resident.
 pub fn run_with_peak(command: &mut std::process::Command) -> (String, f64) {
     let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let peak = wait_with_peak(&mut child);
+    (String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), peak)
+}
+
+pub fn wait_with_peak(child: &mut std::process::Child) -> f64 {
     let mut peak = 0.0;
     while child.try_wait().unwrap().is_none() {
-        peak = peak_mib(Pid::from_child(&child)).unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(10));
+        peak = peak_mib(Pid::from_child(child)).unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(5));
     }
-    (String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), peak)
+    peak
 }
 
 /// Beside the build, because the temporary folder is often in memory.

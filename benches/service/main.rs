@@ -15,6 +15,7 @@ mod machine;
 mod nchan;
 mod peers;
 mod pgn;
+mod pgn_archive;
 mod refusals;
 mod relay;
 #[path = "../rounds/mod.rs"]
@@ -44,6 +45,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("backlog", archive::backlog),
     ("packed-status", archive::status),
     ("scid", transfer::against_scid),
+    ("million", transfer::at_size),
+    ("transfer-move", transfer::beside_moves),
     ("copy", transfer::copy),
     ("pgn-file", pgn::large_file),
     ("trees", pgn::trees),

@@ -19,6 +19,10 @@ pub(super) fn to_match(given: Vec<(String, String)>) -> Result<Labels> {
         .map_err(|key| Failure::Input(format!("--label: no game has two values for {key}; use --any-label")))
 }
 
+pub(super) fn prefixes(given: Vec<(String, String)>) -> Result<Labels> {
+    one_value_each(given).map_err(|key| Failure::Input(format!("--label-prefix: give only one for {key}")))
+}
+
 /// Fails with the first key that has two values.
 fn one_value_each(given: Vec<(String, String)>) -> std::result::Result<Labels, String> {
     let mut labels = Labels::new();

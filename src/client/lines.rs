@@ -1,7 +1,7 @@
 //! Opens a file or standard input, and reads it a line at a time, however it was saved.
 
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -43,27 +43,21 @@ pub(super) fn progress_bar(file: &Path) -> ProgressBar {
 }
 
 /// The number of files that could not be read.
+#[derive(Default)]
 pub(super) struct Unread(u64);
 
 impl Unread {
+    /// Reports and counts a file that could not be read. Any other failure is passed on.
+    pub(super) fn note(&mut self, done: Result<()>) -> Result<()> {
+        let Err(failure @ Failure::Input(_)) = done else { return done };
+        failure.report();
+        self.0 += 1;
+        Ok(())
+    }
+
     pub(super) fn all_read(self) -> Result<()> {
         if self.0 == 0 { Ok(()) } else { Err(Failure::Input(format!("{} could not be read", counted(self.0, "file")))) }
     }
-}
-
-/// A file that cannot be read is reported, and the rest are still done.
-pub(super) async fn for_each_file(files: &[PathBuf], mut work: impl AsyncFnMut(&Path) -> Result<()>) -> Result<Unread> {
-    let mut unread = Unread(0);
-    for file in files {
-        match work(file).await {
-            Err(failure @ Failure::Input(_)) => {
-                failure.report();
-                unread.0 += 1;
-            }
-            done => done?,
-        }
-    }
-    Ok(unread)
 }
 
 /// Reads the bytes that are available. The result is empty only at the end of the input.

@@ -1,4 +1,4 @@
-//! The commands and the console. The server answers every chess question; the client only splits PGN files into games.
+//! The commands and the console. The server answers every chess question; the client only splits a relayed PGN file into games.
 
 mod arguments;
 mod choices;
@@ -10,6 +10,7 @@ mod failure;
 mod labels;
 mod lines;
 mod output;
+mod pgn_files;
 mod retry;
 mod tickets;
 mod wording;
@@ -24,7 +25,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 
 pub use arguments::Arguments;
 use arguments::Command;
-use commands::{archive, feed, games, offers, pgn, refusals, relay, rules, stone, timeline};
+use commands::{export, feed, games, import, offers, pgn, refusals, relay, rules, stone, timeline};
 use connect::Server;
 use failure::Failure;
 use output::Output;
@@ -91,15 +92,14 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
         Command::CheckIn { id, player } => games::check_in(&client, id, player).await,
         Command::Overrule(overruling) => games::overrule(&client, overruling).await,
         Command::List(list) => games::list(&client, list).await,
-        Command::Export { id: Some(id), .. } => archive::export(&client, id).await,
-        Command::Export { filters, .. } => archive::export_all(&client, filters.request(client.ruleset)?).await,
+        Command::Export(options) => export::export(&client, options).await,
         Command::Import { files, label, encoding } => {
-            archive::import(&client, &files, labels::to_set(label)?, encoding).await
+            import::import(&client, &files, labels::to_set(label)?, encoding).await
         }
         Command::Relay(options) => relay::relay(&client, &options).await,
         Command::Label(change) => games::label(&client, change).await,
         Command::Ticket(options) => tickets::create(&client, options).await,
-        Command::Delete { id } => games::delete(&client, id).await,
+        Command::Delete { ids } => games::delete(&client, ids).await,
         Command::Log { id, follow, brief } => timeline::print(&client, id, follow, brief).await,
         Command::Refusals { id } => refusals::print(&client, id).await,
         Command::Feed(options) => feed::print(&client, options).await,
@@ -123,7 +123,7 @@ async fn dispatch(arguments: Arguments, local: Option<Channel>) -> Result {
 /// `--ruleset` is a global flag, but it must not seem to work on the commands where a reader would expect it to.
 fn check_ruleset_applies(client: &Client, command: &Command) -> Result<()> {
     match command {
-        Command::Export { id: Some(_), .. } => {
+        Command::Export(options) if options.id.is_some() => {
             Err(Failure::Input("--ruleset: it filters an export of many games; with an ID, leave it out".to_owned()))
         }
         Command::Feed(_) => {

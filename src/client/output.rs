@@ -1,7 +1,7 @@
 //! Standard output, as text or as JSON. Nothing that passes here can move a terminal's cursor.
 
 use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use prost::{Message, Name};
 use prost_reflect::{DescriptorPool, DynamicMessage};
@@ -73,5 +73,14 @@ impl Output {
             };
         }
         writeln!(io::stdout(), "{line}").map_err(Failure::Output)
+    }
+}
+
+/// A file or a pipe gets the text as it is. For a terminal, whatever could reorder the screen is escaped.
+pub(super) fn write_pgn(out: &mut (impl Write + IsTerminal), pgn: &str) -> io::Result<()> {
+    if out.is_terminal() {
+        pgn.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
+    } else {
+        out.write_all(pgn.as_bytes())
     }
 }

@@ -8,7 +8,23 @@ use super::failure::reason;
 const RETRIES: u32 = 6;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-/// Makes a call, and repeats it while the server is away or overloaded. The call must be safe to repeat.
+/// Counts how often one call has been repeated.
+#[derive(Default)]
+pub(super) struct Retries(u32);
+
+impl Retries {
+    /// Pauses, and returns `true`, if the call is worth another try: while the server is away or overloaded, for a few seconds.
+    pub(super) async fn wait_after(&mut self, status: &Status) -> bool {
+        self.0 += 1;
+        let tries_again = self.0 <= RETRIES && is_transient(status);
+        if tries_again {
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+        tries_again
+    }
+}
+
+/// Makes a call, and repeats it as [`Retries`] allows. The call must be safe to repeat.
 pub(super) async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Response<T>, Status>) -> Result<T> {
     Ok(retrying_to_status(call).await?)
 }
@@ -17,15 +33,13 @@ pub(super) async fn retrying<T>(call: impl AsyncFn() -> std::result::Result<Resp
 pub(super) async fn retrying_to_status<T>(
     call: impl AsyncFn() -> std::result::Result<Response<T>, Status>,
 ) -> std::result::Result<T, Status> {
-    for _ in 0..RETRIES {
+    let mut retries = Retries::default();
+    loop {
         match call().await {
-            Err(status) if is_transient(&status) => {
-                tokio::time::sleep(RETRY_PAUSE).await;
-            }
+            Err(status) if retries.wait_after(&status).await => {}
             done => return Ok(done?.into_inner()),
         }
     }
-    Ok(call().await?.into_inner())
 }
 
 pub(super) fn is_transient(status: &Status) -> bool {

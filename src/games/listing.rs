@@ -1,8 +1,9 @@
-//! Pages through games by key, at a cost that does not grow with the store.
+//! Pages through games by key, in either order.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::{FoundGame, GameKeeper, Key, Labels, Moment, Named, Result, Snapshot};
+use super::{FoundGame, GameKeeper, Key, Labels, Moment, Named, Place, Result, Snapshot};
 use crate::engine::{GameResult, Ruleset};
 use crate::store::{Filter, Sieve};
 
@@ -22,11 +23,14 @@ pub(crate) enum Activity {
 }
 
 /// A game is listed if it meets them all.
+#[derive(Clone)]
 pub(crate) struct Conditions {
     pub(crate) state: Option<Activity>,
     pub(crate) labels: Labels,
     /// It must have at least one of these labels, unless the list is empty.
     pub(crate) any_labels: Vec<(String, String)>,
+    /// It must have these labels too, with values that begin so.
+    pub(crate) label_prefixes: Labels,
     pub(crate) ended: Option<Range<i64>>,
     pub(crate) ruleset: Option<Ruleset>,
     pub(crate) result: Option<GameResult>,
@@ -37,7 +41,7 @@ pub(crate) struct Page {
     games: Vec<FoundGame>,
     /// For showing the time that running clocks are owed. `None` if the page has no such clock.
     now: Option<Moment>,
-    /// The next page holds the games below this key.
+    /// The next page holds the games after this key.
     pub(crate) next: Option<Key>,
 }
 
@@ -57,9 +61,16 @@ impl Page {
 }
 
 impl GameKeeper {
-    pub(crate) async fn list(&self, conditions: Conditions, below: Option<Key>, size: usize) -> Result<Page> {
-        let Conditions { state, labels, any_labels, ended, ruleset, result } = conditions;
+    /// The keys of a page's games, in their order, and the key to go on after if there may be more.
+    pub(crate) async fn matching_keys(
+        &self,
+        conditions: Conditions,
+        place: Place,
+        size: usize,
+    ) -> Result<(Vec<Key>, Option<Key>)> {
+        let Conditions { state, labels, any_labels, label_prefixes, ended, ruleset, result } = conditions;
         let mut filters: Vec<_> = labels.into_iter().map(|label| Filter::AnyLabel(vec![label])).collect();
+        filters.extend(label_prefixes.into_iter().map(|(name, start)| Filter::LabelPrefix(name, start)));
         filters.extend(state.map(|state| if state == Activity::Active { Filter::Active } else { Filter::Over }));
         filters.extend((!any_labels.is_empty()).then_some(Filter::AnyLabel(any_labels)));
         let mut sieves = Vec::from_iter(ruleset.map(|ruleset| Sieve::Ruleset(ruleset.name())));
@@ -73,11 +84,17 @@ impl GameKeeper {
                 }
             }
         }
-        let (mut keys, mut next) = self.matching(filters, &sieves, below.unwrap_or(Key::MAX), size + 1).await?;
+        let (mut keys, mut next) = self.matching(filters, &sieves, place, size + 1).await?;
         if keys.len() > size {
             keys.truncate(size);
             next = keys.last().copied();
         }
+        Ok((keys, next))
+    }
+
+    pub(crate) async fn list(&self, conditions: Conditions, place: Place, size: usize) -> Result<Page> {
+        let state = conditions.state;
+        let (keys, mut next) = self.matching_keys(conditions, place, size).await?;
         let mut games = Vec::new();
         let mut bytes = 0;
         for some in keys.chunks(GAMES_A_READ) {
@@ -85,7 +102,8 @@ impl GameKeeper {
                 next = games.last().map(|game: &FoundGame| game.key);
                 break;
             }
-            let found = self.store.latest_of(some).await?;
+            let mut found = self.store.latest_of(some).await?;
+            found.sort_by_key(|game| place.order.rank(game.key));
             bytes += found.iter().flat_map(|game| &game.rows).map(|(header, _)| header.held_bytes()).sum::<usize>();
             games.extend(found);
         }
@@ -97,14 +115,14 @@ impl GameKeeper {
         Ok(Page { games, now, next })
     }
 
-    /// Returns keys that match every filter and sieve, highest first, and the key to go on from if there may be more.
+    /// Returns keys that match every filter and sieve, in their order, and the key to go on from if there may be more.
     ///
     /// It walks the index of the rarest filter and checks the others against what that finds.
     async fn matching(
         &self,
         mut filters: Vec<Filter>,
         sieves: &[Sieve],
-        below: Key,
+        place: Place,
         wanted: usize,
     ) -> Result<(Vec<Key>, Option<Key>)> {
         if filters.is_empty() {
@@ -112,11 +130,11 @@ impl GameKeeper {
         }
         let mut samples = Vec::with_capacity(filters.len());
         for filter in filters {
-            samples.push((self.store.scan(&filter, below, wanted).await?, filter));
+            samples.push((self.store.scan(&filter, place, wanted).await?, filter));
         }
         // The rarest filter is sorted last. It is the one that found the fewest keys. If several found as many as
-        // were wanted, it is the one that had to go back to the lowest key to find them.
-        samples.sort_by_key(|(keys, _)| std::cmp::Reverse((keys.len(), keys.last().copied())));
+        // were wanted, it is the one that had to go furthest to find them.
+        samples.sort_by_key(|(keys, _)| (Reverse(keys.len()), keys.last().map(|last| place.order.rank(*last))));
         let Some((mut candidates, rarest)) = samples.pop() else { return Ok((Vec::new(), None)) };
 
         let mut found = Vec::new();
@@ -135,11 +153,12 @@ impl GameKeeper {
                     candidates = self.store.sift(sieve, &candidates).await?;
                 }
             }
+            place.order.sort(&mut candidates);
             found.append(&mut candidates);
             asked = (2 * asked).min(MOST_CANDIDATES.saturating_sub(seen));
             match next {
                 Some(next) if found.len() < wanted && asked > 0 => {
-                    candidates = self.store.scan(&rarest, next, asked).await?
+                    candidates = self.store.scan(&rarest, Place { after: next, ..place }, asked).await?
                 }
                 _ => return Ok((found, next)),
             }

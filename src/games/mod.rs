@@ -13,6 +13,7 @@ mod sharing;
 mod sweeps;
 mod upkeep;
 mod watch;
+mod whole_game;
 mod write;
 
 use std::hash::Hash;
@@ -41,6 +42,8 @@ use sweeps::Sweep;
 pub(crate) use upkeep::Retention;
 pub(crate) use watch::Audience;
 use watch::Watchers;
+pub(crate) use whole_game::{KeyedGame, WholeGame};
+pub(crate) use write::import::{Candidate, Imported, Importer, Sorted};
 pub(crate) use write::labels::LabelChange;
 use write::recent::RecentGames;
 use write::referee::{PawnStructures, Referee};
@@ -48,7 +51,7 @@ pub(crate) use write::start::{Beginning, NewGame};
 
 use crate::engine::{Color, Outcome, Rejection};
 use crate::limits::{Caller, FairQueue, QueueLimits, ThreadPool, Waiting};
-pub(crate) use crate::store::{EventKind, FoundGame, Key, Labels};
+pub(crate) use crate::store::{EventKind, FoundGame, Key, Labels, Order, Place};
 use crate::store::{Store, StoreError, StoreSettings};
 use crate::telemetry::Limit;
 
@@ -183,6 +186,8 @@ pub(crate) struct GameKeeper {
     pawn_structures: PawnStructures,
     whole_windows: Arc<FairQueue>,
     pool: ThreadPool,
+    /// Held by whoever gives the imports of earlier releases their identities.
+    identifying: tokio::sync::Mutex<()>,
     /// These two have no rounds, and only report their failures.
     crediting: Sweep,
     measuring: Sweep,
@@ -208,6 +213,7 @@ impl GameKeeper {
             pawn_structures: PawnStructures::new(),
             whole_windows: FairQueue::new(WHOLE_WINDOWS, None),
             pool,
+            identifying: Default::default(),
             crediting: Sweep::new("credit", Duration::ZERO),
             measuring: Sweep::new("measure", Duration::ZERO),
         })

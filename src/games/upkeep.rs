@@ -33,6 +33,8 @@ impl GameKeeper {
             self.keep_time(),
             self.pack_after(retention.rows),
             self.record_refusals(retention.refusals),
+            self.identify_in_background(),
+            self.list_labels(),
             self.feed.publish_and_follow(),
             self.feed.expire_after(retention.events)
         );

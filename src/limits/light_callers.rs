@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::caller::CallerId;
+use super::caller::{Caller, CallerId};
 
 /// How long a light caller is remembered after its last call.
 pub(super) const REMEMBERED_FOR: Duration = Duration::from_secs(5);
@@ -32,6 +32,10 @@ impl LightCallers {
             *previous = *latest;
         }
         *latest = Some(Sighting { caller, time: Instant::now() });
+    }
+
+    pub(crate) fn any_besides(&self, caller: &Caller) -> bool {
+        self.any_other_than(caller.id())
     }
 
     pub(super) fn any_other_than(&self, caller: CallerId) -> bool {

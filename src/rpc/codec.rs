@@ -32,6 +32,11 @@ pub(crate) fn decode<Q: Name + Default>(message: Bytes) -> Result<Q> {
     Ok(Q::decode(message)?)
 }
 
+pub(crate) fn decode_all<Q: Name + Default + 'static>(messages: Messages<Bytes>) -> Messages<Q> {
+    messages.and_then(|message| async { decode(message) }).boxed()
+}
+
+/// For messages that have no lists to count.
 pub(crate) fn decode_each<Q: Message + Default + 'static>(messages: Messages<Bytes>) -> Messages<Q> {
     messages.and_then(|message| async { Ok(Q::decode(message)?) }).boxed()
 }

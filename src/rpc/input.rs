@@ -129,6 +129,19 @@ pub(super) fn move_text(wire: Option<&proto::Move>) -> Result<std::result::Resul
     Ok(parsed)
 }
 
+pub(super) fn pgn_reader(encoding: &str, with_trees: bool) -> Result<pgn::Reader> {
+    let unknown = || {
+        let cause = format_args!("{} is no WHATWG label, such as windows-1251 or shift_jis", quoted(encoding));
+        CallError::invalid("encoding", cause)
+    };
+    let reader = if encoding.is_empty() {
+        pgn::Reader::new()
+    } else {
+        pgn::Reader::for_encoding(encoding).ok_or_else(unknown)?
+    };
+    Ok(if with_trees { reader.with_trees() } else { reader })
+}
+
 /// Gives each game of a whole text to `take`, and lets other work run between slices of a long one.
 pub(super) async fn for_each_game(
     mut reader: pgn::Reader,

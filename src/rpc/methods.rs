@@ -19,7 +19,7 @@ use crate::proto;
 const MAX_OPEN_MESSAGE_BYTES: usize = 16 << 10;
 pub(super) const HISTORY: ListLimit = Items("history", MAX_PLIES);
 
-static METHODS: [Method; 34] = [
+static METHODS: [Method; 36] = [
     rules("chessrules.v1.RulesService/ValidateMove", RulesRpc::ValidateMove).lists(&[HISTORY]),
     rules("chessrules.v1.RulesService/BatchValidateMoves", RulesRpc::BatchValidateMoves)
         .lists(&[Items("requests", 5000)])
@@ -53,8 +53,11 @@ static METHODS: [Method; 34] = [
     games("chessrules.v1.GameService/Watch", GamesRpc::Watch, Scope::Read, Cost::Read)
         .shape(Shape::StreamsReplies)
         .tickets::<proto::WatchRequest>(Holders::All),
-    games("chessrules.v1.GameService/ListGames", GamesRpc::ListGames, Scope::Read, Cost::LargeRead)
-        .lists(&[Items("labels", MAX_LABELS), Items("any_labels", MAX_LABELS)]),
+    games("chessrules.v1.GameService/ListGames", GamesRpc::ListGames, Scope::Read, Cost::LargeRead).lists(&[
+        Items("labels", MAX_LABELS),
+        Items("any_labels", MAX_LABELS),
+        Items("label_prefixes", MAX_LABELS),
+    ]),
     games("chessrules.v1.GameService/ExportPgn", GamesRpc::ExportPgn, Scope::Read, Cost::LargeRead)
         .tickets::<proto::ExportPgnRequest>(Holders::All),
     games("chessrules.v1.GameService/Delete", GamesRpc::Delete, Scope::Admin, Cost::Write),
@@ -84,6 +87,14 @@ static METHODS: [Method; 34] = [
         .tickets::<proto::CheckInRequest>(Holders::Players),
     games("chessrules.v1.GameService/Overrule", GamesRpc::Overrule, Scope::Admin, Cost::Write),
     games("chessrules.v1.GameService/ListRefusals", GamesRpc::ListRefusals, Scope::Read, Cost::LargeRead),
+    games("chessrules.v1.GameService/ImportPgn", GamesRpc::ImportPgn, Scope::Write, Cost::Write)
+        .shape(Shape::StreamsBoth)
+        .lists(&[Items("labels", MAX_LABELS)])
+        .decoded_by_handler(),
+    // Each of its pages queues as a large read.
+    games("chessrules.v1.GameService/ExportGames", GamesRpc::ExportGames, Scope::Read, Cost::Read)
+        .shape(Shape::StreamsReplies)
+        .lists(&[Bytes("filter", 64 << 10)]),
     open("grpc.health.v1.Health/Check", Rpc::HealthCheck),
     open("grpc.health.v1.Health/Watch", Rpc::HealthWatch).shape(Shape::StreamsReplies),
     open("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Rpc::Reflection).shape(Shape::StreamsBoth),
@@ -138,6 +149,8 @@ pub(crate) enum GamesRpc {
     CheckIn,
     Overrule,
     ListRefusals,
+    ImportPgn,
+    ExportGames,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -308,7 +321,8 @@ impl Method {
 
     /// Whether its errors go into its game's record of refusals.
     pub(crate) fn has_refusals_recorded(&self) -> bool {
-        self.changes_games() && !matches!(self.rpc, Rpc::Games(GamesRpc::Start | GamesRpc::CheckIn))
+        self.changes_games()
+            && !matches!(self.rpc, Rpc::Games(GamesRpc::Start | GamesRpc::CheckIn | GamesRpc::ImportPgn))
     }
 
     /// Whether a GET may call it.

@@ -18,7 +18,7 @@ mod tickets;
 mod times;
 
 pub(crate) use call::{Answer, Call, ReplySource, SourceLoss, StreamState, streaming};
-pub(crate) use codec::{EncodedStream, RequestCodec, decode, decode_each};
+pub(crate) use codec::{EncodedStream, RequestCodec, decode, decode_all, decode_each};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub use games::Games;
 pub(crate) use games::{

@@ -19,7 +19,7 @@ use crate::proto::game_service_server::{GameService, GameServiceServer};
 use crate::proto::rules_service_server::{RulesService, RulesServiceServer};
 use crate::rpc::{
     Answer, Call, CallError, Games, GamesRpc, Messages, Method, Reply, ReplySource, Result, Rpc, Rules, RulesRpc,
-    StandardReply, decode, decode_each,
+    StandardReply, decode, decode_all, decode_each,
 };
 
 const REFLECTION_V1: &str = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
@@ -75,7 +75,7 @@ impl Services {
             RulesRpc::ValidatePgn => reply(rules.validate_pgn(request(call, input)?).await),
             RulesRpc::FormatPgn => reply(rules.format_pgn(request(call, input)?).await),
             RulesRpc::RenderBoard => reply(rules.render_board(request(call, input)?).await),
-            RulesRpc::StreamPgn => Ok(stream(rules.read_pgn(call, requests(input)?).into())),
+            RulesRpc::StreamPgn => Ok(stream(rules.read_pgn(call, decode_each(messages(input)?)).into())),
         }
     }
 
@@ -99,6 +99,8 @@ impl Services {
             GamesRpc::CheckIn => reply(games.check_in(request(call, input)?).await),
             GamesRpc::Overrule => reply(games.overrule(request(call, input)?).await),
             GamesRpc::ListRefusals => reply(games.list_refusals(request(call, input)?).await),
+            GamesRpc::ImportPgn => Ok(stream(games.import(call, decode_all(messages(input)?)).into())),
+            GamesRpc::ExportGames => Ok(stream(games.export(call, decode(message(input)?)?).await?)),
             GamesRpc::Watch => Ok(stream(games.follow_game(call, decode(message(input)?)?).await?)),
             GamesRpc::WatchGames => Ok(stream(games.follow_feed(call, decode(message(input)?)?).await?)),
         }
@@ -112,7 +114,7 @@ impl Services {
                 HandlerOutput::Reply(Box::new(health(self.health.status(&Message::decode(message(input)?)?)?)))
             }
             Rpc::HealthWatch => stream(self.health.changes(Message::decode(message(input)?)?).map(health)),
-            Rpc::Reflection => stream(self.reflection.answer_each(requests(input)?).map(reflection)),
+            Rpc::Reflection => stream(self.reflection.answer_each(decode_each(messages(input)?)).map(reflection)),
             _ => HandlerOutput::Reply(Box::new(openapi::Document)),
         })
     }
@@ -129,9 +131,9 @@ fn request<Q: Name + Default>(call: Call, input: HandlerInput) -> Result<tonic::
     Ok(request)
 }
 
-fn requests<Q: Message + Default + 'static>(input: HandlerInput) -> Result<Messages<Q>> {
+fn messages(input: HandlerInput) -> Result<Messages<Bytes>> {
     let HandlerInput::Stream(messages) = input else { return Err(wrong_shape()) };
-    Ok(decode_each(messages))
+    Ok(messages)
 }
 
 fn wrong_shape() -> CallError {

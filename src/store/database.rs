@@ -3,9 +3,11 @@
 use std::time::Instant;
 
 use super::queries::Query;
-use super::rows::Creation;
 use super::value::Value;
-use super::{Append, DELETED, Key, NewRefusals, OldGame, Packing, Postponement, Presence, Relabelling, Result};
+use super::{
+    Append, BlockLists, Creation, DELETED, Identity, Key, NewRefusals, OldGame, Packing, Postponement, Presence,
+    Relabelling, Result,
+};
 
 #[async_trait::async_trait]
 pub(super) trait Database: Send + Sync {
@@ -46,7 +48,7 @@ pub(super) trait Database: Send + Sync {
 
 pub(super) struct Changed {
     pub(super) key: Key,
-    /// Given only for a game that was deleted.
+    /// Given only for a game that was imported or deleted.
     pub(super) id: String,
 }
 
@@ -58,6 +60,7 @@ impl Changed {
 
 pub(super) enum Write {
     Create(Box<Creation>),
+    Import(Vec<Creation>),
     Append(Box<Append>),
     Relabel(Box<Relabelling>),
     RaiseFence(Key),
@@ -66,6 +69,12 @@ pub(super) enum Write {
     Expire(Vec<OldGame>),
     Pack(Vec<Packing>),
     Refusals(Vec<NewRefusals>),
+    Lists(Vec<BlockLists>),
+    /// Gives identities to imports of earlier releases, and notes the key from which others may lack theirs.
+    Identify {
+        games: Vec<(Key, Identity)>,
+        next: Key,
+    },
     Postpone(Vec<Postponement>),
     Beat(Beat),
     /// Records the sum of the wall clock's steps.
@@ -107,6 +116,9 @@ impl Write {
 
     /// Whether it changes games in a way that the feed tells of.
     pub(super) const fn leaves_note(&self) -> bool {
-        matches!(self, Self::Create(_) | Self::Append(_) | Self::Relabel(_) | Self::Delete(_) | Self::Expire(_))
+        matches!(
+            self,
+            Self::Create(_) | Self::Import(_) | Self::Append(_) | Self::Relabel(_) | Self::Delete(_) | Self::Expire(_)
+        )
     }
 }

@@ -14,12 +14,15 @@ mod error;
 mod events;
 mod feed;
 mod filters;
+mod imports;
+mod label_blocks;
 mod postgres;
 mod queries;
 mod refusals;
 mod revision_row;
 mod revisions;
 mod rows;
+mod searches;
 mod sqlite;
 mod steady_clock;
 mod timekeeping;
@@ -40,15 +43,18 @@ use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
 pub(crate) use events::{EventKind, RevisionEvent, StoredEvent};
 pub(crate) use feed::{Batch, FeedHead};
-pub(crate) use filters::{Filter, Sieve};
+pub(crate) use filters::{Filter, Order, Place, Sieve};
+pub(crate) use imports::Identity;
+use label_blocks::BlockLists;
 pub(crate) use postgres::Pooling;
 use queries::Query;
 pub(crate) use refusals::{FoundRefusals, NewRefusals};
+pub(crate) use revisions::UnreadGame;
+use rows::Row;
 pub(crate) use rows::{
-    AddedMoves, Append, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement, Presence,
-    Relabelling, Segment,
+    AddedMoves, Append, Creation, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement,
+    Presence, Relabelling, Segment,
 };
-use rows::{Creation, Row};
 use steady_clock::SteadyClock;
 pub(crate) use timekeeping::PulseRow;
 pub(crate) use value::Key;
@@ -208,14 +214,17 @@ impl Store {
         Ok(self.database.read(query, values).await?.into_iter().map(Row::new).collect())
     }
 
-    /// Stores a game with its first revision, and gives its key. `None` if its id is taken.
-    ///
-    /// A game that is over already is stored packed.
-    pub(crate) async fn create(&self, game: GameRow, kept_tags: Labels, first: NewRevision) -> Result<Option<Key>> {
+    /// Makes a game ready to be stored with its first revision. A game that is over already is stored packed.
+    pub(crate) fn creation(&self, game: GameRow, kept_tags: Labels, first: NewRevision) -> Creation {
         let whole = || WholeRevision { row: first.row.clone().into(), moves: first.moves.clone() };
         let segment = if first.row.ends_game() { self.segment_of(&mut [whole()]) } else { None };
-        let is_packed = segment.is_some();
-        let created = self.write(Write::Create(Box::new(Creation { game, kept_tags, first, segment }))).await?.pop();
+        Creation { game, kept_tags, first, segment, annotations: None, identity: None }
+    }
+
+    /// Stores a game, and gives its key. `None` if its id is taken.
+    pub(crate) async fn create(&self, new: Creation) -> Result<Option<Key>> {
+        let is_packed = new.segment.is_some();
+        let created = self.write(Write::Create(Box::new(new))).await?.pop();
         if is_packed && created.is_some() {
             METRICS.games_packed.inc();
         }

@@ -26,8 +26,6 @@ macro_rules! revision_state {
     };
 }
 
-pub(super) use {game_columns, revision_columns, revision_state};
-
 macro_rules! query {
     ($before:expr, among $keys:literal, $after:literal) => {
         Query {
@@ -39,6 +37,8 @@ macro_rules! query {
         Query { sqlite: concat!($($sql),+), postgres: concat!($($sql),+) }
     };
 }
+
+pub(super) use {game_columns, query, revision_columns, revision_state};
 
 // It begins with the last segment of a game that has no rows, and its last revision's number and time. It is a left join,
 // so a game which has lost its revisions is found too, and shows as damaged. So does one whose segment fails `$if_small`.
@@ -199,42 +199,20 @@ pub(super) static SIZE: Query = Query {
                + pg_total_relation_size('chess_block_labels'))",
 };
 
-/// One query for each filter: every game, the active ones, the finished ones, and those with a label.
-pub(super) type ByFilter = [Query; 4];
-
-pub(super) static SCAN: ByFilter = [
-    query!("SELECT key FROM chess_games WHERE key < $1 ORDER BY key DESC LIMIT $2"),
-    query!("SELECT key FROM chess_games WHERE end_time IS NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
-    query!("SELECT key FROM chess_games WHERE end_time IS NOT NULL AND key < $1 ORDER BY key DESC LIMIT $2"),
-    Query {
-        sqlite: "SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game < $3 ORDER BY game DESC LIMIT $4",
-        // With `value = $2`, the index of games would give the order too, and be walked whole for a rare label.
-        postgres: "SELECT game FROM chess_labels WHERE name = $1 AND value >= $2 AND (value, game) < ($2, $3)
-                   ORDER BY value DESC, game DESC LIMIT $4",
-    },
-];
-
-/// Each must look its keys up one by one. `+ 0` keeps the indexes of active and finished games out of the plan.
-pub(super) static KEEP: ByFilter = [
-    query!("SELECT key FROM chess_games WHERE key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT key FROM chess_games WHERE end_time + 0 IS NULL AND key", among "$1", "ORDER BY key DESC"),
-    query!("SELECT key FROM chess_games WHERE end_time + 0 IS NOT NULL AND key", among "$1", "ORDER BY key DESC"),
-    Query {
-        sqlite: "SELECT game FROM chess_labels WHERE name = $1 AND value = $2
-                 AND game IN (SELECT value FROM json_each($3)) ORDER BY game DESC",
-        // With `game = ANY($3)`, it would walk all the games that have the label.
-        postgres: "SELECT game FROM unnest($3) AS wanted, LATERAL (
-                       SELECT game FROM chess_labels WHERE name = $1 AND value = $2 AND game = wanted LIMIT 1) AS found
-                   ORDER BY game DESC",
-    },
-];
-
-/// `+ 0` makes it look up the keys, and not walk the index of times.
-pub(super) static KEEP_ENDED: Query = query!("SELECT key FROM chess_games WHERE end_time + 0 >= $1 AND end_time + 0 < $2 AND key", among "$3", "ORDER BY key DESC");
-pub(super) static KEEP_RULESET: Query =
-    query!("SELECT key FROM chess_games WHERE ruleset = $1 AND key", among "$2", "ORDER BY key DESC");
-pub(super) static KEEP_RESULT: Query = query!(
-    "SELECT key FROM chess_games WHERE coalesce(
-         (SELECT result FROM chess_revisions WHERE game = key ORDER BY revision DESC LIMIT 1), packed_result) = $1 AND key",
-    among "$2", "ORDER BY key DESC"
+pub(super) static ANNOTATIONS: Query =
+    query!("SELECT bytes FROM chess_games LEFT JOIN chess_annotations ON game = key WHERE key = $1");
+pub(super) static SHORT_ANNOTATIONS: Query =
+    query!("SELECT game, bytes FROM chess_annotations WHERE length(bytes) <= $1 AND game", among "$2", "");
+/// It takes a list of identities, in hexadecimal and in JSON. With each game, it says whether an earlier release stored it.
+pub(super) static IDENTIFIED: Query = Query {
+    sqlite: "SELECT identity, chess_games.key, substr(chess_games.id, 1, 4) = 'pgn-'
+             FROM json_each($1) AS wanted CROSS JOIN chess_games ON identity = unhex(wanted.value)",
+    postgres: "SELECT found.* FROM json_array_elements_text($1::json) AS wanted, LATERAL (
+                   SELECT identity, key, (substr(id, 1, 4) = 'pgn-')::int::int8 FROM chess_games
+                   WHERE identity = decode(wanted, 'hex') OFFSET 0) AS found",
+};
+pub(super) static UNIDENTIFIED_SPAN: Query =
+    query!("SELECT first_game, last_game FROM chess_unidentified WHERE first_game <= last_game");
+pub(super) static UNIDENTIFIED: Query = query!(
+    "SELECT key FROM chess_games WHERE key >= $1 AND key <= $2 AND substr(id, 1, 4) = 'pgn-' ORDER BY key LIMIT $3"
 );

@@ -21,6 +21,9 @@ const SMALL_SEGMENT_BYTES: i64 = 8 << 10;
 /// Unpacking this many segments takes a fraction of a millisecond. The thread's other calls then get a turn.
 const SEGMENTS_BETWEEN_YIELDS: usize = 8;
 
+/// Where a row of `latest_where!` has its key.
+const KEY_COLUMN: usize = 6;
+
 /// What a query for a range of revisions selects, and how to make the same of a packed revision.
 struct Selection<T> {
     query: &'static Query,
@@ -50,6 +53,18 @@ const MOVES: Selection<AddedMoves> = Selection {
     number: |added| added.revision,
 };
 
+pub(crate) struct UnreadGame {
+    pub(crate) key: Key,
+    row: Row,
+}
+
+impl UnreadGame {
+    /// Gives what [`Store::latest_with_moves`] does.
+    pub(crate) fn read(mut self) -> Result<(FoundGame, Vec<AddedMoves>)> {
+        found_with_moves(&mut self.row)
+    }
+}
+
 impl Store {
     pub(crate) async fn latest(&self, id: &str) -> Result<Option<FoundGame>> {
         Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], |row| found_game(row, |_| {})).await?.pop())
@@ -57,13 +72,16 @@ impl Store {
 
     /// The same, with what [`Self::moves`] gives for all its revisions if that takes no second read, and else with none.
     pub(crate) async fn latest_with_moves(&self, id: &str) -> Result<Option<(FoundGame, Vec<AddedMoves>)>> {
-        let decode = |row: &mut Row| {
-            let mut moves = Vec::new();
-            let game = found_game(row, |revision| moves.push((MOVES.of_packed)(revision)))?;
-            let is_all = moves.first().is_some_and(|first| first.revision == 1);
-            Ok((game, if is_all { moves } else { Vec::new() }))
-        };
-        Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], decode).await?.pop())
+        Ok(self.read(&queries::LATEST_BY_ID, vec![id.into()], found_with_moves).await?.pop())
+    }
+
+    /// The same for those of the games that exist, in the order of `keys`. Unpacking them is left to the caller, who does it on
+    /// the pool. One whose segment is large looks damaged, and must be read by itself.
+    pub(crate) async fn unread_games(&self, keys: &[Key]) -> Result<Vec<UnreadGame>> {
+        let rows = self.rows(&queries::LATEST_BY_KEYS, vec![SMALL_SEGMENT_BYTES.into(), keys.into()]).await?;
+        let by_key = rows.into_iter().map(|row| Ok((row.peek_integer(KEY_COLUMN)?, row)));
+        let mut rows = by_key.collect::<Result<HashMap<_, _>>>()?;
+        Ok(keys.iter().filter_map(|key| Some(UnreadGame { key: *key, row: rows.remove(key)? })).collect())
     }
 
     /// Those of the games that exist, highest key first.
@@ -204,6 +222,13 @@ async fn yield_now_and_then(segments: &mut usize) {
     if segments.is_multiple_of(SEGMENTS_BETWEEN_YIELDS) {
         tokio::task::yield_now().await;
     }
+}
+
+fn found_with_moves(row: &mut Row) -> Result<(FoundGame, Vec<AddedMoves>)> {
+    let mut moves = Vec::new();
+    let game = found_game(row, |revision| moves.push((MOVES.of_packed)(revision)))?;
+    let is_all = moves.first().is_some_and(|first| first.revision == 1);
+    Ok((game, if is_all { moves } else { Vec::new() }))
 }
 
 /// Reads a row of `latest_where!`. If it has a segment, `visit` is shown each revision in that.

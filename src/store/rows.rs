@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::value::{Key, Value};
-use super::{Result, RevisionEvent, RevisionRow, StoreError};
+use super::{Identity, Result, RevisionEvent, RevisionRow, StoreError};
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
@@ -68,12 +68,16 @@ impl Segment {
 }
 
 /// A game on its way into the store.
-pub(super) struct Creation {
+pub(crate) struct Creation {
     pub(super) game: GameRow,
     pub(super) kept_tags: Labels,
     pub(super) first: NewRevision,
     /// If it is set, it is stored instead of the first revision's row.
     pub(super) segment: Option<Segment>,
+    /// Compressed.
+    pub(crate) annotations: Option<Vec<u8>>,
+    /// Only `ImportPgn`'s games have one. Their labels are indexed in blocks.
+    pub(crate) identity: Option<Identity>,
 }
 
 /// A change to the labels of a finished game, which gets no revision.
@@ -119,6 +123,12 @@ pub(crate) struct AddedMoves {
     pub(crate) ply: i32,
     pub(crate) moves: String,
     pub(crate) details: String,
+}
+
+impl AddedMoves {
+    pub(crate) fn held_bytes(&self) -> usize {
+        size_of::<Self>() + self.moves.len() + self.details.len()
+    }
 }
 
 /// What the last check-in that was written says of a turn. It is all zero if there has been none.
@@ -263,6 +273,12 @@ impl Row {
     /// Whether the next column holds bytes.
     pub(super) fn has_bytes(&self) -> bool {
         matches!(self.0.as_slice(), [Value::Bytes(_), ..])
+    }
+
+    /// The integer in the column so many places further on.
+    pub(super) fn peek_integer(&self, ahead: usize) -> Result<i64> {
+        let Some(Value::Integer(integer)) = self.0.as_slice().get(ahead) else { return Err(StoreError::Damaged) };
+        Ok(*integer)
     }
 
     pub(super) fn skip(&mut self) {

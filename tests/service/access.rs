@@ -100,7 +100,9 @@ fn connect_and_the_pages_need_the_same_scopes() {
     ];
     for rpc in every_rpc() {
         let scope = scope_of(&rpc);
-        let is_stream = ["/Watch", "/WatchGames", "/StreamPgn"].iter().any(|name| rpc.ends_with(name));
+        let is_stream = ["/Watch", "/WatchGames", "/StreamPgn", "/ImportPgn", "/ExportGames"]
+            .iter()
+            .any(|name| rpc.ends_with(name));
         let json = if rpc.ends_with("/WatchGames") { r#"{"untilCurrent": true}"# } else { "{}" };
         for (format, message) in [("json", json.as_bytes()), ("proto", &least_request(&rpc))] {
             let (kind, body) = if is_stream { ("connect+", framed(message)) } else { ("", message.to_vec()) };
@@ -111,8 +113,11 @@ fn connect_and_the_pages_need_the_same_scopes() {
         }
     }
     for (place, (path, needed, content_type, body)) in forms.into_iter().enumerate() {
-        let version =
-            if place % 2 == 0 || path.ends_with("StreamPgn") { "--http2-prior-knowledge" } else { "--http1.1" };
+        let version = if place % 2 == 0 || path.ends_with("StreamPgn") || path.ends_with("ImportPgn") {
+            "--http2-prior-knowledge"
+        } else {
+            "--http1.1"
+        };
         for scope in SCOPES.into_iter().chain(["of-nobody"]) {
             let options = [&content_type, &format!("authorization: Bearer secret-{scope}"), version];
             let verdict = curl(&server, &path, &options, body.as_deref()).verdict();

@@ -127,7 +127,7 @@ fn list_and_export_filter_by_ruleset_and_result() {
     ] {
         let listed = run_at(&server, &format!("list {filters}")).out;
         assert_eq!(listed.lines().map(|line| &line[..1]).collect::<String>(), ids, "{filters}");
-        let exported = run_at(&server, &format!("export {filters}")).out;
+        let exported = run_at(&server, &format!("export --newest-first {filters}")).out;
         let events = exported.split("[Event \"").skip(1).map(|rest| &rest[..1]);
         assert_eq!(events.collect::<String>(), ids, "{filters}");
     }

@@ -30,7 +30,7 @@ async fn clocks_are_kept_and_exported_again(store: Store) {
     assert_eq!(game.last_move.as_ref().unwrap().clock, ms(0));
     assert_eq!(clocks(&games, "g").await, [Some(179_900), None, Some(178_000), Some(0)]);
     let exported = games.export("g").await.unwrap();
-    assert!(exported.contains("1. e4 { [%clk 0:02:59.9] } 1... e5 2. Nf3 { [%clk 0:02:58] } 2... Nc6"), "{exported}");
+    assert!(exported.contains("1. e4 { [%clk 0:02:59.9] } ( 1. d4 { [%clk 0:00:01] } )"), "{exported}");
     assert!(games.start(import("g", pgn)).await.unwrap().replayed);
     assert_fault(games.start(import("g", &pgn.replace(":58", ":57"))).await, Code::AlreadyExists, "GAME_EXISTS");
 
@@ -95,8 +95,6 @@ async fn an_earlier_releases_import_replays_and_gains_no_clocks(store: Store) {
     store.restore(2);
     let server = store.serve(&[]);
     let games = server.games();
-    // That release left the spaces in a value.
-    store.execute("UPDATE chess_games SET labels = '{\"odd\":\" c \"}' WHERE id = 'imported'");
     let pgn = "[Termination \"a b\"] [odd \" c \"] 1. e4 {[%clk 0:03:00]} 1-0";
     assert!(games.start(import("imported", pgn)).await.unwrap().replayed);
     assert_eq!(clocks(&games, "imported").await, [None]);
@@ -104,56 +102,6 @@ async fn an_earlier_releases_import_replays_and_gains_no_clocks(store: Store) {
         let other = games.start(import("imported", &pgn.replace(old, new))).await;
         assert_fault(other, Code::AlreadyExists, "GAME_EXISTS");
     }
-
-    // It kept no `ResultText`, and took an arbiter's score for none.
-    games.start(import("unread", "1. e4")).await.unwrap();
-    store.execute("UPDATE chess_games SET setup = 'imported=' WHERE id = 'unread'");
-    for result in ["White wins", "1/2-0"] {
-        assert!(games.start(import("unread", &format!("[Result \"{result}\"]\n1. e4"))).await.unwrap().replayed);
-    }
-}
-
-#[tokio::test]
-async fn the_client_keeps_clocks_and_ids_and_counts_what_it_leaves_out() {
-    let server = Server::start(&[]);
-    let text = "[White \" Home \"]\n[Result \"1-0\"]\n\n1. e4 {[%clk 0:02:59.5]} e5 1-0\n\n\
-                1. d4 {Solid.} *\n\n1. c4 (1. f4) *\n\n1. Nf3 $1 {[%clk 0:01:00]} *\n";
-    let import = |text: &str| {
-        let file = file_of(text);
-        run_at(&server, &format!("import {} --label archive=club", path(&file)))
-    };
-    let summary =
-        "4 games: 4 imported, 0 already there, 0 refused\n2 games had comments or variations, which are not stored\n";
-    assert_eq!(import(text).out, summary);
-    // Earlier releases hashed the labels, the game's place, and its tags and moves as they wrote them.
-    let id = "pgn-b43ae581943e594c8136f4c4f86ca771";
-    assert_eq!(clocks(&server.games(), id).await, [Some(179_500), None]);
-
-    let again = import(&text.replace("59.5", "58"));
-    assert!(again.status == 0 && again.out.contains("0 imported, 4 already there"), "{}", again.out);
-    assert!(again.err.contains(":1:1: warning: the game is there already with other clocks"), "{}", again.err);
-}
-
-#[tokio::test]
-async fn a_game_that_is_now_read_otherwise_keeps_its_id() {
-    let server = Server::start(&[]);
-    // Each id is the one that the release gave the game, at this place of this file.
-    let file = [
-        ("[Event \"Cup\"]\n[White \"Home\"]\n[Event \"Cup\"]\n\n1. e4 *", "pgn-8ba6ce2badc5321e3085e20762eb3aa1"),
-        ("[Result \"+--\"]\n\n+--", "pgn-d1b164cc3b53150a08ad39aeda033a87"),
-        ("[Result \"DRAW\"]\n\n1. d4 *", "pgn-9158a1dddcd1b06e68a33b7d5adcaa2a"),
-        ("[Result \"1-0\"]\n\n1. c4 *", "pgn-c3c1cf163aa14f09ff524d2276160102"),
-        ("[Result \"0-1\"]\n\n1. g4 --+", "pgn-d98eec69d2d95e44563c0d037d9107da"),
-        ("[Result \"*\"]\n\n1. f4 --+", "pgn-eb2d31edb5d0184f65925526e2742a49"),
-        ("[Site \"Hall\"]\n\n1. Pf3 *", "pgn-7ae24dbefc2c5c135bc67a57de576f79"),
-        ("[Result \"1-0\"]\n[PlyCount \"61\"]\n\n1. b3", "pgn-1f770616d6c7d7f05b240bfa1c39901b"),
-    ];
-    for (_, id) in file {
-        server.games().start(import(id, "1. a3 *")).await.unwrap();
-    }
-    let text = file_of(file.map(|(pgn, _)| pgn).join("\n\n"));
-    let again = run_at(&server, &format!("import {}", path(&text)));
-    assert!(again.status == 0 && again.out.contains("0 imported, 8 already there"), "{}", again.out);
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ async fn an_import_keeps_its_tags_and_result(store: Store) {
     assert_eq!((game.revision, game.ply, game.outcome.unwrap().ending()), (1, 2, Ending::Recorded));
     assert_eq!(game.labels.keys().collect::<Vec<_>>(), ["Event", "White", "board", "owner"]);
     let expected = "[Event \"ours\"]\n[Site \"?\"]\n[Date \"????.??.??\"]\n[Round \"?\"]\n[White \"A \\\"B\\\"\"]\n[Black \"?\"]\n\
-                    [Result \"0-1\"]\n[Termination \"Time forfeit, 100%\"]\n[board \"2\"]\n\n1. e4 e5 0-1\n\n";
+                    [Result \"0-1\"]\n[Termination \"Time forfeit, 100%\"]\n[board \"2\"]\n\n1. e4 { best } ( 1. d4 ) 1... e5 0-1\n\n";
     assert_eq!(games.export("g").await.unwrap(), expected);
     assert!(games.start(request.clone()).await.unwrap().replayed);
     assert_fault(
@@ -164,7 +164,7 @@ fn the_client_imports_files_once_and_exports_them_again() {
     let file = file_of(text.chars().map(|letter| letter as u8).collect::<Vec<_>>());
     let client = |words: &[&str]| run(&[&["--server", &server.address], words].concat(), "");
     for summary in
-        ["4 games: 3 imported, 0 already there, 1 refused", "4 games: 0 imported, 3 already there, 1 refused"]
+        ["4 games: 2 imported, 1 already there, 1 refused", "4 games: 0 imported, 3 already there, 1 refused"]
     {
         let ran = client(&["import", path(&file), "--label", "archive=club"]);
         assert!(
@@ -175,7 +175,7 @@ fn the_client_imports_files_once_and_exports_them_again() {
         );
     }
     client(&["start"]);
-    assert_eq!(client(&["export"]).out.matches("[Event ").count(), 4);
+    assert_eq!(client(&["export"]).out.matches("[Event ").count(), 3);
     let over = client(&["export", "--label", "archive=club", "--state", "over", "--ended-after", "2020-01-01"]).out;
     assert!(
         over.matches("[Event ").count() == 1 && over.contains("[White \"Jos\u{e9}\"]") && over.contains("1. e4 1-0"),

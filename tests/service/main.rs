@@ -33,6 +33,7 @@ mod hold_ups;
 mod http1;
 mod import_details;
 mod importing;
+mod imports;
 mod json;
 mod labels;
 mod large_games;

@@ -53,7 +53,7 @@ impl Board {
                 let time = format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
                 let fraction = Some(clock.subsec_millis()).filter(|millis| *millis > 0);
                 let fraction = fraction.map(|millis| format!(".{millis:03}")).unwrap_or_default();
-                write!(pgn, "{{[%clk {time}{fraction}]}} ").unwrap();
+                write!(pgn, "{{[%clk {time}{}]}} ", fraction.trim_end_matches('0')).unwrap();
             }
             position.play(*played);
         }

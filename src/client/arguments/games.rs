@@ -126,6 +126,9 @@ pub(in crate::client) struct Filters {
     /// Only games with at least one of these labels; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     pub(in crate::client) any_label: Vec<(String, String)>,
+    /// Only games with a label whose value begins so, such as White=Morphy; repeatable
+    #[arg(long, value_name = "KEY=START", value_parser = label)]
+    pub(in crate::client) label_prefix: Vec<(String, String)>,
     /// Only games that ended then or later, such as 2026-12-25 or 2026-12-25T18:30:00Z
     #[arg(long, value_name = "TIME", value_parser = read_moment)]
     pub(in crate::client) ended_after: Option<prost_types::Timestamp>,
@@ -144,6 +147,7 @@ impl Filters {
             state: self.state.map_or(0, i32::from),
             labels: labels::to_match(self.label)?,
             any_labels: self.any_label.into_iter().map(|(key, value)| proto::Label { key, value }).collect(),
+            label_prefixes: labels::prefixes(self.label_prefix)?,
             ended_after: self.ended_after,
             ended_before: self.ended_before,
             ruleset: ruleset.map_or(0, i32::from),
@@ -163,12 +167,33 @@ pub(in crate::client) struct ListArgs {
     /// Go on from an earlier page
     #[arg(long, value_name = "TOKEN")]
     pub(in crate::client) page_token: Option<String>,
+    /// List in the order in which the games were stored
+    #[arg(long)]
+    pub(in crate::client) oldest_first: bool,
     /// List every page
     #[arg(long)]
     pub(in crate::client) all: bool,
     /// With --json, leave out the board's rows and pieces
     #[arg(long)]
     pub(in crate::client) brief: bool,
+}
+
+#[derive(Args)]
+pub(in crate::client) struct ExportArgs {
+    /// The game
+    #[arg(conflicts_with_all = ["Filters", "all", "newest_first"])]
+    pub(in crate::client) id: Option<String>,
+    #[command(flatten)]
+    pub(in crate::client) filters: Filters,
+    /// Begin with the game that was stored last
+    #[arg(long)]
+    pub(in crate::client) newest_first: bool,
+    /// With --json, also give every move, and the position after it
+    #[arg(long)]
+    pub(in crate::client) positions: bool,
+    /// Changes nothing: every page is always written
+    #[arg(long, hide = true)]
+    all: bool,
 }
 
 #[derive(Args)]

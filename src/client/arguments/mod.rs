@@ -12,7 +12,8 @@ use super::choices::{ClockAction, Color, OfferKind, Ruleset};
 use super::clocks::read_time;
 use super::tickets::TicketArgs;
 pub(super) use games::{
-    ChangeArgs, EndArgs, FeedArgs, Filters, LabelArgs, ListArgs, MoveArgs, OverruleArgs, PlayArgs, RelayArgs, StartArgs,
+    ChangeArgs, EndArgs, ExportArgs, FeedArgs, LabelArgs, ListArgs, MoveArgs, OverruleArgs, PlayArgs, RelayArgs,
+    StartArgs,
 };
 pub(super) use rules::{CleaningArgs, PgnArgs, PictureArgs, PositionArgs, SafeSquaresArgs};
 use values::{encoding, label};
@@ -145,22 +146,13 @@ pub(super) enum Command {
     },
     /// Correct the result of a finished game
     Overrule(OverruleArgs),
-    /// List games, the newest first
+    /// List games, by default the newest first
     List(ListArgs),
-    /// Print a game as PGN; with no ID, every game that the filters match, the newest first
-    Export {
-        /// The game
-        #[arg(conflicts_with_all = ["Filters", "all"])]
-        id: Option<String>,
-        #[command(flatten)]
-        filters: Filters,
-        /// Changes nothing: every page is always written
-        #[arg(long, hide = true)]
-        all: bool,
-    },
+    /// Print a game as PGN; with no ID, every game that the filters match, the oldest first
+    Export(ExportArgs),
     /// Store every game of PGN files; run again, it adds only what is missing
     Import {
-        /// The files; - is standard input
+        /// The files, which may end in .gz, .zst or .zip; - is standard input
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
         /// A label for each game; repeatable
@@ -176,10 +168,11 @@ pub(super) enum Command {
     Label(LabelArgs),
     /// Print a ticket, with which a player or a spectator can call the server for one game
     Ticket(TicketArgs),
-    /// Delete a game
+    /// Delete games
     Delete {
-        /// The game
-        id: String,
+        /// The games
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
     },
     /// Print a game's timeline, with its refused calls: revision, time, change, clocks, what a move cost, caller, trace id
     Log {

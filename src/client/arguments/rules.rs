@@ -46,7 +46,7 @@ pub(in crate::client) struct SafeSquaresArgs {
 
 #[derive(Args)]
 pub(in crate::client) struct PgnArgs {
-    /// The files; - is standard input
+    /// The files, which may end in .gz, .zst or .zip; - is standard input
     #[arg(value_name = "FILE", required = true)]
     pub(in crate::client) files: Vec<PathBuf>,
     /// The files' code page, such as windows-1251 [default: UTF-8, Windows-1252 or UTF-16]

@@ -1,7 +1,7 @@
 //! `pgn --clean`: has the server write each game again, and counts what is left out.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
@@ -9,11 +9,11 @@ use prost::Message;
 use same_file::Handle;
 
 use crate::client::arguments::CleaningArgs;
+use crate::client::output::write_pgn;
 use crate::client::retry::retrying;
 use crate::client::wording::counted;
 use crate::client::{Client, Failure, Result, lines};
 use crate::proto::{FormatPgnRequest, PgnGame, PgnNode, PgnReport, PgnTag};
-use crate::text::printable;
 
 const BYTES_A_CALL: usize = 64 << 10;
 const GAMES_A_CALL: usize = 500;
@@ -146,15 +146,6 @@ impl<'a> Cleaner<'a> {
         let left_out = if parts.is_empty() { String::new() } else { format!("; left out {}", parts.join(", ")) };
         self.client.out.aside(&format!("wrote {}{left_out}", counted(self.written, "game")));
         io::stdout().flush().map(|()| refused_games == 0).map_err(Failure::Output)
-    }
-}
-
-/// A file or a pipe gets the text as it is. For a terminal, whatever could reorder the screen is escaped.
-fn write_pgn(out: &mut (impl Write + IsTerminal), pgn: &str) -> io::Result<()> {
-    if out.is_terminal() {
-        pgn.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
-    } else {
-        out.write_all(pgn.as_bytes())
     }
 }
 

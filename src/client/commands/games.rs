@@ -153,6 +153,7 @@ pub(in crate::client) async fn list(client: &Client, list: ListArgs) -> Result {
     let mut request = proto::ListGamesRequest {
         page_size: list.page_size,
         page_token: list.page_token.unwrap_or_default(),
+        oldest_first: list.oldest_first,
         brief: list.brief || !client.out.is_json(),
         ..list.filters.request(client.ruleset)?
     };
@@ -198,8 +199,20 @@ pub(in crate::client) async fn label(client: &Client, change: LabelArgs) -> Resu
     Ok(Verdict::Yes)
 }
 
-pub(in crate::client) async fn delete(client: &Client, game_id: String) -> Result {
-    let response = client.server.games().delete(proto::DeleteRequest { game_id: game_id.clone() }).await?.into_inner();
-    client.out.response(&response, || format!("Deleted {game_id}."))?;
-    Ok(Verdict::Yes)
+/// One game that is not there does not keep the others from being deleted.
+pub(in crate::client) async fn delete(client: &Client, ids: Vec<String>) -> Result {
+    let mut last_failure = None;
+    for game_id in ids {
+        match client
+            .server
+            .games()
+            .delete(proto::DeleteRequest { game_id: game_id.clone() })
+            .await
+            .map_err(Failure::from)
+        {
+            Err(failure @ Failure::Input(_)) => _ = last_failure.replace(failure).map(|earlier| earlier.report()),
+            deleted => client.out.response(deleted?.get_ref(), || format!("Deleted {game_id}."))?,
+        }
+    }
+    last_failure.map_or(Ok(Verdict::Yes), Err)
 }

@@ -1,19 +1,17 @@
 //! `pgn`: streams files to the server, and prints their faults as a compiler would.
 
-use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::io::{self, IsTerminal};
 
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
-use tokio::sync::mpsc;
 
 use super::cleaning::Cleaner;
 use crate::client::arguments::PgnArgs;
+use crate::client::pgn_files::{self, Chunks, PgnFile};
 use crate::client::wording::counted;
-use crate::client::{Client, Failure, Result, Verdict, lines};
-use crate::proto::{PgnReport, StreamPgnRequest};
-
-const CHUNKS_AHEAD: usize = 2;
+use crate::client::{Client, Failure, Result, Verdict};
+use crate::proto::{PgnError, StreamPgnRequest};
 
 struct FileChecker<'a> {
     client: &'a Client,
@@ -27,7 +25,7 @@ struct FileChecker<'a> {
 pub(in crate::client) async fn check(client: &Client, options: &PgnArgs) -> Result {
     let cleaner = options.clean.then(|| Cleaner::new(client, &options.cleaning, &options.files)).transpose()?;
     let mut check = FileChecker { client, options, cleaner, valid: 0, invalid: 0, warnings: 0 };
-    let unread = lines::for_each_file(&options.files, async |file| check.file(file).await).await?;
+    let unread = pgn_files::for_each(&options.files, async |file| check.file(file).await).await?;
     let FileChecker { valid, invalid, warnings, .. } = check;
     let games = counted(valid + invalid, "game");
     let warnings = counted(warnings as u64, "warning");
@@ -51,23 +49,25 @@ impl FileChecker<'_> {
         Ok(())
     }
 
-    async fn file(&mut self, file: &Path) -> Result<()> {
-        let name = lines::name(file);
-        let source = lines::open(file)?;
+    async fn file(&mut self, file: &PgnFile) -> Result<()> {
+        let name = &file.name;
         let out = &self.client.out;
         // A progress bar would be drawn into the games.
         let shows_games = self.options.clean && self.options.cleaning.output.is_none() && io::stdout().is_terminal();
-        let progress =
-            if shows_games { ProgressBar::hidden() } else { lines::progress_bar(file).with_message(name.clone()) };
-        let (chunks, mut outgoing) = mpsc::channel(CHUNKS_AHEAD);
-        let tracked = progress.wrap_read(source);
+        let progress = if shows_games { ProgressBar::hidden() } else { file.progress_bar() };
+        let Chunks { mut chunks, reading } = file.read(progress.clone());
         let encoding = self.options.encoding.clone().unwrap_or_default();
         let include_tree = self.cleaner.is_some();
         let faults_only = self.cleaner.is_none() && !out.is_json();
-        let first = StreamPgnRequest { include_tree, faults_only, encoding, data: Bytes::new() };
-        let reading = tokio::task::spawn_blocking(move || send(tracked, first, &chunks));
+        let mut first = StreamPgnRequest { include_tree, faults_only, encoding, data: Bytes::new() };
+        // A file that cannot be read at all is reported before any call.
+        let start = chunks.recv().await;
+        if start.is_none() {
+            return pgn_files::finished(reading).await.and_then(|()| self.warn_of_no_game(name));
+        }
 
-        let requests = futures_util::stream::poll_fn(move |cx| outgoing.poll_recv(cx));
+        let data = stream::iter(start).chain(stream::poll_fn(move |cx| chunks.poll_recv(cx)));
+        let requests = data.map(move |data| StreamPgnRequest { data, ..std::mem::take(&mut first) });
         let mut reports = self.client.server.rules().stream_pgn(requests).await?.into_inner();
         let games_before = self.valid + self.invalid;
         while let Some(response) = reports.message().await? {
@@ -81,41 +81,38 @@ impl FileChecker<'_> {
             if out.is_json() && self.cleaner.is_none() {
                 progress.suspend(|| out.response(&response, String::new))?;
             } else if !game.valid || !game.warnings.is_empty() {
-                progress.suspend(|| self.say(&faults(&name, game)))?;
+                progress.suspend(|| self.say(&faults(name, game.line, &game.warnings, game.error.as_ref())))?;
             }
             if let Some((cleaner, game)) = self.cleaner.as_mut().zip(response.game) {
-                cleaner.add(&name, game).await?;
+                cleaner.add(name, game).await?;
             }
         }
         if let Some(cleaner) = &mut self.cleaner {
-            cleaner.write_waiting(&name).await?;
+            cleaner.write_waiting(name).await?;
         }
-        reading.await.map_err(io::Error::other).flatten().map_err(|error| lines::unreadable(file, error))?;
-        if self.valid + self.invalid == games_before && self.options.files.len() > 1 {
-            self.say(&format!("{name}:1:1: warning: the file has no game"))?;
-        }
-        Ok(())
+        pgn_files::finished(reading).await?;
+        if self.valid + self.invalid == games_before { self.warn_of_no_game(name) } else { Ok(()) }
     }
-}
 
-fn send(mut source: impl Read, mut next: StreamPgnRequest, chunks: &mpsc::Sender<StreamPgnRequest>) -> io::Result<()> {
-    let mut buffer = vec![0; lines::CHUNK_BYTES];
-    loop {
-        next.data = Bytes::copy_from_slice(lines::read_some(&mut source, &mut buffer)?);
-        if next.data.is_empty() || chunks.blocking_send(std::mem::take(&mut next)).is_err() {
-            return Ok(());
+    /// If it is the only file, the command's own error says so.
+    fn warn_of_no_game(&self, name: &str) -> Result<()> {
+        if self.options.files.len() > 1 {
+            self.say(&format!("{name}:1:1: warning: the file has no game"))
+        } else {
+            Ok(())
         }
     }
 }
 
-fn faults(file: &str, game: &PgnReport) -> String {
+/// A line for each fault of the game that begins at `line`.
+pub(super) fn faults(file: &str, line: i64, warnings: &[String], error: Option<&PgnError>) -> String {
     let warning = |text: &String| {
         let located = text.strip_prefix("line ").and_then(|rest| rest.split_once(": "));
         match located {
             Some((place, message)) => format!("{file}:{}: warning: {message}", place.replace(", column ", ":")),
-            None => format!("{file}:{}:1: warning: {text}", game.line),
+            None => format!("{file}:{line}:1: warning: {text}"),
         }
     };
-    let error = game.error.iter().map(|error| format!("{file}:{}:{}: {}", error.line, error.column, error.message));
-    game.warnings.iter().map(warning).chain(error).collect::<Vec<_>>().join("\n")
+    let error = error.map(|error| format!("{file}:{}:{}: {}", error.line, error.column, error.message));
+    warnings.iter().map(warning).chain(error).collect::<Vec<_>>().join("\n")
 }

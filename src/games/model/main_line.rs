@@ -1,12 +1,13 @@
 //! The moves of a game that stand.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use super::repetition_window::RepetitionWindow;
 use crate::engine::{Move, Position};
 use crate::games::model::stored::details::Details;
 use crate::games::model::stored::line_text;
-use crate::games::{Error, GameKeeper, Key, Labels, Result, Snapshot};
+use crate::games::{Error, GameKeeper, Key, Result, Snapshot};
 use crate::limits::Caller;
 use crate::notation::{parse_move, parse_own_fen};
 use crate::store::AddedMoves;
@@ -43,17 +44,7 @@ impl GameKeeper {
         Ok((if delay.is_zero() { self.with_time_owed(game).await? } else { game }, line))
     }
 
-    /// The same, with the tags that its import has kept apart from its labels.
-    pub(crate) async fn for_export(&self, id: &str, delay: Duration) -> Result<(Snapshot, StoredLine, Labels)> {
-        // It goes round again only if the labels are changed between the two reads.
-        loop {
-            let (key, game, line) = self.with_line(id, delay).await?;
-            let Some(kept_tags) = self.kept_tags(key, &game.header).await? else { continue };
-            return Ok((game, line, kept_tags));
-        }
-    }
-
-    async fn with_line(&self, id: &str, delay: Duration) -> Result<(Key, Snapshot, StoredLine)> {
+    pub(in crate::games) async fn with_line(&self, id: &str, delay: Duration) -> Result<(Key, Snapshot, StoredLine)> {
         let (found, added) = self.store.latest_with_moves(id).await?.ok_or(Error::NotFound)?;
         let key = found.key;
         let mut game = Snapshot::of(found)?;
@@ -105,7 +96,7 @@ impl GameKeeper {
 }
 
 impl StoredLine {
-    fn new(game: &Snapshot, added: Vec<AddedMoves>) -> Result<Self> {
+    pub(in crate::games) fn new(game: &Snapshot, added: Vec<AddedMoves>) -> Result<Self> {
         let initial =
             parse_own_fen(game.position().ruleset(), &game.header.row.initial_fen).map_err(|_| Error::Damaged)?;
         Ok(Self { initial, added })
@@ -121,6 +112,30 @@ impl StoredLine {
             }
         }
         standing
+    }
+
+    /// The moves that stand, in the form of [`line_text`].
+    pub(in crate::games) fn standing_text(&self) -> Cow<'_, str> {
+        match self.added.as_slice() {
+            [only] => Cow::Borrowed(&only.moves),
+            _ => self.standing().iter().map(|played| played.word).collect::<Vec<_>>().join(" ").into(),
+        }
+    }
+
+    /// The moves that the game was started with, in that form. It must not be a relayed game.
+    pub(in crate::games) fn first_moves(&self) -> &str {
+        self.added.first().map_or("", |first| &first.moves)
+    }
+
+    /// How many of those have never been taken back, unless they are all the moves that stand.
+    pub(crate) fn first_plies_if_changed(&self) -> Option<usize> {
+        let first = self.added.first()?.ply;
+        let lowest = self.added.iter().map(|added| added.ply).min()?;
+        (lowest < first || self.added.last()?.ply > first).then_some(lowest.max(0) as usize)
+    }
+
+    pub(in crate::games) fn held_bytes(&self) -> usize {
+        self.added.iter().map(AddedMoves::held_bytes).sum()
     }
 
     /// How many moves had to be read, those that no longer stand included.

@@ -11,7 +11,7 @@ use crate::engine::{Color, Ending, Game, GameResult, Move, Outcome, Position, Ru
 use crate::games::model::stored::details::Details;
 use crate::games::model::stored::header::Header;
 use crate::games::{Author, Cause, ChangeKind, Error, Named, Refusal, Result};
-use crate::store::{Due, EventKind, Fingerprint, FoundGame, Presence, RevisionEvent, RevisionRow};
+use crate::store::{Due, EventKind, Fingerprint, FoundGame, NewRevision, Presence, RevisionEvent, RevisionRow};
 
 /// How long after the last moment for a move a flag is held back, so that one which reached another server can commit.
 const GRACE: Duration = Duration::from_millis(200);
@@ -147,6 +147,13 @@ impl Snapshot {
             window_moves,
             details: details.write(),
         }
+    }
+
+    /// Its form for the store, where it adds `moves`. From now on, `stored` names this revision.
+    pub(in crate::games) fn prepare_to_store(&mut self, moves: String) -> NewRevision {
+        let row = self.row();
+        self.stored = row.fingerprint();
+        NewRevision { row, moves, due: self.due(), event: self.event() }
     }
 
     /// The time of a change that arrives at `time`. It is never before the revision that the change follows.

@@ -2,6 +2,8 @@
 
 mod abandoning;
 mod expiry;
+mod identifying;
+mod label_lists;
 mod low_water;
 mod packing;
 mod runner;

@@ -11,7 +11,7 @@ use tracing::Span;
 use super::report::{report, report_without_revision};
 use crate::games::model::stored::header::Header;
 use crate::games::{Applied, Arrival, Author, ChangeKind, Error, GameKeeper, Key, Labels, Named, Result, Snapshot};
-use crate::store::{self, Append, GameRow, NewHeader, NewRevision, Relabelling, Store, StoreError, TIMEOUT};
+use crate::store::{self, Append, GameRow, NewHeader, Relabelling, Store, StoreError, TIMEOUT};
 use crate::telemetry;
 
 /// When the store could not say whether it made a change, it is asked again this often, and this many times.
@@ -27,6 +27,8 @@ pub(in crate::games) struct Extras {
     pub(in crate::games) moves: String,
     /// Set if the snapshot's header is new or has changed, and must be stored too.
     pub(in crate::games) kept_tags: Option<Labels>,
+    /// Of a new game, in their stored form.
+    pub(in crate::games) annotations: Option<Vec<u8>>,
     /// The revision before it had an outcome.
     pub(in crate::games) was_over: bool,
 }
@@ -109,17 +111,21 @@ impl GameKeeper {
         mut game: Snapshot,
         extras: Extras,
     ) -> Result<Option<(Key, Snapshot)>> {
-        let Extras { moves, kept_tags, was_over } = extras;
+        let Extras { moves, kept_tags, annotations, was_over } = extras;
         let store = self.store.clone();
         let committing = async move {
             let mut credit = game.credit.take().map(|credit| Credit::new(*credit));
             for revision in credit.iter_mut().map(|credit| &mut credit.revision).chain([&mut game]) {
                 revision.change.skew = store.skew_of(revision.change.time);
             }
-            let next = NewRevision { row: game.row(), moves, due: game.due(), event: game.event() };
-            let follows = std::mem::replace(&mut game.stored, next.row.fingerprint());
+            let follows = std::mem::take(&mut game.stored);
+            let next = game.prepare_to_store(moves);
             let stored = match key {
-                None => store.create(game.header.row.clone(), kept_tags.unwrap_or_default(), next).await,
+                None => {
+                    let mut creation = store.creation(game.header.row.clone(), kept_tags.unwrap_or_default(), next);
+                    creation.annotations = annotations;
+                    store.create(creation).await
+                }
                 Some(key) => {
                     let credit = credit.as_ref().map(|credit| credit.revision.row());
                     let labels = kept_tags.map(|kept_tags| new_header(&game.header, kept_tags));
@@ -239,7 +245,7 @@ fn new_header(header: &Header, kept_tags: Labels) -> NewHeader {
 
 /// For a write that may or may not have been committed: keeps asking `was_made`, and calls `report` if it was.
 /// `was_made` returns `None` while it cannot tell.
-fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
+pub(super) fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
     was_made: impl Fn() -> F + Send + 'static,
     report: impl FnOnce() + Send + 'static,
 ) {
@@ -256,7 +262,7 @@ fn settle_doubt<F: Future<Output = Option<bool>> + Send>(
     });
 }
 
-async fn is_stored(store: Arc<Store>, game: Arc<Snapshot>) -> Option<bool> {
+pub(super) async fn is_stored(store: Arc<Store>, game: Arc<Snapshot>) -> Option<bool> {
     let key = store.latest(&game.header.row.id).await.ok()??.key;
     let row = store.revisions(key, game.revision - 1, 1).await.ok()?.pop()?;
     // It has no trace id if it has been packed with `--forget-traces`.

@@ -3,6 +3,7 @@
 pub(super) mod apply;
 pub(super) mod check_in;
 pub(super) mod commit;
+pub(super) mod import;
 pub(super) mod labels;
 pub(super) mod overrule;
 pub(super) mod recent;

@@ -10,15 +10,15 @@ use crate::engine::{Ending, GameResult, Move, Outcome, Position};
 use crate::games::model::change::Change;
 use crate::games::model::repetition_window::RepetitionWindow;
 use crate::games::model::snapshot::{moment, whole_millis};
-use crate::games::model::stored::header::{GameOptions, Header, Import};
+use crate::games::model::stored::header::{GameOptions, Header};
 use crate::games::model::stored::line_text;
 use crate::games::{
     Applied, Arrival, Author, Cause, ChangeKind, Conflict, Error, GameKeeper, Key, Labels, Named, Result, Snapshot,
 };
 use crate::limits::Caller;
 use crate::notation::fen;
-use crate::notation::pgn::RESULT_TEXT;
 use crate::store::GameRow;
+use crate::store::compression::compress;
 
 /// Where a game begins.
 pub(crate) struct Beginning {
@@ -32,6 +32,8 @@ pub(crate) struct Beginning {
     pub(crate) result: Option<GameResult>,
     /// The tags of an imported game that cannot be labels.
     pub(crate) kept_tags: Labels,
+    /// Its movetext, if that has comments, NAGs or variations.
+    pub(crate) annotations: Option<String>,
 }
 
 /// Everything in a game's first revision except its time.
@@ -39,6 +41,7 @@ pub(crate) struct NewGame {
     pub(in crate::games) row: GameRow,
     pub(in crate::games) setup: GameOptions,
     pub(in crate::games) kept_tags: Labels,
+    pub(super) annotations: Option<String>,
     pub(in crate::games) window: RepetitionWindow,
     pub(in crate::games) ply: i32,
     pub(in crate::games) last_move_clock: Option<Duration>,
@@ -49,8 +52,9 @@ pub(crate) struct NewGame {
 }
 
 impl NewGame {
-    pub(crate) fn new(id: String, beginning: Beginning, labels: Labels, setup: GameOptions) -> Self {
-        let Beginning { initial, is_random, history, clocks, result, kept_tags } = beginning;
+    pub(crate) fn new(id: String, beginning: Beginning, labels: Labels, mut setup: GameOptions) -> Self {
+        let Beginning { initial, is_random, history, clocks, result, kept_tags, annotations } = beginning;
+        setup.is_annotated = annotations.is_some();
         let ruleset = initial.ruleset();
         let row = GameRow {
             id,
@@ -76,6 +80,7 @@ impl NewGame {
             row,
             setup,
             kept_tags,
+            annotations,
             window,
             ply: history.len() as i32,
             last_move_clock: clocks.last().copied().flatten(),
@@ -85,7 +90,19 @@ impl NewGame {
         }
     }
 
-    fn at(&self, time: i64, author: &Author) -> Snapshot {
+    pub(super) fn stored_annotations(&self) -> Result<Option<Vec<u8>>> {
+        Ok(self.annotations.as_ref().map(|text| compress(text.as_bytes())).transpose()?)
+    }
+
+    /// Its comments and variations, if it has any. A clock is a comment too.
+    pub(super) fn commentary(&self) -> Option<&str> {
+        match &self.annotations {
+            Some(movetext) if movetext.contains(['{', '(']) => Some(movetext),
+            _ => Some(self.moves.as_str()).filter(|moves| line_text::has_clocks(moves)),
+        }
+    }
+
+    pub(super) fn at(&self, time: i64, author: &Author) -> Snapshot {
         let turn = self.window.game().position().turn();
         let time = if self.setup.control.is_some() { whole_millis(time) } else { time };
         let mut clock =
@@ -127,25 +144,22 @@ impl NewGame {
     fn asks_for(&self, stored: &Snapshot, first_moves: &str, kept_tags: Labels) -> bool {
         let asked = &self.row;
         let Header { row, setup } = &*stored.header;
-        let is_legacy = setup.import.as_ref().is_some_and(|import| import.is_legacy);
-        let same_moves = if is_legacy {
-            line_text::without_clocks(&self.moves).eq(first_moves.split_ascii_whitespace())
-        } else {
-            self.moves == first_moves
-        };
+        // Clocks count only if the stored game has some.
+        let same_moves = self.moves == first_moves
+            || line_text::without_clocks(&self.moves).eq(first_moves.split_ascii_whitespace());
         // The store no longer knows what the keys that have changed began with. If it does not know which those are,
         // no label is compared.
         let same_labels_and_tags = setup.changed_keys().is_none_or(|changed| {
             let [own, stored] = [self.labels_and_tags(), LabelsAndTags::of(&stored.header, kept_tags)]
                 .map(|all| all.without(|key| changed.contains(key)));
-            if is_legacy { is_like_legacy(&own, &stored) } else { own == stored }
+            own == stored
         });
         (&asked.ruleset, asked.random_setup) == (&row.ruleset, row.random_setup)
             && (asked.random_setup || asked.initial_fen == row.initial_fen)
             && self.setup.is_like(setup)
             && same_moves
             // Only an import has a result of its own at revision 1.
-            && setup.import.as_ref().is_none_or(|import| self.has_result_of(stored, import))
+            && (setup.import.is_none() || self.has_result_of(stored))
             && same_labels_and_tags
     }
 
@@ -154,25 +168,11 @@ impl NewGame {
         LabelsAndTags { labels, kept_tags: self.kept_tags.clone(), import: self.setup.import.clone() }
     }
 
-    fn has_result_of(&self, stored: &Snapshot, import: &Import) -> bool {
+    fn has_result_of(&self, stored: &Snapshot) -> bool {
         let first_outcome = stored.outcome.filter(|_| stored.revision == 1);
-        // The release that stored it may have seen no ending on its board, or have taken a score like `1/2-0` for none.
-        self.outcome == first_outcome
-            || self.written_result == first_outcome.map(|first| first.result)
-            || import.is_legacy && self.written_result == Some(GameResult::NoResult) && first_outcome.is_none()
+        // The release that stored it may have seen no ending on its board.
+        self.outcome == first_outcome || self.written_result == first_outcome.map(|first| first.result)
     }
-}
-
-/// An earlier release kept no `ResultText`, and left the spaces around a value, which could make a `Date` odd.
-fn is_like_legacy(asked: &LabelsAndTags, stored: &LabelsAndTags) -> bool {
-    fn comparable(all: &LabelsAndTags) -> Option<impl PartialEq> {
-        let import = all.import.as_ref()?;
-        let labels = all.labels.iter().filter(|(key, _)| *key != RESULT_TEXT).map(|(key, value)| (key, value.trim()));
-        let odd_tags = import.odd_tags.iter().filter(|name| *name != "Date");
-        let termination = import.termination.as_deref().map(|text| text.replace(char::is_control, " "));
-        Some((labels.collect::<Vec<_>>(), odd_tags.collect::<Vec<_>>(), termination.map(|text| text.trim().to_owned())))
-    }
-    asked.kept_tags.keys().all(|name| name == RESULT_TEXT) && comparable(asked) == comparable(stored)
 }
 
 impl GameKeeper {
@@ -218,7 +218,12 @@ impl GameKeeper {
         author: &Author,
         arrival: &Arrival,
     ) -> Result<Option<Snapshot>> {
-        let extras = Extras { moves: new.moves.clone(), kept_tags: Some(new.kept_tags.clone()), was_over: false };
+        let extras = Extras {
+            moves: new.moves.clone(),
+            kept_tags: Some(new.kept_tags.clone()),
+            annotations: new.stored_annotations()?,
+            was_over: false,
+        };
         self.commit(None, new.at(self.store.now().await?, author), extras, arrival).await
     }
 

@@ -375,8 +375,6 @@ impl GameBuilder {
             line: self.start.location.line,
             column: self.start.location.column,
             result,
-            #[cfg(feature = "cli")]
-            is_result_named: check.is_named(),
             is_closed: closing.is_some(),
             breaks_off,
             is_annotated: self.notes.as_ref().is_some_and(|notes| notes.is_annotated),

@@ -10,6 +10,7 @@
 //! assert_eq!((fault.line, fault.column, fault.ply), (2, 4, 3));
 //! ```
 
+mod annotations;
 mod clock;
 mod comment;
 mod game_builder;
@@ -37,6 +38,9 @@ mod tree_builder;
 mod tree_writer;
 mod writer;
 
+// Public only so that they can be fuzzed.
+#[doc(hidden)]
+pub use annotations::{annotations_after_play, annotations_of};
 pub use reader::Reader;
 pub use report::{Fault, Report};
 pub use tags::{SetupFault, Tags, initial_position};
@@ -45,7 +49,7 @@ pub use tree_writer::write_tree;
 pub use writer::write_game;
 
 #[cfg(feature = "cli")]
-pub(crate) use main_line_writer::{ImportIdentities, ImportIdentity, write_main_line};
+pub(crate) use main_line_writer::write_main_line;
 #[cfg(feature = "server")]
 pub(crate) use {
     game_builder::TREE_TOO_LARGE,
@@ -54,5 +58,5 @@ pub(crate) use {
     result::RESULT_TEXT,
     tag_pair::is_name as is_tag_name,
     tags::MAX_TAGS,
-    writer::{DATE_TEXT, StoredDetails, date, is_derived_name, is_free_name, write_game_with},
+    writer::{DATE_TEXT, StoredDetails, date, is_derived_name, is_free_name, usual_termination, write_game_with},
 };

@@ -47,9 +47,6 @@ pub struct Report {
     pub is_closed: bool,
     /// Whether it is not closed, and has fewer moves than its `PlyCount` tag says.
     pub breaks_off: bool,
-    /// Whether `result` was written as a forfeit's signs or a word, and not in figures.
-    #[cfg(feature = "cli")]
-    pub(super) is_result_named: bool,
     /// With [`Reader::with_trees`](super::Reader::with_trees): the game as far as it is legal, with its variations and
     /// annotations. `None` if its tags give no position, or it is too large.
     pub tree: Option<Tree>,
@@ -60,6 +57,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// A fault of the game as a whole.
+    #[cfg(feature = "server")]
+    pub(crate) fn fault(&self, message: &str) -> Fault {
+        Fault::new(Location { line: self.line, column: self.column }, 0, "", message.to_owned())
+    }
+
     /// The result with which an import or a relay ends the game. A win or a draw in the `Result` tag counts even if the
     /// movetext closes with `*`. A game that breaks off has none, since it did not end where its moves do.
     #[cfg(feature = "server")]

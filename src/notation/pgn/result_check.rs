@@ -66,7 +66,7 @@ impl ResultCheck<'_> {
     }
 
     /// Whether the result is written in signs or as a word, and not in figures.
-    pub(super) fn is_named(&self) -> bool {
+    fn is_named(&self) -> bool {
         match self.closing {
             Some(closing) if closing.score != Score::UNKNOWN => closing.is_named,
             _ => self.tags.get("Result").is_some_and(|value| Score::read(value.trim()).is_none()),

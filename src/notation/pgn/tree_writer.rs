@@ -29,11 +29,16 @@ pub fn write_tree<'a>(
 
     let mut pgn = write_tags(tags);
     let mut lines = LineWrapper::new(&mut pgn);
-    write_comment(&mut lines, &tree.comment);
-    write_nodes(&mut lines, tree);
+    write_movetext(&mut lines, tree);
     // An arbiter's score closes with `*`. Other readers would take 0-0 for castling, and do not know 1/2-0.
     lines.close(result::text(score.result()));
     Ok(pgn)
+}
+
+/// Writes all of the movetext but its result.
+pub(super) fn write_movetext(lines: &mut LineWrapper<'_>, tree: &Tree) {
+    write_comment(lines, &tree.comment);
+    write_nodes(lines, tree);
 }
 
 /// Puts the score that counts in the `Result` tag, and returns it. A tag that is no score, or is a forfeit's
@@ -139,7 +144,7 @@ fn write_node(
     write_comment(lines, &node.comment)
 }
 
-fn words(comment: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(comment: &str) -> impl Iterator<Item = &str> {
     let is_space = |letter: char| letter.is_whitespace() || letter.is_control() || letter == '\u{feff}';
     comment.split(is_space).filter(|word| !word.is_empty())
 }

@@ -50,6 +50,8 @@ pub(crate) struct StoredDetails<'a> {
     pub(crate) tags: Vec<(&'a str, &'a str)>,
     /// The mover's time after each move.
     pub(crate) clocks: &'a [Option<Duration>],
+    /// Movetext without its result, to write in place of the moves and their clocks.
+    pub(crate) annotations: Option<&'a str>,
 }
 
 pub(crate) fn write_game_with<'a>(
@@ -65,12 +67,15 @@ pub(crate) fn write_game_with<'a>(
     mend_date(&mut tags);
     let score = if is_awarded { take_awarded_score(&mut tags) } else { Score::Usual(result) };
     tags.insert("Result", score.text().to_owned());
-    tags.extend(termination(outcome).map(|termination| owned(("Termination", termination))));
+    tags.extend(usual_termination(outcome).map(|termination| owned(("Termination", termination))));
     tags.extend(details.tags.iter().copied().map(owned));
     add_setup(&mut tags, initial, false);
 
     let mut pgn = write_tags(tags);
-    write_movetext(&mut pgn, *initial, moves, details.clocks, result::text(result));
+    match details.annotations {
+        Some(movetext) => LineWrapper::after(&mut pgn, movetext).close(result::text(result)),
+        None => write_movetext(&mut pgn, *initial, moves, details.clocks, result::text(result)),
+    }
     pgn
 }
 
@@ -162,7 +167,7 @@ const fn variant(ruleset: Ruleset) -> Option<&'static str> {
     }
 }
 
-fn termination(outcome: Option<Outcome>) -> Option<&'static str> {
+pub(crate) fn usual_termination(outcome: Option<Outcome>) -> Option<&'static str> {
     Some(match outcome.map(|outcome| outcome.ending) {
         None | Some(Ending::Stopped) => "unterminated",
         Some(Ending::Timeout) => "time forfeit",
@@ -196,6 +201,13 @@ pub(super) struct LineWrapper<'a> {
 impl<'a> LineWrapper<'a> {
     pub(super) const fn new(pgn: &'a mut String) -> Self {
         Self { line_start: pgn.len(), pgn }
+    }
+
+    /// Goes on after lines that are wrapped already.
+    fn after(pgn: &'a mut String, lines: &str) -> Self {
+        let line_start = pgn.len() + lines.rfind('\n').map_or(0, |end| end + 1);
+        pgn.push_str(lines);
+        Self { pgn, line_start }
     }
 
     pub(super) fn write(&mut self, token: &str) {

@@ -1,48 +1,89 @@
-//! Reads the one game of a `Start` or a `Relay` from PGN, and sorts its tags into labels and the rest.
+//! Turns a game that has been read from PGN into what is stored of it, and sorts its tags into labels and the rest.
+
+use std::time::Duration;
 
 use super::input::check_label;
 use super::pgn::{TIME_CONTROL, is_odd_tag};
 use crate::clock::Clock;
+use crate::engine::Position;
 use crate::games::{Beginning, Import, Labels, MAX_LABELS};
-use crate::notation::pgn::{Fault, RESULT_TEXT, Reader, Report, is_derived_name};
+use crate::notation::pgn::{Fault, RESULT_TEXT, Reader, Report, TREE_TOO_LARGE, annotations_of, is_derived_name};
 use crate::rpc::input::for_each_game;
-use crate::rpc::{CallError, Result};
+use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result};
 
-/// Reads a game that must be valid.
-pub(super) async fn valid_game(pgn: &str) -> Result<Report> {
-    only_game(pgn, |_| {}).await
+/// An export must fit a reply with all the labels that its game may be given.
+const MAX_EXPORT_BYTES: usize = MAX_MESSAGE_BYTES - (32 << 10);
+/// What the longest game's moves and clocks take. A game that is not over may still get them.
+const ROOM_TO_PLAY_ON: usize = 768 << 10;
+
+/// A valid game, with no more of its tree than is stored.
+pub(super) struct ValidGame {
+    pub(super) report: Report,
+    initial: Position,
+    annotations: Option<String>,
 }
 
-/// Reads a game as far as its first illegal move or unknown token, and gives that fault too.
-pub(super) async fn game_as_far_as_legal(pgn: &str) -> Result<(Report, Option<Fault>)> {
+impl ValidGame {
+    /// It keeps annotations if `report` has a tree.
+    pub(super) fn new(mut report: Report) -> std::result::Result<Self, Box<Fault>> {
+        let too_large =
+            |report: &Report| report.fault("with its annotations, the game's export would pass the limit of 4 MiB");
+        let initial = match (report.error.take(), report.initial) {
+            (Some(fault), _) if fault.message == TREE_TOO_LARGE => return Err(Box::new(too_large(&report))),
+            (Some(fault), _) => return Err(Box::new(fault)),
+            (None, initial) => initial.ok_or_else(|| report.fault("the tags give no position"))?,
+        };
+        let tree = report.tree.take();
+        if let Some(tree) = &tree {
+            report.clocks = tree.nodes().iter().filter(|node| node.is_main_line()).map(|node| node.clock()).collect();
+        }
+        report.clocks.iter_mut().flatten().for_each(|time: &mut Duration| *time = Clock::MOST_TIME.min(*time));
+        let annotations = tree.and_then(|tree| annotations_of(&tree, &report.clocks));
+
+        // Escapes can double a tag's value.
+        let tags: usize = report.tags.iter().map(|(name, value)| name.len() + 2 * value.len() + 6).sum();
+        let room = if report.result_to_store().is_none() { ROOM_TO_PLAY_ON } else { 0 };
+        if annotations.as_ref().is_some_and(|text| text.len() + tags + room > MAX_EXPORT_BYTES) {
+            return Err(Box::new(too_large(&report)));
+        }
+        Ok(Self { report, initial, annotations })
+    }
+}
+
+fn invalid(fault: &Fault) -> CallError {
+    CallError::invalid_history(format_args!("pgn: {fault}"), fault.rejection)
+}
+
+/// Reads a game that must be valid, with its annotations.
+pub(super) async fn valid_game(pgn: &str) -> Result<ValidGame> {
+    only_game(Reader::new().with_trees(), pgn, |_| {}).await
+}
+
+/// Reads a game's main line as far as its first illegal move or unknown token, and gives that fault too.
+pub(super) async fn game_as_far_as_legal(pgn: &str) -> Result<(ValidGame, Option<Fault>)> {
     let mut bad_move = None;
-    let game = only_game(pgn, |game| bad_move = game.cut_at_bad_move()).await?;
+    let game = only_game(Reader::new().with_clocks(), pgn, |game| bad_move = game.cut_at_bad_move()).await?;
     Ok((game, bad_move))
 }
 
 /// `mend` may take a fault away before the game is judged.
-async fn only_game(pgn: &str, mut mend: impl FnMut(&mut Report)) -> Result<Report> {
-    let wrong = |line, column, cause: &str, rejection| {
-        CallError::invalid_history(format_args!("pgn: line {line}, column {column}: {cause}"), rejection)
-    };
+async fn only_game(reader: Reader, pgn: &str, mut mend: impl FnMut(&mut Report)) -> Result<ValidGame> {
     let mut only = None;
     let take = |mut game: Report| {
         if only.is_some() {
-            return Err(wrong(game.line, game.column, "a second game starts here; the call takes one", None));
+            return Err(invalid(&game.fault("a second game starts here; the call takes one")));
         }
         mend(&mut game);
-        if let Some(fault) = &game.error {
-            return Err(wrong(fault.line, fault.column, &fault.message, fault.rejection));
-        }
-        only = Some(game);
+        only = Some(ValidGame::new(game).map_err(|fault| invalid(&fault))?);
         Ok(())
     };
-    for_each_game(Reader::new().with_clocks(), pgn.as_bytes(), take).await?;
-    only.ok_or_else(|| wrong(1, 1, "there is no game", None))
+    for_each_game(reader, pgn.as_bytes(), take).await?;
+    only.ok_or_else(|| CallError::invalid_history("pgn: line 1, column 1: there is no game", None))
 }
 
 /// What is stored of a valid game. Its tags are added to `labels` for as long as there is room.
-pub(super) fn import(game: Report, labels: &mut Labels, is_timed: bool) -> Result<(Beginning, Import)> {
+pub(super) fn import(game: ValidGame, labels: &mut Labels, is_timed: bool) -> (Beginning, Import) {
+    let ValidGame { report: game, initial, annotations } = game;
     let mut import = Import { termination: game.tags.get("Termination").map(tidy), ..Import::default() };
     let mut kept_tags = Labels::new();
     for (name, value) in distinct_tags(&game) {
@@ -59,15 +100,18 @@ pub(super) fn import(game: Report, labels: &mut Labels, is_timed: bool) -> Resul
     }
     import.has_kept_tags = !kept_tags.is_empty();
     let result = game.result_to_store();
-    let beginning = Beginning {
-        initial: game.initial.ok_or_else(|| CallError::bug("a valid game has no initial position"))?,
-        is_random: false,
-        history: game.moves,
-        clocks: game.clocks.into_iter().map(|clock| clock.map(|time| time.min(Clock::MOST_TIME))).collect(),
-        result,
-        kept_tags,
-    };
-    Ok((beginning, import))
+    (
+        Beginning {
+            initial,
+            is_random: false,
+            history: game.moves,
+            clocks: game.clocks,
+            result,
+            kept_tags,
+            annotations,
+        },
+        import,
+    )
 }
 
 /// The tags in the file's order, and then `ResultText` if the result needs it. Of two tags with one name, the later

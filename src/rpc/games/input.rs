@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use crate::engine::Color;
-use crate::games::{Activity, Adjustment, Conditions, EndRequest, Key, LabelChange, Labels, OfferKind, Request};
+use crate::games::{
+    Activity, Adjustment, Conditions, EndRequest, LabelChange, Labels, MAX_LABELS, OfferKind, Order, Place, Request,
+};
 use crate::notation::pgn::is_tag_name;
 use crate::proto::{self, ClockAction, EndReason, GameState};
 use crate::rpc::times;
@@ -16,7 +18,6 @@ const MAX_LABEL_VALUE_BYTES: usize = 256;
 const DEFAULT_PAGE_SIZE: usize = 50;
 const MAX_PAGE_SIZE: usize = 500;
 const ID_CHARACTERS: &str = "A-Z a-z 0-9 . _ : -";
-const PAGE_TOKEN_PREFIX: &str = "before-";
 
 fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte))
@@ -155,13 +156,26 @@ pub(super) fn adjustment(request: &proto::AdjustClockRequest) -> Result<Request>
 }
 
 pub(super) fn conditions(request: proto::ListGamesRequest) -> Result<Conditions> {
+    let lengths = [
+        ("labels", request.labels.len()),
+        ("any_labels", request.any_labels.len()),
+        ("label_prefixes", request.label_prefixes.len()),
+    ];
+    // Within an `ExportGamesRequest`, nothing has counted them yet.
+    if let Some((field, _)) = lengths.into_iter().find(|(_, length)| *length > MAX_LABELS) {
+        return Err(CallError::over_limit(field, format_args!("it has more items than the limit of {MAX_LABELS}")));
+    }
     let any_labels = any_labels(request.any_labels)?;
+    for (key, start) in &request.label_prefixes {
+        check_label(format_args!("label_prefixes[{}]", quoted(key)), key, start)?;
+    }
     let after = times::read_timestamp("ended_after", request.ended_after)?;
     let before = times::read_timestamp("ended_before", request.ended_before)?;
     Ok(Conditions {
         state: state(request.state)?,
         labels: labels(request.labels)?,
         any_labels,
+        label_prefixes: request.label_prefixes,
         ruleset: (request.ruleset != 0).then(|| input::ruleset(request.ruleset)).transpose()?,
         result: input::result("result", request.result)?,
         ended: after.or(before).map(|_| after.unwrap_or(i64::MIN)..before.unwrap_or(i64::MAX)),
@@ -183,17 +197,29 @@ pub(super) fn page_size(size: i32) -> Result<usize> {
     })
 }
 
-pub(super) fn page_token(below: Key) -> String {
-    format!("{PAGE_TOKEN_PREFIX}{below}")
+const fn page_token_prefix(order: Order) -> &'static str {
+    match order {
+        Order::NewestFirst => "before-",
+        Order::OldestFirst => "after-",
+    }
 }
 
-pub(super) fn page_start(token: &str) -> Result<Option<Key>> {
-    let key = token.strip_prefix(PAGE_TOKEN_PREFIX).and_then(|key| key.parse().ok()).filter(|key| *key > 0);
-    if key.is_none() && !token.is_empty() {
-        return Err(CallError::invalid(
-            "page_token",
-            format_args!("{} is not a next_page_token of ListGames", quoted(token)),
-        ));
+pub(super) fn page_token(place: Place) -> String {
+    format!("{}{}", page_token_prefix(place.order), place.after)
+}
+
+pub(super) fn page_start(request: &proto::ListGamesRequest) -> Result<Place> {
+    let order = if request.oldest_first { Order::OldestFirst } else { Order::NewestFirst };
+    let token = &request.page_token;
+    if token.is_empty() {
+        return Ok(order.start());
     }
-    Ok(key)
+    let after = token.strip_prefix(page_token_prefix(order)).and_then(|key| key.parse().ok()).filter(|key| *key > 0);
+    let wrong = || {
+        CallError::invalid(
+            "page_token",
+            format_args!("{} is not a next_page_token of a list in this order", quoted(token)),
+        )
+    };
+    Ok(Place { order, after: after.ok_or_else(wrong)? })
 }

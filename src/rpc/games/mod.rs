@@ -2,8 +2,10 @@
 
 mod attempt;
 mod call_log;
+mod export_stream;
 mod feed;
 mod import;
+mod import_stream;
 mod input;
 mod new_game;
 mod output;
@@ -19,14 +21,18 @@ mod writes;
 
 use std::sync::Arc;
 
+use futures_util::{StreamExt, TryStreamExt};
 use prost::Name;
+use tokio::sync::Semaphore;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
-use tonic::Request;
 use tonic::codegen::BoxStream;
+use tonic::{Request, Streaming};
 use tracing::Instrument;
 
 use super::call::unary;
-use super::{Answer, Call, Cost, ReplySource, Result, TicketSigner, streaming};
+use super::{
+    Answer, Call, Cost, EncodedStream, Messages, Method, ReplySource, Result, TicketSigner, decode_all, streaming,
+};
 use crate::games::{Arrival, GameKeeper};
 use crate::limits::{ThreadPool, Waiter, Waiting};
 use crate::proto::game_service_server::GameService;
@@ -49,6 +55,9 @@ struct Shared {
     queues: StoreQueues,
     writes: TaskTracker,
     tickets: TicketSettings,
+    room_for_long_games: Semaphore,
+    /// Imports commit one at a time, so that however many there are, a move waits behind one.
+    import_turns: Semaphore,
 }
 
 #[derive(Default)]
@@ -172,6 +181,20 @@ impl GameService for Games {
     async fn list_refusals(&self, request: Request<ListRefusalsRequest>) -> Answer<ListRefusalsResponse> {
         unary(request, |call, request| self.queued(call, Cost::LargeRead, request, reads::refusals)).await
     }
+
+    async fn import_pgn(&self, request: Request<Streaming<ImportPgnRequest>>) -> Answer<BoxStream<ImportPgnResponse>> {
+        let encoded = request.extensions().get().and_then(EncodedStream::take);
+        let (call, decoded) = Call::of_method(request, Method::taking::<ImportPgnRequest>)?;
+        let chunks = encoded.map_or_else(|| decoded.err_into().boxed(), decode_all);
+        let is_mounted = call.is_mounted;
+        streaming(Ok(self.import(call, chunks).into()), is_mounted)
+    }
+
+    async fn export_games(&self, request: Request<ExportGamesRequest>) -> Answer<BoxStream<ExportGamesResponse>> {
+        let (call, request) = Call::of(request)?;
+        let is_mounted = call.is_mounted;
+        streaming(self.export(call, request).await, is_mounted)
+    }
 }
 
 impl Games {
@@ -183,7 +206,15 @@ impl Games {
         writes: TaskTracker,
         tickets: TicketSettings,
     ) -> Self {
-        let shared = Shared { games, pool, queues: StoreQueues::new(limits), writes, tickets };
+        let shared = Shared {
+            games,
+            room_for_long_games: Semaphore::new(pool.threads()),
+            import_turns: Semaphore::new(1),
+            pool,
+            queues: StoreQueues::new(limits),
+            writes,
+            tickets,
+        };
         Self { shared: Arc::new(shared), background_work: None }
     }
 
@@ -199,6 +230,22 @@ impl Games {
     /// `WatchGames`, with replies that share their JSON with other readers'.
     pub(crate) async fn follow_feed(&self, call: Call, request: WatchGamesRequest) -> Result<ReplySource<FeedReply>> {
         self.queued(call, Cost::Read, request, feed::watch).await
+    }
+
+    /// `ImportPgn`, for requests that come in any protocol.
+    pub(crate) fn import(&self, call: Call, chunks: Messages<ImportPgnRequest>) -> Messages<ImportPgnResponse> {
+        let kept_bytes = call.kept_bytes.clone().unwrap_or_default();
+        let span = call.span.clone();
+        import_stream::import(self.shared.clone(), &self.log(call), kept_bytes, span, chunks)
+    }
+
+    /// `ExportGames`, likewise.
+    pub(crate) async fn export(
+        &self,
+        call: Call,
+        request: ExportGamesRequest,
+    ) -> Result<ReplySource<ExportGamesResponse>> {
+        self.queued(call, Cost::Read, request, export_stream::export).await
     }
 
     fn log(&self, call: Call) -> CallLog {

@@ -30,8 +30,8 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
         return Err(CallError::invalid("pgn", "it stands in place of ruleset, fen, history and chess960_number"));
     } else {
         let game = Box::pin(import::valid_game(&request.pgn)).await?;
-        warnings.extend(game.warnings.iter().map(ToString::to_string));
-        let (beginning, import) = import::import(game, &mut labels, control.is_some())?;
+        warnings.extend(game.report.warnings.iter().map(ToString::to_string));
+        let (beginning, import) = import::import(game, &mut labels, control.is_some());
         (beginning, Some(import))
     };
     if beginning.result.is_some() && control.is_some() {
@@ -44,12 +44,23 @@ pub(super) async fn new_game(mut request: proto::StartRequest) -> Result<(NewGam
     Ok((NewGame::new(request.game_id, beginning, labels, setup), warnings))
 }
 
+/// A game of `ImportPgn`'s.
+pub(super) fn imported_game(game: import::ValidGame, mut labels: Labels) -> NewGame {
+    let (beginning, import) = import::import(game, &mut labels, false);
+    NewGame::new(new_id(), beginning, labels, GameOptions::played(None, false, false, Some(import)))
+}
+
+/// Ids are ordered by time, so that a group of new games touches one page of the index.
+pub(super) fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
 /// The game as this version of its PGN has it, and the illegal move or unknown token at which that was cut short.
 pub(super) async fn relayed_game(request: proto::RelayRequest) -> Result<(NewGame, Option<Fault>)> {
     game_id(&request.game_id)?;
     let mut labels = labels(request.labels)?;
     let (game, bad_move) = import::game_as_far_as_legal(&request.pgn).await?;
-    let (beginning, import) = import::import(game, &mut labels, false)?;
+    let (beginning, import) = import::import(game, &mut labels, false);
     let setup = GameOptions::relayed(import);
     Ok((NewGame::new(request.game_id, beginning, labels, setup), bad_move))
 }
@@ -70,7 +81,15 @@ fn beginning(request: &proto::StartRequest) -> Result<Beginning> {
             .ok_or_else(|| wrong_number(&format!("{number} is not from 0 to 959")))?,
     };
     let history = history(initial, &request.history)?;
-    Ok(Beginning { initial, is_random, history, clocks: Vec::new(), result: None, kept_tags: Labels::new() })
+    Ok(Beginning {
+        initial,
+        is_random,
+        history,
+        clocks: Vec::new(),
+        result: None,
+        kept_tags: Labels::new(),
+        annotations: None,
+    })
 }
 
 fn history(mut position: Position, texts: &[String]) -> Result<Vec<Move>> {

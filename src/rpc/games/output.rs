@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use super::view::View;
-use crate::engine::Color;
-use crate::games::{Adjustment, Cause, ChangeKind, Labels, Named, OfferKind, RefusedCall, Snapshot};
-use crate::notation::uci;
+use crate::engine::{Color, Move};
+use crate::games::{Adjustment, Cause, ChangeKind, Labels, MainLine, Named, OfferKind, RefusedCall, Snapshot};
+use crate::notation::{fen, uci};
 use crate::proto::{self, ClockAction};
 use crate::rpc::output::{self, ToWire, same_variants};
 use crate::rpc::times::{self, timestamp};
@@ -117,4 +117,19 @@ pub(super) fn refusal(call: RefusedCall) -> proto::Refusal {
         server: call.server,
         squares: call.squares,
     }
+}
+
+pub(super) fn played_moves(line: &MainLine, with_positions: bool) -> Vec<proto::PlayedMove> {
+    let mut position = line.initial;
+    let describe = |(next, clock): (&Move, &Option<Duration>)| {
+        let mut described = output::played(&position, *next);
+        position.play(*next);
+        described.clock = clock.map(times::duration);
+        if with_positions {
+            described.fen = fen(&position);
+            described.position_key = output::position_key(&position);
+        }
+        described
+    };
+    line.moves.iter().zip(&line.clocks).map(describe).collect()
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::view::View;
 use crate::clock::{Stage, TimeControl};
 use crate::engine::Color;
-use crate::games::{Labels, MainLine, Snapshot};
-use crate::notation::pgn::{self, DATE_TEXT, StoredDetails, is_free_name, write_game_with};
+use crate::games::{Error, MainLine, Snapshot, WholeGame};
+use crate::notation::pgn::{self, DATE_TEXT, StoredDetails, annotations_after_play, is_free_name, write_game_with};
 use crate::rpc::times::timestamp;
 
 pub(super) const TIME_CONTROL: &str = "TimeControl";
@@ -19,7 +19,8 @@ pub(super) fn is_odd_tag(name: &str, value: &str) -> bool {
     !is_free_name(name) || name == "Date" && pgn::date(value).as_deref() != Some(value)
 }
 
-pub(super) fn export(view: &View, game: &Snapshot, line: &MainLine, kept_tags: &Labels) -> String {
+pub(super) fn export(view: &View, whole: &WholeGame, line: &MainLine) -> Result<String, Error> {
+    let WholeGame { game, kept_tags, .. } = whole;
     let row = &game.header.row;
     let setup = &game.header.setup;
     // An import may have brought the odds of another clock along.
@@ -31,12 +32,19 @@ pub(super) fn export(view: &View, game: &Snapshot, line: &MainLine, kept_tags: &
         all.map(|(key, value)| (key.as_str(), value.as_str())).filter(|(key, _)| view.shows(key) && !is_stale(key))
     };
     let clocks = exported_clocks(game, line);
+    let annotations = match (whole.annotations()?, whole.line.first_plies_if_changed()) {
+        (Some(stored), Some(standing)) => {
+            Some(annotations_after_play(&stored, standing, &line.initial, &line.moves, &clocks).ok_or(Error::Damaged)?)
+        }
+        (stored, _) => stored,
+    };
     let started = timestamp(row.created).to_string();
     let control_tags = setup.control.as_deref().map(time_control_tags).unwrap_or_default();
     let date = started.split('T').next().unwrap_or_default().replace('-', ".");
     let mut details = StoredDetails {
         tags: control_tags.iter().map(|(name, value)| (*name, value.as_str())).collect(),
         clocks: &clocks,
+        annotations: annotations.as_deref(),
     };
     if let Some(import) = &setup.import {
         let is_odd =
@@ -53,7 +61,7 @@ pub(super) fn export(view: &View, game: &Snapshot, line: &MainLine, kept_tags: &
         _ => (key, value),
     });
     let usual = mended.filter(|(key, _)| !details.tags.iter().any(|(odd, _)| odd == key));
-    write_game_with(date.into_iter().chain(usual), &line.initial, &line.moves, game.outcome, &details)
+    Ok(write_game_with(date.into_iter().chain(usual), &line.initial, &line.moves, game.outcome, &details))
 }
 
 /// The moves that were made on our clock show whole seconds. Those that came as PGN keep any fraction that they had.

@@ -27,6 +27,7 @@ pub(super) struct StoreQueues {
     writes: Arc<FairQueue>,
     reads: Arc<FairQueue>,
     large_reads: Arc<FairQueue>,
+    light_callers: Arc<LightCallers>,
 }
 
 impl StoreQueues {
@@ -41,7 +42,13 @@ impl StoreQueues {
             // Reads need no capacity, because the memory budget bounds how many can wait.
             reads: queue(READS_AT_ONCE, SHARE, usize::MAX),
             large_reads: queue(limits.large_reads, LARGE_READS_SHARE, usize::MAX),
+            light_callers,
         }
+    }
+
+    /// Whether anyone else has lately been asking for little, and should not be kept waiting.
+    pub(super) fn has_light_caller_besides(&self, caller: &Caller) -> bool {
+        self.light_callers.any_besides(caller)
     }
 
     pub(super) async fn acquire(&self, cost: Cost, caller: &Caller) -> Result<Permit, Limit> {

@@ -1,18 +1,15 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use prost::encoding::message;
 
 use super::output::Detail;
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
-use crate::engine::{Color, Move};
-use crate::games::{MainLine, Page, Snapshot, StoredLine};
-use crate::limits::Caller;
-use crate::notation::fen;
+use crate::engine::Color;
+use crate::games::{MainLine, Page, Place};
 use crate::proto;
-use crate::rpc::output::{number, opening, played, position_key, score};
-use crate::rpc::times::{duration, timestamp};
+use crate::rpc::output::{number, opening, score};
+use crate::rpc::times::timestamp;
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result};
 use crate::text::printable;
 
@@ -20,24 +17,6 @@ use crate::text::printable;
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
 /// Jobs on the pool must yield often, so that other callers get their share.
 const GAMES_BETWEEN_YIELDS: usize = 16;
-
-impl Shared {
-    /// Plays a game through on the pool, and lets `describe` write it out there.
-    async fn with_main_line<T: Send + 'static>(
-        &self,
-        caller: &Caller,
-        game: Snapshot,
-        line: StoredLine,
-        describe: impl FnOnce(&Snapshot, &MainLine) -> T + Send + 'static,
-    ) -> Result<(Snapshot, T)> {
-        let work = async move {
-            let line = line.play_through().await.map_err(|error| CallError::of_game(&game.header.row.id, error))?;
-            let description = describe(&game, &line);
-            Ok((game, description))
-        };
-        self.pool.run(caller, work).await?
-    }
-}
 
 pub(super) async fn status(
     shared: Arc<Shared>,
@@ -49,11 +28,14 @@ pub(super) async fn status(
         let of_game = |error| CallError::of_game(id, error);
         let delay = log.view.delay();
         let with_positions = request.include_positions;
-        let describe =
-            move |_: &_, line: &MainLine| (played_moves(line, with_positions), opening(&line.initial, &line.moves));
         let (game, (moves, opening)) = if request.include_moves || with_positions {
             let (game, line) = shared.games.status_with_moves(id, delay).await.map_err(of_game)?;
-            shared.with_main_line(log.caller(), game, line, describe).await?
+            let describe = move |line: MainLine| {
+                (output::played_moves(&line, with_positions), opening(&line.initial, &line.moves))
+            };
+            let described =
+                shared.pool.run(log.caller(), async move { line.play_through().await.map(describe) }).await?;
+            (game, described.map_err(of_game)?)
         } else {
             (shared.games.status(id, delay).await.map_err(of_game)?, Default::default())
         };
@@ -72,21 +54,6 @@ pub(super) async fn status(
     log.follow(&request.game_id, work).await
 }
 
-fn played_moves(line: &MainLine, with_positions: bool) -> Vec<proto::PlayedMove> {
-    let mut position = line.initial;
-    let describe = |(next, clock): (&Move, &Option<Duration>)| {
-        let mut described = played(&position, *next);
-        position.play(*next);
-        described.clock = clock.map(duration);
-        if with_positions {
-            described.fen = fen(&position);
-            described.position_key = position_key(&position);
-        }
-        described
-    };
-    line.moves.iter().zip(&line.clocks).map(describe).collect()
-}
-
 pub(super) async fn export(
     shared: Arc<Shared>,
     log: CallLog,
@@ -94,12 +61,12 @@ pub(super) async fn export(
 ) -> Result<proto::ExportPgnResponse> {
     let work = async |log: &mut CallLog| {
         let id = input::game_id(&request.game_id)?;
-        let latest = shared.games.for_export(id, log.view.delay()).await;
-        let (game, line, kept_tags) = latest.map_err(|error| CallError::of_game(id, error))?;
+        let of_game = |error| CallError::of_game(id, error);
+        let whole = shared.games.whole_game(id, log.view.delay()).await.map_err(of_game)?;
+        log.stands_at(whole.game.revision);
         let view = log.view.clone();
-        let write = move |game: &_, line: &_| pgn::export(&view, game, line, &kept_tags);
-        let (game, pgn) = shared.with_main_line(log.caller(), game, line, write).await?;
-        log.stands_at(game.revision);
+        let writing = async move { pgn::export(&view, &whole, &whole.line.play_through().await?) };
+        let pgn = shared.pool.run(log.caller(), writing).await?.map_err(of_game)?;
         Ok(proto::ExportPgnResponse { pgn })
     };
     log.follow(&request.game_id, work).await
@@ -125,23 +92,24 @@ pub(super) async fn list(
     request: proto::ListGamesRequest,
 ) -> Result<proto::ListGamesResponse> {
     let work = async |log: &mut CallLog| {
-        let below = input::page_start(&request.page_token)?;
+        let place = input::page_start(&request)?;
         let detail = Detail::WithoutLegalMoves.or_brief(request.brief);
         let size = input::page_size(request.page_size)?;
         let page = shared
             .games
-            .list(input::conditions(request)?, below, size)
+            .list(input::conditions(request)?, place, size)
             .await
             .map_err(|error| CallError::of_game("", error))?;
-        shared.pool.run(log.caller(), describe_page(page, detail)).await?
+        shared.pool.run(log.caller(), describe_page(page, place, detail)).await?
     };
     log.follow("", work).await
 }
 
-async fn describe_page(page: Page, detail: Detail) -> Result<proto::ListGamesResponse> {
+async fn describe_page(page: Page, start: Place, detail: Detail) -> Result<proto::ListGamesResponse> {
     let mut next = page.next;
     let mut reply = proto::ListGamesResponse::default();
     let mut bytes = 0;
+    let mut last_key = start.after;
     for (place, (key, id, game)) in (1..).zip(page.into_games()) {
         if place % GAMES_BETWEEN_YIELDS == 0 {
             tokio::task::yield_now().await;
@@ -152,7 +120,7 @@ async fn describe_page(page: Page, detail: Detail) -> Result<proto::ListGamesRes
         bytes += game.as_ref().map_or(game_id.len() + 8, |game| message::encoded_len(1, game));
         match game {
             _ if bytes > MAX_PAGE_BYTES => {
-                next = Some(key + 1);
+                next = Some(last_key);
                 break;
             }
             Ok(game) => reply.games.push(game),
@@ -161,7 +129,8 @@ async fn describe_page(page: Page, detail: Detail) -> Result<proto::ListGamesRes
                 reply.damaged_game_ids.push(game_id);
             }
         }
+        last_key = key;
     }
-    reply.next_page_token = next.map(input::page_token).unwrap_or_default();
+    reply.next_page_token = next.map(|after| input::page_token(Place { after, ..start })).unwrap_or_default();
     Ok(reply)
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::new_game::{new_game, relayed_game};
+use super::new_game::{new_game, new_id, relayed_game};
 use super::{CallLog, Shared, input, output};
 use crate::engine::Color;
 use crate::games::{Applied, Arrival, MoveRequest, Request, Snapshot};
@@ -13,6 +13,8 @@ use crate::rpc::{CallError, Result};
 /// A longer history or PGN is played through on the pool.
 const SHORT_HISTORY: usize = 500;
 const SHORT_PGN_BYTES: usize = 2 << 10;
+/// A game's tree can take fifty times its text while it is read, so longer ones wait for room.
+const LONG_PGN_BYTES: usize = 16 << 10;
 
 pub(super) async fn start(
     shared: Arc<Shared>,
@@ -21,8 +23,7 @@ pub(super) async fn start(
     arrival: Arrival,
 ) -> Result<proto::StartResponse> {
     if request.game_id.is_empty() {
-        // Ordered by time, so that a group of new games touches one page of the index.
-        request.game_id = uuid::Uuid::now_v7().to_string();
+        request.game_id = new_id();
     }
     let id = request.game_id.clone();
     let work = async |log: &mut CallLog| {
@@ -30,6 +31,8 @@ pub(super) async fn start(
         let (new, warnings) = if is_short {
             new_game(request).await?
         } else {
+            let is_long = request.pgn.len() > LONG_PGN_BYTES;
+            let _room = if is_long { shared.room_for_long_games.acquire().await.ok() } else { None };
             Box::pin(shared.pool.run(log.caller(), new_game(request))).await??
         };
         let applied = shared

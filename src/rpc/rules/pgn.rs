@@ -3,24 +3,12 @@
 use prost::encoding::message::encoded_len;
 
 use super::reports::report;
-use crate::notation::pgn::Reader;
 use crate::proto::validate_pgn_request::Pgn;
 use crate::proto::{ValidatePgnRequest, ValidatePgnResponse};
-use crate::rpc::input::for_each_game;
+use crate::rpc::input::{for_each_game, pgn_reader};
 use crate::rpc::{CallError, MAX_MESSAGE_BYTES, Result};
-use crate::text::quoted;
 
 const MAX_GAMES: usize = 1000;
-
-pub(super) fn reader(encoding: &str, include_tree: bool) -> Result<Reader> {
-    let unknown = || {
-        let cause = format_args!("{} is no WHATWG label, such as windows-1251 or shift_jis", quoted(encoding));
-        CallError::invalid("encoding", cause)
-    };
-    let reader =
-        if encoding.is_empty() { Reader::new() } else { Reader::for_encoding(encoding).ok_or_else(unknown)? };
-    Ok(if include_tree { reader.with_trees() } else { reader })
-}
 
 pub(super) async fn validate(request: ValidatePgnRequest) -> Result<ValidatePgnResponse> {
     let (file, encoding) = match &request.pgn {
@@ -43,6 +31,6 @@ pub(super) async fn validate(request: ValidatePgnRequest) -> Result<ValidatePgnR
         }
         Ok(())
     };
-    for_each_game(reader(encoding, request.include_tree)?, file, add).await?;
+    for_each_game(pgn_reader(encoding, request.include_tree)?, file, add).await?;
     Ok(ValidatePgnResponse { games })
 }

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::pgn::reader;
 use super::reports::{faults, held_bytes, report};
 use crate::limits::ThreadPool;
 use crate::notation::pgn::{Fork, Reader, Report};
 use crate::proto::{PgnReport, StreamPgnRequest, StreamPgnResponse};
+use crate::rpc::input::pgn_reader;
 use crate::rpc::{Call, Messages, Result};
 
 /// How much text one job reads. The more that its reports take of memory, the less that is.
@@ -89,7 +89,7 @@ impl File {
         };
         if self.options.is_none() {
             let has_trees = request.include_tree && !request.faults_only;
-            *self.reader = reader(&request.encoding, has_trees)?;
+            *self.reader = pgn_reader(&request.encoding, has_trees)?;
             self.options = Some(if request.faults_only {
                 Options { describe: faults, bytes_per_job: BYTES_PER_JOB_OF_FAULTS }
             } else if has_trees {

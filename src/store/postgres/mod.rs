@@ -22,10 +22,11 @@ use tokio_postgres::error::SqlState;
 use super::database::{Beat, Changed, Database, Write};
 use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
-use super::rows::{Creation, Row, kept_tags_json};
+use super::rows::{Row, kept_tags_json};
 use super::value::Value;
 use super::{
-    Append, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, NewRefusals, Packing, Relabelling, Result, StoreError, TIMEOUT,
+    Append, BlockLists, Creation, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, NewRefusals, Packing, Relabelling, Result,
+    StoreError, TIMEOUT,
 };
 use crate::text::printable;
 pub(super) use copying::PostgresConnection;
@@ -170,12 +171,36 @@ fn arguments(values: Vec<Value>) -> Arc<[Argument]> {
 }
 
 /// An array for each column of the rows. There must be a row, because an array's type is that of its first value.
-fn columns<const N: usize>(rows: impl IntoIterator<Item = [Value; N]>) -> impl Iterator<Item = Argument> {
-    let mut columns: [Vec<Value>; N] = std::array::from_fn(|_| Vec::new());
-    for row in rows {
+fn columns<R: IntoIterator<Item = Value, IntoIter: ExactSizeIterator>>(
+    rows: impl IntoIterator<Item = R>,
+) -> impl Iterator<Item = Argument> {
+    let mut columns = Vec::<Vec<Value>>::new();
+    for row in rows.into_iter().map(R::into_iter) {
+        columns.resize_with(row.len(), Vec::new);
         columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
     }
     columns.into_iter().map(Argument::Column)
+}
+
+/// In the order of `create.sql`.
+fn creation_values(new: Creation) -> Vec<Value> {
+    let Creation { game, kept_tags, mut first, segment, annotations, identity } = new;
+    if segment.is_some() {
+        first.moves.clear();
+    }
+    let bytes = [segment.map(|segment| segment.bytes), annotations, identity.map(|identity| identity.0)];
+    let row =
+        game.into_values().into_iter().chain(statements::revision_values(first)).chain([kept_tags_json(kept_tags)]);
+    row.chain(bytes.map(|bytes| Value::Bytes(bytes.unwrap_or_default()))).collect()
+}
+
+fn list_arguments(blocks: Vec<BlockLists>) -> Arc<[Argument]> {
+    let changes: Vec<[Value; 2]> = blocks.iter().map(|listed| [listed.block.into(), listed.changes.into()]).collect();
+    let lists = blocks.into_iter().flat_map(|BlockLists { block, lists, .. }| {
+        lists.into_iter().map(move |(name, lines)| [block.into(), name.into(), lines.into()])
+    });
+    // A column cannot be empty, and no block has a negative number.
+    columns(changes).chain(columns(lists.chain([[(-1).into(), "".into(), "".into()]]))).collect()
 }
 
 fn packing_arguments(packings: Vec<Packing>) -> Arc<[Argument]> {
@@ -207,15 +232,9 @@ impl Database for Postgres {
 
     async fn write(&self, write: Write) -> Result<Vec<Changed>> {
         match write {
-            Write::Create(new) => {
-                let Creation { game, kept_tags, mut first, segment } = *new;
-                if segment.is_some() {
-                    first.moves.clear();
-                }
-                let segment = Value::Bytes(segment.map(|segment| segment.bytes).unwrap_or_default());
-                let row = game.into_values().into_iter().chain(statements::revision_values(first));
-                let row = row.chain([kept_tags_json(kept_tags), segment]);
-                self.write_grouped(&self.creates, row.collect()).await
+            Write::Create(new) => self.write_grouped(&self.creates, creation_values(*new)).await,
+            Write::Import(games) => {
+                self.write_alone(statements::CREATE, columns(games.into_iter().map(creation_values)).collect()).await
             }
             Write::Append(append) => {
                 let Append { key, follows, fence, credit, next, labels, was_over } = *append;
@@ -251,6 +270,13 @@ impl Database for Postgres {
             Write::Refusals(rows) => {
                 let rows = rows.into_iter().map(NewRefusals::into_values);
                 self.write_alone(statements::REFUSALS, columns(rows).collect()).await
+            }
+            Write::Lists(blocks) => self.write_alone(statements::LISTS, list_arguments(blocks)).await,
+            Write::Identify { games, next } => {
+                // A column cannot be empty, and no game has the key 0.
+                let rows = games.into_iter().map(|(key, identity)| [key.into(), Value::Bytes(identity.0)]);
+                let rows = columns(rows.chain([[0.into(), Value::Bytes(Vec::new())]]));
+                self.write_alone(statements::IDENTIFY, rows.chain([Argument::One(next.into())]).collect()).await
             }
             Write::Postpone(games) => {
                 let rows = games.iter().map(|game| [game.key.into(), game.revision.into(), game.due.into()]);

@@ -3,6 +3,7 @@
 mod copying;
 mod feed;
 mod format;
+mod imports;
 mod labels;
 mod packing;
 mod refusals;

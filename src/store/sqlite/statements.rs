@@ -3,20 +3,23 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result, ToSql, params, params_from_iter};
 
-use super::{feed, labels, packing, refusals};
+use super::{feed, imports, labels, packing, refusals};
 use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
-use crate::store::rows::{Creation, kept_tags_json};
+use crate::store::rows::kept_tags_json;
 use crate::store::value::Value;
 use crate::store::{
-    Append, Due, EventKind, Key, NewRevision, Presence, Relabelling, RevisionEvent, RevisionRow, StoredEvent,
+    Append, Creation, Due, EventKind, Key, Labels, NewRevision, Presence, Relabelling, RevisionEvent, RevisionRow,
+    StoredEvent,
 };
 
 const INSERT_GAME: &str = concat!(
     "INSERT INTO chess_games (",
     game_columns!(),
-    ", kept_tags_json, end_time, packed_revision, packed_result) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    ", kept_tags_json, end_time, packed_revision, packed_result, identity) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT DO NOTHING"
 );
+const INSERT_ANNOTATIONS: &str = "INSERT INTO chess_annotations (game, bytes) VALUES (?, ?)";
 const IS_OVER_WITH_SETUP: &str = "SELECT 1 FROM chess_games WHERE key = ? AND setup = ? AND end_time IS NOT NULL";
 const HAS_FENCE: &str = "SELECT 1 FROM chess_games WHERE key = ? AND fence = ?";
 const RAISE_FENCE: &str = "UPDATE chess_games SET fence = fence + 1 WHERE key = ?";
@@ -95,6 +98,14 @@ pub(super) fn write_all(connection: &Connection, writes: impl Iterator<Item = Wr
 fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
     match write {
         Write::Create(new) => create(connection, *new, events),
+        Write::Import(games) => {
+            let mut stored = Vec::new();
+            for new in games {
+                let id = new.game.id.clone();
+                stored.extend(create(connection, new, events)?.pop().map(|game| Changed { id, ..game }));
+            }
+            imports::mark_blocks_stale(connection, &stored).map(|()| stored)
+        }
         Write::Append(change) => append(connection, *change, events),
         Write::Relabel(change) => relabel(connection, *change, events),
         Write::RaiseFence(key) => connection.prepare_cached(RAISE_FENCE)?.execute([key]).map(|_| Vec::new()),
@@ -116,6 +127,8 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
         }
         Write::Pack(games) => packing::pack(connection, games),
         Write::Refusals(rows) => refusals::write(connection, rows),
+        Write::Lists(blocks) => imports::write_lists(connection, blocks).map(|()| Vec::new()),
+        Write::Identify { games, next } => imports::identify(connection, games, next).map(|()| Vec::new()),
         Write::Postpone(games) => {
             let mut postpone = connection.prepare_cached(POSTPONE)?;
             games.iter().try_for_each(|game| postpone.execute(params![game.key, game.revision, game.due]).map(drop))?;
@@ -211,18 +224,22 @@ fn insert_row(connection: &Connection, key: Key, revision: RevisionRow, moves: S
 }
 
 fn create(connection: &Connection, new: Creation, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let Creation { game, kept_tags, first, segment } = new;
-    let labels = game.labels.clone();
+    let Creation { game, kept_tags, first, segment, annotations, identity } = new;
+    let labels = if identity.is_some() { Labels::new() } else { game.labels.clone() };
+    let identity = identity.map_or(Value::Null, |identity| Value::Bytes(identity.0));
     let as_packed = match segment {
         Some(_) => [first.row.time.into(), first.row.number.into(), first.row.result.as_str().into()],
         None => [Value::Null, 0.into(), Value::Null],
     };
-    let values = game.into_values().into_iter().chain([kept_tags_json(kept_tags)]).chain(as_packed);
+    let values = game.into_values().into_iter().chain([kept_tags_json(kept_tags)]).chain(as_packed).chain([identity]);
     if connection.prepare_cached(INSERT_GAME)?.execute(params_from_iter(values))? == 0 {
         return Ok(Vec::new());
     }
     let key = connection.last_insert_rowid();
     labels::index(connection, key, &labels)?;
+    if let Some(annotations) = annotations {
+        connection.prepare_cached(INSERT_ANNOTATIONS)?.execute(params![key, annotations])?;
+    }
     let Some(segment) = segment else { return insert_revision(connection, key, first, events) };
     packing::insert_segment(connection, key, &segment)?;
     StoredEvent::Revision { event: first.event, key, revision: first.row.number }.write(events);

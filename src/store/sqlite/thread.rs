@@ -70,8 +70,9 @@ impl ConnectionThread {
 
     fn serve(mut self, commands: &Receiver<Command>) {
         let mut changes = Group::default();
-        // Someone's foreign key or trigger can forbid a deletion, and that must not fail the moves beside it.
-        let mut deletions = Group::default();
+        // These are committed after the others. They can be long, and someone's foreign key or trigger can forbid a deletion,
+        // which must not fail the moves beside it.
+        let mut housekeeping = Group::default();
         while let Ok(first) = commands.recv() {
             let mut closing = None;
             for command in std::iter::once(first).chain(commands.try_iter()).take(LARGEST_GROUP) {
@@ -84,11 +85,7 @@ impl ConnectionThread {
                     }
                     Command::Read(query, values, reply) => drop(reply.send(self.read(query, values))),
                     Command::Check(reply) => drop(reply.send(self.check())),
-                    Command::Write {
-                        write: write @ (Write::Delete(_) | Write::Expire(_) | Write::Pack(_) | Write::Refusals(_)),
-                        reply,
-                        ..
-                    } => deletions.add(write, reply),
+                    Command::Write { write, reply, .. } if is_housekeeping(&write) => housekeeping.add(write, reply),
                     Command::Write { write, reply, .. } => changes.add(write, reply),
                     Command::Close(reply) => {
                         closing = Some(reply);
@@ -96,7 +93,7 @@ impl ConnectionThread {
                     }
                 }
             }
-            for Group { writes, replies } in [&mut changes, &mut deletions] {
+            for Group { writes, replies } in [&mut changes, &mut housekeeping] {
                 if !writes.is_empty() {
                     answer(replies.drain(..), self.commit(std::mem::take(writes)));
                 }
@@ -130,6 +127,19 @@ impl ConnectionThread {
         }
         Ok(changed)
     }
+}
+
+fn is_housekeeping(write: &Write) -> bool {
+    matches!(
+        write,
+        Write::Import(_)
+            | Write::Delete(_)
+            | Write::Expire(_)
+            | Write::Pack(_)
+            | Write::Refusals(_)
+            | Write::Lists(_)
+            | Write::Identify { .. }
+    )
 }
 
 fn answer(replies: impl Iterator<Item = ReplyTo<Vec<Changed>>>, committed: Result<Vec<Vec<Changed>>>) {

@@ -7,10 +7,10 @@ use tonic::Status;
 
 use super::identity::Effect;
 use super::reporting::{Reporter, Totals};
+use super::stored::CALLS_AT_ONCE;
 use super::stored::StoredGames;
 use super::version::{Ending, FileGame, Version};
 use crate::client::arguments::RelayArgs;
-use crate::client::commands::archive::CALLS_AT_ONCE;
 use crate::client::failure::reason;
 use crate::client::retry::retrying_to_status;
 use crate::client::{Client, Failure};

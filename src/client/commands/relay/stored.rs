@@ -13,7 +13,6 @@ use super::identity::{Identity, Pairing, uci};
 use super::matching::{self, Candidate};
 use super::version::FileGame;
 use crate::client::Client;
-use crate::client::commands::archive::CALLS_AT_ONCE;
 use crate::client::failure::reason;
 use crate::client::retry::retrying_to_status;
 use crate::proto::{Game, Label, ListGamesRequest, StatusRequest};
@@ -24,6 +23,8 @@ const BLOCK: u64 = 32;
 const MOST_NAMES: usize = 32;
 const MOST_NAME_BYTES: usize = 256;
 const LISTED_GAMES: i32 = 200;
+/// Few enough to leave room in the caller's share of the server's queue.
+pub(super) const CALLS_AT_ONCE: usize = 64;
 
 pub(super) struct StoredGames<'a> {
     client: &'a Client,

@@ -26,6 +26,8 @@ pub(crate) struct GameOptions {
     pub(crate) ends_when_dead: bool,
     pub(crate) import: Option<Import>,
     pub(crate) is_relayed: bool,
+    /// Whether its import had comments, NAGs or variations. The store has those apart from the header.
+    pub(in crate::games) is_annotated: bool,
     /// How often the labels or an import's tags have changed since.
     pub(in crate::games) label_changes: u64,
     /// Which of them have. It is not known in a relayed game, or in one that was relabelled in format 3.
@@ -42,8 +44,6 @@ pub(crate) struct Import {
     pub(crate) odd_tags: BTreeSet<String>,
     /// Whether some tags could not be labels. The store has those apart from the header.
     pub(crate) has_kept_tags: bool,
-    /// An earlier release stored it, without its clocks and with any spaces around its tags' values.
-    pub(crate) is_legacy: bool,
 }
 
 impl Header {
@@ -103,12 +103,13 @@ impl GameOptions {
         words.put("paused", self.starts_paused.then_some(1));
         words.put("ends_when_dead", self.ends_when_dead.then_some(1));
         words.put("relayed", self.is_relayed.then_some(1));
+        words.put("annotated", self.is_annotated.then_some(1));
         words.put("label_changes", Some(self.label_changes).filter(|count| *count > 0));
         words.put("begun_anew", Some(self.begun_anew_at).filter(|revision| *revision > 0));
         self.changed_keys.iter().for_each(|keys| keys.write("changed_keys", &mut words));
         if let Some(import) = &self.import {
             let odd_tags: Vec<_> = import.odd_tags.iter().map(String::as_str).collect();
-            words.put(if import.is_legacy { "imported" } else { "pgn" }, Some(odd_tags.join(",")));
+            words.put("pgn", Some(odd_tags.join(",")));
             words.put("kept_tags", import.has_kept_tags.then_some(1));
             words.put(
                 "termination",
@@ -140,10 +141,11 @@ impl GameOptions {
                 "changed_keys" => setup.changed_keys = Some(ChangedKeys::read(value)?),
                 "begun_anew" => setup.begun_anew_at = words::number(value)?,
                 "relayed" => setup.is_relayed = true,
+                "annotated" => setup.is_annotated = true,
+                // Format 2 has the first word.
                 "imported" | "pgn" => {
-                    let import = setup.import.get_or_insert_default();
-                    import.odd_tags = value.split_terminator(',').map(str::to_owned).collect();
-                    import.is_legacy = name == "imported";
+                    setup.import.get_or_insert_default().odd_tags =
+                        value.split_terminator(',').map(str::to_owned).collect();
                 }
                 "kept_tags" => setup.import.get_or_insert_default().has_kept_tags = true,
                 "termination" => {

@@ -35,3 +35,7 @@ pub(in crate::games) fn read_move(word: &str) -> Result<(&str, Option<Duration>)
 pub(in crate::games) fn without_clocks(text: &str) -> impl Iterator<Item = &str> {
     text.split_ascii_whitespace().map(|word| word.split_once(CLOCK_MARK).map_or(word, |(uci, _)| uci))
 }
+
+pub(in crate::games) fn has_clocks(text: &str) -> bool {
+    text.contains(CLOCK_MARK)
+}

@@ -3,6 +3,7 @@
 pub(in crate::games) mod changed_keys;
 pub(in crate::games) mod details;
 pub(in crate::games) mod header;
+pub(in crate::games) mod identity;
 pub(in crate::games) mod line_text;
 pub(in crate::games) mod names;
 pub(in crate::games) mod words;

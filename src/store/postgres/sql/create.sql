@@ -1,33 +1,42 @@
 -- Stores new games, and gives the id and the key of each that was not there. Each parameter is a column of `new`.
--- `segment` is empty unless the game is stored packed.
+-- `segment` is empty unless the game is stored packed, `annotations` unless it has some, and `identity` unless it comes from
+-- ImportPgn. The games get their keys in the order in which they are given.
 WITH new AS (
     SELECT * FROM unnest(
         $1, $2, $3, $4, $5, $6, $7,
         $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
         $18, $19, $20, $21,
-        $22, $23, $24, $25
+        $22, $23, $24, $25, $26, $27
     ) AS new (
         id, ruleset, initial_fen, random_setup, labels, created, setup,
         revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending,
         base_fen, window_moves, details, moves,
-        due, event, kept_tags, segment)),
+        due, event, kept_tags, segment, annotations, identity)),
 -- An id that is known to be taken is left out first, because a conflict would wait for whoever is changing its row.
 created AS (
     INSERT INTO chess_games (
         id, ruleset, initial_fen, random_setup, labels, created, setup,
-        kept_tags_json, end_time, packed_revision, packed_result)
+        kept_tags_json, end_time, packed_revision, packed_result, identity)
     SELECT id, ruleset, initial_fen, random_setup, labels, created, setup,
         kept_tags,
         CASE WHEN ending <> '' THEN time END,
         CASE WHEN segment <> '' THEN revision ELSE 0 END,
-        CASE WHEN segment <> '' THEN result END
+        CASE WHEN segment <> '' THEN result END,
+        nullif(identity, '')
     FROM new WHERE (SELECT true FROM chess_games WHERE id = new.id) IS NULL
     ON CONFLICT DO NOTHING
-    RETURNING id, key, labels),
+    RETURNING id, key),
+-- Only a full join is done by hashing, under our settings. Any other would compare each game with each.
+joined AS MATERIALIZED (SELECT key, new.* FROM created FULL JOIN new USING (id)),
+first AS NOT MATERIALIZED (SELECT * FROM joined WHERE key IS NOT NULL),
 labelled AS (
     INSERT INTO chess_labels (name, value, game)
-    SELECT label.key, label.value, created.key FROM created, json_each_text(labels::json) AS label),
-first AS (SELECT key, new.* FROM created JOIN new USING (id)),
+    SELECT label.key, label.value, first.key FROM first, json_each_text(labels::json) AS label WHERE identity = ''),
+stale AS (
+    INSERT INTO chess_blocks AS old (block, changes, listed_changes)
+    SELECT DISTINCT key >> 8, 1, 0 FROM first WHERE identity <> '' ORDER BY 1
+    ON CONFLICT (block) DO UPDATE SET changes = old.changes + 1),
+annotated AS (INSERT INTO chess_annotations (game, bytes) SELECT key, annotations FROM first WHERE annotations <> ''),
 started AS (
     INSERT INTO chess_revisions (game,
         revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending,
