@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     else {
         return;
     };
-    let segment = packed::streams::seal(noise, streams).unwrap();
+    let segment = packed::streams::seal(noise, streams, streams.len() % 2 == 0).unwrap();
     let mut revisions = Vec::new();
     if packed::unpack(&segment, |revision| revisions.push(revision.whole())).is_ok()
         && let Some(again) = packed::pack(&revisions)

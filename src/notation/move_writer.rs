@@ -45,11 +45,18 @@ pub fn san(position: &Position, played: Move) -> String {
 #[inline]
 pub(crate) fn san_and_check(position: &Position, played: Move) -> (String, bool) {
     let mut text = String::with_capacity(8);
+    let (_, is_check) = append_san(&mut text, position, played);
+    (text, is_check)
+}
+
+/// Also gives the position after the move, and whether that is a check.
+#[inline]
+pub(crate) fn append_san(text: &mut String, position: &Position, played: Move) -> (Position, bool) {
     match played.castling().map(|castling| castling.wing) {
         Some(Wing::King) => text.push_str("O-O"),
         Some(Wing::Queen) => text.push_str("O-O-O"),
-        None if played.is_drop() => text = uci(position.ruleset(), played),
-        None => append_plain(&mut text, position, played),
+        None if played.is_drop() => append_uci(text, position.ruleset(), played),
+        None => append_plain(text, position, played),
     }
     let after = position.after(played);
     let is_check = after.checkers().is_any();
@@ -58,7 +65,7 @@ pub(crate) fn san_and_check(position: &Position, played: Move) -> (String, bool)
     } else if is_check {
         text.push('+');
     }
-    (text, is_check)
+    (after, is_check)
 }
 
 fn append_plain(text: &mut String, position: &Position, played: Move) {

@@ -1,7 +1,5 @@
 //! Moves as rows spell them, such as `e2e4`, `e7e8q`, `N@f3` or `e2e4/179900`, and in two bytes.
 
-use std::fmt::Write;
-
 use super::streams::{Input, Output, Streams};
 use super::{Damaged, Result};
 
@@ -37,15 +35,20 @@ fn parse_square(file: u8, rank: u8) -> Option<u8> {
 }
 
 fn print_square(square: u8, text: &mut String) {
-    text.extend([b'a' + square % 8, b'8' - square / 8].map(char::from));
+    text.push(char::from(b'a' + square % 8));
+    text.push(char::from(b'8' - square / 8));
 }
 
 pub(super) fn parse(text: &str) -> Option<Vec<Move>> {
-    text.split_ascii_whitespace().map(Move::parse).collect()
+    let mut moves = Vec::with_capacity(text.len().div_ceil(5));
+    for word in text.split_ascii_whitespace() {
+        moves.push(Move::parse(word)?);
+    }
+    Some(moves)
 }
 
 pub(super) fn print(moves: &[Move]) -> String {
-    let mut text = String::with_capacity(5 * moves.len());
+    let mut text = String::with_capacity(moves.iter().map(|played| played.clock.map_or(5, |_| 13)).sum());
     for played in moves {
         text.extend((!text.is_empty()).then_some(' '));
         played.print(&mut text);
@@ -55,8 +58,8 @@ pub(super) fn print(moves: &[Move]) -> String {
 
 impl Move {
     fn parse(word: &str) -> Option<Self> {
-        let (uci, clock) = match word.split_once('/') {
-            Some((uci, clock)) => (uci, Some(clock.parse().ok()?)),
+        let (uci, clock) = match word.bytes().position(|byte| byte == b'/') {
+            Some(slash) => (&word[..slash], Some(word[slash + 1..].parse().ok()?)),
             None => (word, None),
         };
         let (squares, promotion) = uci.as_bytes().split_first_chunk::<4>()?;
@@ -81,7 +84,8 @@ impl Move {
         print_square(self.target, text);
         text.extend(self.promotion.map(char::from));
         if let Some(clock) = self.clock {
-            let _ = write!(text, "/{clock}");
+            text.push('/');
+            text.push_str(itoa::Buffer::new().format(clock));
         }
     }
 

@@ -91,6 +91,10 @@ impl Reader<'_> {
     fn added_moves(&mut self) -> Result<()> {
         let count: u16 = if self.has(flag::NOT_ONE_MOVE) { self.input.numbers.number()? } else { 1 };
         self.state.added.clear();
+        // Each move takes two bytes or more.
+        let room = usize::from(count).min(self.input.squares.len() / 2);
+        self.state.added.reserve(room);
+        self.state.window.reserve(room);
         for _ in 0..count {
             let played = Move::read(&mut self.state.clocks, &mut self.input)?;
             self.state.added.push(played);

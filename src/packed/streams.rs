@@ -19,6 +19,8 @@ const VERSION: u8 = 1;
 const MOST_INFLATED_BYTES: usize = 64 << 20;
 /// Few segments are longer than this window, and a larger one takes longer to set up than a segment takes to pack.
 const WINDOW_BITS: u8 = 12;
+/// In deflate, this begins a final block whose bytes are not compressed.
+const LAST_STORED_BLOCK: u8 = 1;
 const MOST_TEXT_BYTES: usize = 1024;
 /// A segment is too short to repeat much of itself, so deflate starts with the texts that most games have.
 const DICTIONARY: &[u8] = b"OFFER\nDECLINE\nTAKEBACK\nCLOCK\nLABELS\nRELAY\noffer=DRAW answer=DRAW draw=WHITE quiet=# \
@@ -37,8 +39,14 @@ pub(super) struct Streams<T> {
     pub(super) noise: T,
 }
 
-#[derive(Default)]
 pub(super) struct Output(Vec<u8>);
+
+impl Default for Output {
+    /// With room for most games.
+    fn default() -> Self {
+        Self(Vec::with_capacity(512))
+    }
+}
 
 pub(super) struct Input<'a>(&'a [u8]);
 
@@ -136,13 +144,16 @@ impl Streams<Output> {
         for stream in [&self.texts, &self.shapes, &self.flags, &self.squares, &self.numbers] {
             joined.stream(stream);
         }
-        seal(&self.noise.0, &joined.0)
+        // One revision is an imported game. Deflate would save a twentieth of its room, for a quarter of its import's time.
+        let is_import = self.shapes.0.len() == 1;
+        seal(&self.noise.0, &joined.0, !is_import)
     }
 }
 
 /// Makes a segment of its noise and its other streams, which have been joined. Fuzzing calls it, to get past the checksum.
-pub(crate) fn seal(noise: &[u8], joined: &[u8]) -> Option<Vec<u8>> {
-    let mut segment = Output(vec![VERSION]);
+pub(crate) fn seal(noise: &[u8], joined: &[u8], compresses: bool) -> Option<Vec<u8>> {
+    let mut segment = Output::default();
+    segment.bytes(&[VERSION]);
     segment.count(noise.len());
     segment.bytes(noise);
     segment.count(joined.len());
@@ -150,9 +161,18 @@ pub(crate) fn seal(noise: &[u8], joined: &[u8]) -> Option<Vec<u8>> {
 
     // Deflate adds a few bytes for each block that it cannot compress.
     segment.reserve(joined.len() + joined.len() / 8 + 64);
-    let mut deflate = Compress::new_with_window_bits(Compression::default(), false, WINDOW_BITS);
-    deflate.set_dictionary(DICTIONARY).ok()?;
-    deflate.compress_vec(joined, &mut segment, FlushCompress::Finish).ok().filter(|end| *end == Status::StreamEnd)?;
+    if let (Ok(length), false) = (u16::try_from(joined.len()), compresses) {
+        segment.push(LAST_STORED_BLOCK);
+        segment.extend([length, !length].map(u16::to_le_bytes).as_flattened());
+        segment.extend(joined);
+    } else {
+        let mut deflate = Compress::new_with_window_bits(Compression::default(), false, WINDOW_BITS);
+        deflate.set_dictionary(DICTIONARY).ok()?;
+        deflate
+            .compress_vec(joined, &mut segment, FlushCompress::Finish)
+            .ok()
+            .filter(|end| *end == Status::StreamEnd)?;
+    }
     segment.extend(checksum(&segment));
     Some(segment)
 }

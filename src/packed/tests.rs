@@ -83,7 +83,7 @@ fn no_bytes_behind_a_true_checksum_make_it_panic() {
             changed[rng.random_range(0..streams.len())] = rng.random();
         }
         let noise: Vec<u8> = (0..200).map(|_| rng.random()).collect();
-        let segment = streams::seal(&noise, &changed).unwrap();
+        let segment = streams::seal(&noise, &changed, true).unwrap();
         accepted += usize::from(unpack(&segment, |revision| drop(revision.whole())).is_ok());
     }
     assert!((100..2900).contains(&accepted), "{accepted}");

@@ -86,10 +86,8 @@ impl Writer {
         if self.flag_if(flag::NOT_ONE_MOVE, added.len() != 1) {
             self.out.numbers.count(added.len());
         }
-        for played in added {
-            played.write(&mut self.state.clocks, &mut self.out);
-            self.state.window.push(played.without_clock());
-        }
+        added.iter().for_each(|played| played.write(&mut self.state.clocks, &mut self.out));
+        self.state.window.extend(added.iter().map(|played| played.without_clock()));
         let jump = i64::from(ply) - i64::from(self.state.ply) - added.len() as i64;
         if self.flag_if(flag::OTHER_PLY, jump != 0) {
             self.out.numbers.difference(jump);

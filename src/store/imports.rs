@@ -35,7 +35,7 @@ impl Identity {
 impl Store {
     /// Stores the games in their order, but for any whose identity is taken. Gives the ids of those that were stored.
     pub(crate) async fn import(&self, games: Vec<Creation>) -> Result<HashSet<String>> {
-        let packed: Vec<_> = games.iter().filter(|new| new.segment.is_some()).map(|new| new.game.id.clone()).collect();
+        let packed: Vec<_> = games.iter().filter(|new| new.segment.is_some()).map(|new| new.id.clone()).collect();
         let stored: HashSet<_> = self.write(Write::Import(games)).await?.into_iter().map(|game| game.id).collect();
         METRICS.games_packed.inc_by(packed.iter().filter(|id| stored.contains(*id)).count() as u64);
         Ok(stored)

@@ -215,10 +215,24 @@ impl Store {
     }
 
     /// Makes a game ready to be stored with its first revision. A game that is over already is stored packed.
-    pub(crate) fn creation(&self, game: GameRow, kept_tags: Labels, first: NewRevision) -> Creation {
+    pub(crate) fn creation(
+        &self,
+        game: &GameRow,
+        kept_tags: &Labels,
+        first: NewRevision,
+        identity: Option<Identity>,
+    ) -> Creation {
         let whole = || WholeRevision { row: first.row.clone().into(), moves: first.moves.clone() };
-        let segment = if first.row.ends_game() { self.segment_of(&mut [whole()]) } else { None };
-        Creation { game, kept_tags, first, segment, annotations: None, identity: None }
+        Creation {
+            id: game.id.clone(),
+            game: game.values(),
+            kept_tags: rows::kept_tags_json(kept_tags),
+            indexed_labels: if identity.is_some() { Labels::new() } else { game.labels.clone() },
+            segment: if first.row.ends_game() { self.segment_of(&mut [whole()]) } else { None },
+            first,
+            annotations: None,
+            identity,
+        }
     }
 
     /// Stores a game, and gives its key. `None` if its id is taken.

@@ -13,7 +13,7 @@ const USUAL_INITIAL_FEN: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w K
 /// What a game has apart from its revisions. Only what is in a [`NewHeader`] can change.
 ///
 /// Its kept tags are not here, because they can be large and few calls need them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct GameRow {
     pub(crate) id: String,
     pub(crate) ruleset: String,
@@ -69,15 +69,19 @@ impl Segment {
 
 /// A game on its way into the store.
 pub(crate) struct Creation {
-    pub(super) game: GameRow,
-    pub(super) kept_tags: Labels,
+    pub(super) id: String,
+    /// In the order of `game_columns!`.
+    pub(super) game: [Value; 7],
+    pub(super) kept_tags: Value,
+    /// Those that get a row each in the index.
+    pub(super) indexed_labels: Labels,
     pub(super) first: NewRevision,
     /// If it is set, it is stored instead of the first revision's row.
     pub(super) segment: Option<Segment>,
     /// Compressed.
     pub(crate) annotations: Option<Vec<u8>>,
     /// Only `ImportPgn`'s games have one. Their labels are indexed in blocks.
-    pub(crate) identity: Option<Identity>,
+    pub(super) identity: Option<Identity>,
 }
 
 /// A change to the labels of a finished game, which gets no revision.
@@ -154,22 +158,23 @@ impl Fingerprint {
     }
 }
 
-fn labels_json(labels: Labels) -> Value {
-    serde_json::Value::from_iter(labels).to_string().into()
+fn labels_json(labels: &Labels) -> Value {
+    // A map of texts cannot fail to be written.
+    serde_json::to_string(labels).unwrap_or_default().into()
 }
 
-fn stored_fen(initial_fen: String) -> Value {
+fn stored_fen(initial_fen: &str) -> Value {
     if initial_fen == USUAL_INITIAL_FEN { "".into() } else { initial_fen.into() }
 }
 
-pub(super) fn kept_tags_json(tags: Labels) -> Value {
+pub(super) fn kept_tags_json(tags: &Labels) -> Value {
     if tags.is_empty() { "".into() } else { labels_json(tags) }
 }
 
 impl NewHeader {
     pub(super) fn into_values(self) -> [Value; 5] {
         let Self { labels, setup, kept_tags, ruleset, initial_fen } = self;
-        [labels_json(labels), setup.into(), kept_tags_json(kept_tags), ruleset.into(), stored_fen(initial_fen)]
+        [labels_json(&labels), setup.into(), kept_tags_json(&kept_tags), ruleset.into(), stored_fen(&initial_fen)]
     }
 }
 
@@ -181,15 +186,15 @@ impl GameRow {
     }
 
     /// In the order of `game_columns!`.
-    pub(super) fn into_values(self) -> [Value; 7] {
+    pub(super) fn values(&self) -> [Value; 7] {
         [
-            self.id.into(),
-            self.ruleset.into(),
-            stored_fen(self.initial_fen),
+            self.id.as_str().into(),
+            self.ruleset.as_str().into(),
+            stored_fen(&self.initial_fen),
             self.random_setup.into(),
-            labels_json(self.labels),
+            labels_json(&self.labels),
             self.created.into(),
-            self.setup.into(),
+            self.setup.as_str().into(),
         ]
     }
 }

@@ -107,6 +107,7 @@ impl StoredLine {
         for added in &self.added {
             let count = added.moves.split_ascii_whitespace().count();
             standing.truncate((added.ply as usize).saturating_sub(count));
+            standing.reserve(count);
             for (place, word) in (1..).zip(added.moves.split_ascii_whitespace()) {
                 standing.push(StoredMove { word, details: (place == count).then_some(&added.details) });
             }
@@ -146,8 +147,11 @@ impl StoredLine {
     /// Reads each move in its position. It is long work, and belongs on the pool.
     pub(crate) async fn play_through(&self) -> Result<MainLine> {
         let mut position = self.initial;
-        let mut line = MainLine { initial: self.initial, moves: Vec::new(), clocks: Vec::new() };
-        for (ply, StoredMove { word, details }) in self.standing().into_iter().enumerate() {
+        let standing = self.standing();
+        let plies = standing.len();
+        let mut line =
+            MainLine { initial: self.initial, moves: Vec::with_capacity(plies), clocks: Vec::with_capacity(plies) };
+        for (ply, StoredMove { word, details }) in standing.into_iter().enumerate() {
             yield_now_and_then(ply).await;
             let (uci, written_clock) = line_text::read_move(word)?;
             let details = details.map(|text| Details::read(text, false)).transpose()?;

@@ -122,7 +122,7 @@ impl GameKeeper {
             let next = game.prepare_to_store(moves);
             let stored = match key {
                 None => {
-                    let mut creation = store.creation(game.header.row.clone(), kept_tags.unwrap_or_default(), next);
+                    let mut creation = store.creation(&game.header.row, &kept_tags.unwrap_or_default(), next, None);
                     creation.annotations = annotations;
                     store.create(creation).await
                 }

@@ -4,11 +4,12 @@
 //! Several batches can be sorted at once. They are then *stored* one after another, which keeps the file's order. The index
 //! of identities settles any race, and a game that has lost one is sorted again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::commit::{is_stored, settle_doubt};
 use super::report::report;
+use super::start::compressed;
 use crate::games::model::stored::identity::{Marks, known_tags};
 use crate::games::model::stored::line_text;
 use crate::games::whole_game::{KeyedGame, WholeGame};
@@ -21,7 +22,11 @@ const GAMES_BETWEEN_YIELDS: usize = 16;
 
 /// A valid game of a file.
 pub(crate) struct Candidate {
-    new: NewGame,
+    /// Its first revision, which has its id and its labels.
+    first: Snapshot,
+    kept_tags: Labels,
+    moves: String,
+    annotations: Option<String>,
     identity: Identity,
     /// Set if its commentary is part of its identity. An earlier release would have stored it without, and so under this one.
     bare_identity: Option<Identity>,
@@ -43,8 +48,13 @@ pub(crate) enum Sorted {
 
 pub(crate) struct NewImport {
     candidate: Candidate,
-    first: Snapshot,
     creation: Creation,
+}
+
+enum Committed {
+    Stored(String),
+    /// Another import has stored the same game first.
+    Lost(Box<Candidate>),
 }
 
 /// Who imports, and when.
@@ -57,22 +67,34 @@ pub(crate) struct Importer {
 }
 
 impl Candidate {
-    pub(crate) fn new(new: NewGame) -> Self {
+    pub(crate) fn new(mut new: NewGame, importer: &Importer) -> Self {
         let marks = Marks::of(&new.row, &new.kept_tags, &new.moves);
         let commentary = (!marks.names_a_player()).then(|| new.commentary()).flatten();
         let identity = marks.identity(commentary);
         let bare_identity = commentary.map(|_| marks.identity(None));
-        Self { new, identity, bare_identity }
+        let row = std::mem::take(&mut new.row);
+        let first = new.first_revision(row, importer.time, &importer.author);
+        Self {
+            first,
+            kept_tags: new.kept_tags,
+            moves: new.moves,
+            annotations: new.annotations,
+            identity,
+            bare_identity,
+        }
     }
 
-    fn into_new(self, store: &Store, importer: &Importer) -> Result<Sorted> {
-        let mut first = self.new.at(importer.time, &importer.author);
-        first.change.skew = store.skew_of(first.change.time);
-        let revision = first.prepare_to_store(self.new.moves.clone());
-        let mut creation = store.creation(first.header.row.clone(), self.new.kept_tags.clone(), revision);
-        creation.annotations = self.new.stored_annotations()?;
-        creation.identity = Some(self.identity.clone());
-        Ok(Sorted::New(Box::new(NewImport { candidate: self, first, creation })))
+    fn id(&self) -> &String {
+        &self.first.header.row.id
+    }
+
+    fn into_new(mut self, store: &Store) -> Result<Sorted> {
+        self.first.change.skew = store.skew_of(self.first.change.time);
+        let revision = self.first.prepare_to_store(self.moves.clone());
+        let identity = Some(self.identity.clone());
+        let mut creation = store.creation(&self.first.header.row, &self.kept_tags, revision, identity);
+        creation.annotations = compressed(self.annotations.as_deref())?;
+        Ok(Sorted::New(Box::new(NewImport { candidate: self, creation })))
     }
 
     fn compared_with(&self, stored: &KeyedGame) -> Imported {
@@ -85,26 +107,26 @@ impl Candidate {
     }
 
     fn differences(&self, stored: &WholeGame) -> Result<Vec<&'static str>> {
-        let new = &self.new;
+        let Self { first: own, moves, annotations, .. } = self;
         let WholeGame { game, line, kept_tags, .. } = stored;
         let standing = line.standing_text();
-        let same_line = standing == new.moves;
-        let same_moves = same_line || line_text::without_clocks(&standing).eq(line_text::without_clocks(&new.moves));
+        let same_line = standing == *moves;
+        let same_moves = same_line || line_text::without_clocks(&standing).eq(line_text::without_clocks(moves));
         // An export gives a game that had no `Termination` the usual one.
-        let [own_termination, stored_termination] = [&new.setup, &game.header.setup].map(|setup| {
-            setup.import.as_ref()?.termination.as_deref().map(str::trim).or(usual_termination(new.outcome))
+        let [own_termination, stored_termination] = [&own.header.setup, &game.header.setup].map(|setup| {
+            setup.import.as_ref()?.termination.as_deref().map(str::trim).or(usual_termination(own.outcome))
         });
         let same_tags = own_termination == stored_termination
-            && has_same_tags((&new.row.labels, &new.kept_tags), (&game.header.row.labels, kept_tags));
+            && has_same_tags((&own.header.row.labels, &self.kept_tags), (&game.header.row.labels, kept_tags));
         let stored_annotations = stored.annotations()?;
-        let [own_words, stored_words] = [&new.annotations, &stored_annotations]
-            .map(|text| text.as_deref().unwrap_or_default().split_ascii_whitespace());
+        let [own_words, stored_words] =
+            [annotations, &stored_annotations].map(|text| text.as_deref().unwrap_or_default().split_ascii_whitespace());
         let parts = [
             ("tags", same_tags),
             ("moves", same_moves),
             ("clocks", same_line || !same_moves),
-            ("annotations", new.annotations == stored_annotations || own_words.eq(stored_words)),
-            ("result", new.outcome.map(|outcome| outcome.result) == game.outcome.map(|outcome| outcome.result)),
+            ("annotations", *annotations == stored_annotations || own_words.eq(stored_words)),
+            ("result", own.outcome.map(|outcome| outcome.result) == game.outcome.map(|outcome| outcome.result)),
         ];
         Ok(parts.into_iter().filter(|(_, is_same)| !is_same).map(|(part, _)| part).collect())
     }
@@ -145,11 +167,10 @@ impl GameKeeper {
 
         // What is left is new, or has been deleted since it was looked up.
         let store = self.store.clone();
-        let own_importer = importer.clone();
         let packing = async move {
             for (place, slot) in unsorted.into_iter().enumerate() {
                 let Some((_, candidate)) = slot else { continue };
-                sorted[place] = Some(candidate.into_new(&store, &own_importer)?);
+                sorted[place] = Some(candidate.into_new(&store)?);
                 yield_now_and_then(place).await;
             }
             Ok(sorted.into_iter().flatten().collect())
@@ -175,25 +196,28 @@ impl GameKeeper {
         let mut places: Vec<usize> = (0..games.len()).collect();
         while !games.is_empty() {
             let mut candidates = Vec::new();
-            let mut new_games = Vec::new();
-            for (place, game) in places.into_iter().zip(games) {
+            let mut creations = Vec::new();
+            let mut new_places = Vec::new();
+            for (place, game) in places.drain(..).zip(games) {
                 match game {
                     Sorted::Done(imported) => done[place] = Some(imported),
                     Sorted::New(new) => {
-                        candidates.push((place, new.candidate));
-                        new_games.push((new.first, new.creation));
+                        new_places.push(place);
+                        candidates.push(new.candidate);
+                        creations.push(new.creation);
                     }
                 }
             }
-            let stored = self.commit_imports(new_games, importer).await?;
             let mut losers = Vec::new();
-            places = Vec::new();
-            for (place, candidate) in candidates {
-                if stored.contains(&candidate.new.row.id) {
-                    done[place] = Some(Imported::Stored(candidate.new.row.id));
-                } else {
-                    places.push(place);
-                    losers.push(candidate);
+            for (place, committed) in
+                new_places.into_iter().zip(self.commit_imports(candidates, creations, importer).await?)
+            {
+                match committed {
+                    Committed::Stored(id) => done[place] = Some(Imported::Stored(id)),
+                    Committed::Lost(candidate) => {
+                        places.push(place);
+                        losers.push(*candidate);
+                    }
                 }
             }
             games = if losers.is_empty() { Vec::new() } else { self.sort_imports(losers, importer).await? };
@@ -201,28 +225,37 @@ impl GameKeeper {
         done.into_iter().collect::<Option<_>>().ok_or(Error::Damaged)
     }
 
-    /// Gives the ids of the games that were stored.
-    async fn commit_imports(&self, games: Vec<(Snapshot, Creation)>, importer: &Importer) -> Result<HashSet<String>> {
-        let (mut firsts, creations): (Vec<_>, _) = games.into_iter().unzip();
-        let Some(witness) = firsts.first().cloned().map(Arc::new) else { return Ok(HashSet::new()) };
+    /// Gives what has become of each candidate, in their order.
+    async fn commit_imports(
+        &self,
+        candidates: Vec<Candidate>,
+        creations: Vec<Creation>,
+        importer: &Importer,
+    ) -> Result<Vec<Committed>> {
+        let Some(witness) = candidates.first().map(|own| Arc::new(own.first.clone())) else { return Ok(Vec::new()) };
         let store = self.store.clone();
         let pool = self.pool.clone();
         let caller = importer.caller.clone();
+        let report_all = |games: Vec<Candidate>| games.iter().for_each(|game| report(&game.first, false));
         let committing = async move {
-            let stored = store.import(creations).await;
-            if let Ok(ids) = &stored {
-                firsts.retain(|game| ids.contains(&game.header.row.id));
-            }
-            let report_all = move || firsts.iter().for_each(|game| report(game, false));
-            match &stored {
-                // The next commit need not wait for so many lines of the log.
-                Ok(_) => drop(tokio::spawn(async move { pool.run(&caller, async move { report_all() }).await })),
-                Err(StoreError::Unsure(_)) => {
-                    settle_doubt(move || is_stored(store.clone(), witness.clone()), report_all)
+            let ids = match store.import(creations).await {
+                Ok(ids) => ids,
+                Err(error) => {
+                    if matches!(error, StoreError::Unsure(_)) {
+                        settle_doubt(move || is_stored(store.clone(), witness.clone()), move || report_all(candidates));
+                    }
+                    return Err(error);
                 }
-                Err(_) => {}
-            }
-            stored
+            };
+            let mut stored = Vec::with_capacity(ids.len());
+            let settle = |candidate: Candidate| match ids.contains(candidate.id()) {
+                true => Committed::Stored(stored.push_mut(candidate).id().clone()),
+                false => Committed::Lost(Box::new(candidate)),
+            };
+            let committed = candidates.into_iter().map(settle).collect();
+            // The next commit need not wait for so many lines of the log.
+            tokio::spawn(async move { pool.run(&caller, async move { report_all(stored) }).await });
+            Ok(committed)
         };
         self.wait_for(committing).await
     }

@@ -90,10 +90,6 @@ impl NewGame {
         }
     }
 
-    pub(super) fn stored_annotations(&self) -> Result<Option<Vec<u8>>> {
-        Ok(self.annotations.as_ref().map(|text| compress(text.as_bytes())).transpose()?)
-    }
-
     /// Its comments and variations, if it has any. A clock is a comment too.
     pub(super) fn commentary(&self) -> Option<&str> {
         match &self.annotations {
@@ -102,7 +98,8 @@ impl NewGame {
         }
     }
 
-    pub(super) fn at(&self, time: i64, author: &Author) -> Snapshot {
+    /// Its first revision. `row` is its own, or a copy of that.
+    pub(super) fn first_revision(&self, row: GameRow, time: i64, author: &Author) -> Snapshot {
         let turn = self.window.game().position().turn();
         let time = if self.setup.control.is_some() { whole_millis(time) } else { time };
         let mut clock =
@@ -110,7 +107,7 @@ impl NewGame {
         clock.iter_mut().filter(|_| self.setup.starts_paused).for_each(|clock| clock.pause(moment(time)));
         let author = author.clone();
         let mut first = Snapshot {
-            header: Arc::new(Header { row: GameRow { created: time, ..self.row.clone() }, setup: self.setup.clone() }),
+            header: Arc::new(Header { row: GameRow { created: time, ..row }, setup: self.setup.clone() }),
             revision: 1,
             ply: self.ply,
             change: Change {
@@ -175,6 +172,10 @@ impl NewGame {
     }
 }
 
+pub(super) fn compressed(annotations: Option<&str>) -> Result<Option<Vec<u8>>> {
+    Ok(annotations.map(|text| compress(text.as_bytes())).transpose()?)
+}
+
 impl GameKeeper {
     pub(crate) async fn start(
         &self,
@@ -221,10 +222,10 @@ impl GameKeeper {
         let extras = Extras {
             moves: new.moves.clone(),
             kept_tags: Some(new.kept_tags.clone()),
-            annotations: new.stored_annotations()?,
+            annotations: compressed(new.annotations.as_deref())?,
             was_over: false,
         };
-        self.commit(None, new.at(self.store.now().await?, author), extras, arrival).await
+        self.commit(None, new.first_revision(new.row.clone(), self.store.now().await?, author), extras, arrival).await
     }
 
     /// `None` if the game is gone.

@@ -1,6 +1,5 @@
 //! The `[%clk h:mm:ss]` command in a comment.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 /// A usual game's length in moves, to estimate how much time its increments add.
@@ -28,6 +27,9 @@ pub(super) struct WrittenClock {
 impl WrittenClock {
     /// Reads a command's value. A comma may stand for the decimal point, and a clock that has run below zero shows zero.
     pub(super) fn read(value: &str) -> Option<Self> {
+        if let Some(time) = usual_time(value) {
+            return Some(Self { time, in_hours: None });
+        }
         let unsigned = value.strip_prefix(['-', '−']).unwrap_or(value);
         let (whole, fraction) = unsigned.split_once(['.', ',']).unwrap_or((unsigned, ""));
         let add_part = |seconds: u64, part: &str| Some(seconds * 60 + u64::from(part.parse::<u32>().ok()?));
@@ -67,6 +69,14 @@ impl WrittenClock {
     }
 }
 
+/// Nearly every clock is written as `h:mm:ss`. Knowing that saves a tenth of the time to import a game that has clocks.
+fn usual_time(value: &str) -> Option<Duration> {
+    let &[hours, b':', minutes_1, minutes_2, b':', seconds_1, seconds_2] = value.as_bytes() else { return None };
+    let digits = [(hours, 3600), (minutes_1, 600), (minutes_2, 60), (seconds_1, 10), (seconds_2, 1)];
+    let add = |sum: u64, (digit, unit): (u8, u64)| digit.is_ascii_digit().then(|| sum + u64::from(digit - b'0') * unit);
+    digits.into_iter().try_fold(0, add).map(Duration::from_secs)
+}
+
 /// The seconds and the increment of the first stage in a `TimeControl` tag such as `40/5400+30:1800`.
 fn first_stage(control: &str) -> Option<(f64, f64)> {
     let times = control.split(':').next()?.rsplit('/').next()?;
@@ -76,25 +86,42 @@ fn first_stage(control: &str) -> Option<(f64, f64)> {
 
 /// A command's value, and the text after the command.
 fn split_value(part: &str) -> (&str, &str) {
-    let (value, after) = part.split_once(']').unwrap_or((part, ""));
+    let end = part.bytes().position(|byte| byte == b']');
+    let (value, after) = end.map_or((part, ""), |end| (&part[..end], &part[end + 1..]));
     (value.trim(), after)
+}
+
+/// Splits a comment at each `[%clk`. `str::split` would take longer to set up than a comment takes to read.
+fn parts(comment: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(comment);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let opening = text.as_bytes().windows(OPENING.len()).position(|window| window == OPENING.as_bytes());
+        rest = opening.map(|start| &text[start + OPENING.len()..]);
+        Some(&text[..opening.unwrap_or(text.len())])
+    })
 }
 
 /// The values of a comment's `[%clk]` commands.
 pub(super) fn values(comment: &str) -> impl Iterator<Item = &str> {
-    comment.split(OPENING).skip(1).map(|part| split_value(part).0)
+    parts(comment).skip(1).map(|part| split_value(part).0)
 }
 
 /// Whether a comment has nothing in it but `[%clk]` commands that can be read.
 pub(super) fn has_only_clocks(comment: &str) -> bool {
     let is_clock = |(value, after): (&str, &str)| WrittenClock::read(value).is_some() && after.trim().is_empty();
-    let mut parts = comment.split(OPENING);
+    let mut parts = parts(comment);
     parts.next().is_none_or(|before| before.trim().is_empty()) && parts.map(split_value).all(is_clock)
 }
 
 pub(super) fn append_command(text: &mut String, time: Duration) {
     let seconds = time.as_secs();
-    let _ = write!(text, "{OPENING} {}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    text.extend([OPENING, " ", itoa::Buffer::new().format(seconds / 3600)]);
+    for part in [seconds / 60 % 60, seconds % 60] {
+        text.push(':');
+        text.push(char::from(b'0' + (part / 10) as u8));
+        text.push(char::from(b'0' + (part % 10) as u8));
+    }
     if time.subsec_millis() > 0 {
         text.push_str(format!(".{:03}", time.subsec_millis()).trim_end_matches('0'));
     }

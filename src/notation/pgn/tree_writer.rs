@@ -139,7 +139,7 @@ fn write_node(
         lines.write_move_number(position);
     }
     let has_comment_before = write_comment(lines, &node.comment_before);
-    lines.write_move(position, &tree.san(node), is_interrupted || has_comment_before);
+    lines.write_move(position, is_interrupted || has_comment_before, |pgn| pgn.push_str(&tree.san(node)));
     node.nags.iter().for_each(|nag| lines.write(&format!("${nag}")));
     write_comment(lines, &node.comment)
 }

@@ -1,7 +1,6 @@
 //! Writes PGN export format.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -9,9 +8,14 @@ use super::clock;
 use super::result::{self, RESULT_TEXT, Score};
 use super::tags::ROSTER;
 use crate::engine::{Color, Ending, GameResult, Move, Outcome, Position, Ruleset};
-use crate::notation::{fen, san};
+use crate::notation::fen;
+use crate::notation::move_writer::append_san;
 
 const LINE_WIDTH: usize = 79;
+/// Room is made for so much at once, since growing a text bit by bit would copy it several times.
+const USUAL_TAG_BYTES: usize = 32;
+const USUAL_MOVE_BYTES: usize = 7;
+const USUAL_CLOCK_BYTES: usize = 23;
 const UNKNOWN_DATE: &str = "????.??.??";
 /// Keeps what was given as the `Date`, when that is no date.
 pub(crate) const DATE_TEXT: &str = "DateText";
@@ -130,7 +134,7 @@ pub(crate) fn date(text: &str) -> Option<String> {
 
 /// Writes the seven tags of the roster, then the rest by name, and then a blank line.
 pub(super) fn write_tags(mut tags: TagSet<'_>) -> String {
-    let mut pgn = String::new();
+    let mut pgn = String::with_capacity(USUAL_TAG_BYTES * (ROSTER.len() + tags.len()));
     for name in ROSTER {
         write_tag(
             &mut pgn,
@@ -229,14 +233,19 @@ impl<'a> LineWrapper<'a> {
     }
 
     /// Black's move has its number only after an interruption.
-    pub(super) fn write_move(&mut self, position: &Position, san: &str, is_interrupted: bool) {
-        match position.turn() {
-            Color::Black if !is_interrupted => self.write(san),
-            _ => self.write_with(|pgn| {
+    pub(super) fn write_move(
+        &mut self,
+        position: &Position,
+        is_interrupted: bool,
+        append_san: impl FnOnce(&mut String),
+    ) {
+        self.write_with(|pgn| {
+            if is_interrupted || position.turn() == Color::White {
                 append_move_number(pgn, position);
-                pgn.extend([" ", san]);
-            }),
-        }
+                pgn.push(' ');
+            }
+            append_san(pgn);
+        });
     }
 
     pub(super) fn write_move_number(&mut self, position: &Position) {
@@ -250,7 +259,7 @@ impl<'a> LineWrapper<'a> {
 }
 
 fn append_move_number(pgn: &mut String, position: &Position) {
-    let _ = write!(pgn, "{}", position.move_number());
+    pgn.push_str(itoa::Buffer::new().format(position.move_number()));
     pgn.push_str(position.turn().pick(".", "..."));
 }
 
@@ -262,9 +271,12 @@ pub(super) fn write_movetext(
     result: &str,
 ) {
     let clock_after = |ply: usize| clocks.get(ply).copied().flatten();
+    pgn.reserve(USUAL_MOVE_BYTES * moves.len() + USUAL_CLOCK_BYTES * clocks.iter().flatten().count());
     let mut lines = LineWrapper::new(pgn);
     for (ply, &played) in moves.iter().enumerate() {
-        lines.write_move(&position, &san(&position, played), ply == 0 || clock_after(ply - 1).is_some());
+        let before = position;
+        let is_interrupted = ply == 0 || clock_after(ply - 1).is_some();
+        lines.write_move(&before, is_interrupted, |pgn| position = append_san(pgn, &before, played).0);
         if let Some(time) = clock_after(ply) {
             lines.write_with(|pgn| {
                 pgn.push_str("{ ");
@@ -272,7 +284,6 @@ pub(super) fn write_movetext(
                 pgn.push_str(" }");
             });
         }
-        position.play(played);
     }
     lines.close(result);
 }

@@ -131,5 +131,6 @@ fn distinct_tags(game: &Report) -> Vec<(&str, &str)> {
 }
 
 fn tidy(value: &str) -> String {
-    value.replace(char::is_control, " ").trim().to_owned()
+    let is_blank = |letter: char| letter.is_whitespace() || letter.is_control();
+    value.trim_matches(is_blank).replace(char::is_control, " ")
 }

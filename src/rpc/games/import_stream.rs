@@ -185,12 +185,14 @@ async fn sort(
     importer: Importer,
     held: HeldBytes,
 ) -> Result<Batch> {
+    let own_importer = importer.clone();
     let identifying = async move {
         let mut replies = Vec::with_capacity(games.len());
         let mut candidates = Vec::with_capacity(games.len());
         for ReadGame { reply, valid } in games {
             replies.push(reply);
-            candidates.extend(valid.map(|valid| Candidate::new(imported_game(valid, Labels::clone(&labels)))));
+            candidates
+                .extend(valid.map(|valid| Candidate::new(imported_game(valid, Labels::clone(&labels)), &own_importer)));
             if replies.len().is_multiple_of(GAMES_BETWEEN_YIELDS) {
                 tokio::task::yield_now().await;
             }

@@ -38,9 +38,7 @@ pub(super) fn export(view: &View, whole: &WholeGame, line: &MainLine) -> Result<
         }
         (stored, _) => stored,
     };
-    let started = timestamp(row.created).to_string();
     let control_tags = setup.control.as_deref().map(time_control_tags).unwrap_or_default();
-    let date = started.split('T').next().unwrap_or_default().replace('-', ".");
     let mut details = StoredDetails {
         tags: control_tags.iter().map(|(name, value)| (*name, value.as_str())).collect(),
         clocks: &clocks,
@@ -55,7 +53,8 @@ pub(super) fn export(view: &View, whole: &WholeGame, line: &MainLine) -> Result<
         details.tags.extend(termination.map(|text| ("Termination", text)).filter(|(name, _)| view.shows(name)));
     }
     // The day of an import says nothing of when the game was played.
-    let date = setup.import.is_none().then_some(("Date", date.as_str()));
+    let started = setup.import.is_none().then(|| timestamp(row.created).to_string().replace('-', "."));
+    let date = started.as_ref().and_then(|time| time.split('T').next()).map(|date| ("Date", date));
     let mended = tags().map(|(key, value)| match key {
         "Date" if date.is_some() && pgn::date(value).is_none() => (DATE_TEXT, value),
         _ => (key, value),

@@ -22,7 +22,7 @@ use tokio_postgres::error::SqlState;
 use super::database::{Beat, Changed, Database, Write};
 use super::feed::NOTES_PER_BATCH;
 use super::queries::Query;
-use super::rows::{Row, kept_tags_json};
+use super::rows::Row;
 use super::value::Value;
 use super::{
     Append, BlockLists, Creation, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, NewRefusals, Packing, Relabelling, Result,
@@ -184,13 +184,12 @@ fn columns<R: IntoIterator<Item = Value, IntoIter: ExactSizeIterator>>(
 
 /// In the order of `create.sql`.
 fn creation_values(new: Creation) -> Vec<Value> {
-    let Creation { game, kept_tags, mut first, segment, annotations, identity } = new;
+    let Creation { game, kept_tags, mut first, segment, annotations, identity, .. } = new;
     if segment.is_some() {
         first.moves.clear();
     }
     let bytes = [segment.map(|segment| segment.bytes), annotations, identity.map(|identity| identity.0)];
-    let row =
-        game.into_values().into_iter().chain(statements::revision_values(first)).chain([kept_tags_json(kept_tags)]);
+    let row = game.into_iter().chain(statements::revision_values(first)).chain([kept_tags]);
     row.chain(bytes.map(|bytes| Value::Bytes(bytes.unwrap_or_default()))).collect()
 }
 

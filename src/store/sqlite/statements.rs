@@ -6,11 +6,9 @@ use rusqlite::{Connection, OptionalExtension, Result, ToSql, params, params_from
 use super::{feed, imports, labels, packing, refusals};
 use crate::store::database::{Beat, Changed, Write};
 use crate::store::queries::{game_columns, revision_columns, revision_state};
-use crate::store::rows::kept_tags_json;
 use crate::store::value::Value;
 use crate::store::{
-    Append, Creation, Due, EventKind, Key, Labels, NewRevision, Presence, Relabelling, RevisionEvent, RevisionRow,
-    StoredEvent,
+    Append, Creation, Due, EventKind, Key, NewRevision, Presence, Relabelling, RevisionEvent, RevisionRow, StoredEvent,
 };
 
 const INSERT_GAME: &str = concat!(
@@ -101,7 +99,7 @@ fn write(connection: &Connection, write: Write, events: &mut Vec<u8>) -> Result<
         Write::Import(games) => {
             let mut stored = Vec::new();
             for new in games {
-                let id = new.game.id.clone();
+                let id = new.id.clone();
                 stored.extend(create(connection, new, events)?.pop().map(|game| Changed { id, ..game }));
             }
             imports::mark_blocks_stale(connection, &stored).map(|()| stored)
@@ -224,19 +222,18 @@ fn insert_row(connection: &Connection, key: Key, revision: RevisionRow, moves: S
 }
 
 fn create(connection: &Connection, new: Creation, events: &mut Vec<u8>) -> Result<Vec<Changed>> {
-    let Creation { game, kept_tags, first, segment, annotations, identity } = new;
-    let labels = if identity.is_some() { Labels::new() } else { game.labels.clone() };
+    let Creation { game, kept_tags, indexed_labels, first, segment, annotations, identity, .. } = new;
     let identity = identity.map_or(Value::Null, |identity| Value::Bytes(identity.0));
     let as_packed = match segment {
         Some(_) => [first.row.time.into(), first.row.number.into(), first.row.result.as_str().into()],
         None => [Value::Null, 0.into(), Value::Null],
     };
-    let values = game.into_values().into_iter().chain([kept_tags_json(kept_tags)]).chain(as_packed).chain([identity]);
+    let values = game.into_iter().chain([kept_tags]).chain(as_packed).chain([identity]);
     if connection.prepare_cached(INSERT_GAME)?.execute(params_from_iter(values))? == 0 {
         return Ok(Vec::new());
     }
     let key = connection.last_insert_rowid();
-    labels::index(connection, key, &labels)?;
+    labels::index(connection, key, &indexed_labels)?;
     if let Some(annotations) = annotations {
         connection.prepare_cached(INSERT_ANNOTATIONS)?.execute(params![key, annotations])?;
     }
