@@ -1,5 +1,6 @@
 //! Packing: the room that it saves, its speed, and what it costs those who play and read.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -125,6 +126,14 @@ pub fn store_bytes(store: &Store) -> f64 {
     store.integer(sql) as f64
 }
 
+/// The bytes of each of PostgreSQL's tables and indexes.
+fn relation_bytes(store: &Store) -> BTreeMap<String, f64> {
+    let Store::Postgres(_) = store else { return BTreeMap::new() };
+    let sql = "SELECT relname || ' ' || pg_table_size(oid) FROM pg_class WHERE relkind IN ('r', 'i') AND relname LIKE 'chess%'";
+    let read = |line: &String| line.split_once(' ').map(|(name, bytes)| (name.to_owned(), bytes.parse().unwrap()));
+    store.texts(sql).iter().filter_map(read).collect()
+}
+
 /// Plays waves of games and packs each. The room that one wave's rows leave is used by the next, as on a site that keeps
 /// running, so a game's size is what the store grows by from the second wave on.
 pub fn disk() {
@@ -134,6 +143,7 @@ pub fn disk() {
         for (what, flags) in [("whole, with its events", &[][..]), ("with no traces or events", &forgetful)] {
             let store = new_store();
             let mut sizes = Vec::new();
+            let mut relations = Vec::new();
             let mut rates = Vec::new();
             for seed in 0..=MEASURED_WAVES as u64 {
                 let wave = Wave::play(&start_measured_server(&store, &[]).0, seed);
@@ -146,12 +156,19 @@ pub fn disk() {
                 }
                 rates.push((packing_rate, wave.rate));
                 sizes.push(store_bytes(&store));
+                relations.push(relation_bytes(&store));
             }
             let growth = (sizes[MEASURED_WAVES] - sizes[0]) / (MEASURED_WAVES * GAMES_A_WAVE) as f64;
             let packed = median(rates.iter().map(|(packed, _)| *packed));
             let played = median(rates.iter().map(|(_, played)| *played));
             let ratio = median(rates.iter().map(|(packed, played)| packed / played));
             println!("  {kind}, {what}: {growth:.0} B; {packed:.0} games/s packed, {played:.0} played: {ratio:.1}x");
+            for (name, bytes) in &relations[MEASURED_WAVES] {
+                let growth = (bytes - relations[0][name]) / (MEASURED_WAVES * GAMES_A_WAVE) as f64;
+                if growth >= 10.0 {
+                    println!("    {name}: {growth:.0} B");
+                }
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::load::Load;
 use crate::machine::{STORES, peak_mib, run_with_peak, sqlite_on_disk, start_measured_server, wait_with_peak};
 use crate::pgn_archive::file_of_games;
 use crate::rounds::{Rounds, median};
-use crate::support::calls::{new_game, validation};
+use crate::support::calls::new_game;
 use crate::support::feed::labels;
 use crate::support::relay::Board;
 use crate::support::server::Server;
@@ -58,13 +58,13 @@ fn import(server: &Server, file: &Path) -> Run {
     run(client_of(server).arg("import").arg(file).stderr(Stdio::null()), Stdio::null())
 }
 
-/// Another caller asks a question a hundred times a second meanwhile.
+/// Another caller lists a game a hundred times a second meanwhile.
 fn export(server: &Server, exported: &Path) -> Run {
     let is_done = AtomicBool::new(false);
     let ask_politely = async || {
+        let games = server.games();
         while !is_done.load(Relaxed) {
-            server.rules().validate_move(validation("", "e4")).await.unwrap();
-            let _ = server.games().status("none").await;
+            games.list(ListGamesRequest { page_size: 1, ..Default::default() }).await.unwrap();
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };

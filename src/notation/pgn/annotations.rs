@@ -26,7 +26,8 @@ pub fn annotations_of(tree: &Tree, clocks: &[Option<Duration>]) -> Option<String
 }
 
 fn movetext(tree: &Tree) -> String {
-    let mut text = String::new();
+    let comments: usize = tree.nodes().iter().map(|node| node.comment.len()).sum();
+    let mut text = String::with_capacity(comments + 16 * tree.nodes().len());
     write_movetext(&mut LineWrapper::new(&mut text), tree);
     text
 }

@@ -118,10 +118,11 @@ impl Node {
 /// Joins comments with a space.
 pub(super) fn append(comments: &mut String, comment: &str) {
     let comment = comment.trim();
-    if !comments.is_empty() && !comment.is_empty() {
-        comments.push(' ');
+    if comments.is_empty() {
+        *comments = comment.to_owned();
+    } else if !comment.is_empty() {
+        comments.extend([" ", comment]);
     }
-    comments.push_str(comment);
 }
 
 impl Tree {

@@ -151,7 +151,10 @@ pub(super) fn words(comment: &str) -> impl Iterator<Item = &str> {
 
 /// Writes a comment, and returns whether it had any words.
 fn write_comment(lines: &mut LineWrapper<'_>, comment: &str) -> bool {
-    let mut token = String::new();
+    if comment.is_empty() {
+        return false;
+    }
+    let mut token = String::with_capacity(64);
     let mut is_in_command = false;
     for word in words(comment) {
         // At the start of a line, these could be taken for an escape or for the next game.
@@ -168,8 +171,9 @@ fn write_comment(lines: &mut LineWrapper<'_>, comment: &str) -> bool {
         token.extend(word.chars().map(|letter| if letter == '}' { ')' } else { letter }));
         is_in_command = (is_in_command || word.starts_with("[%")) && !word.contains(']');
     }
-    if !token.is_empty() {
-        lines.write(&(token.clone() + " }"));
+    let has_words = !token.is_empty();
+    if has_words {
+        lines.write(&(token + " }"));
     }
-    !token.is_empty()
+    has_words
 }

@@ -14,11 +14,11 @@ use crate::proto::{ExportGamesRequest, ExportGamesResponse, ExportedGame};
 use crate::rpc::{CallError, Cost, MAX_MESSAGE_BYTES, ReplySource, Result};
 use crate::text::printable;
 
-const PARTS_A_PAGE: usize = 4;
+const PARTS_A_PAGE: usize = 8;
 /// A part has as many games as should come to this much, going by the page before. It is cut short at twice as much.
-const BYTES_A_PART: usize = 256 << 10;
+const BYTES_A_PART: usize = 96 << 10;
 const MOST_GAMES_A_PART: usize = 128;
-const FIRST_GAMES_A_PART: usize = 16;
+const FIRST_GAMES_A_PART: usize = 8;
 /// Leaves room for the page token, and for the lists of ids.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
 const ID_BYTES: usize = input::MAX_ID_BYTES + 4;

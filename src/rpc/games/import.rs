@@ -117,7 +117,7 @@ pub(super) fn import(game: ValidGame, labels: &mut Labels, is_timed: bool) -> (B
 /// The tags in the file's order, and then `ResultText` if the result needs it. Of two tags with one name, the later
 /// value counts, in the earlier one's place.
 fn distinct_tags(game: &Report) -> Vec<(&str, &str)> {
-    let mut tags: Vec<(&str, &str)> = Vec::new();
+    let mut tags: Vec<(&str, &str)> = Vec::with_capacity(game.tags.iter().len());
     for (name, value) in game.tags.iter() {
         match tags.iter_mut().find(|(earlier, _)| *earlier == name) {
             Some((_, earlier_value)) => *earlier_value = value,
@@ -132,5 +132,6 @@ fn distinct_tags(game: &Report) -> Vec<(&str, &str)> {
 
 fn tidy(value: &str) -> String {
     let is_blank = |letter: char| letter.is_whitespace() || letter.is_control();
-    value.trim_matches(is_blank).replace(char::is_control, " ")
+    let value = value.trim_matches(is_blank);
+    if value.contains(char::is_control) { value.replace(char::is_control, " ") } else { value.to_owned() }
 }

@@ -15,7 +15,8 @@ pub(in crate::games) fn known_tags<'a>(labels: &'a Labels, kept_tags: &'a Labels
     // Format 2 kept the spaces around a value.
     let all = labels.iter().chain(kept_tags).map(|(key, value)| (key.as_str(), value.trim()));
     let is_unknown = |value: &str| value.bytes().all(|byte| b"?.:".contains(&byte));
-    let mut known: Vec<_> = all.filter(|(key, value)| !(is_capitalized(key) && is_unknown(value))).collect();
+    let mut known = Vec::with_capacity(labels.len() + kept_tags.len());
+    known.extend(all.filter(|(key, value)| !(is_capitalized(key) && is_unknown(value))));
     known.sort_unstable();
     known
 }
@@ -49,7 +50,7 @@ impl<'a> Marks<'a> {
 
     /// `commentary` counts too, if there is any. Its NAGs and its line breaks do not.
     pub(in crate::games) fn identity(&self, commentary: Option<&str>) -> Identity {
-        let mut text = String::with_capacity(2 * self.moves.len());
+        let mut text = String::with_capacity(self.moves.len() + 512);
         text.extend([&self.row.ruleset, "\n", &self.row.initial_fen, "\n"]);
         line_text::without_clocks(self.moves).for_each(|played| text.extend([played, " "]));
         self.tags.iter().for_each(|(key, value)| text.extend(["\n", key, "\t", value]));
