@@ -94,7 +94,7 @@ pub fn beside_a_flood() {
             let round = Round::start(&site.starter(), &seated(new_game("")));
             std::thread::scope(|scope| {
                 if contender == 0 {
-                    scope.spawn(move || flood.run(address, |seat| Flooder { seats: &seats[seat..=seat], calls: 0 }));
+                    scope.spawn(move || flood.run(address, |caller| Flooder { seats, calls: caller }));
                 }
                 Load { pace: 2500.0, seconds: SECONDS, ..MOVE }
                     .serve(address, |caller| Bearing::persons(&round, caller))

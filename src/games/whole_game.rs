@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::{Error, GameKeeper, Key, Labels, Result, Snapshot, StoredLine};
-use crate::limits::Caller;
+use crate::limits::{Caller, give_way_now_and_then};
 use crate::store::compression::decompress;
 use crate::store::{AddedMoves, UnreadGame};
 
 /// No more games are read at a time once they take this much.
 const MOST_BYTES: usize = 2 << 20;
-const GAMES_BETWEEN_YIELDS: usize = 16;
 
 pub(crate) struct WholeGame {
     pub(crate) game: Snapshot,
@@ -57,9 +56,8 @@ async fn unpack(unread: Vec<UnreadGame>) -> Result<(Vec<Latest>, Option<Key>)> {
     for game in unread {
         if bytes > MOST_BYTES {
             return Ok((games, Some(game.key)));
-        } else if (games.len() + 1).is_multiple_of(GAMES_BETWEEN_YIELDS) {
-            tokio::task::yield_now().await;
         }
+        give_way_now_and_then(games.len() + 1).await;
         let (found, added) = game.read()?;
         bytes += added.iter().map(AddedMoves::held_bytes).sum::<usize>();
         let (key, id) = (found.key, found.id.clone());

@@ -17,6 +17,17 @@ const CALLERS_AT_ONCE: usize = 8;
 /// A job that can last for seconds queues again after this many slices. Otherwise a few callers could keep every permit.
 const SLICES_PER_PERMIT: usize = 16;
 
+const GAMES_BETWEEN_YIELDS: usize = 16;
+
+/// For a job that works through an archive, and has done so many `games`. It lets other jobs run, and also other threads: such
+/// work keeps every core busy, and the system would let a move wait some milliseconds for one.
+pub(crate) async fn give_way_now_and_then(games: usize) {
+    if games.is_multiple_of(GAMES_BETWEEN_YIELDS) {
+        std::thread::yield_now();
+        tokio::task::yield_now().await;
+    }
+}
+
 /// Runs jobs fairly among callers.
 ///
 /// More jobs run at once than there are threads, so each must yield every fraction of a millisecond.

@@ -14,11 +14,9 @@ use crate::games::model::stored::identity::{Marks, known_tags};
 use crate::games::model::stored::line_text;
 use crate::games::whole_game::{KeyedGame, WholeGame};
 use crate::games::{Author, Error, GameKeeper, Key, Labels, NewGame, Result, Snapshot};
-use crate::limits::Caller;
+use crate::limits::{Caller, give_way_now_and_then};
 use crate::notation::pgn::usual_termination;
 use crate::store::{Creation, Identity, Store, StoreError};
-
-const GAMES_BETWEEN_YIELDS: usize = 16;
 
 /// A valid game of a file.
 pub(crate) struct Candidate {
@@ -155,7 +153,7 @@ impl GameKeeper {
                 for (place, slot) in unsorted.iter_mut().enumerate() {
                     let Some(stored) = slot.as_ref().and_then(|(key, _)| stored.get(key.as_ref()?)) else { continue };
                     sorted[place] = slot.take().map(|(_, candidate)| Sorted::Done(candidate.compared_with(stored)));
-                    yield_now_and_then(place).await;
+                    give_way_now_and_then(place + 1).await;
                 }
                 (unsorted, sorted)
             };
@@ -171,7 +169,7 @@ impl GameKeeper {
             for (place, slot) in unsorted.into_iter().enumerate() {
                 let Some((_, candidate)) = slot else { continue };
                 sorted[place] = Some(candidate.into_new(&store)?);
-                yield_now_and_then(place).await;
+                give_way_now_and_then(place + 1).await;
             }
             Ok(sorted.into_iter().flatten().collect())
         };
@@ -258,11 +256,5 @@ impl GameKeeper {
             Ok(committed)
         };
         self.wait_for(committing).await
-    }
-}
-
-async fn yield_now_and_then(place: usize) {
-    if (place + 1).is_multiple_of(GAMES_BETWEEN_YIELDS) {
-        tokio::task::yield_now().await;
     }
 }

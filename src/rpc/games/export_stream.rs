@@ -9,7 +9,7 @@ use prost::encoding::message::encoded_len;
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::games::{Activity, Conditions, Key, KeyedGame, Place, WholeGame};
-use crate::limits::Caller;
+use crate::limits::{Caller, give_way_now_and_then};
 use crate::proto::{ExportGamesRequest, ExportGamesResponse, ExportedGame};
 use crate::rpc::{CallError, Cost, MAX_MESSAGE_BYTES, ReplySource, Result};
 use crate::text::printable;
@@ -22,7 +22,6 @@ const FIRST_GAMES_A_PART: usize = 8;
 /// Leaves room for the page token, and for the lists of ids.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
 const ID_BYTES: usize = input::MAX_ID_BYTES + 4;
-const GAMES_BETWEEN_YIELDS: usize = 8;
 
 struct Export {
     shared: Arc<Shared>,
@@ -32,6 +31,8 @@ struct Export {
     /// `None` once the last page has been sent.
     place: Option<Place>,
     games_a_part: usize,
+    /// Their count when the last page was begun.
+    live_changes: u64,
 }
 
 /// A game on its way into a page.
@@ -53,7 +54,10 @@ struct Part {
 impl Export {
     async fn next_page(&mut self, place: Place) -> Result<ExportGamesResponse> {
         let _permit = self.shared.queues.acquire(Cost::LargeRead, &self.caller).await?;
-        let found = self.shared.games.matching_keys(self.conditions.clone(), place, PARTS_A_PAGE * self.games_a_part);
+        // While games are being played, it leaves them the other cores.
+        let earlier_changes = std::mem::replace(&mut self.live_changes, self.shared.queues.live_changes());
+        let parts = if self.live_changes == earlier_changes { PARTS_A_PAGE } else { 1 };
+        let found = self.shared.games.matching_keys(self.conditions.clone(), place, parts * self.games_a_part);
         let (keys, mut next) = found.await.map_err(|error| CallError::of_game("", error))?;
         let parts = try_join_all(keys.chunks(self.games_a_part).map(|keys| self.part(keys))).await?;
 
@@ -111,9 +115,7 @@ impl Export {
                     return Part { cut_after: games.last().map(|last| last.key), games };
                 }
                 bytes += games.push_mut(write(game, with_positions).await).bytes;
-                if games.len().is_multiple_of(GAMES_BETWEEN_YIELDS) {
-                    tokio::task::yield_now().await;
-                }
+                give_way_now_and_then(games.len()).await;
             }
             Part { games, cut_after }
         };
@@ -150,6 +152,7 @@ pub(super) async fn export(
     let work = async |log: &mut CallLog| {
         let filter = request.filter.unwrap_or_default();
         let export = Export {
+            live_changes: shared.queues.live_changes(),
             shared,
             caller: log.caller().clone(),
             with_positions: request.include_positions,

@@ -3,33 +3,37 @@
 use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::poll_immediate;
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, Span};
 
 use super::new_game::imported_game;
 use super::{CallLog, Shared, import, input};
 use crate::games::{Author, Candidate, Imported, Importer, Labels, Sorted};
-use crate::limits::Caller;
+use crate::limits::{Caller, give_way_now_and_then};
 use crate::notation::pgn::{Fault, Reader, Report, SLICE_BYTES};
 use crate::proto::{ImportPgnRequest, ImportPgnResponse, ImportStatus, ImportedGame};
 use crate::rpc::input::pgn_reader;
 use crate::rpc::output::pgn_error;
-use crate::rpc::{CallError, Cost, Messages, Result};
+use crate::rpc::{CallError, Messages, Result};
 
 /// A batch ends with so many games, or with the game that takes it past so much of the file.
-const GAMES_A_BATCH: usize = 256;
-const BYTES_A_BATCH: usize = 1 << 20;
+const GAMES_A_BATCH: usize = 512;
+const BYTES_A_BATCH: usize = 2 << 20;
 /// The same for the warnings and errors of a batch, so that its reply fits.
 const FAULT_BYTES_A_BATCH: usize = 256 << 10;
 /// While other callers are about, a commit has only so many games, so that their moves do not wait long behind it.
 const GAMES_A_COMMIT_WHEN_BUSY: usize = 48;
+/// After a commit that a live game had to wait for, imports rest for this many times as long as it took.
+const REST_FACTOR: u32 = 6;
+const LONGEST_REST: Duration = Duration::from_millis(100);
 const BATCHES_AHEAD: usize = 2;
-const GAMES_BETWEEN_YIELDS: usize = 16;
 
 /// A game as it was read.
 struct ReadGame {
@@ -83,9 +87,7 @@ impl Parser {
         while !self.is_full() {
             if let Some(game) = self.reader.next_game() {
                 self.add(game);
-                if self.games.len().is_multiple_of(GAMES_BETWEEN_YIELDS) {
-                    tokio::task::yield_now().await;
-                }
+                give_way_now_and_then(self.games.len()).await;
             } else if self.unread.is_empty() {
                 break;
             } else {
@@ -193,9 +195,7 @@ async fn sort(
             replies.push(reply);
             candidates
                 .extend(valid.map(|valid| Candidate::new(imported_game(valid, Labels::clone(&labels)), &own_importer)));
-            if replies.len().is_multiple_of(GAMES_BETWEEN_YIELDS) {
-                tokio::task::yield_now().await;
-            }
+            give_way_now_and_then(replies.len()).await;
         }
         (replies, candidates)
     };
@@ -209,12 +209,17 @@ async fn store(shared: Arc<Shared>, batch: Batch) -> Result<ImportPgnResponse> {
     let mut unanswered = replies.iter_mut().filter(|reply| reply.error.is_none());
     while !sorted.is_empty() {
         let _turn = shared.import_turns.acquire().await;
-        let _permit = shared.queues.acquire(Cost::Write, &importer.caller).await?;
+        let permit = shared.queues.acquire_for_import(&importer.caller).await?;
+        let (started, live_changes) = (Instant::now(), shared.queues.live_changes());
         let is_busy = shared.queues.has_light_caller_besides(&importer.caller);
         let rest = sorted.split_off(if is_busy { GAMES_A_COMMIT_WHEN_BUSY.min(sorted.len()) } else { sorted.len() });
         let done =
             shared.games.store_imports(std::mem::replace(&mut sorted, rest), &importer).await.map_err(of_store)?;
         done.into_iter().zip(&mut unanswered).for_each(|(imported, reply)| answer(reply, imported));
+        drop(permit);
+        if shared.queues.live_changes() != live_changes {
+            sleep(LONGEST_REST.min(REST_FACTOR * started.elapsed())).await;
+        }
     }
     Ok(ImportPgnResponse { games: replies })
 }

@@ -1,6 +1,7 @@
 //! Calls queue here for the store, fairly among callers, so that the store's own first-come queues stay short.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -28,6 +29,7 @@ pub(super) struct StoreQueues {
     reads: Arc<FairQueue>,
     large_reads: Arc<FairQueue>,
     light_callers: Arc<LightCallers>,
+    live_changes: AtomicU64,
 }
 
 impl StoreQueues {
@@ -43,6 +45,7 @@ impl StoreQueues {
             reads: queue(READS_AT_ONCE, SHARE, usize::MAX),
             large_reads: queue(limits.large_reads, LARGE_READS_SHARE, usize::MAX),
             light_callers,
+            live_changes: AtomicU64::new(0),
         }
     }
 
@@ -51,9 +54,21 @@ impl StoreQueues {
         self.light_callers.any_besides(caller)
     }
 
+    /// How many changes have been asked of this server, imports aside. While it rises, imports and exports hold back.
+    pub(super) fn live_changes(&self) -> u64 {
+        self.live_changes.load(Relaxed)
+    }
+
+    pub(super) async fn acquire_for_import(&self, caller: &Caller) -> Result<Permit, Limit> {
+        self.writes.acquire(caller).await.ok_or(Limit::WaitingWrites)
+    }
+
     pub(super) async fn acquire(&self, cost: Cost, caller: &Caller) -> Result<Permit, Limit> {
         match cost {
-            Cost::Write => self.writes.acquire(caller).await.ok_or(Limit::WaitingWrites),
+            Cost::Write => {
+                self.live_changes.fetch_add(1, Relaxed);
+                self.writes.acquire(caller).await.ok_or(Limit::WaitingWrites)
+            }
             Cost::LargeRead => {
                 timeout(LARGE_READ_WAIT, self.large_reads.acquire(caller)).await.ok().flatten().ok_or(Limit::LargeReads)
             }
