@@ -12,7 +12,7 @@ use crate::archive::until_all_are_packed;
 use crate::games::play_every_ending;
 use crate::support::calls::{Games, assert_fault, move_in, new_game};
 use crate::support::clocks::Act;
-use crate::support::feed::labelled;
+use crate::support::feed::{labelled, labels};
 use crate::support::positions::RULESETS;
 use crate::support::server::Server;
 use crate::support::store::Store;
@@ -26,6 +26,9 @@ crate::on_both_stores!(
     a_newer_format_is_refused_untouched,
     a_strangers_tables_are_refused_untouched
 );
+
+/// A fixture's events and refusals must not expire, however old it gets.
+const KEEP_ALL: [&str; 4] = ["--feed-retain", "1000years", "--refusal-retain", "1000years"];
 
 /// Every revision of every game, then its moves. What a position implies is left out, to keep the file small.
 async fn contents(games: &Games) -> Vec<Value> {
@@ -62,6 +65,7 @@ async fn record(store: &Store, format: u32) {
     record_relayed_and_berserk(&server.games()).await;
     record_held_up_and_begun_anew(store, &server.games()).await;
     record_checked_in_and_overruled(&server.games()).await;
+    record_archive_and_refusals(store, &server.games()).await;
     record_feed(store, format, &server.games()).await;
     let lines: String = contents(&server.games()).await.iter().map(|line| format!("{line}\n")).collect();
     server.stop();
@@ -211,6 +215,19 @@ async fn record_checked_in_and_overruled(games: &Games) {
     games.acts(&games.play_out(new_game("overruled"), "f3 e5 g4 Qh4#").await, &[Act::Overrule(GameResult::Draw)]).await;
 }
 
+const ARCHIVE: &str = "[White \"Morphy, Paul\"] [Event \"Opera\"] 1. e4! {Best.} (1. d4) e5 1-0\n\n\
+                       [White \"Home\"] [UTCTime \"12:00:01\"] [C++ \"kept\"] 1. d4 {[%clk 0:03:00]} 0-1\n\n\
+                       1. c4 {A repertoire.} (1. Nf3) *\n\n";
+
+async fn record_archive_and_refusals(store: &Store, games: &Games) {
+    crate::imports::import(games, ARCHIVE).await;
+    games.play_out(crate::importing::import("annotated", "1. e4 {One.} e5 {Two.} *"), "Nf3").await;
+    games.play(move_in("annotated", "Ke6", 0)).await.unwrap_err();
+    games.until_refusals("annotated", 1).await;
+    let unlisted = "SELECT count(*) FROM chess_blocks WHERE changes <> listed_changes";
+    crate::support::eventually(async || store.integer(unlisted) == 0).await;
+}
+
 async fn record_held_up_and_begun_anew(store: &Store, games: &Games) {
     use crate::support::clocks::{control, stage, timed};
 
@@ -237,13 +254,12 @@ async fn opens_whole(store: &Store, format: u32) -> Server {
         record(store, format).await;
     }
     store.restore(format);
-    // The fixture's events must not expire, however old it gets.
-    let server = store.serve(&["--feed-retain", "1000years", "--pack-after", "1000years"]);
+    let server = store.serve(&[&KEEP_ALL[..], &["--pack-after", "1000years"]].concat());
     let games = server.games();
     let recorded = std::fs::read_to_string(store.fixture(format, Some("jsonl"))).unwrap();
     let recorded: Vec<Value> = recorded.lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!(contents(&games).await, recorded);
-    let packer = store.serve(&["--feed-retain", "1000years", "--pack-after", "0s"]);
+    let packer = store.serve(&[&KEEP_ALL[..], &["--pack-after", "0s"]].concat());
     until_all_are_packed(store).await;
     drop(packer);
     assert_eq!(contents(&games).await, recorded, "its finished games are packed now");
@@ -298,6 +314,13 @@ async fn format_4_opens_whole(store: Store) {
     let [desertion, resumed] =
         [status.desertion_time, status.game.unwrap().update_time].map(crate::support::clocks::at);
     assert!(desertion - resumed > 4000, "the check-in was lost");
+
+    let imported = crate::imports::import(&games, ARCHIVE).await;
+    assert_eq!(crate::imports::statuses(&imported), [chess_rules::proto::ImportStatus::Known; 3]);
+    let by_prefix = ListGamesRequest { label_prefixes: labels("White=Morphy"), ..Default::default() };
+    assert_eq!(games.list_all(by_prefix).await, [&*imported[0].game_id]);
+    assert!(games.export("annotated").await.unwrap().contains("1. e4 { One. } 1... e5 { Two. } 2. Nf3 *"));
+    assert_eq!(games.refusals("annotated").await.unwrap().refusals[0].attempt, "Ke6");
 }
 
 async fn opens_whole_with_feed_and_relays(store: &Store, format: u32) -> Server {
