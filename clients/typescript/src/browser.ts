@@ -1,0 +1,25 @@
+// The package in browsers and other runtimes with `fetch`, where it speaks the Connect protocol.
+
+import { createConnectTransport } from "@connectrpc/connect-web";
+import { BaseClient } from "./client.js";
+import type { Options, Platform } from "./options.js";
+import { pauseBetweenPolls, takeStream } from "./tabs.js";
+
+export * from "./exports.js";
+
+const browser: Platform = {
+  connect: (baseUrl) => ({ transport: createConnectTransport({ baseUrl, useBinaryFormat: true }), close: () => {} }),
+  canUpload: false,
+  // A page has a ticket, and the server ignores the trace context of those.
+  injectTrace: () => {},
+  takeStream,
+  pauseBetweenPolls,
+};
+
+/** Calls the first of its addresses that answers. */
+export class Client extends BaseClient {
+  constructor(address?: string | readonly string[], options?: Options) {
+    if (options?.tls) throw new TypeError("a browser chooses its own certificates, so it takes no `tls`");
+    super(browser, address, options);
+  }
+}
