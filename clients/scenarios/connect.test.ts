@@ -6,9 +6,7 @@ import { Readable } from "node:stream";
 import { test } from "node:test";
 import { Code, ConnectError, createClient } from "@connectrpc/connect";
 import { compressionGzip, createConnectTransport } from "@connectrpc/connect-node";
-import { GameService } from "./gen/chessrules/v1/game_service_pb.js";
-import { RulesService } from "./gen/chessrules/v1/rules_service_pb.js";
-import { RejectionSchema } from "./gen/chessrules/v1/types_pb.js";
+import { GameService, RejectionSchema, RulesService } from "chessrules";
 
 function failsWith(code: Code, reason: string): (caught: unknown) => boolean {
   return (caught) => {
