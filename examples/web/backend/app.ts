@@ -2,23 +2,25 @@
 
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
-import { Code, ConnectError } from "@connectrpc/connect";
 import { serveStatic } from "@hono/node-server/serve-static";
+import { Code, Refused } from "chessrules";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { getCookie, setCookie } from "hono/cookie";
 import { csrf } from "hono/csrf";
+import { etag } from "hono/etag";
 import { secureHeaders } from "hono/secure-headers";
-import { streamSSE } from "hono/streaming";
-import { ZodError } from "zod";
+import { z, ZodError } from "zod";
 import type { Lobby } from "./lobby.js";
 import { NewGame, type Seats, Visit } from "./seats.js";
 
 const PUBLIC = fileURLToPath(new URL("../public", import.meta.url));
 // With `Strict`, a link from another site would arrive without the cookie, and a new one would replace it.
 const COOKIE = { httpOnly: true, sameSite: "Lax", maxAge: 365 * 24 * 3600 } as const;
+const Count = z.coerce.number().int().min(1).max(10_000).default(48);
+const VISITORS_FAULTS = [Code.NotFound, Code.InvalidArgument, Code.AlreadyExists];
 
-export function createApp(seats: Seats, lobby: Lobby) {
+export function createApp(seats: Seats, lobby: Lobby, script: string) {
   const app = new Hono<{ Variables: { visitor: string } }>();
   app.use(secureHeaders({ contentSecurityPolicy: { scriptSrc: ["'self'"] } }), csrf(), bodyLimit({ maxSize: 4096 }));
 
@@ -37,27 +39,20 @@ export function createApp(seats: Seats, lobby: Lobby) {
 
   app.post("/api/start", async (c) => c.json(await seats.start(c.var.visitor, NewGame.parse(await c.req.json()))));
   app.post("/api/visit", async (c) => c.json(await seats.visit(c.var.visitor, Visit.parse(await c.req.json()))));
-  app.get("/api/lobby", (c) => c.body(lobby.json(), 200, { "content-type": "application/json" }));
-  app.get("/api/lobby/events", (c) =>
-    streamSSE(c, async (stream) => {
-      // Each event is the whole lobby, so a slow reader skips some and nothing piles up.
-      while (!stream.aborted) {
-        const changed = lobby.nextChange();
-        await stream.writeSSE({ data: lobby.json() });
-        await Promise.all([changed, stream.sleep(250)]);
-      }
-    }),
-  );
+  app.get("/api/lobby", etag(), (c) => {
+    c.header("cache-control", "private, no-cache");
+    return c.json(lobby.show(getCookie(c, "visitor") ?? "", Count.parse(c.req.query("count"))));
+  });
+  app.get("/site.js", etag(), (c) => c.body(script, 200, { "content-type": "text/javascript; charset=utf-8" }));
   app.get("*", serveStatic({ root: PUBLIC }));
 
   return app.onError((error, c) => {
     if ("getResponse" in error) return error.getResponse();
     if (error instanceof ZodError || error instanceof SyntaxError) return c.json({ reason: "INVALID_FIELD" }, 400);
-    const { code, metadata, rawMessage } = ConnectError.from(error);
-    if (code === Code.NotFound || code === Code.InvalidArgument || code === Code.AlreadyExists) {
-      return c.json({ reason: metadata.get("chess-reason"), message: rawMessage }, 400);
+    if (error instanceof Refused && VISITORS_FAULTS.includes(error.code)) {
+      return c.json({ reason: error.reason, message: error.message }, 400);
     }
     console.error(`${c.req.path}: ${error.message}`);
-    return c.json({ reason: "SERVICE_UNAVAILABLE" }, 503);
+    return c.json({ reason: "UNREACHABLE" }, 503);
   });
 }

@@ -1,76 +1,58 @@
-// The newest games and the last finished ones, kept up to date from the feed.
+// Every active game and the last finished ones, kept up to date from the feed.
 
-import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { toJson } from "@bufbuild/protobuf";
-import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
-import type { Client } from "@connectrpc/connect";
-import { EventKind, type Game, GameSchema, type GameService, GameState } from "../gen/chessrules/v1/game_service_pb.js";
-import { hasOpenSeat } from "./seats.js";
+import { type Client, EventKind, type Game, GameState, type Listing } from "chessrules";
+import { type Shelves, shelve, byLatestEnding } from "./shelves.js";
 
-function newest(games: Game[], time: (game: Game) => Timestamp | undefined, count: number): Game[] {
-  const millis = (game: Game) => timestampMs(time(game) as Timestamp);
-  return games.sort((a, b) => millis(b) - millis(a)).slice(0, count);
+/** More are kept than are shown, for those that are deleted and for the invitations that have lapsed. */
+const FINISHED_KEPT = 200;
+
+export interface LobbyReply {
+  /** If not, the games may be out of date. */
+  isLive: boolean;
+  /** Absent until the games have been listed. */
+  shelves?: Shelves;
 }
 
 export class Lobby {
-  private games: Game[] = [];
+  private active: Listing["games"] | undefined;
+  private finished: Game[] = [];
   private isLive = false;
-  private encoded: string | undefined;
-  private readonly events = new EventEmitter().setMaxListeners(0);
 
-  json(): string {
-    this.encoded ??= JSON.stringify({ isLive: this.isLive, games: this.games.map((game) => toJson(GameSchema, game)) });
-    return this.encoded;
+  /** Each shelf has up to `count` games. */
+  show(visitor: string, count: number): LobbyReply {
+    const shelves = this.active && shelve([...this.active.values()], this.finished, visitor, count);
+    return { isLive: this.isLive, shelves };
   }
 
-  /** Bookmarks and failed attempts count too, so a reader that hears nothing for long has lost its connection. */
-  nextChange(): Promise<unknown> {
-    return once(this.events, "change");
-  }
-
-  /** Runs until `stop`. After any failure it lists afresh, which also deals with an expired or lost cursor. */
-  async follow(service: Client<typeof GameService>, stop: AbortSignal): Promise<void> {
-    while (!stop.aborted) {
-      await this.listThenFollow(service, stop).catch((error: Error) => {
-        if (this.isLive && !stop.aborted) console.error(`The lobby has lost the feed: ${error.message}`);
-      });
+  /** Runs until `signal` is aborted. The library rides out every outage, so only a refusal starts it again. */
+  async follow(chess: Client, signal: AbortSignal): Promise<void> {
+    const onRetry = (error: Error): void => {
+      if (this.isLive && !signal.aborted) console.error(`The lobby has lost the feed: ${error.message}`);
       this.isLive = false;
-      this.publish(this.games);
-      await sleep(1000);
-    }
-  }
-
-  private async listThenFollow(service: Client<typeof GameService>, stop: AbortSignal): Promise<void> {
-    // The feed sends a bookmark every 5 s, so a longer silence means that the connection is dead.
-    const silence = new AbortController();
-    const watchdog = setTimeout(() => silence.abort(), 15_000).unref();
-    const options = { signal: AbortSignal.any([stop, silence.signal]) };
-    for await (const { kind, gameId, game } of service.watchGames({ brief: true }, options)) {
-      watchdog.refresh();
-      // The first message is a bookmark. Whatever changes while we list comes after it in the stream.
-      if (!this.isLive) {
-        const list = (state: GameState) => service.listGames({ state, pageSize: 200, brief: true }, options);
-        this.games = [...(await list(GameState.ACTIVE)).games, ...(await list(GameState.OVER)).games];
-        this.isLive = true;
+    };
+    const options = { signal, timeoutMs: Infinity, onRetry, onRecover: () => (this.isLive = true) };
+    while (!signal.aborted) {
+      try {
+        for await (const { games, event } of chess.follow({ state: GameState.ACTIVE, brief: true, ...options })) {
+          if (!event) {
+            const request = { state: GameState.OVER, pageSize: FINISHED_KEPT, brief: true };
+            this.finished = (await chess.games.listGames(request, options)).games.sort(byLatestEnding);
+          } else if (event.game || event.kind === EventKind.DELETED) {
+            this.noteFinished(event.gameId, event.game);
+          }
+          this.active = games;
+          this.isLive = true;
+        }
+      } catch (error) {
+        onRetry(error as Error);
+        await sleep(1000);
       }
-      const others = this.games.filter((each) => each.gameId !== gameId);
-      const knownRevision = this.games.find((each) => each.gameId === gameId)?.revision ?? 0;
-      if (kind === EventKind.DELETED) this.publish(others);
-      else this.publish(game && game.revision >= knownRevision ? [...others, game] : this.games);
     }
   }
 
-  private publish(games: Game[]): void {
-    // The id of a game with an open seat is an invitation, so it is not for everyone's eyes.
-    const seated = games.filter((game) => !hasOpenSeat(game));
-    const playing = seated.filter((game) => !game.outcome);
-    const finished = seated.filter((game) => game.outcome);
-    this.games = [
-      ...newest(playing, (game) => game.createTime, 48),
-      ...newest(finished, (game) => game.updateTime, 12),
-    ];
-    this.encoded = undefined;
-    this.events.emit("change");
+  private noteFinished(gameId: string, game: Game | undefined): void {
+    this.finished = this.finished.filter((each) => each.gameId !== gameId);
+    if (game?.outcome) this.finished = [...this.finished, game].sort(byLatestEnding).slice(0, FINISHED_KEPT);
   }
 }

@@ -1,12 +1,12 @@
-// Runs a chess-server for the site, with a new token and a new ticket key.
+// Runs a chess-server for the site.
 
 import { type ChildProcess, spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { prepareSecrets } from "./secrets.js";
 
 export interface ServerSettings {
   /** For the games and the two files of secrets. */
@@ -33,8 +33,15 @@ function readLogLine(line: string): { level?: string; message?: string; address?
   }
 }
 
+/** Stops the server even if this process is killed outright, which closes the pipe that the shell is reading. */
+function guard(server: ChildProcess): void {
+  if (server.pid === undefined) return;
+  const shell = spawn("sh", ["-c", `read -r _; kill ${server.pid}`], { stdio: ["pipe", "ignore", "ignore"] });
+  server.on("exit", () => shell.kill("SIGKILL"));
+}
+
 export class ChessServer {
-  readonly token = randomBytes(32).toString("hex");
+  readonly token: string;
   /** Once started, it has the real port in place of 0. */
   address: string;
   private child: ChildProcess | undefined;
@@ -45,8 +52,7 @@ export class ChessServer {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const tokensFile = join(folder, "tokens");
     const keysFile = join(folder, "ticket-keys");
-    writeFileSync(tokensFile, `site read,write,tickets ${this.token}\n`, { mode: 0o600 });
-    writeFileSync(keysFile, `site ${randomBytes(32).toString("hex")}\n`, { mode: 0o600 });
+    this.token = prepareSecrets(tokensFile, keysFile);
     this.address = listen;
     this.flags = [
       `--store=${join(folder, "games.db")}`,
@@ -65,6 +71,7 @@ export class ChessServer {
     const env = { ...process.env, RUST_LOG: "info" };
     const child = spawn(program, [`--listen=${this.address}`, ...this.flags], { env });
     this.child = child;
+    guard(child);
     this.address = await new Promise((resolve, reject) => {
       child.on("error", () => reject(new Error(`Cannot run ${program}. Build it, or set CHESS_SERVER_BIN.`)));
       child.on("close", () => reject(new Error("chess-server stopped before it listened.")));

@@ -1,10 +1,10 @@
 // `npm start`: runs the site, with a chess-server of its own unless CHESS_SERVER names one.
 
 import { fileURLToPath } from "node:url";
-import { ConnectError } from "@connectrpc/connect";
-import { Seat } from "../gen/chessrules/v1/game_service_pb.js";
+import { Seat } from "chessrules";
+import { USUAL_TIMES } from "../backend/seats.js";
 import { ChessServer } from "./chess-server.js";
-import { connect, Site } from "./site.js";
+import { bundlePage, connect, Site } from "./site.js";
 
 const { env } = process;
 const host = env.SITE_HOST ?? "127.0.0.1";
@@ -26,14 +26,14 @@ async function startOwnServer(origin: string): Promise<{ url: string; token: str
 }
 
 /** A page cannot tell a refused origin from a server that is down, so mistakes in the set-up are caught here. */
-async function checkSetUp(games: ReturnType<typeof connect>, url: string, origin: string): Promise<void> {
-  const options = { headers: { origin }, timeoutMs: 10_000 };
+async function checkSetUp(url: string, token: string, origin: string): Promise<void> {
   try {
-    await games.listGames({ pageSize: 1 }, options);
-    await games.createTicket({ gameId: "check", seat: Seat.SPECTATOR }, options);
+    const { games } = connect(url, token, { headers: () => ({ origin }) });
+    await games.listGames({ pageSize: 1 });
+    await games.createTicket({ gameId: "check", seat: Seat.SPECTATOR });
   } catch (error) {
     const needs = `--cors-origin ${origin}, --ticket-keys-file, and CHESS_TOKEN with the scopes read, write and tickets`;
-    throw new Error(`${url}: ${ConnectError.from(error).rawMessage}\nThe site needs ${needs}.`, { cause: error });
+    throw new Error(`${url}: ${(error as Error).message}\nThe site needs ${needs}.`, { cause: error });
   }
 }
 
@@ -44,21 +44,25 @@ async function exit(status: number): Promise<never> {
 }
 
 let isStopping = false;
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-  process.on(signal, () => {
-    isStopping = true;
-    void exit(0);
-  });
+function stop(): void {
+  isStopping = true;
+  void exit(0);
 }
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+// npm passes on only the first two signals. When anything else ends it, this process gets a new parent.
+const parent = process.ppid;
+if (env.npm_lifecycle_event === "start") setInterval(() => process.ppid === parent || stop(), 200).unref();
 
 try {
   const origin = await site.listen(host, port);
-  const { url, token } = env.CHESS_SERVER
-    ? { url: env.CHESS_SERVER.replace(/^(?!https?:)/, "http://"), token: env.CHESS_TOKEN ?? "" }
-    : await startOwnServer(origin);
-  const games = connect(url, token);
-  await checkSetUp(games, url, env.SITE_ORIGIN ?? origin);
-  site.serve(games, { serviceUrl: env.SITE_SERVICE_URL ?? url, ticketSeconds: 3600 });
+  const [script, { url, token }] = await Promise.all([
+    bundlePage(),
+    env.CHESS_SERVER
+      ? { url: env.CHESS_SERVER.replace(/^(?!https?:)/, "http://"), token: env.CHESS_TOKEN ?? "" }
+      : startOwnServer(origin),
+  ]);
+  await checkSetUp(url, token, env.SITE_ORIGIN ?? origin);
+  site.serve(connect(url, token), script, { ...USUAL_TIMES, serviceUrl: env.SITE_SERVICE_URL ?? url });
   console.log(`Open ${env.SITE_ORIGIN ?? origin}. Its games are kept by the chess-server at ${url}.`);
   if (ownServer) {
     await ownServer.exited();

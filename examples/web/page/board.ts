@@ -1,6 +1,6 @@
 // The 64 buttons, the keys that go between them, and the chooser for a promotion.
 
-import type { Color } from "../gen/chessrules/v1/types_pb.js";
+import type { Color } from "chessrules";
 import { ask, element, make } from "./dom.js";
 import { LETTERS, type Piece, showPiece } from "./position.js";
 import { pieceName } from "./words.js";
@@ -28,11 +28,18 @@ function makeSquare(place: number): HTMLButtonElement {
   button.tabIndex = place === FIRST_STOP ? 0 : -1;
   button.classList.toggle("dark", (place + Math.floor(place / 8)) % 2 === 1);
   button.onfocus = () => buttons.forEach((each) => (each.tabIndex = each === button ? 0 : -1));
+  // The arrow keys go on stepping through the game, unless the keyboard itself has come to the board.
+  button.onmousedown = (event) => {
+    event.preventDefault();
+    (document.activeElement as HTMLElement | null)?.blur();
+  };
   button.onkeydown = (event) => {
     const step = STEPS[event.key];
     if (!step || event.altKey) return;
-    event.preventDefault();
     const [across, down] = step;
+    // With no move left to make, Left and Right step through the game from here too, unless Shift is held.
+    if (across !== 0 && !event.shiftKey && board.closest(".over")) return;
+    event.preventDefault();
     const column = (place % 8) + across;
     if (column >= 0 && column < 8) buttons[place + across + 8 * down]?.focus();
   };
@@ -57,7 +64,7 @@ export function drawBoard(pieces: Map<string, Piece>, isFlipped: boolean, marks:
 }
 
 /** Gives one of `letters`, or "". */
-export function choosePromotion(letters: string[], color: Color): Promise<string> {
+export function choosePromotion(letters: string[], color: Color, moot: AbortSignal): Promise<string> {
   const choice = (letter: string): HTMLButtonElement => {
     const type = LETTERS.indexOf(letter.toUpperCase());
     const button = make("button");
@@ -71,5 +78,5 @@ export function choosePromotion(letters: string[], color: Color): Promise<string
   const dialog = element<HTMLDialogElement>("#promotion");
   const { left, top, width, height } = board.getBoundingClientRect();
   Object.assign(dialog.style, { left: `${left + width / 2}px`, top: `${top + height / 2}px` });
-  return ask(dialog);
+  return ask(dialog, moot);
 }

@@ -35,18 +35,24 @@ export function guardButtons(): void {
   addEventListener("keydown", (event) => event.key === "Enter" && guard(event, event.repeat), { capture: true });
 }
 
-/** Gives the value of the button that closes the dialog, or "" for Escape. */
-export function ask(dialog: HTMLDialogElement): Promise<string> {
+/** Gives the value of the button that closes the dialog, or "" for Escape, or if `moot` is aborted first. */
+export function ask(dialog: HTMLDialogElement, moot: AbortSignal): Promise<string> {
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+  moot.onabort = () => dialog.close();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      moot.onabort = null;
+      resolve(dialog.returnValue);
+    };
+  });
 }
 
 /** The browser's own `confirm` would stop the clocks and the board while it is open. */
-export async function confirmThat(question: string, answer: string): Promise<boolean> {
+export async function confirmThat(question: string, answer: string, moot: AbortSignal): Promise<boolean> {
   write("#question", question);
   write("#confirmed", answer);
-  return (await ask(element("#confirmation"))) === "yes";
+  return (await ask(element("#confirmation"), moot)) === "yes";
 }
 
 /** Has `button` copy the text of `field`. Without HTTPS there is no clipboard to write to, so it selects the text. */

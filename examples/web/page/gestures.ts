@@ -1,7 +1,6 @@
 // Which move a player means by taking a piece from one place to another.
 
-import type { Game } from "../gen/chessrules/v1/game_service_pb.js";
-import { PieceType, Ruleset } from "../gen/chessrules/v1/types_pb.js";
+import { type Game, PieceType, Ruleset } from "chessrules";
 import type { Position } from "./position.js";
 import { sideName } from "./words.js";
 

@@ -1,147 +1,140 @@
-// One game as the service has it: its state, its moves and the server's time.
+// One game as the page shows it. The library keeps it right; this takes the newest of what its seats have been told.
 
-import { fromJsonString } from "@bufbuild/protobuf";
-import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
-import { type Game, type StatusReply, WatchResponseSchema } from "../gen/chessrules/v1/game_service_pb.js";
-import { type Opening, type PlayedMove, Ruleset } from "../gen/chessrules/v1/types_pb.js";
-import type { Source } from "./follow.js";
-import type { Problem } from "./problems.js";
-import type { Tickets } from "./tickets.js";
-import { pause } from "./waiting.js";
+import { ChangeKind, type ChangeOptions, type Color, type Game, type GameHandle, type Opening } from "chessrules";
+import { type PlayedMove, Ruleset, type TimeLeft } from "chessrules";
+import { problemText } from "./problems.js";
+import { reloadIfUnseated, type Seat, takeSeats } from "./seats.js";
 
-/** How often a player's page makes sure that its stream has missed nothing. */
-const CHECK_MS = 2000;
 /** No opening is named later than this. */
 const OPENING_PLIES = 40;
+const READ_TIMEOUT_MS = 5000;
+
+export type Change = (handle: GameHandle, options: ChangeOptions) => Promise<{ game?: Game }>;
 
 /** Sends the event `change`. */
-export class LiveGame extends EventTarget implements Source {
-  readonly kind = "game";
+export class LiveGame extends EventTarget {
   game: Game | undefined;
   /** Each has the `fen` of the position after it. */
-  moves: PlayedMove[] = [];
+  moves: readonly PlayedMove[] = [];
   opening: Opening | undefined;
+  /** Whether this revision of a broadcast has withdrawn moves, and not only given them clocks. */
+  wasCorrected = false;
   /** Why the game may be out of date. */
-  trouble: Problem | undefined;
-  /** The server's clock, less ours. */
-  private clockOffset = 0;
+  trouble: { text: string; isFinal: boolean } | undefined;
+  /** For each change that is being repeated, what to tell the player. */
+  readonly delays = new Map<object, string>();
+  private seats: Seat[] = [];
   private isOpeningDue = false;
 
-  constructor(readonly tickets: Tickets) {
+  constructor(readonly gameId: string) {
     super();
   }
 
-  /** By the clock that deadlines are measured on. */
-  now(): number {
-    return performance.now() + this.clockOffset;
+  /** None for a spectator, and both for someone who plays alone. */
+  get sides(): Color[] {
+    return this.seats.map(({ handle }) => handle.player).filter(Boolean);
   }
 
-  /** A relayed game's result can be taken back. */
-  isFinal(): boolean {
-    return this.game?.outcome !== undefined && !this.game.relayed;
+  get opponentHasLeft(): boolean {
+    return this.seats.length === 1 && this.watched.handle.opponentHasLeft;
   }
 
-  report(problem: Problem | undefined): void {
-    this.trouble = problem;
-    this.announce();
+  private get watched(): Seat {
+    return this.seats[0] as Seat;
   }
 
-  /** Only `Status` has the true clocks after an outage, so its game replaces even one of the same revision. */
-  async read(signal: AbortSignal): Promise<void> {
-    const known = this.game;
-    if (!known) return this.readWithMoves(signal);
-    const status = await this.status(false, signal);
-    if (status.game?.revision === this.game?.revision) this.store(status.game, this.moves, status.serverTime);
-    else if (status.game && status.game.revision < known.revision) await this.readWithMoves(signal);
-    else await this.accept(status.game, status.serverTime, signal);
+  clocks(): TimeLeft | undefined {
+    return this.watched.handle.clocks();
   }
 
-  async stream(signal: AbortSignal): Promise<void> {
-    const ending = new AbortController();
-    const open = AbortSignal.any([signal, ending.signal]);
-    let streamed = this.revision();
-    const listen = async (): Promise<void> => {
-      for await (const data of this.tickets.watch(streamed, open)) {
-        const { game, serverTime } = fromJsonString(WatchResponseSchema, data, { ignoreUnknownFields: true });
-        streamed = game?.revision ?? streamed;
-        await this.accept(game, serverTime, open);
-      }
-    };
-    // The heartbeat takes 20 s to be missed, which is too long for someone whose clock may be running.
-    const checkUntilBehind = async (): Promise<void> => {
-      for (;;) {
-        const known = this.revision();
-        await pause(CHECK_MS, open);
-        if (open.aborted || streamed < known) return;
-        if (this.tickets.sides.length > 0 || this.isFlagOverdue()) await this.read(open);
-      }
-    };
-    await Promise.race([listen(), checkUntilBehind()]).finally(() => ending.abort());
+  pgn(): Promise<string> {
+    return this.watched.handle.pgn({ timeoutMs: READ_TIMEOUT_MS });
   }
 
-  /** Takes a revision from a reply or from the stream, which overtake each other. */
-  async accept(game: Game | undefined, serverTime: Timestamp | undefined, signal: AbortSignal): Promise<void> {
-    if (!game || game.revision <= this.revision()) return;
-    const moves = game.revision === this.revision() + 1 ? movesAfter(this.moves, game) : undefined;
-    if (!moves) return this.readWithMoves(signal);
-    const isStandard = game.ruleset === Ruleset.STANDARD;
-    if (moves !== this.moves && isStandard && game.ply <= OPENING_PLIES) this.readOpeningSoon();
-    this.store(game, moves, serverTime);
-  }
-
-  private async readWithMoves(signal: AbortSignal): Promise<void> {
-    const known = this.revision();
-    const { game, moves, opening, serverTime } = await this.status(true, signal);
-    // A lower revision than we had before the call is no late reply: the store has been restored.
-    const wasOvertaken = this.revision() !== known && this.revision() > (game?.revision ?? 0);
-    if (wasOvertaken) return;
-    this.opening = opening;
-    this.store(game, moves, serverTime);
-  }
-
-  /** Only `Status` names the opening. Spectators share a limit on calls, so they spread theirs out. */
-  private readOpeningSoon(): void {
-    if (this.isOpeningDue) return;
-    this.isOpeningDue = true;
-    const read = async (): Promise<void> => {
-      this.isOpeningDue = false;
-      this.opening = (await this.status(true, new AbortController().signal)).opening;
+  async follow(): Promise<void> {
+    const report = (trouble: LiveGame["trouble"]): void => {
+      this.trouble = trouble;
       this.announce();
     };
-    const wait = this.tickets.sides.length > 0 ? 300 : Math.random() * 5000;
-    setTimeout(() => void read().catch(() => undefined), wait);
+    const onRetry = (error: unknown): void => report({ text: `${problemText(error)} Trying again…`, isFinal: false });
+    try {
+      this.seats = await takeSeats(this.gameId, onRetry);
+      this.trouble = undefined;
+      const { handle } = this.watched;
+      let { restores } = handle;
+      // A relayed game's result can be taken back.
+      const options = { pastEnd: handle.state.relayed, onRetry, onRecover: () => report(undefined) };
+      for await (const state of handle.watch(options)) {
+        this.take(state, handle.moves, handle.restores > restores);
+        restores = handle.restores;
+      }
+    } catch (error) {
+      reloadIfUnseated(error);
+      report({ text: problemText(error), isFinal: true });
+    }
   }
 
-  private status(includePositions: boolean, signal: AbortSignal): Promise<StatusReply> {
-    const request = { gameId: this.tickets.gameId, includePositions };
-    return this.tickets.call(undefined, signal, (games, options) => games.status(request, options));
+  /** Runs `use` with a signal that is aborted as soon as the game makes `holds` true. */
+  async until<T>(holds: (game: Game) => boolean, use: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const held = new AbortController();
+    this.addEventListener("change", () => this.game && holds(this.game) && held.abort(), { signal: held.signal });
+    return use(held.signal).finally(() => held.abort());
   }
 
-  private store(game: Game | undefined, moves: PlayedMove[], serverTime: Timestamp | undefined): void {
-    if (serverTime) this.clockOffset = timestampMs(serverTime) - performance.now();
+  /** Makes a change with that side's ticket. Once the game itself shows that it `isSettled`, no reply is waited for. */
+  send(what: string, side: Color, change: Change, isSettled = (game: Game) => Boolean(game.outcome)): Promise<void> {
+    const { handle } = this.seats.find((seat) => seat.handle.player === side) ?? this.watched;
+    return this.until(isSettled, async (signal) => {
+      const onRetry = (error: unknown): void => {
+        this.delays.set(signal, `${problemText(error)} Still sending your ${what}…`);
+        this.announce();
+      };
+      try {
+        const { game } = await change(handle, { signal, onRetry });
+        this.take(handle.state, handle.moves);
+        if ((game?.revision ?? 0) > (this.game?.revision ?? 0)) await this.refresh(signal);
+      } catch (error) {
+        reloadIfUnseated(error);
+        if (!signal.aborted) throw error;
+      } finally {
+        this.delays.delete(signal);
+        this.announce();
+      }
+    });
+  }
+
+  async refresh(signal?: AbortSignal): Promise<void> {
+    const { game, moves } = await this.watched.handle.refresh({ signal });
+    if (game) this.take(game, moves);
+  }
+
+  /** Replies and the watch overtake each other, so an older revision counts only after a restore of the store. */
+  private take(game: Game, moves: readonly PlayedMove[], wasRestored = false): void {
+    if (game.revision <= (this.game?.revision ?? 0) && !wasRestored) return;
+    const hasLostMoves = this.moves.some((move, ply) => move.uci !== moves[ply]?.uci);
+    this.wasCorrected = game.lastChange?.kind === ChangeKind.RELAY && hasLostMoves;
+    const mayHaveNewName = !this.game || hasLostMoves || (game.ply !== this.game.ply && game.ply <= OPENING_PLIES);
+    if (mayHaveNewName && game.ruleset === Ruleset.STANDARD) this.readOpeningSoon(this.game === undefined);
     this.game = game;
     this.moves = moves;
     this.announce();
   }
 
+  /** Only `Status` names the opening. Spectators share a limit on calls, so they spread theirs out. */
+  private readOpeningSoon(isFirst: boolean): void {
+    if (this.isOpeningDue) return;
+    this.isOpeningDue = true;
+    const read = async (): Promise<void> => {
+      this.isOpeningDue = false;
+      const request = { gameId: this.gameId, includeMoves: true };
+      this.opening = (await this.watched.chess.games.status(request, { timeoutMs: READ_TIMEOUT_MS })).opening;
+      this.announce();
+    };
+    const wait = isFirst || this.sides.length > 0 ? 300 : Math.random() * 5000;
+    setTimeout(() => void read().catch(console.warn), wait);
+  }
+
   private announce(): void {
     this.dispatchEvent(new Event("change"));
   }
-
-  private revision(): number {
-    return this.game?.revision ?? 0;
-  }
-
-  private isFlagOverdue(): boolean {
-    const deadline = this.game?.clock?.deadline;
-    return deadline !== undefined && timestampMs(deadline) < this.now();
-  }
-}
-
-/** The moves of the very next revision, unless it gains more than one, as a relayed game's can. */
-function movesAfter(moves: PlayedMove[], { ply, lastMove, lastChange, board }: Game): PlayedMove[] | undefined {
-  const kept = Math.min(moves.length - (lastChange?.plies ?? 0), ply);
-  if (ply === kept) return kept === moves.length ? moves : moves.slice(0, kept);
-  if (ply === kept + 1 && lastMove && board) return [...moves.slice(0, kept), { ...lastMove, fen: board.fen }];
-  return undefined;
 }

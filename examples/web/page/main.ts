@@ -3,7 +3,7 @@
 import { confirmThat, element, guardButtons } from "./dom.js";
 import { GamePage } from "./game-page.js";
 import { openLobby } from "./lobby-page.js";
-import { prepareForm, showForm, startFromAddress } from "./new-game.js";
+import { prepareForm, showForm, showWarning, startFromAddress } from "./new-game.js";
 import { recall, remember } from "./preferences.js";
 
 const query = new URLSearchParams(location.search);
@@ -12,15 +12,17 @@ const gamePage = gameId ? new GamePage(gameId) : undefined;
 
 guardButtons();
 prepareForm();
-element("#new").onclick = () => showForm(gamePage?.leavingWarning());
+element("#new").onclick = showForm;
+gamePage?.live.addEventListener("change", () => showWarning(gamePage.leavingWarning()));
 
 const home = element<HTMLAnchorElement>("#home");
 home.onclick = async (event) => {
   const warning = gamePage?.leavingWarning();
   const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
-  if (!warning || opensElsewhere) return;
+  if (!gamePage || !warning || opensElsewhere) return;
   event.preventDefault();
-  if (await confirmThat(warning, "Leave it")) location.assign(home.href);
+  const confirm = (moot: AbortSignal): Promise<boolean> => confirmThat(warning, "Leave it", moot);
+  if (await gamePage.live.until((game) => game.outcome !== undefined, confirm)) location.assign(home.href);
 };
 
 const name = element<HTMLInputElement>("#name");

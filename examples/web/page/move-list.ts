@@ -1,11 +1,11 @@
 // The list of moves, and the buttons and keys that step through them.
 
-import { Color, type PlayedMove } from "../gen/chessrules/v1/types_pb.js";
+import { Color, type PlayedMove } from "chessrules";
 import { element, enable, make } from "./dom.js";
 import { readFen } from "./position.js";
 
 const list = element("#moves");
-let listed: PlayedMove[] | undefined;
+let listed: readonly PlayedMove[] | undefined;
 let shownPly = 0;
 
 /** `goTo` may get a ply beyond either end. */
@@ -30,7 +30,7 @@ export function listenToSteps(goTo: (ply: number) => void): void {
   };
 }
 
-function makeRows(moves: PlayedMove[], initialFen: string): HTMLElement[] {
+function makeRows(moves: readonly PlayedMove[], initialFen: string): HTMLElement[] {
   const cells: HTMLElement[] = moves.map(({ san }, index) => {
     const button = make("button", san);
     button.dataset.ply = String(index + 1);
@@ -47,7 +47,7 @@ function makeRows(moves: PlayedMove[], initialFen: string): HTMLElement[] {
   });
 }
 
-export function showMoves(moves: PlayedMove[], initialFen: string, ply: number): void {
+export function showMoves(moves: readonly PlayedMove[], initialFen: string, ply: number): void {
   if (moves === listed && ply === shownPly) return;
   if (moves !== listed) list.replaceChildren(...makeRows(moves, initialFen));
   listed = moves;

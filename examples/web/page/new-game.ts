@@ -4,7 +4,7 @@ import { gameAddress } from "./addresses.js";
 import { type NewGameRequest, startGame } from "./backend.js";
 import { element, enable, write } from "./dom.js";
 import { recall, remember, visitorName } from "./preferences.js";
-import { Problem } from "./problems.js";
+import { Objection, problemText } from "./problems.js";
 import { RULESETS } from "./words.js";
 
 const CHOICES = ["ruleset", "time", "side"] as const;
@@ -32,7 +32,7 @@ async function start(): Promise<string | undefined> {
   enable("#start", false);
   try {
     const ruleset = findRuleset(field("ruleset").value)?.ruleset;
-    if (!ruleset) throw new Problem("UNKNOWN_RULES", "This site does not know those rules. Choose from the list.");
+    if (!ruleset) throw new Objection("This site does not know those rules. Choose from the list.");
     const { gameId } = await startGame({
       key,
       name: visitorName(),
@@ -44,8 +44,10 @@ async function start(): Promise<string | undefined> {
     dialog.close();
     return gameAddress(gameId);
   } catch (caught) {
-    write("#setup-alert", Problem.from(caught).message);
+    write("#setup-alert", problemText(caught));
     if (!dialog.open) dialog.showModal();
+    // On a small screen the dialog scrolls, and the refusal may be below its edge.
+    element("#start").scrollIntoView({ block: "nearest" });
     return undefined;
   } finally {
     enable("#start", true);
@@ -64,12 +66,15 @@ export function prepareForm(): void {
   };
 }
 
-export function showForm(warning: string | undefined): void {
+export function showWarning(warning: string | undefined): void {
+  write("#setup-warning", warning ?? "");
+  write("#start", warning ? "Leave it and start" : "Start");
+}
+
+export function showForm(): void {
   renewKey();
   for (const choice of CHOICES) field(choice).value = recall(choice) ?? field(choice).value;
-  write("#setup-warning", warning ?? "");
   write("#setup-alert", "");
-  write("#start", warning ? "Leave it and start" : "Start");
   dialog.showModal();
 }
 

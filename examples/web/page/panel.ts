@@ -1,13 +1,13 @@
 // What the page says about the game, and which of its buttons can be pressed.
 
-import { ChangeKind, type Game, OfferKind } from "../gen/chessrules/v1/game_service_pb.js";
-import { Color, Ruleset } from "../gen/chessrules/v1/types_pb.js";
+import { ChangeKind, Color, type Game, OfferKind, Ruleset } from "chessrules";
 import { element, enable, write } from "./dom.js";
-import { promptFor, showPrompt } from "./prompt.js";
-import { hasOpenSeat, outcomeText, sideName, SIDES } from "./words.js";
+import type { LiveGame } from "./live-game.js";
+import { offerText, promptsFor, type Reply, showPrompts } from "./prompt.js";
+import { endingText, isInvitation, outcomeText, sideName } from "./words.js";
 
 function isWaiting(game: Game): boolean {
-  return !game.outcome && SIDES.some((color) => hasOpenSeat(game, color));
+  return !game.outcome && isInvitation(game);
 }
 
 function headline(game: Game, sides: Color[]): string {
@@ -18,36 +18,51 @@ function headline(game: Game, sides: Color[]): string {
   return game.board?.inCheck ? `${whose}, in check` : whose;
 }
 
-/** The one thing most worth knowing, when the player is not being asked anything. */
-function news(game: Game, sides: Color[]): string {
-  const { drawOffer, takebackOffer, lastChange, clock } = game;
-  if (lastChange?.kind === ChangeKind.RELAY && lastChange.plies > 0) return "The broadcast has corrected its moves.";
+/** Everything that stands or has just happened. Nothing here hides anything else. */
+function news(game: Game, live: LiveGame, asked: string[]): string {
+  const { drawOffer, takebackOffer, lastChange, outcome } = game;
+  const declined = lastChange?.offerKind === OfferKind.DRAW ? "draw" : "takeback";
+  const items = [
+    live.wasCorrected && "The broadcast has corrected its moves.",
+    endingText(game),
+    lastChange?.kind === ChangeKind.DECLINE && `${sideName(lastChange.player)} declines the ${declined}.`,
+    lastChange?.kind === ChangeKind.TAKEBACK && "The move was taken back.",
+    ...asked,
+    !outcome && drawOffer && offerText(OfferKind.DRAW, drawOffer),
+    !outcome && takebackOffer && offerText(OfferKind.TAKEBACK, takebackOffer),
+  ];
+  return [...new Set(items.filter(Boolean))].join(" ");
+}
+
+/** What to say when there is no news. It gives way to a refusal. */
+function hint(game: Game, sides: Color[]): string {
   if (game.outcome) return game.ply > 0 ? "Step through the game with the arrows." : "";
   if (isWaiting(game)) return "Send this link. The first to open it in another browser plays you, and others watch.";
-  if (drawOffer) return `${sideName(drawOffer)} offers a draw.`;
-  if (takebackOffer) return `${sideName(takebackOffer)} asks to take a move back.`;
-  if (lastChange?.kind === ChangeKind.DECLINE) {
-    const offer = lastChange.offerKind === OfferKind.DRAW ? "draw" : "takeback";
-    return `${sideName(lastChange.player)} declines the ${offer}.`;
-  }
-  if (lastChange?.kind === ChangeKind.TAKEBACK) return "The move was taken back.";
   const notes = [
     sides.length === 0 && "You are watching.",
     sides.length > 0 && game.ruleset === Ruleset.CHESS960 && "To castle, move the king onto its rook.",
-    clock?.deadline && !clock.running && "A late first move calls the game off.",
+    game.clock?.deadline && !game.clock.running && "A late first move calls the game off.",
   ];
   return notes.filter(Boolean).join(" ");
 }
 
-export function showPanel(game: Game, sides: Color[], isBusy: boolean): void {
-  const prompt = promptFor(game, sides);
+export function showPanel(game: Game, live: LiveGame, isBusy: boolean, onReply: (reply: Reply) => void): void {
+  const { sides } = live;
+  const prompts = promptsFor(game, live);
+  const latest = news(
+    game,
+    live,
+    prompts.map((prompt) => prompt.text),
+  );
   write("#headline", headline(game, sides));
-  element("#headline").classList.toggle("long", headline(game, sides).length > 28);
-  write("#news", prompt?.text ?? news(game, sides));
+  element("#headline").classList.toggle("long", headline(game, sides).length > 24);
+  write("#news", latest || hint(game, sides));
+  element("#news").classList.toggle("hint", !latest);
   document.title = `${headline(game, sides)} · chess-rules`;
   element("#game").classList.toggle("waiting", isWaiting(game));
   element("#game").classList.toggle("watching", sides.length === 0);
-  showPrompt(prompt);
+  element("#game").classList.toggle("over", game.outcome !== undefined);
+  showPrompts(prompts, isBusy, onReply);
 
   const canAct = sides.length > 0 && !game.outcome && !isBusy;
   const canAsk = canAct && !isWaiting(game);

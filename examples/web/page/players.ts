@@ -1,11 +1,9 @@
 // The two rows beside the board: each side's name, lead, pocket and clock.
 
-import { durationMs, timestampMs } from "@bufbuild/protobuf/wkt";
-import type { Game } from "../gen/chessrules/v1/game_service_pb.js";
-import { type Color, type PieceType, type PlayedMove, Ruleset } from "../gen/chessrules/v1/types_pb.js";
+import { type Color, durationMs, type Game, type PieceType, type PlayedMove, Ruleset, type TimeLeft } from "chessrules";
 import { element, make, write } from "./dom.js";
 import { LETTERS, materialLead, type Position, showPiece } from "./position.js";
-import { clockText, hasOpenSeat, pieceName, playerName, sideName, SIDES } from "./words.js";
+import { clockText, pieceName, playerName, sideName, SIDES } from "./words.js";
 
 /** In the others, having more pieces says little. */
 const WITH_MATERIAL = [Ruleset.STANDARD, Ruleset.CHESS960, Ruleset.KING_OF_THE_HILL, Ruleset.KING_CAPTURE];
@@ -23,7 +21,7 @@ export function showPlayers(game: Game, position: Position, sides: Color[]): voi
       lead > 0 && `+${lead}`,
       checksLeft !== undefined && `${3 - checksLeft} of 3 checks`,
     ];
-    write(".name", hasOpenSeat(game, color) ? "Open seat" : playerName(game, color), rowOf(color));
+    write(".name", playerName(game, color), rowOf(color));
     write(".notes", notes.filter(Boolean).join(" · "), rowOf(color));
   }
 }
@@ -54,16 +52,12 @@ export function showPockets(position: Position, dropper: Color | undefined, sele
   }
 }
 
-/** The clocks as they run. `now` is by the server's clock. */
-export function showLiveClocks({ clock, board }: Game, now: number): void {
-  const untilDeadline = clock?.deadline && Math.max(0, timestampMs(clock.deadline) - now);
+/** The clocks as they run. */
+export function showLiveClocks({ board }: Game, { whiteMs, blackMs, running, untilDeadlineMs }: TimeLeft): void {
   for (const color of SIDES) {
-    const stored = { White: clock?.white, Black: clock?.black }[sideName(color)];
-    const isRunning = clock?.running === color;
-    const left = stored && Math.min(durationMs(stored), isRunning ? (untilDeadline ?? Infinity) : Infinity);
     // A deadline with no clock running is the limit on a first move.
-    const firstMoveLeft = !clock?.running && board?.turn === color ? untilDeadline : undefined;
-    showClock(color, left, isRunning, firstMoveLeft);
+    const firstMoveLeft = !running && board?.turn === color ? untilDeadlineMs : undefined;
+    showClock(color, { White: whiteMs, Black: blackMs }[sideName(color)], running === color, firstMoveLeft);
   }
 }
 

@@ -1,6 +1,6 @@
 // Reads a FEN, for drawing. The page has no rules: the service says which moves are legal.
 
-import { Color, PieceType } from "../gen/chessrules/v1/types_pb.js";
+import { Color, PieceType } from "chessrules";
 
 /** Indexed by PieceType, like GLYPHS. */
 export const LETTERS = " PNBRQK";

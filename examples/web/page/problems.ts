@@ -1,11 +1,8 @@
-// What went wrong, in a player's words, and whether trying again can help.
+// What went wrong, in a player's words.
 
-import { ConnectError } from "@connectrpc/connect";
-import { RejectionSchema } from "../gen/chessrules/v1/types_pb.js";
+import { ChessError, Refused, Unavailable } from "chessrules";
 
-/** These may pass. */
-const OUTAGES: Record<string, string> = {
-  SERVICE_UNAVAILABLE: "The game server cannot be reached.",
+const SENTENCES: Record<string, string> = {
   SITE_UNAVAILABLE: "This site cannot be reached.",
   SHUTTING_DOWN: "The game server is restarting.",
   OVERLOADED: "The game server is busy.",
@@ -13,9 +10,6 @@ const OUTAGES: Record<string, string> = {
   STORE_UNAVAILABLE: "The game server cannot get at its games.",
   TICKET_EXPIRED: "Your pass to this game has run out.",
   BAD_TOKEN: "Your pass to this game is no longer valid.",
-};
-
-const REFUSALS: Record<string, string> = {
   GAME_NOT_FOUND: "There is no such game. The link may be cut short, or the game deleted.",
   INVALID_FIELD: "The link or the form has something in it that this site cannot use.",
   LIMIT_EXCEEDED: "That is too long to use.",
@@ -30,33 +24,33 @@ const REFUSALS: Record<string, string> = {
   CLOCK_PAUSED: "The game is paused.",
   GAME_TOO_LONG: "This game has reached its greatest length.",
   BEYOND_TICKET: "That seat is not yours.",
+  SEAT_TAKEN: "Your seat has been given to someone else.",
 };
 
-export class Problem extends Error {
-  readonly mayPass: boolean;
+/** A refusal of the page's own, which is in a player's words already. */
+export class Objection extends Error {}
 
-  constructor(
-    readonly reason: string,
-    message = OUTAGES[reason] ?? REFUSALS[reason] ?? "Something went wrong on the game server.",
-    /** The squares at fault in a refused move. */
-    readonly squares: string[] = [],
-  ) {
-    super(message);
-    this.mayPass = reason in OUTAGES;
+export function problemText(error: unknown): string {
+  if (error instanceof Objection) return error.message;
+  if (!(error instanceof ChessError)) {
+    console.error(error);
+    return "Something went wrong on this page. Please reload it.";
   }
+  if (error instanceof Refused && error.rejection) return error.rejection.message;
+  if (error.reason === "NO_TICKET") {
+    const cause = error.cause instanceof ChessError ? problemText(error.cause) : SENTENCES.SITE_UNAVAILABLE;
+    return `${SENTENCES.TICKET_EXPIRED} ${cause}`;
+  }
+  if (error.reason === "INVALID_FEN") {
+    // The server's sentence names what is wrong with the position, after the name of the field.
+    const fault = error.message.replace(/^\w+: /, "").replace("use the ruleset CHESS960", "choose the rules Chess960");
+    return `That position cannot be played: ${fault}`;
+  }
+  const usual =
+    error instanceof Unavailable ? "The game server cannot be reached." : "The game server has refused that.";
+  return SENTENCES[error.reason] ?? usual;
+}
 
-  static from(caught: unknown): Problem {
-    if (caught instanceof Problem) return caught;
-    const error = ConnectError.from(caught);
-    // An error with no reason is not the service's own: it is a broken connection, a time-out or a proxy's page.
-    const reason = error.metadata.get("chess-reason") ?? "SERVICE_UNAVAILABLE";
-    const [rejection] = error.findDetails(RejectionSchema);
-    return new Problem(reason, rejection?.message, rejection?.squares);
-  }
-
-  /** The server's sentence names what is wrong with a position, after the name of the field. */
-  static ofPosition(sentence: string): Problem {
-    const fault = sentence.replace(/^\w+: /, "").replace("use the ruleset CHESS960", "choose the rules Chess960");
-    return new Problem("INVALID_FEN", `That position cannot be played: ${fault}`);
-  }
+export function squaresAtFault(error: unknown): string[] {
+  return (error instanceof Refused && error.rejection?.squares) || [];
 }

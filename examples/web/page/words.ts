@@ -1,8 +1,7 @@
 // The schema's values in a player's words.
 
-import { durationMs } from "@bufbuild/protobuf/wkt";
-import type { Game } from "../gen/chessrules/v1/game_service_pb.js";
-import { Color, Ending, GameResult, type Outcome, PieceType, Ruleset } from "../gen/chessrules/v1/types_pb.js";
+import { Color, durationMs, Ending, type Game, GameResult, type Outcome, PieceType, Ruleset } from "chessrules";
+import { placeOf, tagOf } from "./tags.js";
 
 export const SIDES = [Color.WHITE, Color.BLACK];
 
@@ -35,7 +34,7 @@ const HOW: Partial<Record<Ending, string>> = {
   [Ending.TIMEOUT]: "on time",
   [Ending.POINTS]: "on points",
   [Ending.FORFEIT]: "by forfeit",
-  [Ending.DESERTION]: "after a player left",
+  [Ending.DESERTION]: "as the opponent left",
   [Ending.ADJUDICATION]: "by the arbiter's decision",
   [Ending.DEAD_POSITION]: "as neither side can mate",
   [Ending.KING_EXPLODED]: "by blowing up the king",
@@ -58,11 +57,23 @@ export function pieceName(color: Color, type: PieceType): string {
 }
 
 export function playerName(game: Game, color: Color): string {
-  return game.labels[sideName(color)] ?? sideName(color);
+  if (game.labels.OpenSeat === sideName(color)) return "Open seat";
+  return tagOf(game, sideName(color)) ?? sideName(color);
 }
 
-export function hasOpenSeat(game: Game, color: Color): boolean {
-  return game.labels.OpenSeat === sideName(color);
+/** Whether one of its seats has never been taken. */
+export function isInvitation(game: Game): boolean {
+  return "OpenSeat" in game.labels;
+}
+
+/** Why a game has ended with no result, if it is known. A change with no caller is the server's own. */
+export function endingText(game: Game): string | undefined {
+  const { outcome, lastChange, board } = game;
+  if (outcome?.result !== GameResult.NO_RESULT || !lastChange || game.relayed) return undefined;
+  const isAborted = outcome.ending === Ending.ABORTED;
+  if (lastChange.caller) return isAborted ? "It was called off before both sides had moved." : undefined;
+  if (isInvitation(game)) return "The invitation has lapsed: nobody took the open seat in time.";
+  return isAborted && board ? `${sideName(board.turn)} made no first move in time.` : "Nobody had moved for too long.";
 }
 
 export function outcomeText({ result, ending }: Outcome): string {
@@ -71,6 +82,7 @@ export function outcomeText({ result, ending }: Outcome): string {
   }
   if (result === GameResult.DRAW && ending === Ending.TIMEOUT) return "Drawn: time ran out, but no win was possible";
   if (result === GameResult.DRAW && ending === Ending.RESIGNATION) return "Drawn: resigned, but no win was possible";
+  if (result === GameResult.DRAW && ending === Ending.DESERTION) return "Drawn: a player left, but no win was possible";
   const winner = result === GameResult.WHITE_WINS ? "White wins" : "Black wins";
   return `${result === GameResult.DRAW ? "Drawn" : winner} ${HOW[ending] ?? ""}`.trim();
 }
@@ -87,8 +99,15 @@ export function kindText(game: Game): string {
     const base = time.seconds % 60n === 0n ? `${time.seconds / 60n} min` : `${time.seconds} s`;
     parts.push(increment && durationMs(increment) > 0 ? `${base} + ${durationMs(increment) / 1000} s` : base);
   }
-  if (game.relayed) parts.unshift(game.labels.Event ? `Broadcast: ${game.labels.Event}` : "Broadcast");
+  const event = tagOf(game, "Event");
+  if (game.relayed) parts.unshift(event ? `Broadcast: ${event}` : "Broadcast");
   return parts.filter(Boolean).join(" · ");
+}
+
+/** Such as "Round 3 · Board 12". */
+export function placeText(game: Game): string {
+  const { round, board } = placeOf(game);
+  return [round && `Round ${round}`, board && `Board ${board}`].filter(Boolean).join(" · ");
 }
 
 /** With tenths in the last ten seconds, and hours if there are any. */

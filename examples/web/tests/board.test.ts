@@ -2,23 +2,12 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Ruleset, RulesetSchema } from "../gen/chessrules/v1/types_pb.js";
+import { Ruleset, RulesetSchema } from "chessrules";
 import { RULESETS } from "../page/words.js";
 import { alone, DESK, newVisitor, PHONE, PHONE_ON_ITS_SIDE, Tab } from "./browser.js";
-import { games, origin, play, proxy } from "./servers.js";
+import { games, origin, play } from "./servers.js";
 
 const KNIGHTS_OUT_AND_BACK = "Nf3 Nf6 Ng1 Ng8";
-
-async function assertInSight(tab: Tab, selectors: string[]): Promise<void> {
-  for (const selector of selectors) {
-    const isInSight = await tab.page.locator(selector).evaluate((element) => {
-      const { left, top, right, bottom, height } = element.getBoundingClientRect();
-      const isWhole = element.scrollHeight <= element.clientHeight + 4;
-      return height > 0 && isWhole && left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
-    });
-    assert.ok(isInSight, `${selector} is in sight`);
-  }
-}
 
 for (const [name, device] of Object.entries({ desk: DESK, upright: PHONE, sideways: PHONE_ON_ITS_SIDE })) {
   test(`${name}: pieces are dragged, and refusals, offers and results are in sight`, async () => {
@@ -30,19 +19,19 @@ for (const [name, device] of Object.entries({ desk: DESK, upright: PHONE, sidewa
     await tab.shows("#moves", "1.f3e5");
     await tab.drag("a2", "b3");
     await tab.shows("#alert", "A pawn goes diagonally only to capture, and there is nothing to take on b3.");
-    await assertInSight(tab, ["#board", "#alert", "#headline", "#white .clock", "#black .clock", "#resign", "#new"]);
+    await tab.hasInSight(["#board", "#alert", "#headline", "#white .clock", "#black .clock", "#resign", "#new"]);
     await tab.picture(`refusal-${name}`);
     await tab.press("Offer a draw");
     await tab.shows("#news", "White offers a draw.");
-    await assertInSight(tab, ["#news", "#yes", "#no"]);
+    await tab.hasInSight(["#news", "#prompt button"]);
     await tab.tap("g2 g4 d8 h4");
     await tab.shows("#headline", "Black wins by checkmate");
     await tab.marks("check", "e1");
-    await assertInSight(tab, ["#headline", "#previous"]);
+    await tab.hasInSight(["#headline", "#previous"]);
     assert.deepEqual(await tab.page.locator("#board").boundingBox(), board);
     await tab.picture(`result-${name}`);
     await tab.press("New game");
-    await assertInSight(tab, ["#start"]);
+    await tab.hasInSight(["#start"]);
   });
 }
 
@@ -136,17 +125,6 @@ test("a promotion is chosen or cancelled, and a double tap chooses nothing", asy
   await tab.drag("d7", "d8");
   await tab.press("white knight");
   await tab.shows("#moves", "1.d8=N");
-});
-
-test("clicks during a slow call are kept, and the move on its way is shown", async () => {
-  const tab = await alone();
-  const release = proxy.hold("Move");
-  await tab.tap("e2 e4 e7 e5 g1");
-  await tab.marks("pending", "e2 e4");
-  await tab.holds("e4", "white pawn");
-  release();
-  await tab.shows("#moves", "1.e4e5");
-  await tab.marks("target", "e2 f3 h3");
 });
 
 test("a game is started, played and resigned by keyboard alone, and its moves are announced", async () => {

@@ -4,16 +4,18 @@ import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { after, afterEach } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type BrowserContext, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
-import { Ruleset } from "../gen/chessrules/v1/types_pb.js";
+import { Ruleset } from "chessrules";
+import { eventually, PATIENCE_MS } from "../../../clients/scenarios/eventually.js";
 import type { NewGameRequest } from "../page/backend.js";
 import { origin } from "./servers.js";
 
 export const DESK = { viewport: { width: 960, height: 620 } };
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 export const PHONE_ON_ITS_SIDE = { ...PHONE, viewport: { width: 844, height: 390 } };
-const PATIENCE_MS = 15_000;
+export const SMALL_PHONE = { ...PHONE, viewport: { width: 320, height: 568 } };
+export const SMALL_PHONE_ON_ITS_SIDE = { ...PHONE, viewport: { width: 667, height: 375 } };
+export { eventually };
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? execSync("command -v chromium", { encoding: "utf8" }).trim(),
@@ -27,19 +29,6 @@ afterEach(async () => {
   assert.deepEqual(pageErrors.splice(0), []);
 });
 after(() => browser.close());
-
-/** Repeats `check` until it stops throwing. */
-export async function eventually(check: () => unknown): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS;
-  for (;;) {
-    try {
-      return void (await check());
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-      await sleep(25);
-    }
-  }
-}
 
 /** One person's browser, with cookies and connections of its own. */
 export async function newVisitor(device: BrowserContextOptions = DESK): Promise<BrowserContext> {
@@ -126,8 +115,16 @@ export class Tab {
     });
   }
 
-  /** As fast as a hand can, with no wait for an answer. */
+  /** Waits for any move on its way before each tap, as a person would. */
   async tap(places: string): Promise<void> {
+    for (const place of places.split(" ")) {
+      await this.page.locator('#board[aria-busy="false"]').waitFor();
+      await this.tapAtOnce(place);
+    }
+  }
+
+  /** As fast as a hand can, with no wait for an answer. */
+  async tapAtOnce(places: string): Promise<void> {
     for (const place of places.split(" ")) {
       const { x, y } = await this.centre(this.place(place));
       await (this.hasTouch ? this.page.touchscreen.tap(x, y) : this.page.mouse.click(x, y));
@@ -176,6 +173,24 @@ export class Tab {
   async seconds(side: "white" | "black"): Promise<number> {
     const parts = (await this.text(`#${side} .clock`)).split(":");
     return parts.reduce((total, part) => total * 60 + Number(part), 0);
+  }
+
+  /** Each must be whole, on the screen, and under nothing else. */
+  async hasInSight(selectors: string[]): Promise<void> {
+    for (const selector of selectors) {
+      const verdicts = await this.page.locator(selector).evaluateAll((all) =>
+        all.map((element) => {
+          const { left, top, right, bottom, height } = element.getBoundingClientRect();
+          const isWhole =
+            element.scrollHeight <= element.clientHeight + 4 && element.scrollWidth <= element.clientWidth;
+          const isOnTop = element.contains(document.elementFromPoint((left + right) / 2, bottom - 4));
+          return (
+            height > 0 && isWhole && isOnTop && left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight
+          );
+        }),
+      );
+      assert.ok(verdicts.length > 0 && verdicts.every(Boolean), `${selector} is in sight`);
+    }
   }
 
   /** Saves a picture if SCREENSHOT names a folder. */

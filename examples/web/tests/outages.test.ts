@@ -5,8 +5,7 @@ import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { timestampMs } from "@bufbuild/protobuf/wkt";
-import { Seat } from "../gen/chessrules/v1/game_service_pb.js";
+import { Seat, timestampMs } from "chessrules";
 import { alone, eventually, newVisitor, Tab, twoPlayers } from "./browser.js";
 import { folder, games, origin, play, proxy, server, settings } from "./servers.js";
 
@@ -90,7 +89,7 @@ test("while a proxy answers 502 the page says so, and then shows what it missed"
 
 test("when only the replies are lost, each move is played once and no complaint stays", async () => {
   const tab = await alone();
-  proxy.losesRepliesTo = "Move";
+  proxy.loseReplies("Move", Infinity);
   await tab.tap("e2 e4 e7 e5");
   await tab.shows("#moves", "1.e4e5");
   await tab.marks("pending", "");
@@ -105,11 +104,11 @@ test("a player notices a silent stream within seconds, and opens another", async
   await play(tab.gameId, "e4 e5");
   await tab.shows("#moves", "1.e4e5");
   assert.ok((await tab.seconds("white")) >= 295);
-  await eventually(() => assert.equal(proxy.calls.filter((call) => call === "events").length, 2));
+  await eventually(() => assert.ok(proxy.count("Watch") >= 2));
   await hasStreams(1);
 });
 
-test("a spectator notices a silent stream when its heartbeat is missed", async () => {
+test("a spectator replaces a stream that has been silent for long", async () => {
   await games.start({ gameId: "silent" });
   const visitor = await newVisitor();
   await visitor.clock.install();
@@ -117,9 +116,8 @@ test("a spectator notices a silent stream when its heartbeat is missed", async (
   await hasStreams(1);
   proxy.silenceStreams();
   await play("silent", "e4");
-  await visitor.clock.fastForward(16_000);
   assert.equal(await tab.text("#moves"), "");
-  await visitor.clock.fastForward(5000);
+  await visitor.clock.fastForward(15_000);
   await tab.shows("#moves", "1.e4");
 });
 

@@ -2,8 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { EndReason, OfferKind } from "../gen/chessrules/v1/game_service_pb.js";
-import { Color } from "../gen/chessrules/v1/types_pb.js";
+import { Color, EndReason, OfferKind } from "chessrules";
 import { alone, eventually, newVisitor, PHONE, Tab, twoPlayers } from "./browser.js";
 import { games, origin, play, proxy } from "./servers.js";
 
@@ -178,7 +177,7 @@ test("an offer moves no button, and a double click on its answer does one thing"
     hasty.observe(prompt, { attributeFilter: ["hidden"] });
   });
   await black.press("Offer a draw");
-  await white.shows("#yes", "Accept the draw");
+  await white.shows("#prompt .primary", "Accept the draw");
   assert.deepEqual(await places(), before);
   await white.press("Decline");
   await black.shows("#news", "White declines the draw.");

@@ -1,5 +1,6 @@
 // A game that is played elsewhere, and relayed.
 
+import assert from "node:assert/strict";
 import { test } from "node:test";
 import { newVisitor, Tab } from "./browser.js";
 import { games, origin } from "./servers.js";
@@ -16,7 +17,7 @@ test("a relayed game shows in the lobby and on its board, with its clocks and it
   const lobby = await Tab.open(visitor);
   const card = '[data-game="round1-1"]';
   await relay(OPENING);
-  await lobby.shows(`#playing ${card}`, /First\s+Second\s+Broadcast: Open · Standard\s+1… e5, with 1:30:40 left/);
+  await lobby.shows(`#broadcasts ${card}`, /First\s+Second\s+Broadcast: Open · Standard\s+1… e5, with 1:30:40 left/);
   const board = await Tab.open(visitor, `${origin}/?game=round1-1`);
   await board.shows("#white .clock", "1:30:55");
   await board.shows("#black .clock", "1:30:40");
@@ -35,7 +36,7 @@ test("a relayed game shows in the lobby and on its board, with its clocks and it
   await relay(`${corrected} {[%clk 1:26:00]}`, "*", "Third");
   await board.shows("#white .clock", "1:26:00");
   await board.shows("#black .name", "Third");
-  await lobby.shows(`#playing ${card}`, /Third[^]*3\. Bb5, with 1:26:00 left/);
+  await lobby.shows(`#broadcasts ${card}`, /Third[^]*3\. Bb5, with 1:26:00 left/);
   await board.picture("relay");
 
   await relay(`${corrected} {[%clk 1:26:00]}`, "1-0");
@@ -45,6 +46,22 @@ test("a relayed game shows in the lobby and on its board, with its clocks and it
   await board.shows("#headline", "White to move");
   await board.shows("#moves", "1.e4e5");
   await board.shows("#white .clock", "1:30:55");
-  await lobby.shows(`#playing ${card} .progress`, /^1… e5/);
+  await lobby.shows(`#broadcasts ${card} .progress`, /^1… e5/);
   await lobby.shows(`#finished ${card}`, "");
+});
+
+test("a relay that only adds or changes clocks is no correction", async () => {
+  const relay = (pgn: string) => games.relay({ gameId: "clocks", pgn: `${pgn} *` });
+  await relay("1. e4 e5");
+  const board = await Tab.open(await newVisitor(), `${origin}/?game=clocks`);
+  for (const [pgn, clock] of [
+    [OPENING, "1:30:55"],
+    ["1. e4 {[%clk 1:30:50]} e5 2. Nf3 Nc6", "1:30:50"],
+  ] as const) {
+    await relay(pgn);
+    await board.shows("#white .clock", clock);
+    assert.equal(await board.text("#news"), "You are watching.");
+  }
+  await board.page.reload();
+  await board.shows("#news", "You are watching.");
 });

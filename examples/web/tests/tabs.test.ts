@@ -83,5 +83,5 @@ test("a browser without locks, as on plain HTTP, follows the game with no stream
   const tab = await Tab.open(visitor, `${origin}/?game=polled`);
   await play("polled", "e4 e5 Nf3");
   await tab.shows("#moves", "1.e4e52.Nf3");
-  assert.ok(!proxy.calls.includes("events"));
+  await hasStreams(0);
 });
