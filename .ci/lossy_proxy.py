@@ -36,9 +36,9 @@ class LossyProxy(grpc.GenericRpcHandler):
     def unary(self, method: str, request: bytes, context: grpc.ServicerContext) -> bytes:
         """Loses the first reply to each request, after the server has applied it."""
         if context.time_remaining() > LONGEST_DEADLINE_SECONDS:
-            context.abort(grpc.StatusCode.INTERNAL, "the call has no deadline")
+            context.abort(grpc.StatusCode.PERMISSION_DENIED, "the call has no deadline")
         if self.lost not in (None, request):
-            context.abort(grpc.StatusCode.INTERNAL, "the retry differs from the call")
+            context.abort(grpc.StatusCode.PERMISSION_DENIED, "the retry differs from the call")
         call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self.server.unary_unary(method)
         try:
             response = call(request)
@@ -53,11 +53,12 @@ class LossyProxy(grpc.GenericRpcHandler):
         return response
 
     def stream(self, method: str, request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-        """Breaks the connection after each stream's first message, as a crash would."""
+        """Breaks the connection after each stream's second message, as a crash would. The first may be a repeat."""
         call: grpc.UnaryStreamMultiCallable[bytes, bytes] = self.server.unary_stream(method)
-        for response in call(request):
+        for count, response in enumerate(call(request), 1):
             yield response
-            context.abort(grpc.StatusCode.UNAVAILABLE, HANG_UP)
+            if count == 2:
+                context.abort(grpc.StatusCode.UNAVAILABLE, HANG_UP)
 
 
 def relay(source: socket.socket, sink: socket.socket) -> None:
@@ -72,7 +73,7 @@ def relay(source: socket.socket, sink: socket.socket) -> None:
 
 
 def main() -> None:
-    proxy = grpc.server(ThreadPoolExecutor(1), [LossyProxy(grpc.insecure_channel(sys.argv[1]))])
+    proxy = grpc.server(ThreadPoolExecutor(4), [LossyProxy(grpc.insecure_channel(sys.argv[1]))])
     port = proxy.add_insecure_port("127.0.0.1:0")
     proxy.start()
     listener = socket.create_server(("127.0.0.1", 0))

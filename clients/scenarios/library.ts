@@ -48,7 +48,7 @@ export const KINDS: Kind[] = [
   { name: "Python", command: [...PYTHON, "Client"] },
   { name: "asyncio", command: [...PYTHON, "AsyncClient"] },
   { name: "Node", command: [...NODE, "chessrules"] },
-  { name: "fetch", command: [...NODE, "chessrules/browser"], isBrowser: true },
+  { name: "fetch", command: [...NODE, "chessrules/fetch"], isBrowser: true },
 ];
 
 export class Library {

@@ -1,16 +1,14 @@
 """Follows the feed, and keeps Elo ratings and an opening explorer in a SQLite file of its own."""
 
 import argparse
+import math
 import os
 import sqlite3
 import sys
-import time
 from collections.abc import Sequence
 
-import grpc
-
-from chessrules.v1.game_service_pb2 import EVENT_KIND_ENDED, Game, StatusRequest, WatchGamesRequest
-from chessrules.v1.game_service_pb2_grpc import GameServiceStub
+from chessrules import Client, Refused
+from chessrules.v1.game_service_pb2 import EVENT_KIND_ENDED, Game
 from chessrules.v1.types_pb2 import RULESET_STANDARD, GameResult, PlayedMove
 
 SCHEMA = """
@@ -32,7 +30,6 @@ INITIAL_KEY = "463b96181691fc9c"
 OPENING_PLIES = 20
 FIRST_RATING = 1500.0
 K_FACTOR = 32
-TRANSIENT = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.RESOURCE_EXHAUSTED}
 
 
 def rating_of(db: sqlite3.Connection, player: str) -> float:
@@ -64,7 +61,7 @@ def explore(db: sqlite3.Connection, moves: Sequence[PlayedMove], white_points: f
     )
 
 
-def count(db: sqlite3.Connection, games: GameServiceStub, game: Game) -> None:
+def count(db: sqlite3.Connection, chess: Client, game: Game) -> None:
     # A relayed game's result can be corrected or taken back, so it may end more than once.
     if game.relayed:
         return
@@ -72,29 +69,25 @@ def count(db: sqlite3.Connection, games: GameServiceStub, game: Game) -> None:
     if white_points is None or game.ruleset != RULESET_STANDARD or game.initial_fen != INITIAL_FEN:
         return
     try:
-        moves = games.Status(StatusRequest(game_id=game.game_id, include_positions=True), timeout=10).moves
-    except grpc.RpcError as error:
-        if error.code() not in {grpc.StatusCode.NOT_FOUND, grpc.StatusCode.DATA_LOSS}:
+        moves = chess.game(game.game_id).moves
+    except Refused as error:
+        if error.reason not in {"GAME_NOT_FOUND", "DATA_LOSS"}:
             raise
-        print(f"{game.game_id} is left out: {error.details()}", file=sys.stderr)
+        print(f"{game.game_id} is left out: {error.message}", file=sys.stderr)
         return
     rate(db, game.labels.get("White", ""), game.labels.get("Black", ""), white_points)
     explore(db, moves, white_points)
 
 
-def follow(db: sqlite3.Connection, games: GameServiceStub, until_current: bool) -> None:
-    row = db.execute("SELECT cursor FROM progress").fetchone()
-    request = WatchGamesRequest(kinds=[EVENT_KIND_ENDED], brief=True, until_current=until_current)
-    if row:
-        request.after_cursor = row[0]
-    else:
-        request.from_start = True
-    for event in games.WatchGames(request):
+def follow(db: sqlite3.Connection, chess: Client, until_current: bool) -> None:
+    (cursor,) = db.execute("SELECT max(cursor) FROM progress").fetchone()
+    kinds = [EVENT_KIND_ENDED]
+    for event in chess.feed(after_cursor=cursor, from_start=True, until_current=until_current, kinds=kinds, brief=True):
         # The cursor is committed with the tables or not at all, so each game counts exactly once. A bookmark's cursor
         # is kept too, or a long time with no endings would let the last one expire.
         with db:
             if event.HasField("game"):
-                count(db, games, event.game)
+                count(db, chess, event.game)
             db.execute("INSERT OR REPLACE INTO progress VALUES (1, ?)", [event.cursor])
 
 
@@ -106,16 +99,12 @@ def main() -> None:
     options = parser.parse_args()
     db = sqlite3.connect(options.database)
     db.executescript(SCHEMA)
-    with grpc.insecure_channel(options.server.removeprefix("http://")) as channel:
-        while True:
-            try:
-                return follow(db, GameServiceStub(channel), options.until_current)
-            except grpc.RpcError as error:
-                # After CURSOR_EXPIRED or CURSOR_LOST the tables no longer match the games, and a person must decide.
-                if error.code() not in TRANSIENT:
-                    sys.exit(f"{error.code().name}: {error.details()}")
-                print(f"{error.details()}; trying again", file=sys.stderr)
-                time.sleep(1)
+    with Client(options.server, timeout=math.inf, on_retry=lambda error: print(error, file=sys.stderr)) as chess:
+        try:
+            follow(db, chess, options.until_current)
+        except Refused as error:
+            # After CURSOR_EXPIRED or CURSOR_LOST the tables no longer match the games, and a person must decide.
+            sys.exit(str(error))
 
 
 if __name__ == "__main__":

@@ -15,8 +15,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import grpc
-
+from chessrules import Client
 from chessrules.v1.game_service_pb2 import (
     END_REASON_ADJUDICATION,
     DeleteRequest,
@@ -24,7 +23,6 @@ from chessrules.v1.game_service_pb2 import (
     RelayRequest,
     StartRequest,
 )
-from chessrules.v1.game_service_pb2_grpc import GameServiceStub
 from chessrules.v1.types_pb2 import RULESET_ATOMIC, GameResult
 
 HERE = Path(__file__).parent
@@ -65,7 +63,7 @@ class RatingsTest(unittest.TestCase):
 
         wait_until(lambda: bool(listening()))
         self.address = json.loads(listening()[0])["address"]
-        self.games = GameServiceStub(self.enterContext(grpc.insecure_channel(self.address)))
+        self.games = self.enterContext(Client(self.address)).games
 
     def play(self, white: str, black: str, moves: str, result: GameResult.ValueType, **start: Any) -> str:
         request = StartRequest(history=moves.split(), labels={"White": white, "Black": black}, **start)
@@ -143,7 +141,7 @@ class RatingsTest(unittest.TestCase):
         self.play("Ann", "Bo", "d4", WHITE_WINS)
         ran = subprocess.run(self.command("ratings.db"), capture_output=True, text=True, timeout=PATIENCE_SECONDS)
         self.assertEqual((ran.returncode, self.rated_games("ratings.db")), (1, 1))
-        self.assertIn("FAILED_PRECONDITION", ran.stderr)
+        self.assertIn("CURSOR_LOST", ran.stderr)
 
 
 if __name__ == "__main__":

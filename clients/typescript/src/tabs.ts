@@ -12,9 +12,8 @@ const isPage = typeof document !== "undefined";
 /** It is aborted when the page is shown, hidden, put in the back/forward cache, or back on the network. */
 function untilPageChanges(): AbortController {
   const controller = new AbortController();
-  // A page's `visibilitychange` bubbles up to its window.
   for (const event of ["visibilitychange", "pagehide", "pageshow", "online"]) {
-    addEventListener(event, () => controller.abort(), { signal: controller.signal });
+    addEventListener(event, () => controller.abort(), { capture: true, signal: controller.signal });
   }
   return controller;
 }
