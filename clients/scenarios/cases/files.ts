@@ -27,6 +27,10 @@ export const files: Scenarios = {
     );
     assert.ok(world.proxy.count("StreamPgn") > 1);
     await assert.rejects(async () => (await chess.rules.streamPgn(parts() as never)).next(), /pass a function/);
+    // A fault of the caller's own file is no outage, and is not retried.
+    const before = (await chess.retries()).length;
+    await assert.rejects(all(await chess.rules.streamPgn(() => 7 as never)), { name: "TypeError" });
+    assert.equal((await chess.retries()).length, before);
   },
 
   async "ImportPgn starts again after a break, and stores and reports each game once"(world) {

@@ -1,7 +1,7 @@
 // Watches have no gap and no repeat, and their lists of moves stay right.
 
 import assert from "node:assert/strict";
-import { Color, create, EndReason, GameResult, WatchRequestSchema } from "chessrules";
+import { Color, create, EndReason, GameResult, Seat, WatchRequestSchema } from "chessrules";
 import { eventually } from "../eventually.js";
 import { all, sans, type Scenarios, watching, type World } from "../world.js";
 
@@ -121,6 +121,31 @@ export const watches: Scenarios = {
     }
     await game.move("d4");
     assert.deepEqual([await step(), await game.restores()], ["3: e4 d6 d4", 4]);
+  },
+
+  async "a watch that is shed waits for a place"(world) {
+    const full = await world.replica(["--max-watchers=1"]);
+    const chess = await world.client({ attemptTimeoutMs: 20_000 }, full.address);
+    await full.games.start({ gameId: "g" });
+    const first = await (await chess.game("g")).watch({ after: 0 });
+    await first.next();
+    const second = (await watching(await chess.game("g")))();
+    await eventually(async () => assert.ok((await chess.retries()).includes("OVERLOADED")));
+    await full.play("g", "e4");
+    await first.return();
+    assert.equal(await second, "2: e4");
+  },
+
+  async "a delayed spectator waits through the first silence, and is then shown each revision"(world) {
+    const { server } = world;
+    const { ticket } = await server.games.createTicket({ gameId: "g", seat: Seat.SPECTATOR, delay: { seconds: 2n } });
+    const chess = await world.client({ token: ticket, attemptTimeoutMs: 500 });
+    await server.games.start({ gameId: "g" });
+    const responses = await chess.games.watch(create(WatchRequestSchema, { gameId: "g" }));
+    assert.equal((await responses.next())?.game?.revision, 1);
+    const step = await watching(await chess.game("g"));
+    await server.play("g", "e4 e5");
+    assert.deepEqual([await step(), await step()], ["2: e4", "3: e4 e5"]);
   },
 
   async "the plain Watch resumes too, and refuses a revision that is yet to come"(world) {

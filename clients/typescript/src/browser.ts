@@ -7,8 +7,14 @@ import { pauseBetweenPolls, takeStream } from "./tabs.js";
 
 export * from "./exports.js";
 
+/** With Connect's own `redirect: "error"`, Node 20 cannot abort a stream after a garbage collection. Neither follows one. */
+const fetchInPlace: typeof fetch = (input, init) => fetch(input, { ...init, redirect: "manual" });
+
 const browser: Platform = {
-  connect: (baseUrl) => ({ transport: createConnectTransport({ baseUrl, useBinaryFormat: true }), close: () => {} }),
+  connect: (baseUrl) => ({
+    transport: createConnectTransport({ baseUrl, useBinaryFormat: true, fetch: fetchInPlace }),
+    close: () => {},
+  }),
   canUpload: false,
   // A page has a ticket, and the server ignores the trace context of those.
   injectTrace: () => {},

@@ -8,6 +8,7 @@ import { pause, TIMED_OUT, within } from "./waiting.js";
 
 const RENEWAL_SHARE = 2 / 3;
 const CHECK_MS = 1000;
+const LONGEST_PAUSE_MS = 30_000;
 
 interface Claims {
   exp?: number;
@@ -72,9 +73,11 @@ export class Credentials {
   }
 
   async keepRenewing(timeoutMs: number, closed: AbortSignal, report: (error: unknown) => void): Promise<void> {
+    let pauseMs = CHECK_MS;
     while (!closed.aborted) {
       const wait = this.millisUntilRenewal();
       if (wait > 0) {
+        pauseMs = CHECK_MS;
         await pause(Math.min(wait, CHECK_MS), closed, true);
         continue;
       }
@@ -82,7 +85,8 @@ export class Credentials {
         await this.replace(this.#secret, timeoutMs, closed);
       } catch (error) {
         if (!closed.aborted) report(error);
-        await pause(CHECK_MS, closed, true);
+        await pause(pauseMs, closed, true);
+        pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS);
       }
     }
   }

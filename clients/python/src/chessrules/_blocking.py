@@ -6,12 +6,11 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
 from ._client import DEFAULT_ADDRESS, AsyncClient
 from ._game import AsyncGameHandle
-from ._moves import Moves
 from ._services import Blocking, GameService, RulesService
 from ._session import Options
 from ._threads import ThreadRuntime, iterate, run
 from .v1.game_service_pb2 import Game
-from .v1.types_pb2 import Color
+from .v1.types_pb2 import Color, PlayedMove
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
@@ -68,7 +67,7 @@ class GameHandle:
     warnings = Attribute[tuple[str, ...]]()
     restores = Attribute[int]()
     state = Attribute[Game]()
-    moves = Attribute[Moves]()
+    moves = Attribute[tuple[PlayedMove, ...]]()
     my_turn = Attribute[bool]()
     opponent_has_left = Attribute[bool]()
     clocks = plain(AsyncGameHandle.clocks)

@@ -2,16 +2,17 @@
 
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, asynccontextmanager
-from typing import Generic, TypeVar
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing
+from typing import TypeVar
 
 import grpc
 
 from ._connections import Connection
-from ._errors import ChessError, Closed, Code, Refused, Unavailable, from_grpc
-from ._runtime import Metadata, Reader, Reply, Request, Rpc, Silence
+from ._errors import ChessError, Closed, Refused, Unavailable, from_grpc
+from ._runtime import Metadata, Reply, Request, Rpc, Silence
 from ._session import Session
+from ._stream import Stream
 
 T = TypeVar("T")
 
@@ -21,28 +22,6 @@ SHORTEST_ATTEMPT = 0.1
 MOST_DOUBLINGS = 3
 # After these the server has certainly changed nothing.
 WITHOUT_EFFECT = {"OVERLOADED", "NO_TICKET", "TICKET_EXPIRED", "BAD_TOKEN"}
-
-
-class Stream(Generic[Reply]):
-    def __init__(self, reader: Reader, target: str) -> None:
-        self._reader = reader
-        self._target = target
-
-    async def read(self, timeout: float) -> Reply | None:
-        """Gives None at the end. After `Silence` it can be read again."""
-        try:
-            message: Reply | None = await self._reader.read(timeout)
-        except grpc.RpcError as error:
-            raise from_grpc(error, self._target) from None
-        return message
-
-    async def expect(self, timeout: float) -> Reply | None:
-        """As `read`, where silence means that the connection is dead."""
-        try:
-            return await self.read(timeout)
-        except Silence:
-            message = f"{self._target}: the stream has been silent for {timeout:g} s"
-            raise Unavailable("DEADLINE_EXCEEDED", message, Code.DEADLINE_EXCEEDED) from None
 
 
 class Call:
@@ -116,39 +95,40 @@ class Call:
             raise failure from None
         except ValueError:
             # This is how gRPC refuses a channel that another thread has just closed.
-            if session.connections.is_closed:
-                raise Closed from None
+            self._raise_if_closed()
             raise
         finally:
             session.connections.release(connection)
 
-    @asynccontextmanager
-    async def open(
-        self, rpc: Rpc[Request, Reply], request: Request | Iterator[Request]
-    ) -> AsyncIterator[Stream[Reply]]:
-        """Makes one attempt at a stream."""
+    async def open(self, rpc: Rpc[Request, Reply], request: Request | Iterator[Request]) -> Stream[Reply]:
+        """Makes one attempt at a stream, which must be used in a `with`."""
         session = self.session
         metadata = await self._authorize() if session.credentials.source else self._with_secret()
         connection = session.connections.acquire()
         try:
             reader = session.runtime.reader(connection.stub(rpc)(request, metadata=metadata))
-            try:
-                yield Stream(reader, connection.target)
-            finally:
-                reader.cancel()
-        except ChessError as error:
-            self._judge(connection, error)
-            raise
-        except Silence:
-            session.connections.move_on(connection)
-            raise
-        finally:
+        except Exception:
             session.connections.release(connection)
+            self._raise_if_closed()
+            raise
+
+        def on_close(error: BaseException | None) -> None:
+            if isinstance(error, ChessError):
+                self._judge(connection, error)
+            elif isinstance(error, Silence):
+                session.connections.move_on(connection)
+            session.connections.release(connection)
+
+        return Stream(reader, connection.target, on_close)
 
     def time_for_attempt(self) -> float:
         if self._deadline is None or self.is_endless:
             return self.attempt_timeout
         return min(self.attempt_timeout, max(self._deadline - time.monotonic(), SHORTEST_ATTEMPT))
+
+    def _raise_if_closed(self) -> None:
+        if self.session.connections.is_closed:
+            raise Closed from None
 
     def _with_secret(self) -> Metadata:
         self._secret = self.session.credentials.secret
@@ -179,8 +159,7 @@ class Call:
     async def _recover(self, error: ChessError) -> None:
         """Waits for the next attempt, or raises the error if there is to be none."""
         session = self.session
-        if session.connections.is_closed:
-            raise Closed from None
+        self._raise_if_closed()
         if isinstance(error, Refused) and self._wants_new_ticket(error):
             self._refusal = error
             self._had_bad_token |= error.reason == "BAD_TOKEN"

@@ -14,7 +14,7 @@ from . import _streams as streams
 from ._asyncio import AsyncioRuntime
 from ._call import Call
 from ._game import AsyncGameHandle, to_move
-from ._moves import View, view_of
+from ._moves import view_of, view_without_moves
 from ._rpcs import call_unary
 from ._runtime import Runtime
 from ._server_time import to_duration
@@ -123,7 +123,7 @@ class AsyncClient:
         else:
             server_time.note(reply.game.update_time, call.sent_at)
             standing.note(reply.game, server_time.now())
-            view = View(reply.game, ())
+            view = view_without_moves(reply.game)
         return AsyncGameHandle(self._session, standing, view, tuple(reply.warnings))
 
     async def game(self, game_id: str, *, player: Color.ValueType = COLOR_UNSPECIFIED) -> AsyncGameHandle:

@@ -14,6 +14,7 @@ from ._server_time import ServerTime
 
 RENEWAL_SHARE = 2 / 3
 CHECK_SECONDS = 1.0
+LONGEST_PAUSE = 30.0
 
 
 def claims_of(secret: str) -> dict[str, Any]:
@@ -78,13 +79,16 @@ class Credentials:
         return self._taken_at + max(lifetime * RENEWAL_SHARE, CHECK_SECONDS / 2) - time.monotonic()
 
     async def keep_renewing(self, timeout: float, report: Callable[[Exception], None]) -> None:
+        pause = CHECK_SECONDS
         while True:
             wait = self._seconds_until_renewal()
             if wait > 0:
+                pause = CHECK_SECONDS
                 await self._runtime.sleep(min(wait, CHECK_SECONDS))
                 continue
             try:
                 await self.replace(self.secret, timeout)
             except (Refused, Unavailable, ValueError) as error:
                 report(error)
-                await self._runtime.sleep(CHECK_SECONDS)
+                await self._runtime.sleep(pause)
+                pause = min(2 * pause, LONGEST_PAUSE)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ._call import Call
-from ._moves import Moves, View, is_same_position, last_move_of, moves_up_to, view_of
+from ._moves import Line, View, is_same_position, view_of, view_without_moves
 from ._presence import keep_checking_in, needs_check_ins
 from ._revisions import confirm
 from ._rpcs import call_unary, rpc_of
@@ -27,6 +27,7 @@ from .v1.types_pb2 import (
     Color,
     GameResult,
     Move,
+    PlayedMove,
 )
 
 OPPONENTS = {COLOR_WHITE: COLOR_BLACK, COLOR_BLACK: COLOR_WHITE, COLOR_UNSPECIFIED: COLOR_UNSPECIFIED}
@@ -61,9 +62,9 @@ class AsyncGameHandle:
         return self._view.state
 
     @property
-    def moves(self) -> Moves:
+    def moves(self) -> tuple[PlayedMove, ...]:
         """The moves that stand in `state`, each with the `fen` after it."""
-        return self._view.moves
+        return self._view.line.moves()
 
     @property
     def my_turn(self) -> bool:
@@ -106,7 +107,7 @@ class AsyncGameHandle:
             yield start.state
         elif after < start.state.revision:
             # The moves of an earlier revision are known only by going through the game from its start.
-            start = View(Game(), ())
+            start = view_without_moves(Game())
         watch = Watch(Call(self._session, is_endless=True), self._standing, start, self._count_restore)
         async with aclosing(watch.views(after or 0, past_end)) as views:
             async for view in views:
@@ -224,22 +225,22 @@ class AsyncGameHandle:
         state: Game = reply.game
         self._standing.note(state, self._session.server_time.now())
         if state.revision > self._view.state.revision:
-            moves = self._moves_after_own(reply, seen)
-            if moves is not None:
-                self._view = View(state, moves)
+            line = self._line_after_own(reply, seen)
+            if line is not None:
+                self._view = View(state, line)
             elif state.HasField("outcome"):
                 await self.refresh()
         return reply
 
-    def _moves_after_own(self, reply: Any, seen: Game) -> Moves | None:
+    def _line_after_own(self, reply: Any, seen: Game) -> Line | None:
         """Gives None if someone else has changed the position too. The caller has yet to see that, in a watch."""
         state: Game = reply.game
-        shown, moves = self._view
+        shown, line = self._view
         if not is_same_position(seen, shown):
             return None
         if isinstance(reply, pb.MoveResponse):
-            is_last = state.ply == len(moves) + 1 and (not reply.replayed or state.last_move.uci == reply.played.uci)
-            return (*moves, last_move_of(state)) if is_last else None
+            is_last = state.ply == line.plies + 1 and (not reply.replayed or state.last_move.uci == reply.played.uci)
+            return line.with_last_move(state) if is_last else None
         # A replay shows the game as it is now, so only an immediate takeback is sure to be the caller's own.
         is_own_takeback = not reply.replayed or state.revision == seen.revision + 1
-        return moves_up_to(state, moves) if state.ply == seen.ply or is_own_takeback else None
+        return line.up_to(state) if state.ply == seen.ply or is_own_takeback else None

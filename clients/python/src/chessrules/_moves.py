@@ -1,45 +1,60 @@
 """Keeps the list of a game's moves from its revisions, with no rules of chess."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from .v1.game_service_pb2 import Game, StatusReply
 from .v1.types_pb2 import PlayedMove
 
-Moves = tuple[PlayedMove, ...]
+
+class Line(NamedTuple):
+    """The first `plies` of `shared`. Lines share a list that only grows, so that a move costs no copy of all before it."""
+
+    shared: list[PlayedMove]
+    plies: int
+
+    def moves(self) -> tuple[PlayedMove, ...]:
+        return tuple(self.shared[: self.plies])
+
+    def with_last_move(self, state: Game) -> "Line":
+        move = PlayedMove()
+        move.CopyFrom(state.last_move)
+        board = state.board
+        move.fen = board.fen
+        move.position_key = board.position_key
+        shared, plies = self
+        if len(shared) == plies:
+            shared.append(move)
+        # Another line has gone on from here, perhaps in another thread.
+        if shared[plies] is not move:
+            shared = [*shared[:plies], move]
+        return Line(shared, plies + 1)
+
+    def up_to(self, state: Game) -> "Line | None":
+        """The start of this line, if it leads to that revision's position."""
+        if state.ply > self.plies or (state.ply > 0 and self.shared[state.ply - 1].fen != state.board.fen):
+            return None
+        return Line(self.shared, state.ply)
 
 
 class View(NamedTuple):
     """A revision, and the moves that stood at it."""
 
     state: Game
-    moves: Moves
+    line: Line
 
 
 def view_of(status: StatusReply) -> View:
-    return View(status.game, tuple(status.moves))
+    return View(status.game, Line(list(status.moves), len(status.moves)))
 
 
-def last_move_of(state: Game) -> PlayedMove:
-    move = PlayedMove()
-    move.CopyFrom(state.last_move)
-    board = state.board
-    move.fen = board.fen
-    move.position_key = board.position_key
-    return move
+def view_without_moves(state: Game) -> View:
+    return View(state, Line([], 0))
 
 
-def moves_after(view: View, state: Game) -> Moves:
+def line_after(view: View, state: Game) -> Line:
     """The moves of the very next revision. They stop short if it has gained several, as a relayed game's can."""
-    moves = view.moves[: min(view.state.ply - state.last_change.plies, state.ply)]
-    return (*moves, last_move_of(state)) if state.ply == len(moves) + 1 else moves
-
-
-def moves_up_to(state: Game, moves: Sequence[PlayedMove]) -> Moves | None:
-    """The start of another revision's moves, if it leads to this one's position."""
-    if state.ply > len(moves) or (state.ply > 0 and moves[state.ply - 1].fen != state.board.fen):
-        return None
-    return tuple(moves[: state.ply])
+    line = Line(view.line.shared, min(view.line.plies, view.state.ply - state.last_change.plies, state.ply))
+    return line.with_last_move(state) if state.ply == line.plies + 1 else line
 
 
 def is_same_position(one: Game, other: Game) -> bool:

@@ -8,12 +8,13 @@ import random
 from collections.abc import AsyncGenerator
 from copy import copy
 
-from ._call import Call, Stream
+from ._call import Call
 from ._errors import lost_revision
 from ._rpcs import rpc_of
 from ._runtime import Silence
 from ._server_time import to_seconds
 from ._standing import Standing, is_same_revision
+from ._stream import Stream
 from .v1.game_service_pb2 import Game, WatchRequest, WatchResponse
 
 PLAYER_SILENCE_SECONDS = 2.0
@@ -33,7 +34,7 @@ async def read_anchor(call: Call, stream: Stream[WatchResponse], revision: int, 
 async def confirm(call: Call, seen: Game) -> None:
     """Makes one attempt to learn that the server has this very revision. It is REVISION_MISMATCH if not."""
     request = WatchRequest(game_id=seen.game_id, after_revision=seen.revision - 1, until_current=True, brief=True)
-    async with call.open(rpc_of(WatchRequest), request) as stream:
+    with await call.open(rpc_of(WatchRequest), request) as stream:
         await read_anchor(call, stream, seen.revision, seen)
 
 
@@ -55,7 +56,7 @@ class Revisions:
         while True:
             self._request.after_revision = self._revision - 1 if self._revision > 0 else self._revision
             try:
-                async with call.open(rpc_of(WatchRequest), self._request) as stream:
+                with await call.open(rpc_of(WatchRequest), self._request) as stream:
                     if self._revision:
                         self._last = await read_anchor(call, stream, self._revision, self._last)
                         self._note_life()

@@ -23,9 +23,7 @@ TicketSource = Callable[[], str | Awaitable[str]]
 CHANNEL_OPTIONS = [
     # Otherwise a new channel would share the dead connection that it is meant to replace.
     ("grpc.use_local_subchannel_pool", 1),
-    # gRPC would wait for up to two minutes before it tried a restarted server again.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
+    # The library does the retrying.
     ("grpc.enable_retries", 0),
 ]
 

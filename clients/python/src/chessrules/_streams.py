@@ -30,7 +30,7 @@ def watch_games(call: Call, request: WatchGamesRequest) -> AsyncGenerator[WatchG
     async def attempt() -> AsyncGenerator[WatchGamesResponse, None]:
         nonlocal has_begun
         is_resuming = has_begun
-        async with call.open(rpc_of(WatchGamesRequest), request) as stream:
+        with await call.open(rpc_of(WatchGamesRequest), request) as stream:
             while (event := await stream.expect(BOOKMARK_SECONDS + call.attempt_timeout)) is not None:
                 is_repeat = is_resuming and event.kind == EVENT_KIND_BOOKMARK and event.cursor == request.after_cursor
                 is_resuming = False
@@ -50,7 +50,7 @@ def export_games(call: Call, request: ExportGamesRequest) -> AsyncGenerator[Expo
     request = copy(request)
 
     async def attempt() -> AsyncGenerator[ExportGamesResponse, None]:
-        async with call.open(rpc_of(ExportGamesRequest), request) as stream:
+        with await call.open(rpc_of(ExportGamesRequest), request) as stream:
             while (page := await stream.expect(BULK_PATIENCE * call.attempt_timeout)) is not None:
                 token = request.filter.page_token = page.next_page_token
                 yield page
@@ -82,7 +82,7 @@ def upload(
 
     async def attempt() -> AsyncGenerator[Reply, None]:
         try:
-            async with call.open(rpc_of(kind), guarded()) as stream:
+            with await call.open(rpc_of(kind), guarded()) as stream:
                 while (reply := await stream.expect(BULK_PATIENCE * call.attempt_timeout)) is not None:
                     if keep_new(reply):
                         yield reply

@@ -6,7 +6,7 @@ from functools import partial
 
 from ._call import Call
 from ._errors import Refused
-from ._moves import View, moves_after, moves_up_to, view_of
+from ._moves import View, line_after, view_of
 from ._revisions import Revisions
 from ._standing import Standing, is_same_revision
 from .v1.game_service_pb2 import Game, WatchRequest
@@ -53,10 +53,10 @@ class Watch:
         return view_of(await self._call.repeat(partial(self._standing.read, self._call, include_positions)))
 
     async def _advance(self, state: Game) -> View:
-        moves = moves_after(self._view, state)
-        if len(moves) == state.ply:
-            return View(state, moves)
+        line = line_after(self._view, state)
+        if line.plies == state.ply:
+            return View(state, line)
         if self._ahead.state.revision < state.revision:
             self._ahead = await self._read(include_positions=True)
         # Moves that were withdrawn before they could be read are gone. The list then stays short, and is never wrong.
-        return View(state, moves_up_to(state, self._ahead.moves) or moves)
+        return View(state, self._ahead.line.up_to(state) or line)
