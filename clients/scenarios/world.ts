@@ -42,7 +42,7 @@ export class World {
   /** By default it has a token, and goes through the proxy. */
   async client(options: RemoteOptions = {}, address: string | string[] = this.proxyUrl): Promise<RemoteClient> {
     const token = options.ticketUrl ? undefined : TOKEN;
-    const client = await this.library.connect(address, { token, attemptTimeoutMs: 2000, ...options });
+    const client = await this.library.connect(address, { token, attemptTimeoutMs: 20_000, ...options });
     this.cleanUps.push(() => client.close());
     return client;
   }

@@ -54,7 +54,7 @@ export const feeds: Scenarios = {
 
   async "list-then-follow keeps the set of games, with what changes while it lists"(world) {
     const { proxy, server } = world;
-    const chess = await world.client({ attemptTimeoutMs: 20_000 });
+    const chess = await world.client();
     const labels = { Event: "Open" };
     for (const gameId of ["a", "b", "c", "d"]) await server.games.start({ gameId, labels });
     await server.games.start({ gameId: "other" });

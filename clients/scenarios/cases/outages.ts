@@ -37,7 +37,7 @@ export const outages: Scenarios = {
 
   async "lost replies: what is not safe to repeat is not repeated"(world) {
     const { proxy, server } = world;
-    const chess = await world.client({ attemptTimeoutMs: 20_000 });
+    const chess = await world.client();
     await server.games.start({ gameId: "g" });
     proxy.loseReplies("Move");
     const blind = create(MoveRequestSchema, { gameId: "g", move: { text: "e4" } });

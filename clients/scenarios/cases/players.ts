@@ -95,7 +95,7 @@ export const players: Scenarios = {
   async "a player's move has the lag that was measured"(world) {
     const { proxy, server } = world;
     await server.games.start({ gameId: "g", timeControl: { ...FIVE_MINUTES, maxLag: { seconds: 2n } } });
-    const chess = await world.client({ attemptTimeoutMs: 20_000 });
+    const chess = await world.client();
     // The one round trip that is measured takes at least 400 ms.
     const release = proxy.hold("Status");
     proxy.hold("CheckIn");

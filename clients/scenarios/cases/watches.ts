@@ -125,7 +125,7 @@ export const watches: Scenarios = {
 
   async "a watch that is shed waits for a place"(world) {
     const full = await world.replica(["--max-watchers=1"]);
-    const chess = await world.client({ attemptTimeoutMs: 20_000 }, full.address);
+    const chess = await world.client({}, full.address);
     await full.games.start({ gameId: "g" });
     const first = await (await chess.game("g")).watch({ after: 0 });
     await first.next();

@@ -7,7 +7,7 @@ import { pauseBetweenPolls, takeStream } from "./tabs.js";
 
 export * from "./exports.js";
 
-/** With Connect's own `redirect: "error"`, Node 20 cannot abort a stream after a garbage collection. Neither follows one. */
+/** With Connect's own `redirect: "error"`, Node 20 cannot abort a stream after a garbage collection. */
 const fetchInPlace: typeof fetch = (input, init) => fetch(input, { ...init, redirect: "manual" });
 
 const browser: Platform = {

@@ -7,7 +7,7 @@ from .v1.types_pb2 import PlayedMove
 
 
 class Line(NamedTuple):
-    """The first `plies` of `shared`. Lines share a list that only grows, so that a move costs no copy of all before it."""
+    """The first `plies` of `shared`. Lines share a list that only grows, so a move need not copy those before it."""
 
     shared: list[PlayedMove]
     plies: int
