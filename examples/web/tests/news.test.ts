@@ -27,7 +27,7 @@ for (const [name, device] of Object.entries({ small: SMALL_PHONE, "small-sideway
     }
     const tab = await Tab.start(visitor);
     await tab.press("New game");
-    await tab.page.fill("#fen", "rk5r/8/8/8/8/8/8/RK5R w HAha - 0 1");
+    await tab.page.fill("#fen", "4k3/8/8/8/8/8/8/1R2K3 w B - 0 1");
     await tab.page.click("#start");
     await tab.shows("#setup-alert", /^That position cannot be played/);
     await tab.hasInSight(["#setup-alert", "#start"]);
