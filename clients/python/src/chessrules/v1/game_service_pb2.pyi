@@ -1624,6 +1624,7 @@ class Refusal(_message.Message):
     LATE_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
     SERVER_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     caller: _builtins.str
     subject: _builtins.str
@@ -1638,6 +1639,8 @@ class Refusal(_message.Message):
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def late(self) -> _duration_pb2.Duration: ...
+    @_builtins.property
+    def squares(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -1653,10 +1656,11 @@ class Refusal(_message.Message):
         late: _duration_pb2.Duration | None = ...,
         trace_id: _builtins.str = ...,
         server: _builtins.str = ...,
+        squares: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["late", b"late", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "caller", b"caller", "expected_revision", b"expected_revision", "late", b"late", "message", b"message", "method", b"method", "player", b"player", "reason", b"reason", "server", b"server", "subject", b"subject", "time", b"time", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "caller", b"caller", "expected_revision", b"expected_revision", "late", b"late", "message", b"message", "method", b"method", "player", b"player", "reason", b"reason", "server", b"server", "squares", b"squares", "subject", b"subject", "time", b"time", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
