@@ -19,13 +19,20 @@ const SLICES_PER_PERMIT: usize = 16;
 
 const GAMES_BETWEEN_YIELDS: usize = 16;
 
-/// For a job that works through an archive, and has done so many `games`. It lets other jobs run, and also other threads: such
-/// work keeps every core busy, and the system would let a move wait some milliseconds for one.
+/// For a job that works through an archive, and has done so many `games`.
+pub(crate) async fn yield_now_and_then(games: usize) {
+    if games.is_multiple_of(GAMES_BETWEEN_YIELDS) {
+        tokio::task::yield_now().await;
+    }
+}
+
+/// The same, and it also lets other threads run. An import's jobs keep every core busy, and the system would let a move wait
+/// some milliseconds for one.
 pub(crate) async fn give_way_now_and_then(games: usize) {
     if games.is_multiple_of(GAMES_BETWEEN_YIELDS) {
         std::thread::yield_now();
-        tokio::task::yield_now().await;
     }
+    yield_now_and_then(games).await;
 }
 
 /// Runs jobs fairly among callers.

@@ -144,7 +144,7 @@ impl Streams<Output> {
         for stream in [&self.texts, &self.shapes, &self.flags, &self.squares, &self.numbers] {
             joined.stream(stream);
         }
-        // One revision is an imported game. Deflate would save a twentieth of its room, for a quarter of its import's time.
+        // One revision is an imported game. Deflate would save a twentieth of its room, for a seventh of its import's time.
         let is_import = self.shapes.0.len() == 1;
         seal(&self.noise.0, &joined.0, !is_import)
     }

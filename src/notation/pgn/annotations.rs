@@ -13,7 +13,7 @@ use crate::engine::{Move, Position};
 /// The movetext of `tree`, unless its moves and these `clocks` would be written in just that way without it.
 pub fn annotations_of(tree: &Tree, clocks: &[Option<Duration>]) -> Option<String> {
     let mut command = String::new();
-    // glibc takes a hundred times as long to compare two empty strings as two short ones.
+    // With AVX-512, glibc is slow to compare two empty strings: that would be a fifth of an import's time.
     let says = |comment: &str, text: &str| !text.is_empty() && comment == text || words(comment).eq(words(text));
     let is_plain = says(&tree.comment, "")
         && tree.nodes().len() == clocks.len()

@@ -69,7 +69,7 @@ impl WrittenClock {
     }
 }
 
-/// Nearly every clock is written as `h:mm:ss`. Knowing that saves a tenth of the time to import a game that has clocks.
+/// Nearly every clock is written as `h:mm:ss`. An import reads each one twice.
 fn usual_time(value: &str) -> Option<Duration> {
     let &[hours, b':', minutes_1, minutes_2, b':', seconds_1, seconds_2] = value.as_bytes() else { return None };
     let digits = [(hours, 3600), (minutes_1, 600), (minutes_2, 60), (seconds_1, 10), (seconds_2, 1)];

@@ -9,7 +9,7 @@ use prost::encoding::message::encoded_len;
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::games::{Activity, Conditions, Key, KeyedGame, Place, WholeGame};
-use crate::limits::{Caller, give_way_now_and_then};
+use crate::limits::{Caller, yield_now_and_then};
 use crate::proto::{ExportGamesRequest, ExportGamesResponse, ExportedGame};
 use crate::rpc::{CallError, Cost, MAX_MESSAGE_BYTES, ReplySource, Result};
 use crate::text::printable;
@@ -115,7 +115,7 @@ impl Export {
                     return Part { cut_after: games.last().map(|last| last.key), games };
                 }
                 bytes += games.push_mut(write(game, with_positions).await).bytes;
-                give_way_now_and_then(games.len()).await;
+                yield_now_and_then(games.len()).await;
             }
             Part { games, cut_after }
         };

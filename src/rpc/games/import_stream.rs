@@ -24,8 +24,8 @@ use crate::rpc::output::pgn_error;
 use crate::rpc::{CallError, Messages, Result};
 
 /// A batch ends with so many games, or with the game that takes it past so much of the file.
-const GAMES_A_BATCH: usize = 512;
-const BYTES_A_BATCH: usize = 2 << 20;
+const GAMES_A_BATCH: usize = 256;
+const BYTES_A_BATCH: usize = 1 << 20;
 /// The same for the warnings and errors of a batch, so that its reply fits.
 const FAULT_BYTES_A_BATCH: usize = 256 << 10;
 /// While other callers are about, a commit has only so many games, so that their moves do not wait long behind it.

@@ -24,7 +24,7 @@ pub(in crate::games) fn write(ruleset: Ruleset, moves: &[Move], clocks: &[Option
     text
 }
 
-/// For so short a text, this is several times as fast as `split_once`.
+/// For so short a text, this is quicker than `split_once`.
 fn split_at_mark(word: &str) -> Option<(&str, &str)> {
     let mark = word.bytes().position(|byte| byte == CLOCK_MARK)?;
     Some((&word[..mark], &word[mark + 1..]))
