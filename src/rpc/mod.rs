@@ -1,5 +1,6 @@
 //! The two services, which implement tonic's generated traits: the schema's messages in and out, and errors as statuses.
 
+mod attempt;
 mod batch;
 mod call;
 mod codec;
@@ -17,13 +18,12 @@ pub(crate) mod schema;
 mod tickets;
 mod times;
 
+pub(crate) use attempt::{Attempt, AttemptSlot};
 pub(crate) use call::{Answer, Call, ReplySource, SourceLoss, StreamState, streaming};
 pub(crate) use codec::{EncodedStream, RequestCodec, decode, decode_all, decode_each};
 pub(crate) use error::{CallError, REASON_TRAILER, code_name};
 pub use games::Games;
-pub(crate) use games::{
-    Attempt, AttemptSlot, FeedReply, StoreLimits, TicketSettings, WatchReply, Witness, check_label, is_game_id,
-};
+pub(crate) use games::{FeedReply, StoreLimits, TicketSettings, WatchReply, Witness, check_label, is_game_id};
 pub(crate) use methods::{Cost, GamesRpc, Method, Rpc, RulesRpc, Scope, Shape};
 #[cfg(feature = "cli")]
 pub(crate) use output::pgn_error;

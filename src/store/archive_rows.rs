@@ -1,4 +1,4 @@
-//! What packing and expiry read and write.
+//! What packing, expiry and the index of imported labels read and write.
 
 use super::rows::Row;
 use super::value::Value;
@@ -69,4 +69,12 @@ impl Packing {
     pub(crate) fn held_bytes(&self) -> usize {
         self.segments.iter().map(Segment::held_bytes).sum()
     }
+}
+
+/// Replaces a block's lists, unless it has changed again.
+pub(crate) struct BlockLists {
+    pub(super) block: i64,
+    pub(super) changes: i64,
+    /// Each name, and its values with a line break before and after each.
+    pub(super) lists: Vec<(String, String)>,
 }

@@ -1,10 +1,10 @@
 //! Finds the keys of games that match a condition.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::label_blocks::Pattern;
-use super::queries::{self, Query};
+use super::order::Place;
+use super::queries;
 use super::rows::Row;
 use super::searches::{self, ByOrder};
 use super::value::Value;
@@ -14,20 +14,6 @@ use super::{Key, Result, Store};
 const NEAREST_GAMES: usize = 2048;
 /// No label's value has more characters of four bytes than this.
 const MOST_WIDE_CHARACTERS: usize = 64;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Order {
-    NewestFirst,
-    OldestFirst,
-}
-
-/// Where a list goes on.
-#[derive(Clone, Copy)]
-pub(crate) struct Place {
-    pub(crate) order: Order,
-    /// The list has been given up to and including this key.
-    pub(crate) after: Key,
-}
 
 /// One condition on a list of games.
 #[derive(Clone, Debug)]
@@ -48,49 +34,6 @@ pub(crate) enum Sieve {
     EndedIn(Range<i64>),
     Ruleset(&'static str),
     Result(&'static str),
-}
-
-impl Order {
-    pub(crate) const fn start(self) -> Place {
-        let after = match self {
-            Self::NewestFirst => Key::MAX,
-            Self::OldestFirst => 0,
-        };
-        Place { order: self, after }
-    }
-
-    /// A number that rises along the list.
-    pub(crate) const fn rank(self, key: Key) -> i64 {
-        match self {
-            Self::NewestFirst => key.saturating_neg(),
-            Self::OldestFirst => key,
-        }
-    }
-
-    /// Also takes out any key that is there twice.
-    pub(crate) fn sort(self, keys: &mut Vec<Key>) {
-        match self {
-            Self::NewestFirst => keys.sort_unstable_by_key(|key| Reverse(*key)),
-            Self::OldestFirst => keys.sort_unstable(),
-        }
-        keys.dedup();
-    }
-
-    pub(super) const fn pick(self, queries: &'static ByOrder) -> &'static Query {
-        match self {
-            Self::NewestFirst => &queries.newest_first,
-            Self::OldestFirst => &queries.oldest_first,
-        }
-    }
-}
-
-impl Place {
-    /// Leaves the first `most` of `keys` that come after it, in their order.
-    pub(super) fn keep_first(self, most: usize, keys: &mut Vec<Key>) {
-        keys.retain(|key| self.order.rank(*key) > self.order.rank(self.after));
-        self.order.sort(keys);
-        keys.truncate(most);
-    }
 }
 
 impl Store {

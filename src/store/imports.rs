@@ -6,17 +6,13 @@ use std::fmt::Write as _;
 use super::database::Write;
 use super::rows::Row;
 use super::value::Value;
-use super::{Creation, Key, Result, Store, queries};
+use super::{Creation, Identity, Key, Result, Store, queries};
 use crate::telemetry::METRICS;
 
 /// Where many games are read together, longer annotations are left out and then read by themselves.
 const SHORT_ANNOTATION_BYTES: i64 = 16 << 10;
 /// One read looks at no more games than this for those of earlier releases.
 const KEYS_A_SEARCH: Key = 16_384;
-
-/// What `ImportPgn` knows a game by.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Identity(pub(crate) Vec<u8>);
 
 /// The oldest game that has an identity.
 pub(crate) struct Identified {

@@ -10,10 +10,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::database::Write;
-use super::filters::{Order, Place};
+use super::order::{Order, Place};
 use super::rows::Row;
 use super::value::Value;
-use super::{Key, Labels, Result, Store, searches};
+use super::{BlockLists, Key, Labels, Result, Store, searches};
 
 /// The statements and the triggers have this number too.
 const BLOCK_BITS: u32 = 8;
@@ -48,14 +48,6 @@ pub(crate) struct UnlistedBlock {
     block: i64,
     changes: i64,
     labels_json: Vec<String>,
-}
-
-/// Replaces a block's lists, unless it has changed again.
-pub(crate) struct BlockLists {
-    pub(super) block: i64,
-    pub(super) changes: i64,
-    /// Each name, and its values with a line break before and after each.
-    pub(super) lists: Vec<(String, String)>,
 }
 
 impl UnlistedBlock {

@@ -16,6 +16,7 @@ mod feed;
 mod filters;
 mod imports;
 mod label_blocks;
+mod order;
 mod postgres;
 mod queries;
 mod refusals;
@@ -37,23 +38,23 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 
 pub(crate) use address::StoreAddress;
+use archive_rows::BlockLists;
 pub(crate) use archive_rows::{Ended, OldGame, Packing, UnpackedGame};
 pub(crate) use copy::{CopyError, Progress, copy};
 use database::{Changed, Database, Write};
 pub(crate) use error::StoreError;
 pub(crate) use events::{EventKind, RevisionEvent, StoredEvent};
 pub(crate) use feed::{Batch, FeedHead};
-pub(crate) use filters::{Filter, Order, Place, Sieve};
-pub(crate) use imports::Identity;
-use label_blocks::BlockLists;
+pub(crate) use filters::{Filter, Sieve};
+pub(crate) use order::{Order, Place};
 pub(crate) use postgres::Pooling;
 use queries::Query;
-pub(crate) use refusals::{FoundRefusals, NewRefusals};
+pub(crate) use refusals::FoundRefusals;
 pub(crate) use revisions::UnreadGame;
 use rows::Row;
 pub(crate) use rows::{
-    AddedMoves, Append, Creation, Due, Fingerprint, FoundGame, GameRow, Labels, NewHeader, NewRevision, Postponement,
-    Presence, Relabelling, Segment,
+    AddedMoves, Append, Creation, Due, Fingerprint, FoundGame, GameRow, Identity, Labels, NewHeader, NewRefusals,
+    NewRevision, Postponement, Presence, Relabelling, Segment,
 };
 use steady_clock::SteadyClock;
 pub(crate) use timekeeping::PulseRow;

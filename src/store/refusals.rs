@@ -3,7 +3,7 @@
 use super::database::Write;
 use super::rows::Row;
 use super::value::Value;
-use super::{Key, Result, Store, queries};
+use super::{Key, NewRefusals, Result, Store, queries};
 
 /// A game, and its row if it has one.
 pub(crate) struct FoundRefusals {
@@ -16,27 +16,10 @@ pub(crate) struct FoundRefusals {
     pub(crate) bytes: Option<Vec<u8>>,
 }
 
-/// Replaces a game's row, if that still has the version that was read.
-#[derive(Clone)]
-pub(crate) struct NewRefusals {
-    pub(super) key: Key,
-    pub(super) follows: i64,
-    pub(super) version: i64,
-    pub(super) oldest: i64,
-    /// If there are none, the row is deleted.
-    pub(super) bytes: Vec<u8>,
-}
-
 impl FoundRefusals {
     /// `oldest` is the time of the first call in `bytes`.
     pub(crate) fn replaced(&self, oldest: i64, bytes: Vec<u8>) -> NewRefusals {
         NewRefusals { key: self.key, follows: self.version, version: rand::random_range(1..=i64::MAX), oldest, bytes }
-    }
-}
-
-impl NewRefusals {
-    pub(super) fn into_values(self) -> [Value; 5] {
-        [self.key.into(), self.follows.into(), self.version.into(), self.oldest.into(), Value::Bytes(self.bytes)]
     }
 }
 

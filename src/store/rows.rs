@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::value::{Key, Value};
-use super::{Identity, Result, RevisionEvent, RevisionRow, StoreError};
+use super::{Result, RevisionEvent, RevisionRow, StoreError};
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
@@ -67,6 +67,10 @@ impl Segment {
     }
 }
 
+/// What `ImportPgn` knows a game by.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Identity(pub(crate) Vec<u8>);
+
 /// A game on its way into the store.
 pub(crate) struct Creation {
     pub(super) id: String,
@@ -82,6 +86,23 @@ pub(crate) struct Creation {
     pub(crate) annotations: Option<Vec<u8>>,
     /// Only `ImportPgn`'s games have one. Their labels are indexed in blocks.
     pub(super) identity: Option<Identity>,
+}
+
+/// Replaces a game's row of refusals, if that still has the version that was read.
+#[derive(Clone)]
+pub(crate) struct NewRefusals {
+    pub(super) key: Key,
+    pub(super) follows: i64,
+    pub(super) version: i64,
+    pub(super) oldest: i64,
+    /// If there are none, the row is deleted.
+    pub(super) bytes: Vec<u8>,
+}
+
+impl NewRefusals {
+    pub(super) fn into_values(self) -> [Value; 5] {
+        [self.key.into(), self.follows.into(), self.version.into(), self.oldest.into(), Value::Bytes(self.bytes)]
+    }
 }
 
 /// A change to the labels of a finished game, which gets no revision.

@@ -1,6 +1,7 @@
 //! `refusals`: the calls that would have changed a game and ended in an error, one a line.
 
-use super::timeline;
+use prost_types::Timestamp;
+
 use crate::client::{Client, Result, Verdict, clocks, wording};
 use crate::proto::{Color, ListRefusalsRequest, ListRefusalsResponse, Refusal};
 
@@ -27,6 +28,19 @@ pub(super) fn line(refusal: &Refusal) -> String {
     let late = refusal.late.map(|late| format!(", {} late", clocks::seconds(late))).unwrap_or_default();
     let what = format!("refused {asked}: {}{late}", refusal.reason);
     let caller = if refusal.caller.is_empty() { "-" } else { &refusal.caller };
-    let columns = timeline::columns("-", refusal.time, &what, (caller, &refusal.subject), &refusal.trace_id);
+    let columns = columns("-", refusal.time, &what, (caller, &refusal.subject), &refusal.trace_id);
     format!("{columns}  on {}: {}", refusal.server, refusal.message)
+}
+
+/// One line of `log`. `author` is the caller and the subject.
+pub(super) fn columns(
+    revision: &str,
+    time: Option<Timestamp>,
+    what: &str,
+    author: (&str, &str),
+    trace_id: &str,
+) -> String {
+    let (caller, subject) = author;
+    let subject = if subject.is_empty() { String::new() } else { format!(" ({subject})") };
+    format!("{revision:>3}  {}  {what:<20}  {caller}{subject}  {trace_id}", wording::exact_time(time))
 }

@@ -7,7 +7,7 @@ use prost_types::Timestamp;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 use tonic::Code;
 
-use super::refusals;
+use super::refusals::{self, columns};
 use crate::client::{Client, Failure, Result, Verdict, clocks, wording};
 use crate::proto::{
     Change, ChangeKind, ClockAction, Color, Ending, Game, ListRefusalsRequest, ListRefusalsResponse, OfferKind,
@@ -109,19 +109,6 @@ pub(in crate::client) async fn print(client: &Client, game_id: String, follow: b
         }
         sleep(RECONNECT_PAUSE).await;
     }
-}
-
-/// `author` is the caller and the subject.
-pub(super) fn columns(
-    revision: &str,
-    time: Option<Timestamp>,
-    what: &str,
-    author: (&str, &str),
-    trace_id: &str,
-) -> String {
-    let (caller, subject) = author;
-    let subject = if subject.is_empty() { String::new() } else { format!(" ({subject})") };
-    format!("{revision:>3}  {}  {what:<20}  {caller}{subject}  {trace_id}", wording::exact_time(time))
 }
 
 fn line(game: &Game) -> String {

@@ -3,20 +3,10 @@
 use prost::Message;
 
 use super::input::is_game_id;
-use crate::engine::Color;
 use crate::proto;
 use crate::rpc::input::{color, role};
-use crate::rpc::{GamesRpc, Method, Rpc};
+use crate::rpc::{Attempt, GamesRpc, Method, Rpc};
 use crate::text::excerpt;
-
-#[derive(Default)]
-pub(crate) struct Attempt {
-    /// `None` if no game could have the id that was sent.
-    pub(super) game_id: Option<String>,
-    pub(super) player: Option<Color>,
-    pub(super) expected_revision: i32,
-    pub(super) text: String,
-}
 
 /// A request that would change a game that exists.
 pub(super) trait ChangeRequest: Message + Default {

@@ -38,7 +38,6 @@ use crate::limits::{ThreadPool, Waiter, Waiting};
 use crate::proto::game_service_server::GameService;
 use crate::proto::*;
 use crate::telemetry;
-pub(crate) use attempt::Attempt;
 use attempt::ChangeRequest;
 use call_log::CallLog;
 pub(crate) use feed::FeedReply;
@@ -46,7 +45,7 @@ pub(crate) use input::{check_label, is_game_id};
 pub(crate) use queues::StoreLimits;
 use queues::{StoreQueues, run_with_permit};
 pub(crate) use watch::WatchReply;
-pub(crate) use witness::{AttemptSlot, Witness};
+pub(crate) use witness::Witness;
 
 /// What the handlers share.
 struct Shared {
@@ -291,7 +290,7 @@ impl Games {
                 trace_id: call.trace_id.clone(),
                 span: call.span.clone(),
                 arrived: call.arrived.into_std(),
-                attempt: call.attempt.insert(AttemptSlot::default()).clone(),
+                attempt: call.attempt.insert(Arc::default()).clone(),
                 has_finished: false,
             })
         });

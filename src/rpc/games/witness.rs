@@ -3,22 +3,18 @@
 //! The outermost part that sees the call keeps its witness: the meter in `chess-server`, and else the trait's method. So a
 //! call is recorded however far it got, and also if it is dropped.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use tonic::Code;
 use tracing::{Level, Span};
 
-use super::attempt::Attempt;
 use super::call_log::refusal_message;
 use crate::games::{Named, RefusalInbox, RefusedCall};
 use crate::limits::Caller;
 use crate::rpc::output::ToWire;
-use crate::rpc::{CallError, Method, Ticket};
+use crate::rpc::{Attempt, AttemptSlot, CallError, Method, Ticket};
 use crate::telemetry;
-
-/// Whoever reads a call's request puts what it asks for here.
-pub(crate) type AttemptSlot = Arc<OnceLock<Attempt>>;
 
 pub(crate) struct Witness {
     pub(crate) inbox: Arc<RefusalInbox>,

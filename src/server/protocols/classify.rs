@@ -8,7 +8,7 @@ use super::connect::{ConnectGet, ConnectPost, ConnectStream};
 use super::events::Events;
 use super::openapi_json::OpenApiJson;
 use super::plain_http::{TEXT, find_media_type, response, uncached};
-use super::{grpc_web, inspector, probes, query};
+use super::{grpc_web, probes, query};
 use crate::rpc::{Method, Shape};
 use crate::server::call::{Format, Protocol, ResponseBody};
 
@@ -59,7 +59,7 @@ pub(super) fn classify<B>(request: &Request<B>) -> Route {
     let route = match page_of(request) {
         Some(page) if is_get(request) => Ok(Route::PlainHttp(page)),
         Some(_) => Err(HttpError::WrongMethod { allowed: "GET, HEAD, OPTIONS" }),
-        None if is_get(request) && inspector::is_wanted(request) => Ok(Route::Inspector),
+        None if is_get(request) && is_for_inspector(request) => Ok(Route::Inspector),
         None if request.method() == HttpMethod::POST => classify_post(request),
         None => classify_other(request),
     };
@@ -135,5 +135,14 @@ impl HttpError {
                 response
             }
         }
+    }
+}
+
+/// Whether a GET is for the inspector. At `/`, only a browser is sent there.
+fn is_for_inspector<B>(request: &Request<B>) -> bool {
+    let wants_html = |accept: &http::HeaderValue| accept.to_str().is_ok_and(|types| types.contains("text/html"));
+    match request.uri().path() {
+        "/" => request.headers().get(http::header::ACCEPT).is_some_and(wants_html),
+        path => path == "/ui" || path.starts_with("/ui/"),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use http::header::{ACCEPT, CONTENT_SECURITY_POLICY, LOCATION, REFERRER_POLICY};
+use http::header::{CONTENT_SECURITY_POLICY, LOCATION, REFERRER_POLICY};
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
 use serde_json::json;
 
@@ -47,15 +47,6 @@ const FILES: &[(&str, &str, &str)] = files! {
 };
 
 static PIECES: LazyLock<String> = LazyLock::new(|| picture::PieceSheet.to_string());
-
-/// Whether a GET is for the inspector. At `/`, only a browser is sent there.
-pub(super) fn is_wanted<B>(request: &Request<B>) -> bool {
-    let wants_html = |accept: &HeaderValue| accept.to_str().is_ok_and(|types| types.contains("text/html"));
-    match request.uri().path() {
-        "/" => request.headers().get(ACCEPT).is_some_and(wants_html),
-        path => path == "/ui" || path.starts_with("/ui/"),
-    }
-}
 
 pub(super) fn answer<B>(peer: &Peer, request: &Request<B>) -> Response<ResponseBody> {
     let file = |media_type, text: &'static str| response(StatusCode::OK, media_type, ResponseBody::of_bytes(text));
