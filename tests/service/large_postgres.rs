@@ -216,6 +216,9 @@ async fn no_statement_walks_a_large_analysed_store() {
     games.to_the_end("flagged").await;
     eventually(async || cluster.sql("SELECT packed_revision > 0 FROM chess_games WHERE id = 'g'") == "t").await;
     games.events(crate::support::feed::from_start()).await.unwrap();
-    games.delete("g").await.unwrap();
+    // A connection's first deletion also reads the catalogue for each table that refers to games. A walk would come every time.
+    for id in ["g", "30000", "relayed", "flagged"] {
+        games.delete(id).await.unwrap();
+    }
     assert_eq!(statements_over(&cluster, 200), "");
 }
