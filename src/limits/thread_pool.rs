@@ -26,8 +26,8 @@ pub(crate) async fn yield_now_and_then(games: usize) {
     }
 }
 
-/// The same, and it also lets other threads run. An import's jobs keep every core busy, and the system would let a move wait
-/// some milliseconds for one.
+/// The same, and it also lets other threads run. The system would otherwise let a move wait some milliseconds for
+/// this job's core.
 pub(crate) async fn give_way_now_and_then(games: usize) {
     if games.is_multiple_of(GAMES_BETWEEN_YIELDS) {
         std::thread::yield_now();

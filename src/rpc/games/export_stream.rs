@@ -9,7 +9,7 @@ use prost::encoding::message::encoded_len;
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::games::{Activity, Conditions, Key, KeyedGame, Place, WholeGame};
-use crate::limits::{Caller, yield_now_and_then};
+use crate::limits::{Caller, give_way_now_and_then, yield_now_and_then};
 use crate::proto::{ExportGamesRequest, ExportGamesResponse, ExportedGame};
 use crate::rpc::{CallError, Cost, MAX_MESSAGE_BYTES, ReplySource, Result};
 use crate::text::printable;
@@ -56,10 +56,11 @@ impl Export {
         let _permit = self.shared.queues.acquire(Cost::LargeRead, &self.caller).await?;
         // While games are being played, it leaves them the other cores.
         let earlier_changes = std::mem::replace(&mut self.live_changes, self.shared.queues.live_changes());
-        let parts = if self.live_changes == earlier_changes { PARTS_A_PAGE } else { 1 };
+        let gives_way = self.live_changes != earlier_changes;
+        let parts = if gives_way { 1 } else { PARTS_A_PAGE };
         let found = self.shared.games.matching_keys(self.conditions.clone(), place, parts * self.games_a_part);
         let (keys, mut next) = found.await.map_err(|error| CallError::of_game("", error))?;
-        let parts = try_join_all(keys.chunks(self.games_a_part).map(|keys| self.part(keys))).await?;
+        let parts = try_join_all(keys.chunks(self.games_a_part).map(|keys| self.part(keys, gives_way))).await?;
 
         let mut page = ExportGamesResponse::default();
         let mut bytes = 0;
@@ -97,7 +98,7 @@ impl Export {
         Ok(page)
     }
 
-    async fn part(&self, keys: &[Key]) -> Result<Part> {
+    async fn part(&self, keys: &[Key], gives_way: bool) -> Result<Part> {
         let mut unread = keys;
         let stored = self.shared.games.whole_games(&mut unread, &self.caller).await;
         let mut stored = stored.map_err(|error| CallError::of_game("", error))?;
@@ -115,7 +116,11 @@ impl Export {
                     return Part { cut_after: games.last().map(|last| last.key), games };
                 }
                 bytes += games.push_mut(write(game, with_positions).await).bytes;
-                yield_now_and_then(games.len()).await;
+                if gives_way {
+                    give_way_now_and_then(games.len()).await;
+                } else {
+                    yield_now_and_then(games.len()).await;
+                }
             }
             Part { games, cut_after }
         };
