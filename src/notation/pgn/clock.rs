@@ -27,7 +27,7 @@ pub(super) struct WrittenClock {
 impl WrittenClock {
     /// Reads a command's value. A comma may stand for the decimal point, and a clock that has run below zero shows zero.
     pub(super) fn read(value: &str) -> Option<Self> {
-        if let Some(time) = usual_time(value) {
+        if let Some(time) = usual_time(value.as_bytes()) {
             return Some(Self { time, in_hours: None });
         }
         let unsigned = value.strip_prefix(['-', '−']).unwrap_or(value);
@@ -69,12 +69,25 @@ impl WrittenClock {
     }
 }
 
-/// Nearly every clock is written as `h:mm:ss`. An import reads each one twice.
-fn usual_time(value: &str) -> Option<Duration> {
-    let &[hours, b':', minutes_1, minutes_2, b':', seconds_1, seconds_2] = value.as_bytes() else { return None };
+/// Nearly every clock is written as `h:mm:ss` or `h:mm:ss.t`, which is also how [`append_command`] writes it.
+#[inline]
+fn usual_time(value: &[u8]) -> Option<Duration> {
+    let (whole, tenths) = match value {
+        [whole @ .., b'.', tenths @ b'1'..=b'9'] => (whole, tenths - b'0'),
+        whole => (whole, 0),
+    };
+    let &[hours, b':', minutes_1 @ ..=b'5', minutes_2, b':', seconds_1 @ ..=b'5', seconds_2] = whole else {
+        return None;
+    };
     let digits = [(hours, 3600), (minutes_1, 600), (minutes_2, 60), (seconds_1, 10), (seconds_2, 1)];
     let add = |sum: u64, (digit, unit): (u8, u64)| digit.is_ascii_digit().then(|| sum + u64::from(digit - b'0') * unit);
-    digits.into_iter().try_fold(0, add).map(Duration::from_secs)
+    Some(Duration::new(digits.into_iter().try_fold(0, add)?, u32::from(tenths) * 100_000_000))
+}
+
+/// The time of a comment that has a `[%clk]` in the usual spelling, and nothing else.
+#[inline]
+pub(super) fn lone_command(comment: &[u8]) -> Option<Duration> {
+    usual_time(comment.trim_ascii().strip_prefix(b"[%clk ")?.strip_suffix(b"]")?)
 }
 
 /// The seconds and the increment of the first stage in a `TimeControl` tag such as `40/5400+30:1800`.

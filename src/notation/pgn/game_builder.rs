@@ -1,5 +1,7 @@
 //! One game while it is being read.
 
+use std::time::Duration;
+
 use arrayvec::ArrayVec;
 
 use super::clock::{self, ShortUnit, WrittenClock};
@@ -9,6 +11,7 @@ use super::lexer::{Annotations, Lexer, MAX_GAME_BYTES};
 use super::main_line_notes::MainLineNotes;
 use super::movetext::Movetext;
 use super::numbering::{Misnumbering, MoveNumber};
+use super::plain_line::PlainLine;
 use super::report::{Fault, Faults, Report};
 use super::result::{Closing, Score};
 use super::result_check::ResultCheck;
@@ -19,7 +22,7 @@ use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
 use super::tags::{MAX_TAGS, SetupFault, Tags, initial_position};
 use super::tree::append;
 use super::tree_builder::TreeBuilder;
-use crate::engine::{Position, Ruleset};
+use crate::engine::{Move, Position, Ruleset};
 use crate::text::quoted;
 
 pub(crate) const TREE_TOO_LARGE: &str = "the game's tree passes the limit of 4 MiB; read it without the tree";
@@ -36,6 +39,7 @@ pub(super) struct GameBuilder {
     movetext: Option<Movetext>,
     /// The comments before the movetext. It is `None` if no tree is wanted.
     first_comment: Option<String>,
+    puts_off_tree: bool,
     /// The offsets in `first_comment` at which the first move numbers stood.
     first_numbers: ArrayVec<usize, 2>,
     /// It is `None` unless only the clocks are wanted.
@@ -62,7 +66,8 @@ impl GameBuilder {
             result_at: start.location,
             ruleset: Ruleset::Standard,
             movetext: None,
-            first_comment: (annotations == Annotations::Tree).then(String::new),
+            first_comment: annotations.may_need_tree().then(String::new),
+            puts_off_tree: annotations == Annotations::TreeIfAnnotated,
             first_numbers: ArrayVec::new(),
             notes: (annotations == Annotations::Clocks).then(MainLineNotes::default),
             clock_unit: None,
@@ -76,7 +81,7 @@ impl GameBuilder {
 
     #[cfg(feature = "server")]
     pub(super) fn held_bytes(&self) -> usize {
-        let moves = self.movetext.as_ref().map_or(0, |movetext| size_of_val(&movetext.moves[..]));
+        let moves = self.plies() * size_of::<(Move, Option<Duration>)>();
         let tags: usize = self.tags.iter().map(|(name, value)| name.len() + value.len()).sum();
         let tree = self.movetext.as_ref().and_then(|movetext| movetext.tree.as_deref()).map(TreeBuilder::held_bytes);
         let tree = tree.or(self.first_comment.as_ref().map(String::len)).unwrap_or(0);
@@ -162,19 +167,27 @@ impl GameBuilder {
         if !std::mem::replace(&mut self.past_tags, true) {
             match self.initial_position() {
                 Ok(initial) => {
-                    let tree = self
-                        .first_comment
-                        .take()
-                        .map(|comment| Box::new(TreeBuilder::new(initial, &comment, &self.first_numbers)));
                     self.ruleset = initial.ruleset();
                     self.check_fen_is_given();
-                    let movetext = self.movetext.insert(Movetext::new(initial, tree));
-                    if let Some(number) = self.opening_number {
-                        movetext.take_number(number);
-                    }
+                    self.begin_movetext(initial);
                 }
                 Err(fault) => self.faults.fail(|| fault),
             }
+        }
+    }
+
+    fn begin_movetext(&mut self, initial: Position) {
+        let movetext = self.movetext.insert(Movetext::new(initial));
+        match self.first_comment.take() {
+            Some(comment) if comment.is_empty() && self.puts_off_tree => {
+                movetext.plain = Some(PlainLine::default());
+                self.first_numbers.iter().for_each(|_| movetext.mark_number());
+            }
+            Some(comment) => movetext.tree = Some(Box::new(TreeBuilder::new(initial, &comment, &self.first_numbers))),
+            None => {}
+        }
+        if let Some(number) = self.opening_number {
+            movetext.take_number(number);
         }
     }
 
@@ -210,7 +223,12 @@ impl GameBuilder {
     /// The tree, if one is wanted and the game is sound so far.
     #[inline]
     pub(super) fn tree(&mut self) -> Option<&mut TreeBuilder> {
-        self.movetext.as_mut()?.tree.as_deref_mut().filter(|_| self.faults.error.is_none())
+        self.sound_movetext()?.needed_tree()
+    }
+
+    #[inline]
+    fn sound_movetext(&mut self) -> Option<&mut Movetext> {
+        self.movetext.as_mut().filter(|_| self.faults.error.is_none())
     }
 
     /// A comment does not end the tags: some files have one among them.
@@ -220,7 +238,7 @@ impl GameBuilder {
         }
         match &mut self.first_comment {
             Some(first) if first.len() <= MAX_GAME_BYTES => append(first, comment),
-            _ => self.tree().into_iter().for_each(|tree| tree.add_comment(comment)),
+            _ => self.sound_movetext().into_iter().for_each(|movetext| movetext.add_comment(comment)),
         }
     }
 
@@ -266,7 +284,7 @@ impl GameBuilder {
     pub(super) fn add_number(&mut self, number: MoveNumber) -> Option<Misnumbering> {
         match &self.first_comment {
             Some(first) => _ = self.first_numbers.try_push(first.len()),
-            None => self.tree().into_iter().for_each(TreeBuilder::add_number),
+            None => self.sound_movetext().into_iter().for_each(Movetext::mark_number),
         }
         let Some(movetext) = &mut self.movetext else {
             self.opening_number = Some(number);
@@ -318,12 +336,13 @@ impl GameBuilder {
     }
 
     /// What the fast path needs: the movetext, and how many more bytes the game may have. It is `None` in a variation,
-    /// after an error, and if a tree is wanted.
+    /// after an error, and if a tree is being built.
     #[inline(always)]
     pub(super) fn plain_main_line(&mut self, lexer: &Lexer) -> Option<(&mut Movetext, usize)> {
         let room = (self.start.offset + MAX_GAME_BYTES as u64).checked_sub(lexer.source.consumed())?;
-        let is_plain = self.faults.error.is_none() && self.depth == 0 && lexer.annotations != Annotations::Tree;
-        self.movetext.as_mut().filter(|_| is_plain).map(|movetext| (movetext, room as usize))
+        let is_main_line = self.depth == 0;
+        let movetext = self.sound_movetext().filter(|movetext| is_main_line && movetext.tree.is_none())?;
+        Some((movetext, room as usize))
     }
 
     #[inline(always)]
@@ -370,6 +389,8 @@ impl GameBuilder {
             self.faults.fail(|| Fault::new(self.start.location, 0, "", TREE_TOO_LARGE.to_owned()));
         }
         let clock_unit = self.clock_unit.unwrap_or_default();
+        let plain = self.movetext.as_mut().and_then(|movetext| movetext.plain.take());
+        let plain_clocks = plain.map(|plain| plain.into_clocks(plies));
         Report {
             index,
             line: self.start.location.line,
@@ -378,7 +399,7 @@ impl GameBuilder {
             is_closed: closing.is_some(),
             breaks_off,
             is_annotated: self.notes.as_ref().is_some_and(|notes| notes.is_annotated),
-            clocks: self.notes.map(|notes| notes.into_clocks(plies, clock_unit)).unwrap_or_default(),
+            clocks: self.notes.map(|notes| notes.into_clocks(plies, clock_unit)).or(plain_clocks).unwrap_or_default(),
             tags: self.tags,
             ruleset: self.ruleset,
             initial: self.movetext.as_ref().map(|movetext| movetext.initial),

@@ -54,6 +54,15 @@ pub(super) enum Annotations {
     Skipped,
     Clocks,
     Tree,
+    /// A tree for a game that has any but its moves' clocks, and else those clocks.
+    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "it is for imports"))]
+    TreeIfAnnotated,
+}
+
+impl Annotations {
+    pub(super) const fn may_need_tree(self) -> bool {
+        matches!(self, Self::Tree | Self::TreeIfAnnotated)
+    }
 }
 
 pub(super) struct Lexer {

@@ -22,6 +22,7 @@ mod main_line_writer;
 mod markup;
 mod movetext;
 mod numbering;
+mod plain_line;
 mod prose;
 mod reader;
 mod report;

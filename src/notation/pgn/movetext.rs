@@ -2,6 +2,7 @@
 
 use super::lexer::Lexer;
 use super::numbering::{Misnumbering, MoveNumber, Numbering};
+use super::plain_line::PlainLine;
 use super::report::{Fault, Faults};
 use super::source::Location;
 use super::symbol::{Symbol, judge};
@@ -24,6 +25,8 @@ pub(super) struct Movetext {
     numbering: Numbering,
     variations: Vec<Variation>,
     pub(super) tree: Option<Box<TreeBuilder>>,
+    /// It is set while a tree is wanted only if the game turns out to need one.
+    pub(super) plain: Option<PlainLine>,
 }
 
 struct Variation {
@@ -35,7 +38,7 @@ struct Variation {
 }
 
 impl Movetext {
-    pub(super) fn new(initial: Position, tree: Option<Box<TreeBuilder>>) -> Self {
+    pub(super) fn new(initial: Position) -> Self {
         Self {
             initial,
             position: initial,
@@ -43,8 +46,33 @@ impl Movetext {
             behind: (0, initial),
             numbering: Numbering::default(),
             variations: Vec::new(),
-            tree,
+            tree: None,
+            plain: None,
         }
+    }
+
+    /// The tree, if one is wanted. It is built now if that has been put off.
+    #[inline]
+    pub(super) fn needed_tree(&mut self) -> Option<&mut TreeBuilder> {
+        if let Some(plain) = self.plain.take() {
+            self.tree = Some(Box::new(plain.into_tree(self.initial, &self.moves)));
+        }
+        self.tree.as_deref_mut()
+    }
+
+    pub(super) fn add_comment(&mut self, comment: &str) {
+        let plies = self.moves.len();
+        let is_taken_in = |plain: &mut PlainLine| comment.is_empty() || plain.add_comment(comment, plies);
+        if !self.plain.as_mut().is_some_and(is_taken_in) {
+            self.needed_tree().into_iter().for_each(|tree| tree.add_comment(comment));
+        }
+    }
+
+    /// Notes where a move number stands, since that tells which move a comment is about.
+    #[inline]
+    pub(super) fn mark_number(&mut self) {
+        self.plain.iter_mut().for_each(|plain| plain.add_number(self.moves.len()));
+        self.tree.iter_mut().for_each(|tree| tree.add_number());
     }
 
     pub(super) fn next_ply(&self) -> usize {
@@ -69,10 +97,10 @@ impl Movetext {
 
     /// Takes back the last move of the main line, which has no variation after it.
     pub(super) fn take_back(&mut self) {
+        self.needed_tree().into_iter().for_each(TreeBuilder::take_back);
         self.moves.pop();
         self.position = *self.game_with_history().position();
         self.behind = (0, self.initial);
-        self.tree.iter_mut().for_each(|tree| tree.take_back());
     }
 
     fn game_with_history(&self) -> Game {
@@ -185,7 +213,7 @@ impl Movetext {
         };
         let numbering = self.variations.last().map_or(self.numbering, |parent| parent.numbering).for_variation();
         self.variations.push(Variation { opened: lexer.location(), position, before_last: None, numbering });
-        self.tree.iter_mut().for_each(|tree| tree.open_variation());
+        self.needed_tree().into_iter().for_each(TreeBuilder::open_variation);
     }
 
     pub(super) fn close_variation(&mut self, lexer: &Lexer, faults: &mut Faults) {

@@ -4,7 +4,7 @@ use super::result::{self, RESULT_TEXT, Score};
 use super::tag_pair::{MAX_VALUE_BYTES, is_name};
 use super::tags::{MAX_TAGS, ROSTER, is_standard_variant};
 use super::tree::{Tree, TreeError};
-use super::writer::{LineWrapper, TagSet, add_setup, mend_date, owned, write_tags};
+use super::writer::{LineWrapper, TagSet, add_setup, borrowed, mend_date, write_tags};
 use crate::engine::GameResult;
 
 /// Writes one game with its variations and annotations. Reading that gives the same tree, but for the order of the
@@ -18,7 +18,7 @@ pub fn write_tree<'a>(
     tree: &Tree,
     result: Option<GameResult>,
 ) -> Result<String, TreeError> {
-    let mut tags: TagSet = tags.into_iter().map(with_usual_name).map(owned).collect();
+    let mut tags: TagSet = tags.into_iter().map(with_usual_name).map(borrowed).collect();
     let score = mend_result(&mut tags, result);
     let had_fen = tags.remove("FEN").is_some_and(|fen| !fen.trim().is_empty());
     tags.remove("SetUp");
@@ -54,7 +54,7 @@ fn mend_result(tags: &mut TagSet<'_>, result: Option<GameResult>) -> Score {
     if result::is_unreadable(&given) || result::forfeit(&given).is_some() {
         tags.entry(RESULT_TEXT).or_insert(given);
     }
-    tags.insert("Result", score.text().to_owned());
+    tags.insert("Result", score.text().into());
     score
 }
 

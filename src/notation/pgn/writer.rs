@@ -1,5 +1,6 @@
 //! Writes PGN export format.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -67,12 +68,12 @@ pub(crate) fn write_game_with<'a>(
 ) -> String {
     let result = outcome.map_or(GameResult::NoResult, |outcome| outcome.result);
     let is_awarded = outcome == Some(Outcome { result: GameResult::NoResult, ending: Ending::Recorded });
-    let mut tags: TagSet = tags.into_iter().filter(|(name, _)| is_free_name(name)).map(owned).collect();
+    let mut tags: TagSet = tags.into_iter().filter(|(name, _)| is_free_name(name)).map(borrowed).collect();
     mend_date(&mut tags);
     let score = if is_awarded { take_awarded_score(&mut tags) } else { Score::Usual(result) };
-    tags.insert("Result", score.text().to_owned());
-    tags.extend(usual_termination(outcome).map(|termination| owned(("Termination", termination))));
-    tags.extend(details.tags.iter().copied().map(owned));
+    tags.insert("Result", score.text().into());
+    tags.extend(usual_termination(outcome).map(|termination| borrowed(("Termination", termination))));
+    tags.extend(details.tags.iter().copied().map(borrowed));
     add_setup(&mut tags, initial, false);
 
     let mut pgn = write_tags(tags);
@@ -92,25 +93,24 @@ fn take_awarded_score(tags: &mut TagSet<'_>) -> Score {
     kept.unwrap_or(Score::DOUBLE_FORFEIT)
 }
 
-pub(super) type TagSet<'a> = BTreeMap<&'a str, String>;
+pub(super) type TagSet<'a> = BTreeMap<&'a str, Cow<'a, str>>;
 
-pub(super) fn owned<'a>((name, value): (&'a str, &str)) -> (&'a str, String) {
-    (name, value.to_owned())
+pub(super) const fn borrowed<'a>((name, value): (&'a str, &'a str)) -> (&'a str, Cow<'a, str>) {
+    (name, Cow::Borrowed(value))
 }
 
 pub(super) fn add_setup(tags: &mut TagSet<'_>, initial: &Position, needs_fen: bool) {
     let ruleset = initial.ruleset();
-    let initial_fen = fen(initial);
-    tags.extend(variant(ruleset).map(|variant| owned(("Variant", variant))));
-    if needs_fen || ruleset == Ruleset::Chess960 || initial_fen != fen(&Position::initial(ruleset)) {
-        tags.extend([owned(("SetUp", "1")), ("FEN", initial_fen)]);
+    tags.extend(variant(ruleset).map(|variant| borrowed(("Variant", variant))));
+    if needs_fen || ruleset == Ruleset::Chess960 || *initial != Position::initial(ruleset) {
+        tags.extend([borrowed(("SetUp", "1")), ("FEN", fen(initial).into())]);
     }
 }
 
 pub(super) fn mend_date(tags: &mut TagSet<'_>) {
     let Some(given) = tags.remove("Date") else { return };
     match date(&given) {
-        Some(date) => _ = tags.insert("Date", date),
+        Some(date) => _ = tags.insert("Date", date.into()),
         None => _ = tags.entry(DATE_TEXT).or_insert(given),
     }
 }

@@ -56,7 +56,7 @@ fn invalid(fault: &Fault) -> CallError {
 
 /// Reads a game that must be valid, with its annotations.
 pub(super) async fn valid_game(pgn: &str) -> Result<ValidGame> {
-    only_game(Reader::new().with_trees(), pgn, |_| {}).await
+    only_game(Reader::new().with_trees_if_annotated(), pgn, |_| {}).await
 }
 
 /// Reads a game's main line as far as its first illegal move or unknown token, and gives that fault too.

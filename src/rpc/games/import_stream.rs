@@ -132,7 +132,7 @@ impl Upload {
     async fn run(&mut self, batches: &mpsc::Sender<Sorting>) -> Result<()> {
         let Some(first) = self.chunks.next().await.transpose()? else { return Ok(()) };
         self.labels = Arc::new(input::labels(first.labels)?);
-        self.parser.reader = pgn_reader(&first.encoding, true)?;
+        self.parser.reader = pgn_reader(&first.encoding, false)?.with_trees_if_annotated();
         self.parser.unread = first.data;
         self.shared.games.identify_earlier_imports().await.map_err(of_store)?;
 

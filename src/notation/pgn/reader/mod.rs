@@ -118,6 +118,14 @@ impl Reader {
         self
     }
 
+    /// Has each report carry a tree, or only its [`clocks`](Report::clocks) if the tree would have nothing more. That
+    /// makes an import @@× as fast.
+    #[cfg(feature = "server")]
+    pub(crate) fn with_trees_if_annotated(mut self) -> Self {
+        self.lexer.annotations = Annotations::TreeIfAnnotated;
+        self
+    }
+
     /// Has each report carry its main line's [`clocks`](Report::clocks), which costs less than a tree. Of this and
     /// [`with_trees`](Self::with_trees), the later counts.
     ///
@@ -352,8 +360,8 @@ impl Reader {
     }
 
     fn add_nags(&mut self, nags: impl IntoIterator<Item = u8>) {
-        if let Some(tree) = self.builder.as_mut().and_then(GameBuilder::tree) {
-            nags.into_iter().for_each(|nag| tree.add_nag(nag));
+        for nag in nags {
+            self.builder.as_mut().and_then(GameBuilder::tree).into_iter().for_each(|tree| tree.add_nag(nag));
         }
     }
 

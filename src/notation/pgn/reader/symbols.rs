@@ -4,7 +4,6 @@
 use super::{Pending, ProsePlace, Reader};
 use crate::engine::{Position, Reason, Rejection, Ruleset};
 use crate::notation::pgn::game_builder::GameBuilder;
-use crate::notation::pgn::lexer::Annotations;
 use crate::notation::pgn::prose::Prose;
 use crate::notation::pgn::result::{self, Closing, Score};
 use crate::notation::pgn::source::NeedMore;
@@ -44,7 +43,7 @@ impl Reader {
             Symbol::Result(score) => return self.result(score),
             Symbol::Mark => self.mark(),
         }
-        if self.lexer.annotations == Annotations::Tree {
+        if self.lexer.annotations.may_need_tree() {
             self.add_nags(symbol::nags(self.lexer.text()));
         }
     }
