@@ -69,8 +69,9 @@ impl GameKeeper {
         size: usize,
     ) -> Result<(Vec<Key>, Option<Key>)> {
         let Conditions { state, labels, any_labels, label_prefixes, ended, ruleset, result } = conditions;
-        let mut filters: Vec<_> = labels.into_iter().map(|label| Filter::AnyLabel(vec![label])).collect();
-        filters.extend(label_prefixes.into_iter().map(|(name, start)| Filter::LabelPrefix(name, start)));
+        let mut filters: Vec<_> =
+            labels.into_iter().map(|(name, value)| Filter::AnyLabel(vec![(name.into(), value.into())])).collect();
+        filters.extend(label_prefixes.into_iter().map(|(name, start)| Filter::LabelPrefix(name.into(), start.into())));
         filters.extend(state.map(|state| if state == Activity::Active { Filter::Active } else { Filter::Over }));
         filters.extend((!any_labels.is_empty()).then_some(Filter::AnyLabel(any_labels)));
         let mut sieves = Vec::from_iter(ruleset.map(|ruleset| Sieve::Ruleset(ruleset.name())));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::{Error, GameKeeper, Key, Labels, Result, Snapshot, StoredLine};
-use crate::limits::{Caller, yield_now_and_then};
+use crate::limits::{Caller, give_way_now_and_then};
 use crate::store::compression::decompress;
 use crate::store::{AddedMoves, UnreadGame};
 
@@ -57,7 +57,7 @@ async fn unpack(unread: Vec<UnreadGame>) -> Result<(Vec<Latest>, Option<Key>)> {
         if bytes > MOST_BYTES {
             return Ok((games, Some(game.key)));
         }
-        yield_now_and_then(games.len() + 1).await;
+        give_way_now_and_then(games.len() + 1).await;
         let (found, added) = game.read()?;
         bytes += added.iter().map(AddedMoves::held_bytes).sum::<usize>();
         let (key, id) = (found.key, found.id.clone());

@@ -19,6 +19,6 @@ pub(crate) use fair_queue::{FairQueue, Permit, QueueLimits};
 pub(crate) use light_callers::LightCallers;
 pub(crate) use page_budget::{PageBudget, PageRoom};
 pub(crate) use strangers::{SeatUsage, Strangers};
-pub(crate) use thread_pool::{ThreadPool, give_way_now_and_then, yield_now_and_then};
+pub(crate) use thread_pool::{GAMES_BETWEEN_YIELDS, ThreadPool, give_way_now_and_then, yield_every};
 pub(crate) use waiting::{Waiter, Waiting};
 pub(crate) use watch_places::{SpectatorConnection, WatchPlace, WatchPlaces};

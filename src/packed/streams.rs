@@ -193,14 +193,10 @@ pub(super) fn open<'a>(segment: &'a [u8], inflated: &'a mut Vec<u8>) -> Result<S
     let noise = body.stream()?;
     let length = Some(body.number()?).filter(|length| *length <= MOST_INFLATED_BYTES).ok_or(Damaged)?;
 
-    inflated.reserve_exact(length);
-    let mut inflate = Decompress::new_with_window_bits(false, WINDOW_BITS);
-    inflate.set_dictionary(DICTIONARY).map_err(|_| Damaged)?;
-    let end = inflate.decompress_vec(body.0, inflated, FlushDecompress::Finish).map_err(|_| Damaged)?;
-    if end != Status::StreamEnd || inflated.len() != length {
-        return Err(Damaged);
-    }
-    let mut joined = Input(inflated);
+    let mut joined = Input(match body.0 {
+        [LAST_STORED_BLOCK, _, _, _, _, stored @ ..] if stored.len() == length => stored,
+        deflated => inflate(deflated, length, inflated)?,
+    });
     Ok(Streams {
         texts: joined.stream()?,
         shapes: joined.stream()?,
@@ -209,4 +205,12 @@ pub(super) fn open<'a>(segment: &'a [u8], inflated: &'a mut Vec<u8>) -> Result<S
         numbers: joined.stream()?,
         noise,
     })
+}
+
+fn inflate<'a>(deflated: &[u8], length: usize, inflated: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+    inflated.reserve_exact(length);
+    let mut inflate = Decompress::new_with_window_bits(false, WINDOW_BITS);
+    inflate.set_dictionary(DICTIONARY).map_err(|_| Damaged)?;
+    let end = inflate.decompress_vec(deflated, inflated, FlushDecompress::Finish).map_err(|_| Damaged)?;
+    if end == Status::StreamEnd && inflated.len() == length { Ok(inflated) } else { Err(Damaged) }
 }

@@ -152,7 +152,7 @@ pub struct Settings {
     #[arg(long, env = "CHESS_MAX_WATCHERS", value_name = "N", default_value_t = DEFAULT_MAX_WATCHERS, value_parser = count(1 << 24), help_heading = "Limits")]
     pub(super) max_watchers: usize,
 
-    /// Bytes of requests held at once, and as many of unread replies
+    /// Bytes of requests being received or served, and as many of unread replies
     #[arg(long, env = "CHESS_MAX_REQUEST_BYTES", value_name = "N", default_value_t = DEFAULT_CONNECTION_LIMITS.request_bytes, value_parser = count(1 << 40), help_heading = "Limits")]
     pub(super) max_request_bytes: usize,
 
@@ -160,7 +160,7 @@ pub struct Settings {
     #[arg(long, env = "CHESS_MAX_WAITING_WRITES", value_name = "N", default_value_t = DEFAULT_STORE_LIMITS.waiting_writes, value_parser = count(1 << 16), help_heading = "Limits")]
     pub(super) max_waiting_writes: usize,
 
-    /// ListGames, ExportPgn and Status with moves, under way at once
+    /// Lists, exports and Status with moves, under way at once
     #[arg(long, env = "CHESS_MAX_LARGE_READS", value_name = "N", default_value_t = DEFAULT_STORE_LIMITS.large_reads, value_parser = count(1 << 16), help_heading = "Limits")]
     pub(super) max_large_reads: usize,
 

@@ -9,6 +9,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
+
 use super::database::Write;
 use super::order::{Order, Place};
 use super::rows::Row;
@@ -52,13 +54,14 @@ pub(crate) struct UnlistedBlock {
 
 impl UnlistedBlock {
     pub(crate) fn into_lists(self) -> BlockLists {
-        let mut values = BTreeMap::<String, BTreeSet<String>>::new();
+        let mut values = BTreeMap::<_, BTreeSet<_>>::new();
         // A game whose labels are damaged has none to be found by.
         for (name, value) in self.labels_json.iter().flat_map(|json| serde_json::from_str::<Labels>(json)).flatten() {
             values.entry(name).or_default().insert(value);
         }
-        let lines = |values: BTreeSet<String>| values.iter().fold("\n".to_owned(), |lines, value| lines + value + "\n");
-        let lists = values.into_iter().map(|(name, values)| (name, lines(values))).collect();
+        let lines =
+            |values: BTreeSet<CompactString>| values.iter().fold("\n".to_owned(), |lines, value| lines + value + "\n");
+        let lists = values.into_iter().map(|(name, values)| (name.into(), lines(values))).collect();
         BlockLists { block: self.block, changes: self.changes, lists }
     }
 }

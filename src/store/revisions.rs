@@ -10,6 +10,7 @@ use super::queries::{self, Query};
 use super::rows::Row;
 use super::value::Value;
 use super::{AddedMoves, FoundGame, Key, Presence, Result, RevisionRow, Store, StoreError};
+use crate::limits::yield_every;
 use crate::packed::{self, Unpacked};
 
 /// A long game is read in pages of this many rows, so that other callers' reads can come between.
@@ -94,7 +95,8 @@ impl Store {
         let mut segments = 0;
         for mut row in rows {
             if row.has_bytes() {
-                yield_now_and_then(&mut segments).await;
+                segments += 1;
+                yield_every(SEGMENTS_BETWEEN_YIELDS, segments).await;
             }
             let game = found_game(&mut row, |_| {})?;
             // One whose segment was left out looks damaged.
@@ -179,7 +181,8 @@ impl Store {
         let mut segments = 0;
         let values = vec![SMALL_SEGMENT_BYTES.into(), as_numbers(&wanted)];
         for (key, last, mut bytes) in self.read(&queries::SEGMENTS_AMONG, values, decode).await? {
-            yield_now_and_then(&mut segments).await;
+            segments += 1;
+            yield_every(SEGMENTS_BETWEEN_YIELDS, segments).await;
             if bytes.is_err() {
                 let alone =
                     self.read(&queries::SEGMENT, vec![Value::from(key), Value::from(last)], |row| Ok(row.bytes()));
@@ -214,14 +217,6 @@ fn as_numbers(revisions: &[(Key, i32)]) -> Value {
     let numbers: Vec<i64> =
         revisions.iter().map(|(key, revision)| key << REVISION_BITS | i64::from(*revision)).collect();
     numbers.as_slice().into()
-}
-
-/// Counts one more segment.
-async fn yield_now_and_then(segments: &mut usize) {
-    *segments += 1;
-    if segments.is_multiple_of(SEGMENTS_BETWEEN_YIELDS) {
-        tokio::task::yield_now().await;
-    }
 }
 
 fn found_with_moves(row: &mut Row) -> Result<(FoundGame, Vec<AddedMoves>)> {

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
+
 use super::value::{Key, Value};
 use super::{Result, RevisionEvent, RevisionRow, StoreError};
 
-pub(crate) type Labels = BTreeMap<String, String>;
+/// Most keys and values are short, and so need no memory of their own. An import's game has some twenty labels.
+pub(crate) type Labels = BTreeMap<CompactString, CompactString>;
 
 /// Most games begin here, so it is stored as the empty text.
 const USUAL_INITIAL_FEN: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1";
@@ -202,7 +205,8 @@ impl NewHeader {
 impl GameRow {
     /// Roughly the memory of its parts that can be large.
     pub(crate) fn held_bytes(&self) -> usize {
-        let label_bytes = |(key, value): (&String, &String)| key.len() + value.len() + 2 * size_of::<String>();
+        let label_bytes =
+            |(key, value): (&CompactString, &CompactString)| key.len() + value.len() + 2 * size_of::<CompactString>();
         self.labels.iter().map(label_bytes).sum::<usize>() + self.setup.len()
     }
 

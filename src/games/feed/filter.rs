@@ -19,7 +19,7 @@ impl FeedFilter {
 
     /// `labels` are the game's, or `None` if it is deleted or damaged. Its event then passes, since it may have matched.
     pub(super) fn wants(&self, kind: EventKind, changes_labels: bool, labels: Option<&Labels>) -> bool {
-        let has = |key: &String, value: &String| labels.is_none_or(|labels| labels.get(key) == Some(value));
+        let has = |key: &str, value: &str| labels.is_none_or(|labels| labels.get(key).is_some_and(|own| own == value));
         let has_all = || self.labels.iter().all(|(key, value)| has(key, value));
         let has_any = || self.any_labels.is_empty() || self.any_labels.iter().any(|(key, value)| has(key, value));
         // A reader that keeps a list must learn that a game no longer belongs on it.

@@ -8,7 +8,7 @@ use crate::engine::{Move, Position};
 use crate::games::model::stored::details::Details;
 use crate::games::model::stored::line_text;
 use crate::games::{Error, GameKeeper, Key, Result, Snapshot};
-use crate::limits::Caller;
+use crate::limits::{Caller, yield_every};
 use crate::notation::{parse_move, parse_own_fen};
 use crate::store::AddedMoves;
 use crate::telemetry::Limit;
@@ -77,7 +77,7 @@ impl GameKeeper {
             let line = stored.play_through().await?;
             let mut window = RepetitionWindow::new(line.initial);
             for (ply, played) in line.moves.into_iter().take(plies).enumerate() {
-                yield_now_and_then(ply).await;
+                yield_every(PLIES_BETWEEN_YIELDS, ply + 1).await;
                 window.play(played);
             }
             let last_clock = plies.checked_sub(1).and_then(|last| *line.clocks.get(last)?);
@@ -105,12 +105,13 @@ impl StoredLine {
     pub(in crate::games) fn standing(&self) -> Vec<StoredMove<'_>> {
         let mut standing = Vec::new();
         for added in &self.added {
-            let count = added.moves.split_ascii_whitespace().count();
-            standing.truncate((added.ply as usize).saturating_sub(count));
-            standing.reserve(count);
-            for (place, word) in (1..).zip(added.moves.split_ascii_whitespace()) {
-                standing.push(StoredMove { word, details: (place == count).then_some(&added.details) });
-            }
+            let earlier = standing.len();
+            standing.reserve(added.moves.len() / "e2e4".len());
+            standing.extend(added.moves.split_ascii_whitespace().map(|word| StoredMove { word, details: None }));
+            let own = &mut standing[earlier..];
+            own.last_mut().into_iter().for_each(|last| last.details = Some(&added.details));
+            let kept = (added.ply as usize).saturating_sub(own.len());
+            standing.drain(kept.min(earlier)..earlier);
         }
         standing
     }
@@ -152,7 +153,7 @@ impl StoredLine {
         let mut line =
             MainLine { initial: self.initial, moves: Vec::with_capacity(plies), clocks: Vec::with_capacity(plies) };
         for (ply, StoredMove { word, details }) in standing.into_iter().enumerate() {
-            yield_now_and_then(ply).await;
+            yield_every(PLIES_BETWEEN_YIELDS, ply + 1).await;
             let (uci, written_clock) = line_text::read_move(word)?;
             let details = details.map(|text| Details::read(text, false)).transpose()?;
             let played = parse_move(&position, uci).map_err(|_| Error::Damaged)?;
@@ -161,11 +162,5 @@ impl StoredLine {
             line.clocks.push(written_clock.or(details.and_then(|details| details.last_move_clock)));
         }
         Ok(line)
-    }
-}
-
-async fn yield_now_and_then(ply: usize) {
-    if (ply + 1).is_multiple_of(PLIES_BETWEEN_YIELDS) {
-        tokio::task::yield_now().await;
     }
 }

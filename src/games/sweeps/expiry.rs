@@ -21,7 +21,7 @@ pub(crate) struct SparingLabel {
 
 impl SparingLabel {
     fn is_among(&self, labels: &Labels) -> bool {
-        labels.get(&self.key).is_some_and(|own| self.value.as_ref().is_none_or(|value| value == own))
+        labels.get(self.key.as_str()).is_some_and(|own| self.value.as_ref().is_none_or(|value| own == value))
     }
 
     /// Damaged labels may have had it, so their game is spared too.

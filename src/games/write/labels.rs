@@ -47,17 +47,19 @@ impl LabelsAndTags {
     }
 
     /// What it has under `key`: as a label, as a kept tag, and as the import's termination.
-    fn values_of(&self, key: &str) -> [Option<&String>; 3] {
-        let termination = self.import.as_ref().and_then(|import| import.termination.as_ref());
-        [self.labels.get(key), self.kept_tags.get(key), termination.filter(|_| key == TERMINATION)]
+    fn values_of(&self, key: &str) -> [Option<&str>; 3] {
+        let termination = self.import.as_ref().and_then(|import| import.termination.as_deref());
+        let [label, kept_tag] = [&self.labels, &self.kept_tags].map(|all| all.get(key).map(|value| value.as_str()));
+        [label, kept_tag, termination.filter(|_| key == TERMINATION)]
     }
 }
 
 impl LabelChange {
     /// The key of a label that is not as expected.
-    fn mismatch_in(&self, labels: &Labels) -> Option<&String> {
-        let differing = self.expect.iter().find(|(key, value)| labels.get(*key) != Some(value)).map(|(key, _)| key);
-        differing.or_else(|| self.expect_absent.iter().find(|key| labels.contains_key(*key)))
+    fn mismatch_in(&self, labels: &Labels) -> Option<&str> {
+        let differing =
+            self.expect.iter().find(|(key, value)| labels.get(*key) != Some(value)).map(|(key, _)| key.as_str());
+        differing.or_else(|| self.expect_absent.iter().map(String::as_str).find(|key| labels.contains_key(*key)))
     }
 
     /// The header and the kept tags with this change made, or `None` if that changes nothing.
@@ -68,7 +70,7 @@ impl LabelChange {
         // A label that is set takes the place of a kept tag, whose old value must not stay behind.
         let replaced: Vec<_> = self.set.keys().filter(|key| after.kept_tags.remove(*key).is_some()).collect();
         if let Some(import) = &mut after.import {
-            import.odd_tags.extend(replaced.into_iter().filter(|name| !is_free_name(name)).cloned());
+            import.odd_tags.extend(replaced.into_iter().filter(|name| !is_free_name(name)).map(ToString::to_string));
         }
         let after = after.without(|key| self.remove.iter().any(|removed| removed == key));
         if after == before {
@@ -76,7 +78,7 @@ impl LabelChange {
         }
 
         let mut changed_keys = header.setup.changed_keys();
-        for key in self.set.keys().chain(&self.remove) {
+        for key in self.set.keys().map(|key| key.as_str()).chain(self.remove.iter().map(String::as_str)) {
             let (old, new) = (before.values_of(key), after.values_of(key));
             if let Some(changed_keys) = changed_keys.as_mut().filter(|_| old != new) {
                 changed_keys.note(key, old.iter().any(Option::is_some), new.iter().any(Option::is_some));
@@ -120,7 +122,7 @@ impl GameKeeper {
             };
             // The commit fails if the labels have changed since they were read, so this still holds then.
             if let Some(key) = change.mismatch_in(&game.header.row.labels) {
-                return Err(game.refuse(Refusal::LabelMismatch(key.clone())));
+                return Err(game.refuse(Refusal::LabelMismatch(key.to_owned())));
             } else if header.row.labels.len() > MAX_LABELS {
                 return Err(game.refuse(Refusal::TooManyLabels));
             }

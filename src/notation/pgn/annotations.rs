@@ -85,3 +85,6 @@ fn read(annotations: &str, initial: &Position) -> Option<Tree> {
     reader.finish();
     reader.next_game()?.tree
 }
+
+#[cfg(all(test, feature = "server"))]
+mod tests;

@@ -9,15 +9,15 @@ use prost::encoding::message::encoded_len;
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::games::{Activity, Conditions, Key, KeyedGame, Place, WholeGame};
-use crate::limits::{Caller, give_way_now_and_then, yield_now_and_then};
+use crate::limits::{Caller, GAMES_BETWEEN_YIELDS, give_way_now_and_then, yield_every};
 use crate::proto::{ExportGamesRequest, ExportGamesResponse, ExportedGame};
 use crate::rpc::{CallError, Cost, MAX_MESSAGE_BYTES, ReplySource, Result};
 use crate::text::printable;
 
 const PARTS_A_PAGE: usize = 8;
 /// A part has as many games as should come to this much, going by the page before. It is cut short at twice as much.
-const BYTES_A_PART: usize = 96 << 10;
-const MOST_GAMES_A_PART: usize = 128;
+const BYTES_A_PART: usize = 160 << 10;
+const MOST_GAMES_A_PART: usize = 256;
 const FIRST_GAMES_A_PART: usize = 8;
 /// Leaves room for the page token, and for the lists of ids.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
@@ -119,7 +119,7 @@ impl Export {
                 if gives_way {
                     give_way_now_and_then(games.len()).await;
                 } else {
-                    yield_now_and_then(games.len()).await;
+                    yield_every(GAMES_BETWEEN_YIELDS, games.len()).await;
                 }
             }
             Part { games, cut_after }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use compact_str::CompactString;
+
 use super::input::check_label;
 use super::pgn::{TIME_CONTROL, is_odd_tag};
 use crate::clock::Clock;
@@ -84,7 +86,8 @@ async fn only_game(reader: Reader, pgn: &str, mut mend: impl FnMut(&mut Report))
 /// What is stored of a valid game. Its tags are added to `labels` for as long as there is room.
 pub(super) fn import(game: ValidGame, labels: &mut Labels, is_timed: bool) -> (Beginning, Import) {
     let ValidGame { report: game, initial, annotations } = game;
-    let mut import = Import { termination: game.tags.get("Termination").map(tidy), ..Import::default() };
+    let mut import =
+        Import { termination: game.tags.get("Termination").map(|value| tidy(value).into()), ..Import::default() };
     let mut kept_tags = Labels::new();
     for (name, value) in distinct_tags(&game) {
         if is_derived_name(name) || is_timed && name == TIME_CONTROL || labels.contains_key(name) {
@@ -92,11 +95,11 @@ pub(super) fn import(game: ValidGame, labels: &mut Labels, is_timed: bool) -> (B
         }
         let value = tidy(value);
         if labels.len() >= MAX_LABELS || check_label("pgn", name, &value).is_err() {
-            kept_tags.insert(name.to_owned(), value);
+            kept_tags.insert(name.into(), value);
             continue;
         }
         import.odd_tags.extend(is_odd_tag(name, &value).then(|| name.to_owned()));
-        labels.insert(name.to_owned(), value);
+        labels.insert(name.into(), value);
     }
     import.has_kept_tags = !kept_tags.is_empty();
     let result = game.result_to_store();
@@ -130,8 +133,8 @@ fn distinct_tags(game: &Report) -> Vec<(&str, &str)> {
     tags
 }
 
-fn tidy(value: &str) -> String {
+fn tidy(value: &str) -> CompactString {
     let is_blank = |letter: char| letter.is_whitespace() || letter.is_control();
     let value = value.trim_matches(is_blank);
-    if value.contains(char::is_control) { value.replace(char::is_control, " ") } else { value.to_owned() }
+    if value.contains(char::is_control) { value.replace(char::is_control, " ").into() } else { value.into() }
 }

@@ -33,7 +33,8 @@ const GAMES_A_COMMIT_WHEN_BUSY: usize = 48;
 /// After a commit that a live game had to wait for, imports rest for this many times as long as it took.
 const REST_FACTOR: u32 = 6;
 const LONGEST_REST: Duration = Duration::from_millis(100);
-const BATCHES_AHEAD: usize = 2;
+/// Enough to keep the cores busy while a commit waits for the disk.
+const BATCHES_AHEAD: usize = 4;
 
 /// A game as it was read.
 struct ReadGame {

@@ -1,5 +1,6 @@
 //! Checks the fields that only stored games have.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use crate::engine::Color;
@@ -43,9 +44,13 @@ pub(super) fn required_revision(revision: i32) -> Result<i32> {
     expected_revision(revision)?.ok_or_else(missing)
 }
 
-pub(super) fn labels(labels: Labels) -> Result<Labels> {
+pub(super) fn labels(labels: BTreeMap<String, String>) -> Result<Labels> {
     labels.iter().try_for_each(|(key, value)| check_label(format_args!("labels[{}]", quoted(key)), key, value))?;
-    Ok(labels)
+    Ok(compact(labels))
+}
+
+fn compact(labels: BTreeMap<String, String>) -> Labels {
+    labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
 }
 
 pub(super) fn any_labels(labels: Vec<proto::Label>) -> Result<Vec<(String, String)>> {
@@ -80,7 +85,7 @@ pub(super) fn label_change(request: proto::SetLabelsRequest) -> Result<LabelChan
             return Err(CallError::invalid(field, format_args!("{} is in `expect` too", quoted(key))));
         }
     }
-    Ok(LabelChange { set, remove, expect, expect_absent })
+    Ok(LabelChange { set: compact(set), remove, expect: compact(expect), expect_absent })
 }
 
 pub(crate) fn check_label(field: impl Display, key: &str, value: &str) -> Result<()> {
@@ -175,7 +180,7 @@ pub(super) fn conditions(request: proto::ListGamesRequest) -> Result<Conditions>
         state: state(request.state)?,
         labels: labels(request.labels)?,
         any_labels,
-        label_prefixes: request.label_prefixes,
+        label_prefixes: compact(request.label_prefixes),
         ruleset: (request.ruleset != 0).then(|| input::ruleset(request.ruleset)).transpose()?,
         result: input::result("result", request.result)?,
         ended: after.or(before).map(|_| after.unwrap_or(i64::MIN)..before.unwrap_or(i64::MAX)),

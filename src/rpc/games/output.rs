@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::view::View;
@@ -67,11 +68,11 @@ pub(super) fn last_move(game: &Snapshot) -> Option<proto::PlayedMove> {
     Some(proto::PlayedMove { clock: game.last_move_clock.map(times::duration), ..output::played(&before, played) })
 }
 
-fn labels(view: &View, all: &Labels) -> Labels {
-    if matches!(view, View::Backend) {
-        return all.clone();
-    }
-    all.iter().filter(|(key, _)| view.shows(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+fn labels(view: &View, all: &Labels) -> BTreeMap<String, String> {
+    all.iter()
+        .filter(|(key, _)| view.shows(key))
+        .map(|(key, value)| (key.as_str().into(), value.as_str().into()))
+        .collect()
 }
 
 fn change(view: &View, game: &Snapshot) -> proto::Change {

@@ -36,5 +36,5 @@ pub(super) fn replace(connection: &Connection, key: Key, new: NewHeader) -> Resu
 
 fn for_each_label(connection: &Connection, sql: &str, key: Key, labels: &Labels) -> Result<()> {
     let mut statement = connection.prepare_cached(sql)?;
-    labels.iter().try_for_each(|(name, value)| statement.execute(params![name, value, key]).map(drop))
+    labels.iter().try_for_each(|(name, value)| statement.execute(params![name.as_str(), value.as_str(), key]).map(drop))
 }

@@ -119,7 +119,7 @@ impl Reader {
     }
 
     /// Has each report carry a tree, or only its [`clocks`](Report::clocks) if the tree would have nothing more. That
-    /// makes an import @@× as fast.
+    /// makes an import of Lichess's games 1.3× as fast.
     #[cfg(feature = "server")]
     pub(crate) fn with_trees_if_annotated(mut self) -> Self {
         self.lexer.annotations = Annotations::TreeIfAnnotated;
