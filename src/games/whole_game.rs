@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::{Error, GameKeeper, Key, Labels, Result, Snapshot, StoredLine};
-use crate::limits::{Caller, give_way_now_and_then};
+use crate::limits::{Caller, Pace};
 use crate::store::compression::decompress;
 use crate::store::{AddedMoves, UnreadGame};
 
@@ -50,14 +50,14 @@ impl WholeGame {
 }
 
 /// Stops early if their moves are too many. Gives the key that it stopped before, if it did.
-async fn unpack(unread: Vec<UnreadGame>) -> Result<(Vec<Latest>, Option<Key>)> {
+async fn unpack(unread: Vec<UnreadGame>, pace: Pace) -> Result<(Vec<Latest>, Option<Key>)> {
     let mut games = Vec::with_capacity(unread.len());
     let mut bytes = 0;
     for game in unread {
         if bytes > MOST_BYTES {
             return Ok((games, Some(game.key)));
         }
-        give_way_now_and_then(games.len() + 1).await;
+        pace.yield_after(games.len() + 1).await;
         let (found, added) = game.read()?;
         bytes += added.iter().map(AddedMoves::held_bytes).sum::<usize>();
         let (key, id) = (found.key, found.id.clone());
@@ -80,9 +80,9 @@ impl GameKeeper {
 
     /// Reads the first of `keys`, as many as fit in memory but at least one, and takes those off the list. A game that has been
     /// deleted is left out.
-    pub(crate) async fn whole_games(&self, keys: &mut &[Key], caller: &Caller) -> Result<Vec<KeyedGame>> {
+    pub(crate) async fn whole_games(&self, keys: &mut &[Key], caller: &Caller, pace: Pace) -> Result<Vec<KeyedGame>> {
         let unread = self.store.unread_games(keys).await?;
-        let (latest, mut first_left) = self.pool.run(caller, unpack(unread)).await??;
+        let (latest, mut first_left) = self.pool.run(caller, unpack(unread, pace)).await??;
         let is_annotated =
             |latest: &&Latest| latest.read.as_ref().is_some_and(|(game, _)| game.header.setup.is_annotated);
         let annotated: Vec<_> = latest.iter().filter(is_annotated).map(|latest| latest.key).collect();

@@ -17,24 +17,6 @@ const CALLERS_AT_ONCE: usize = 8;
 /// A job that can last for seconds queues again after this many slices. Otherwise a few callers could keep every permit.
 const SLICES_PER_PERMIT: usize = 16;
 
-pub(crate) const GAMES_BETWEEN_YIELDS: usize = 16;
-
-/// Lets the thread's other tasks run after each `interval` of the items that are `done`.
-pub(crate) async fn yield_every(interval: usize, done: usize) {
-    if done.is_multiple_of(interval) {
-        tokio::task::yield_now().await;
-    }
-}
-
-/// For a job that works through an archive, and has done so many `games`. It also lets other threads run, since the system
-/// would otherwise let a move wait some milliseconds for this job's core.
-pub(crate) async fn give_way_now_and_then(games: usize) {
-    if games.is_multiple_of(GAMES_BETWEEN_YIELDS) {
-        std::thread::yield_now();
-    }
-    yield_every(GAMES_BETWEEN_YIELDS, games).await;
-}
-
 /// Runs jobs fairly among callers.
 ///
 /// More jobs run at once than there are threads, so each must yield every fraction of a millisecond.

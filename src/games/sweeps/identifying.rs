@@ -8,7 +8,7 @@ use super::runner::Sweep;
 use crate::games::model::stored::identity::Marks;
 use crate::games::whole_game::KeyedGame;
 use crate::games::{GameKeeper, Key, Result};
-use crate::limits::Caller;
+use crate::limits::{Caller, Pace};
 use crate::store::Identity;
 
 const GAMES_A_COMMIT: usize = 128;
@@ -32,7 +32,7 @@ impl GameKeeper {
             let mut identities = Vec::new();
             let mut unread = keys.as_slice();
             while !unread.is_empty() {
-                let games = self.whole_games(&mut unread, &caller).await?;
+                let games = self.whole_games(&mut unread, &caller, Pace::GivingWay).await?;
                 identities.extend(
                     self.pool.run(&caller, async { Vec::from_iter(games.into_iter().filter_map(identify)) }).await?,
                 );

@@ -14,7 +14,7 @@ use crate::games::model::stored::identity::{Marks, known_tags};
 use crate::games::model::stored::line_text;
 use crate::games::whole_game::{KeyedGame, WholeGame};
 use crate::games::{Author, Error, GameKeeper, Key, Labels, NewGame, Result, Snapshot};
-use crate::limits::{Caller, give_way_now_and_then};
+use crate::limits::{Caller, Pace};
 use crate::notation::pgn::usual_termination;
 use crate::store::{Creation, Identity, Store, StoreError};
 
@@ -62,6 +62,7 @@ pub(crate) struct Importer {
     pub(crate) caller: Caller,
     /// The store's time when the batch was read.
     pub(crate) time: i64,
+    pub(crate) pace: Pace,
 }
 
 impl Candidate {
@@ -138,6 +139,7 @@ fn has_same_tags(one: (&Labels, &Labels), other: (&Labels, &Labels)) -> bool {
 impl GameKeeper {
     /// Finds out which of the candidates are there already. Gives them back in their order.
     pub(crate) async fn sort_imports(&self, candidates: Vec<Candidate>, importer: &Importer) -> Result<Vec<Sorted>> {
+        let pace = importer.pace;
         let keys = self.keys_of(&candidates).await?;
         let mut unsorted: Vec<_> = keys.into_iter().zip(candidates).map(Some).collect();
         let mut sorted: Vec<Option<Sorted>> = unsorted.iter().map(|_| None).collect();
@@ -147,13 +149,13 @@ impl GameKeeper {
         known.dedup();
         let mut unread = known.as_slice();
         while !unread.is_empty() {
-            let stored = self.whole_games(&mut unread, &importer.caller).await?;
+            let stored = self.whole_games(&mut unread, &importer.caller, pace).await?;
             let comparing = async move {
                 let stored: HashMap<_, _> = stored.into_iter().map(|game| (game.key, game)).collect();
                 for (place, slot) in unsorted.iter_mut().enumerate() {
                     let Some(stored) = slot.as_ref().and_then(|(key, _)| stored.get(key.as_ref()?)) else { continue };
                     sorted[place] = slot.take().map(|(_, candidate)| Sorted::Done(candidate.compared_with(stored)));
-                    give_way_now_and_then(place + 1).await;
+                    pace.yield_after(place + 1).await;
                 }
                 (unsorted, sorted)
             };
@@ -169,7 +171,7 @@ impl GameKeeper {
             for (place, slot) in unsorted.into_iter().enumerate() {
                 let Some((_, candidate)) = slot else { continue };
                 sorted[place] = Some(candidate.into_new(&store)?);
-                give_way_now_and_then(place + 1).await;
+                pace.yield_after(place + 1).await;
             }
             Ok(sorted.into_iter().flatten().collect())
         };

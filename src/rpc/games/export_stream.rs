@@ -9,7 +9,7 @@ use prost::encoding::message::encoded_len;
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
 use crate::games::{Activity, Conditions, Key, KeyedGame, Place, WholeGame};
-use crate::limits::{Caller, GAMES_BETWEEN_YIELDS, give_way_now_and_then, yield_every};
+use crate::limits::Caller;
 use crate::proto::{ExportGamesRequest, ExportGamesResponse, ExportedGame};
 use crate::rpc::{CallError, Cost, MAX_MESSAGE_BYTES, ReplySource, Result};
 use crate::text::printable;
@@ -18,6 +18,7 @@ const PARTS_A_PAGE: usize = 8;
 /// A part has as many games as should come to this much, going by the page before. It is cut short at twice as much.
 const BYTES_A_PART: usize = 160 << 10;
 const MOST_GAMES_A_PART: usize = 256;
+const MOST_GAMES_A_PAGE_WHEN_LIVE: usize = 32;
 const FIRST_GAMES_A_PART: usize = 8;
 /// Leaves room for the page token, and for the lists of ids.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
@@ -54,13 +55,16 @@ struct Part {
 impl Export {
     async fn next_page(&mut self, place: Place) -> Result<ExportGamesResponse> {
         let _permit = self.shared.queues.acquire(Cost::LargeRead, &self.caller).await?;
-        // While games are being played, it leaves them the other cores.
+        // While games are being played, it leaves them the other cores, and sends little at a time.
         let earlier_changes = std::mem::replace(&mut self.live_changes, self.shared.queues.live_changes());
-        let gives_way = self.live_changes != earlier_changes;
-        let parts = if gives_way { 1 } else { PARTS_A_PAGE };
-        let found = self.shared.games.matching_keys(self.conditions.clone(), place, parts * self.games_a_part);
+        let games = if self.live_changes == earlier_changes {
+            PARTS_A_PAGE * self.games_a_part
+        } else {
+            MOST_GAMES_A_PAGE_WHEN_LIVE.min(self.games_a_part)
+        };
+        let found = self.shared.games.matching_keys(self.conditions.clone(), place, games);
         let (keys, mut next) = found.await.map_err(|error| CallError::of_game("", error))?;
-        let parts = try_join_all(keys.chunks(self.games_a_part).map(|keys| self.part(keys, gives_way))).await?;
+        let parts = try_join_all(keys.chunks(self.games_a_part).map(|keys| self.part(keys))).await?;
 
         let mut page = ExportGamesResponse::default();
         let mut bytes = 0;
@@ -98,9 +102,10 @@ impl Export {
         Ok(page)
     }
 
-    async fn part(&self, keys: &[Key], gives_way: bool) -> Result<Part> {
+    async fn part(&self, keys: &[Key]) -> Result<Part> {
+        let pace = self.shared.queues.archive_pace();
         let mut unread = keys;
-        let stored = self.shared.games.whole_games(&mut unread, &self.caller).await;
+        let stored = self.shared.games.whole_games(&mut unread, &self.caller, pace).await;
         let mut stored = stored.map_err(|error| CallError::of_game("", error))?;
         let cut_after = keys[..keys.len() - unread.len()].last().copied().filter(|_| !unread.is_empty());
         // One may have ended since it was found.
@@ -116,11 +121,7 @@ impl Export {
                     return Part { cut_after: games.last().map(|last| last.key), games };
                 }
                 bytes += games.push_mut(write(game, with_positions).await).bytes;
-                if gives_way {
-                    give_way_now_and_then(games.len()).await;
-                } else {
-                    yield_every(GAMES_BETWEEN_YIELDS, games.len()).await;
-                }
+                pace.yield_after(games.len()).await;
             }
             Part { games, cut_after }
         };

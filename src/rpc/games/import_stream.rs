@@ -16,7 +16,7 @@ use tracing::{Instrument, Span};
 use super::new_game::imported_game;
 use super::{CallLog, Shared, import, input};
 use crate::games::{Author, Candidate, Imported, Importer, Labels, Sorted};
-use crate::limits::{Caller, give_way_now_and_then};
+use crate::limits::{Caller, Pace};
 use crate::notation::pgn::{Fault, Reader, Report, SLICE_BYTES};
 use crate::proto::{ImportPgnRequest, ImportPgnResponse, ImportStatus, ImportedGame};
 use crate::rpc::input::pgn_reader;
@@ -29,7 +29,7 @@ const BYTES_A_BATCH: usize = 1 << 20;
 /// The same for the warnings and errors of a batch, so that its reply fits.
 const FAULT_BYTES_A_BATCH: usize = 256 << 10;
 /// While other callers are about, a commit has only so many games, so that their moves do not wait long behind it.
-const GAMES_A_COMMIT_WHEN_BUSY: usize = 48;
+const GAMES_A_COMMIT_WHEN_BUSY: usize = 32;
 /// After a commit that a live game had to wait for, imports rest for this many times as long as it took.
 const REST_FACTOR: u32 = 6;
 const LONGEST_REST: Duration = Duration::from_millis(100);
@@ -84,11 +84,11 @@ impl Parser {
     }
 
     /// Reads until the batch is full, or more of the file is needed.
-    async fn read(mut self: Box<Self>) -> Box<Self> {
+    async fn read(mut self: Box<Self>, pace: Pace) -> Box<Self> {
         while !self.is_full() {
             if let Some(game) = self.reader.next_game() {
                 self.add(game);
-                give_way_now_and_then(self.games.len()).await;
+                pace.yield_after(self.games.len()).await;
             } else if self.unread.is_empty() {
                 break;
             } else {
@@ -148,7 +148,8 @@ impl Upload {
                 take(&mut self.parser.text_bytes) + take(&mut self.parser.fault_bytes),
             );
             let time = self.shared.games.now().await.map_err(of_store)?;
-            let importer = Importer { author: self.author.clone(), caller: self.caller.clone(), time };
+            let pace = self.shared.queues.archive_pace();
+            let importer = Importer { author: self.author.clone(), caller: self.caller.clone(), time, pace };
             let sorting = sort(self.shared.clone(), games, self.labels.clone(), importer, held);
             permit.send(AbortOnDropHandle::new(tokio::spawn(sorting)));
         }
@@ -158,7 +159,8 @@ impl Upload {
     /// The batch is left empty only at the end of the file. It does not wait for more of the file once it has a game.
     async fn fill_batch(&mut self) -> Result<()> {
         loop {
-            self.parser = self.shared.pool.run(&self.caller, take(&mut self.parser).read()).await?;
+            let reading = take(&mut self.parser).read(self.shared.queues.archive_pace());
+            self.parser = self.shared.pool.run(&self.caller, reading).await?;
             if self.parser.is_full() || self.has_ended {
                 return Ok(());
             }
@@ -196,7 +198,7 @@ async fn sort(
             replies.push(reply);
             candidates
                 .extend(valid.map(|valid| Candidate::new(imported_game(valid, Labels::clone(&labels)), &own_importer)));
-            give_way_now_and_then(replies.len()).await;
+            own_importer.pace.yield_after(replies.len()).await;
         }
         (replies, candidates)
     };

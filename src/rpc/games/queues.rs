@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::time::timeout;
 
-use crate::limits::{Caller, FairQueue, LightCallers, Permit, QueueLimits};
+use crate::limits::{Caller, FairQueue, LightCallers, Pace, Permit, QueueLimits};
 use crate::rpc::Cost;
 use crate::telemetry::Limit;
 
@@ -17,6 +18,8 @@ const READS_AT_ONCE: usize = 512;
 const LARGE_READ_WAIT: Duration = Duration::from_secs(5);
 /// A call that takes longer is waiting for a lock or an outage, and must not keep its caller's other games waiting.
 const SLOW_CALL: Duration = Duration::from_millis(100);
+/// For so long after a change, games count as being played.
+const LIVE_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub(crate) struct StoreLimits {
@@ -30,6 +33,7 @@ pub(super) struct StoreQueues {
     large_reads: Arc<FairQueue>,
     light_callers: Arc<LightCallers>,
     live_changes: AtomicU64,
+    last_live_change: Mutex<Option<Instant>>,
 }
 
 impl StoreQueues {
@@ -46,6 +50,7 @@ impl StoreQueues {
             large_reads: queue(limits.large_reads, LARGE_READS_SHARE, usize::MAX),
             light_callers,
             live_changes: AtomicU64::new(0),
+            last_live_change: Mutex::default(),
         }
     }
 
@@ -59,6 +64,11 @@ impl StoreQueues {
         self.live_changes.load(Relaxed)
     }
 
+    pub(super) fn archive_pace(&self) -> Pace {
+        let is_live = self.last_live_change.lock().is_some_and(|last| last.elapsed() < LIVE_TIME);
+        if is_live { Pace::GivingWay } else { Pace::Full }
+    }
+
     pub(super) async fn acquire_for_import(&self, caller: &Caller) -> Result<Permit, Limit> {
         self.writes.acquire(caller).await.ok_or(Limit::WaitingWrites)
     }
@@ -67,6 +77,7 @@ impl StoreQueues {
         match cost {
             Cost::Write => {
                 self.live_changes.fetch_add(1, Relaxed);
+                *self.last_live_change.lock() = Some(Instant::now());
                 self.writes.acquire(caller).await.ok_or(Limit::WaitingWrites)
             }
             Cost::LargeRead => {

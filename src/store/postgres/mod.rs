@@ -26,7 +26,7 @@ use super::rows::Row;
 use super::value::Value;
 use super::{
     Append, BlockLists, Creation, FIRST_CONTACT, HintSink, Key, LOCK_WAIT, NewRefusals, Packing, Relabelling, Result,
-    StoreError, TIMEOUT,
+    RevisionRow, StoreError, TIMEOUT,
 };
 use crate::text::printable;
 pub(super) use copying::PostgresConnection;
@@ -186,6 +186,9 @@ fn columns<R: IntoIterator<Item = Value, IntoIter: ExactSizeIterator>>(
 fn creation_values(new: Creation) -> Vec<Value> {
     let Creation { game, kept_tags, mut first, segment, annotations, identity, .. } = new;
     if segment.is_some() {
+        // The segment has the rest, so it need not be sent.
+        let RevisionRow { number, time, result, ending, .. } = first.row;
+        first.row = RevisionRow { number, time, result, ending, ..RevisionRow::default() };
         first.moves.clear();
     }
     let bytes = [segment.map(|segment| segment.bytes), annotations, identity.map(|identity| identity.0)];

@@ -91,9 +91,9 @@ impl ToSql for Value {
 
 pub(super) fn values(row: &Row) -> Vec<Value> {
     let value = |(place, column): (usize, &tokio_postgres::Column)| match *column.type_() {
-        Type::INT8 => row.try_get(place).map(Value::Integer),
-        Type::BYTEA => row.try_get(place).map(Value::Bytes),
-        _ => row.try_get(place).map(Value::Text),
+        Type::INT8 => row.try_get::<_, Option<_>>(place).ok()?.map(Value::Integer),
+        Type::BYTEA => row.try_get::<_, Option<_>>(place).ok()?.map(Value::Bytes),
+        _ => row.try_get::<_, Option<_>>(place).ok()?.map(Value::Text),
     };
     row.columns().iter().enumerate().map(|column| value(column).unwrap_or(Value::Null)).collect()
 }
