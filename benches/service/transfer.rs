@@ -101,6 +101,12 @@ fn through_a_server(store: &Store, file: &Path, exported: &Path) -> RoundTrip {
     }
 }
 
+/// Scid imports on two threads, and at times the system keeps both on one core. So it gets the best of three tries.
+fn best_through_scid(file: &Path, exported: &Path) -> RoundTrip {
+    let tries = (0..3).map(|_| through_scid(file, exported));
+    tries.min_by(|one, other| one.import.seconds.total_cmp(&other.import.seconds)).unwrap()
+}
+
 /// Scid does not wait for the disk, and we do.
 fn through_scid(file: &Path, exported: &Path) -> RoundTrip {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -125,7 +131,7 @@ pub fn against_scid() {
         let rounds = Rounds::run(3, 2, |contender| {
             let trip = match contender {
                 0 => through_a_server(&new_store(), file.path(), exported.path()),
-                _ => through_scid(file.path(), exported.path()),
+                _ => best_through_scid(file.path(), exported.path()),
             };
             // A sample may have a game twice.
             assert!(games_in(exported.path()) * 100 >= GAMES_AGAINST_SCID * 99);

@@ -31,7 +31,7 @@ const FAULT_BYTES_A_BATCH: usize = 256 << 10;
 /// While other callers are about, a commit has only so many games, so that their moves do not wait long behind it.
 const GAMES_A_COMMIT_WHEN_BUSY: usize = 32;
 /// After a commit that a live game had to wait for, imports rest for this many times as long as it took.
-const REST_FACTOR: u32 = 6;
+const REST_FACTOR: u32 = 9;
 const LONGEST_REST: Duration = Duration::from_millis(100);
 /// Enough to keep the cores busy while a commit waits for the disk.
 const BATCHES_AHEAD: usize = 4;

@@ -60,14 +60,14 @@ async fn imports_that_race_store_each_game_once(store: Store) {
 async fn an_export_resumes_from_any_message(store: Store) {
     let server = store.serve(&[]);
     let games = server.games();
-    import(&games, rounds(0..1500)).await;
+    import(&games, rounds(0..3000)).await;
     for oldest_first in [true, false] {
         let filter = ListGamesRequest { oldest_first, ..Default::default() };
         let rounds_in =
             |pages: &[ExportGamesResponse]| pages.iter().flat_map(|page| &page.games).map(round_of).collect::<Vec<_>>();
         let pages = export_pages(&games, filter.clone(), false).await;
-        let mut expected: Vec<_> = (0..1500).collect();
-        expected.sort_by_key(|round| if oldest_first { *round } else { 1500 - round });
+        let mut expected: Vec<_> = (0..3000).collect();
+        expected.sort_by_key(|round| if oldest_first { *round } else { 3000 - round });
         assert_eq!(rounds_in(&pages), expected);
         assert!(pages.len() > 2 && pages.last().unwrap().next_page_token.is_empty());
         for done in 1..pages.len() {

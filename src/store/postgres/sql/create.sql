@@ -12,7 +12,8 @@ WITH new AS (
         revision, ply, time, kind, player, is_draw_claim, caller, trace_id, result, ending,
         base_fen, window_moves, details, moves,
         due, event, kept_tags, segment, annotations, identity)),
--- An id that is known to be taken is left out first, because a conflict would wait for whoever is changing its row.
+-- An id that is known to be taken is left out first, because a conflict would wait for whoever is changing its row. An
+-- import's ids are new.
 created AS (
     INSERT INTO chess_games (
         id, ruleset, initial_fen, random_setup, labels, created, setup,
@@ -23,7 +24,7 @@ created AS (
         CASE WHEN segment <> '' THEN revision ELSE 0 END,
         CASE WHEN segment <> '' THEN result END,
         nullif(identity, '')
-    FROM new WHERE (SELECT true FROM chess_games WHERE id = new.id) IS NULL
+    FROM new WHERE identity <> '' OR (SELECT true FROM chess_games WHERE id = new.id) IS NULL
     ON CONFLICT DO NOTHING
     RETURNING id, key),
 -- Only a full join is done by hashing, under our settings. Any other would compare each game with each.
