@@ -1,7 +1,5 @@
 //! One game while it is being read.
 
-use std::time::Duration;
-
 use arrayvec::ArrayVec;
 
 use super::clock::{self, ShortUnit, WrittenClock};
@@ -22,7 +20,7 @@ use super::tag_pair::{BrokenValue, MAX_VALUE_BYTES, TagPair};
 use super::tags::{MAX_TAGS, SetupFault, Tags, initial_position};
 use super::tree::append;
 use super::tree_builder::TreeBuilder;
-use crate::engine::{Move, Position, Ruleset};
+use crate::engine::{Position, Ruleset};
 use crate::text::quoted;
 
 pub(crate) const TREE_TOO_LARGE: &str = "the game's tree passes the limit of 4 MiB; read it without the tree";
@@ -81,12 +79,14 @@ impl GameBuilder {
 
     #[cfg(feature = "server")]
     pub(super) fn held_bytes(&self) -> usize {
-        let moves = self.plies() * size_of::<(Move, Option<Duration>)>();
+        let moves = self.movetext.as_ref().map_or(0, |movetext| size_of_val(&movetext.moves[..]));
+        let plain = self.movetext.as_ref().and_then(|movetext| movetext.plain.as_ref());
         let tags: usize = self.tags.iter().map(|(name, value)| name.len() + value.len()).sum();
         let tree = self.movetext.as_ref().and_then(|movetext| movetext.tree.as_deref()).map(TreeBuilder::held_bytes);
         let tree = tree.or(self.first_comment.as_ref().map(String::len)).unwrap_or(0);
         tree + tags
             + moves
+            + plain.map_or(0, PlainLine::held_bytes)
             + 2 * self.depth * size_of::<Position>()
             + self.faults.warnings.len() * 2 * size_of::<Fault>()
     }

@@ -55,7 +55,6 @@ pub(super) enum Annotations {
     Clocks,
     Tree,
     /// A tree for a game that has any but its moves' clocks, and else those clocks.
-    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "it is for imports"))]
     TreeIfAnnotated,
 }
 

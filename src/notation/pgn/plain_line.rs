@@ -33,6 +33,11 @@ impl PlainLine {
         self.clocks.push(Some(time));
     }
 
+    #[cfg(feature = "server")]
+    pub(super) fn held_bytes(&self) -> usize {
+        size_of_val(&self.clocks[..])
+    }
+
     pub(super) const fn has_clocks(&self) -> bool {
         !self.clocks.is_empty()
     }
