@@ -26,6 +26,7 @@ class LossyProxy(grpc.GenericRpcHandler):
         self.server = server
         self.codes = itertools.cycle(TRANSIENT)
         self.lost: bytes | None = None
+        self.broken: set[bytes] = set()
 
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[bytes, bytes]":
         method = handler_call_details.method
@@ -53,11 +54,16 @@ class LossyProxy(grpc.GenericRpcHandler):
         return response
 
     def stream(self, method: str, request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-        """Breaks the connection after each stream's second message, as a crash would. The first may be a repeat."""
+        """Breaks the connection after a stream's second message, as a crash would. The first may be a repeat.
+
+        Each request is broken only once. The libraries open the same short stream before every retry of a move, and to
+        break it each time would take every retry down with it.
+        """
         call: grpc.UnaryStreamMultiCallable[bytes, bytes] = self.server.unary_stream(method)
         for count, response in enumerate(call(request), 1):
             yield response
-            if count == 2:
+            if count == 2 and request not in self.broken:
+                self.broken.add(request)
                 context.abort(grpc.StatusCode.UNAVAILABLE, HANG_UP)
 
 
