@@ -9,6 +9,7 @@ use tonic::Code;
 use super::{Packer, until_all_are_packed};
 use crate::size;
 use crate::support::calls::{Games, assert_fault, move_in, new_game, next_of, rest_of};
+use crate::support::clocks::Act;
 use crate::support::eventually;
 use crate::support::feed::{from_start, labels, outlines};
 use crate::support::store::Store;
@@ -133,4 +134,36 @@ async fn a_server_does_not_play_on_in_a_game_that_another_has_packed(store: Stor
     until_all_are_packed(&store).await;
     assert_fault(server.games().play(move_in("g", "a6", 0)).await, Code::FailedPrecondition, "GAME_OVER");
     assert_eq!(server.games().moves("g").await.last().unwrap(), "d8h4");
+}
+
+/// Holds a packer's statement after it has taken its snapshot and before it locks a game, until `gate` has a row.
+const HOLD_PACKING: &str = "CREATE TABLE gate ();
+    CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        WHILE NOT EXISTS (SELECT FROM gate) LOOP
+            BEGIN PERFORM pg_sleep(0.1); EXCEPTION WHEN query_canceled THEN NULL; END;
+        END LOOP;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER hold BEFORE UPDATE OF packed_revision ON chess_games EXECUTE FUNCTION hold()";
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs"]
+async fn an_overruling_that_overtakes_a_packer_is_packed_too() {
+    let store = Store::postgres();
+    let server = store.serve(&[]);
+    let games = server.games();
+    games.play_out(new_game("g"), "f3 e5 g4 Qh4#").await;
+    store.execute(HOLD_PACKING);
+    let _packer = Packer::start(&store, &[]);
+    let held = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    eventually(async || store.integer(held) == 1).await;
+
+    let (overruled, _) = games.act("g", 5, Act::Overrule(GameResult::Draw)).await.unwrap();
+    store.execute("INSERT INTO gate DEFAULT VALUES");
+
+    until_all_are_packed(&store).await;
+    assert_eq!(store.integer("SELECT packed_revision FROM chess_games"), 6);
+    assert_eq!(games.status("g").await.unwrap().game.unwrap(), overruled);
+    let drawn = ListGamesRequest { result: GameResult::Draw.into(), ..Default::default() };
+    assert_eq!(games.list_all(drawn).await, ["g"]);
 }

@@ -5,6 +5,9 @@ WITH free AS (
     FROM unnest($1, $2, $3, $4, $5, $6, $7) AS new (new_key, follows, ended, last, last_time, last_state, last_result),
         LATERAL (
             SELECT key FROM chess_games WHERE key = new_key AND packed_revision = follows AND end_time + 0 = ended
+                -- Only the locked row shows what has committed since the statement began. An overruling keeps `end_time`,
+                -- but it raises the fence above the one that the subquery still sees.
+                AND fence = (SELECT fence FROM chess_games WHERE key = new_key)
             FOR UPDATE SKIP LOCKED) AS locked
     WHERE (SELECT revision = last AND time = last_time AND base_fen || window_moves || details || ending = last_state
         FROM chess_revisions WHERE game = new_key ORDER BY revision DESC LIMIT 1)),
