@@ -94,15 +94,23 @@ async fn unfinished_requests_shut_out_large_calls_only_and_only_while_they_last(
             .await
     };
     let raw = Raw::connect(&server.address).await;
-    let (response, mut request) = raw.open(VALIDATE, &[]).await;
-    request.send_data(framed(&vec![0; 4 * MIB])[..3 * MIB].to_vec().into(), false).unwrap();
-    // The window is 512 KiB, so room for more shows that the server has taken nearly all.
-    request.reserve_capacity(1);
-    std::future::poll_fn(|cx| request.poll_capacity(cx)).await;
-    eventually(async || large().await.is_err()).await;
-    assert_fault(large().await, Code::ResourceExhausted, "OVERLOADED");
+    let mut unfinished = None;
+    let mut answer = None;
+    // A large call can overtake the last bytes of the unfinished request. The server then sheds that request instead,
+    // so each attempt sends its own.
+    eventually(async || {
+        let (response, mut request) = raw.open(VALIDATE, &[]).await;
+        request.send_data(framed(&vec![0; 4 * MIB])[..3 * MIB].to_vec().into(), false).unwrap();
+        // The window is 512 KiB, so room for more shows that the server has taken nearly all.
+        request.reserve_capacity(1);
+        std::future::poll_fn(|cx| request.poll_capacity(cx)).await;
+        unfinished = Some((response, request));
+        answer.insert(large().await).is_err()
+    })
+    .await;
+    assert_fault(answer.unwrap(), Code::ResourceExhausted, "OVERLOADED");
     assert!(server.rules().validate_move(validation("", "e4")).await.is_ok());
-    drop((response, request));
+    drop(unfinished);
     eventually(async || large().await.is_ok()).await;
 }
 
