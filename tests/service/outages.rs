@@ -83,6 +83,12 @@ mod full_disk {
 
 #[tokio::test]
 async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_and_counted() {
+    eventually(mates_in_a_locked_store).await;
+}
+
+/// Returns whether the mate was stored late. It is not if background work meets the lock before the health check does,
+/// since the mate then waits behind both, and is dropped at its deadline.
+async fn mates_in_a_locked_store() -> bool {
     let store = Store::sqlite();
     let metrics = format!("127.0.0.1:{}", free_port());
     let server = store.serve(&["--metrics-listen", &metrics]);
@@ -96,10 +102,11 @@ async fn a_change_that_is_stored_after_its_caller_was_told_otherwise_is_logged_a
     games.wait_for_server_time("g", games.server_time("g").await + 2000).await;
     assert_unavailable(games.play(move_in("g", "Qh4", 4)).await, "locked");
     other.execute_batch("ROLLBACK").unwrap();
-    assert!(retrying(|| games.play(move_in("g", "Qh4", 4))).await.unwrap().replayed);
+    let retried = retrying(|| games.play(move_in("g", "Qh4", 4))).await.unwrap();
     eventually(async || server.lines("move played").iter().any(|line| line["ending"] == "CHECKMATE")).await;
     assert_eq!(server.lines("move played").len(), 4);
     assert_eq!(metric(&metrics, "chess_games_ended_total{ending=\"CHECKMATE\"}"), 1.0);
+    retried.replayed
 }
 
 #[tokio::test]
