@@ -64,7 +64,8 @@ impl Board {
 impl Games {
     /// `given` is as for [`labels`].
     pub async fn relay(&self, id: &str, pgn: &str, given: &str) -> Reply<RelayResponse> {
-        let request = RelayRequest { game_id: id.to_owned(), pgn: pgn.to_owned(), labels: labels(given) };
+        let request =
+            RelayRequest { game_id: id.to_owned(), pgn: pgn.to_owned(), labels: labels(given), if_revision: None };
         self.stub().relay(request).await.map(Response::into_inner)
     }
 }

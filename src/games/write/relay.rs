@@ -45,8 +45,15 @@ impl LineChange {
 }
 
 impl GameKeeper {
-    /// The result is `replayed` if the game was as `version` has it already.
-    pub(crate) async fn relay(&self, version: &NewGame, author: &Author, arrival: &Arrival) -> Result<Applied> {
+    /// The result is `replayed` if the game was as `version` has it already. With `if_revision`, a game at any other
+    /// revision is not changed.
+    pub(crate) async fn relay(
+        &self,
+        version: &NewGame,
+        if_revision: Option<i32>,
+        author: &Author,
+        arrival: &Arrival,
+    ) -> Result<Applied> {
         let mut fence = Fence::default();
         // It goes round again only when another relay or a deletion has come between.
         loop {
@@ -64,7 +71,7 @@ impl GameKeeper {
                 Err(Error::NotFound) => continue,
                 line => line?,
             };
-            check_is_same_game(&game, &line, version)?;
+            let is_same_game = check_is_same_game(&game, &line, version);
             let was_over = game.outcome.is_some();
             let revision = game.revision;
             let Some(extras) = game.follow(version, &line, kept_tags, author, self.store.now().await?) else {
@@ -73,6 +80,11 @@ impl GameKeeper {
                 }
                 return self.replay(game).await;
             };
+            // This comes first, since a version that is out of date may well look like another game.
+            if if_revision.is_some_and(|expected| expected != revision) {
+                return Err(Error::Refused { revision, why: Refusal::RevisionMismatch });
+            }
+            is_same_game?;
             let ends_active_game = !was_over && game.outcome.is_some();
             if game.revision > MAX_RELAYED_REVISIONS && !ends_active_game {
                 return Err(Error::Refused { revision, why: Refusal::TooManyRelays });

@@ -108,7 +108,7 @@ impl ChangeRequest for proto::SetLabelsRequest {
 
 impl ChangeRequest for proto::RelayRequest {
     fn attempt(&self) -> Attempt {
-        Attempt::on(&self.game_id)
+        Attempt { expected_revision: self.if_revision(), ..Attempt::on(&self.game_id) }
     }
 }
 

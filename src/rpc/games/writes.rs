@@ -58,12 +58,14 @@ pub(super) async fn relay(
 ) -> Result<proto::RelayResponse> {
     let id = request.game_id.clone();
     let work = async |log: &mut CallLog| {
+        let if_revision = request.if_revision.map(|revision| not_negative("if_revision", revision)).transpose()?;
+        log.expected_revision = if_revision;
         let (version, bad_move) = if request.pgn.len() <= SHORT_PGN_BYTES {
             relayed_game(request).await?
         } else {
             Box::pin(shared.pool.run(log.caller(), relayed_game(request))).await??
         };
-        let applied = shared.games.relay(&version, &log.author(), &arrival).await;
+        let applied = shared.games.relay(&version, if_revision, &log.author(), &arrival).await;
         let applied = applied.map_err(|error| CallError::of_game(&id, error))?;
         log.applied(&applied);
         Ok(proto::RelayResponse {

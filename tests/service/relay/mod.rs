@@ -5,6 +5,7 @@ mod client;
 pub mod corrections;
 mod guards;
 mod identity;
+mod overtaking;
 mod property;
 mod rounds;
 mod source;

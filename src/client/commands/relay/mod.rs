@@ -37,6 +37,24 @@ pub(in crate::client) async fn relay(client: &Client, options: &RelayArgs) -> Re
 }
 
 async fn once(client: &Client, options: &RelayArgs) -> Result {
+    let mut sender = Sender::new(client, options);
+    let mut refused = 0;
+    loop {
+        let (version, has_stood_still) = read_and_let_settle(options).await?;
+        let totals = sender.send(&version, has_stood_still).await.map_err(|stop| match stop {
+            Stop::Call(status) => status.into(),
+            Stop::Output(failure) => failure,
+        })?;
+        refused += totals.refused;
+        if !totals.is_outdated {
+            totals.left_out.values().for_each(|warning| client.out.aside(warning));
+            return Ok(if refused == 0 && totals.left_out.is_empty() { Verdict::Yes } else { Verdict::No });
+        }
+    }
+}
+
+/// The file's version, and whether its last game has stood still.
+async fn read_and_let_settle(options: &RelayArgs) -> Result<(Version, bool)> {
     let read = || match source::read(&options.file) {
         Ok(bytes) => Ok(Version::of(&bytes, options)),
         Err(error) => Err(lines::unreadable(&options.file, error)),
@@ -51,12 +69,7 @@ async fn once(client: &Client, options: &RelayArgs) -> Result {
     if version.boards.is_empty() && version.other_text.is_empty() {
         return Err(Failure::Input("there is no game to relay".to_owned()));
     }
-    let totals = Sender::new(client, options).send(&version, has_stood_still).await.map_err(|stop| match stop {
-        Stop::Call(status) => status.into(),
-        Stop::Output(failure) => failure,
-    })?;
-    totals.left_out.values().for_each(|warning| client.out.aside(warning));
-    Ok(if totals.refused == 0 && totals.left_out.is_empty() { Verdict::Yes } else { Verdict::No })
+    Ok((version, has_stood_still))
 }
 
 /// It ends only by a failure that waiting would not mend.
@@ -80,8 +93,12 @@ async fn follow(client: &Client, options: &RelayArgs, period: Duration) -> Resul
                 stillness.observe(&version);
                 let has_stood_still = stillness.is_reached();
                 let done = sender.send(&version, has_stood_still).await;
-                sent = done.is_ok().then_some((bytes, has_stood_still));
+                sent = done.as_ref().is_ok_and(|totals| !totals.is_outdated).then_some((bytes, has_stood_still));
                 match done {
+                    Ok(totals) if totals.is_outdated => {
+                        ticks.reset_immediately();
+                        continue;
+                    }
                     // A file is often read while it is being written, and that is worth no warning.
                     Ok(_) if !has_stood_still => continue,
                     Ok(totals) => totals.left_out.into_values().collect(),

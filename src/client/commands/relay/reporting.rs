@@ -26,6 +26,8 @@ pub(super) struct Totals {
     pub(super) refused: usize,
     /// A warning for each game that was left out, by its index in the file. They have not been printed.
     pub(super) left_out: BTreeMap<u64, String>,
+    /// The file changed before all of the version was sent, and must be read again.
+    pub(super) is_outdated: bool,
 }
 
 impl<'a> Reporter<'a> {
@@ -70,9 +72,14 @@ impl<'a> Reporter<'a> {
         self.totals.left_out.insert(board.game.index, warning);
     }
 
+    /// Gives up a version that the file no longer has.
+    pub(super) fn abandon(&mut self) -> Totals {
+        Totals { is_outdated: true, ..std::mem::take(&mut self.totals) }
+    }
+
     /// Sums up a version of so many `games`, unless there was nothing to do.
     pub(super) fn finish(&mut self, games: usize) -> Result<Totals> {
-        let Totals { answered, changed, refused, ref left_out } = self.totals;
+        let Totals { answered, changed, refused, ref left_out, .. } = self.totals;
         if answered + refused > 0 {
             let games = games - left_out.len();
             let unchanged = games.saturating_sub(changed + refused);

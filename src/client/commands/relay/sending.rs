@@ -1,4 +1,7 @@
 //! Brings the stored games in line with one version of the file.
+//!
+//! Another client may be ahead of this one, and must not have its moves taken back. So each call names the revision
+//! that it replaces, and that is always one which was stored before the file was last seen to have this version.
 
 use std::collections::HashSet;
 
@@ -7,6 +10,7 @@ use tonic::Status;
 
 use super::identity::Effect;
 use super::reporting::{Reporter, Totals};
+use super::source;
 use super::stored::CALLS_AT_ONCE;
 use super::stored::StoredGames;
 use super::version::{Ending, FileGame, Version};
@@ -19,6 +23,9 @@ use crate::proto::{RelayRequest, RelayResponse};
 
 /// The server's refusals that are about one game. Any other would meet every game alike.
 const ABOUT_ONE_GAME: [&str; 5] = ["INVALID_HISTORY", "GAME_EXISTS", "GAME_TOO_LONG", "MESSAGE_TOO_LARGE", "DATA_LOSS"];
+
+/// The `if_revision` that changes no stored game.
+const NO_GAME: i32 = 0;
 
 pub(super) struct Sender<'a> {
     client: &'a Client,
@@ -50,8 +57,10 @@ impl From<Failure> for Stop {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Done,
-    /// Another client has given a number to another game, so the boards must be matched again.
+    /// Another client has changed a game, or given its number to another, so the boards must be matched again.
     Overtaken,
+    /// The stored games may have come from a later version, which the file now has.
+    Outdated,
 }
 
 impl<'a> Sender<'a> {
@@ -66,18 +75,25 @@ impl<'a> Sender<'a> {
 
     /// Sends the games that have changed, and says what became of them. `has_stood_still` is about the last game.
     pub(super) async fn send(&mut self, version: &Version, has_stood_still: bool) -> Result<Totals, Stop> {
-        let Version { boards, other_text } = version;
+        let Version { boards, other_text, .. } = version;
         let in_file: HashSet<u64> = boards.iter().chain(other_text).map(|board| board.fingerprint).collect();
         self.refused.retain(|fingerprint| in_file.contains(fingerprint));
         self.reporter.begin();
         self.refuse_invalid(other_text.iter().map(|text| (text, None)))?;
-        while !boards.is_empty() && self.send_boards(boards, has_stood_still).await? == Progress::Overtaken {
-            self.stored.discover(boards).await?;
+        // What is known so far was stored before this version was read.
+        self.stored.take_news();
+        while !boards.is_empty() {
+            match self.send_boards(version, has_stood_still).await? {
+                Progress::Done => break,
+                Progress::Overtaken => self.stored.discover(boards).await?,
+                Progress::Outdated => return Ok(self.reporter.abandon()),
+            }
         }
         Ok(self.reporter.finish(boards.len() + other_text.len())?)
     }
 
-    async fn send_boards(&mut self, boards: &[FileGame], has_stood_still: bool) -> Result<Progress, Stop> {
+    async fn send_boards(&mut self, version: &Version, has_stood_still: bool) -> Result<Progress, Stop> {
+        let boards = &version.boards;
         let numbers = self.stored.match_boards(boards).await?;
         let matched = || boards.iter().zip(numbers.iter().copied());
         self.refuse_invalid(matched().filter(|(board, _)| board.ending == Ending::Whole))?;
@@ -97,6 +113,9 @@ impl<'a> Sender<'a> {
             } else {
                 new.push((own_number, board));
             }
+        }
+        if self.stored.take_news() && source::has_changed_from(&self.options.file, version.digest) {
+            return Ok(Progress::Outdated);
         }
         if self.update(changed).await? == Progress::Overtaken {
             return Ok(Progress::Overtaken);
@@ -151,9 +170,12 @@ impl<'a> Sender<'a> {
     async fn update(&mut self, boards: Vec<(u64, &FileGame)>) -> Result<Progress, Stop> {
         let Self { client, options, .. } = *self;
         boards.iter().for_each(|(number, _)| self.stored.doubt(*number));
-        let ids: Vec<_> = boards.iter().map(|(number, _)| self.stored.id(*number)).collect();
-        let call = |((number, board), id)| async move { (number, board, call(client, options, id, board).await) };
-        let mut answers = stream::iter(boards.into_iter().zip(ids)).map(call).buffered(CALLS_AT_ONCE);
+        let games: Vec<_> =
+            boards.iter().map(|(number, _)| (self.stored.id(*number), self.stored.revision(*number))).collect();
+        let call = |((number, board), (id, revision))| async move {
+            (number, board, call(client, options, id, revision, board).await)
+        };
+        let mut answers = stream::iter(boards.into_iter().zip(games)).map(call).buffered(CALLS_AT_ONCE);
         let mut progress = Progress::Done;
         while let Some((number, board, answer)) = answers.next().await {
             if self.take_answer(number, board, answer).await? == Progress::Overtaken {
@@ -181,7 +203,7 @@ impl<'a> Sender<'a> {
                     return Ok(Progress::Overtaken);
                 }
             }
-            let answer = call(self.client, self.options, self.stored.id(number), board).await;
+            let answer = call(self.client, self.options, self.stored.id(number), NO_GAME, board).await;
             if self.take_answer(number, board, answer).await? == Progress::Overtaken {
                 return Ok(Progress::Overtaken);
             }
@@ -201,6 +223,7 @@ impl<'a> Sender<'a> {
                 response.game.iter().for_each(|game| self.stored.record(number, game, board));
                 self.reporter.relayed(board, &id, response)?;
             }
+            Err(status) if reason(&status) == Some("REVISION_MISMATCH") => return Ok(Progress::Overtaken),
             Err(status) => {
                 let Some(reason) = reason(&status).filter(|reason| ABOUT_ONE_GAME.contains(reason)) else {
                     return Err(status.into());
@@ -220,9 +243,11 @@ async fn call(
     client: &Client,
     options: &RelayArgs,
     game_id: String,
+    revision: i32,
     board: &FileGame,
 ) -> Result<RelayResponse, Status> {
     let pgn = write_main_line(&board.game).unwrap_or_default();
-    let request = RelayRequest { game_id, pgn, labels: options.label.iter().cloned().collect() };
+    let labels = options.label.iter().cloned().collect();
+    let request = RelayRequest { game_id, pgn, labels, if_revision: Some(revision) };
     retrying_to_status(async || client.server.games().relay(request.clone()).await).await
 }

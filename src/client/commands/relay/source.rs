@@ -1,6 +1,7 @@
 //! Reads a PGN file that another program may be rewriting.
 
 use std::fs::{File, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
@@ -28,10 +29,25 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     Err(io::Error::new(io::ErrorKind::ResourceBusy, "it was being written each time that it was read"))
 }
 
-/// Whether it is a file that was written less than this long ago. A pipe has ended once it has been read.
+/// Whether it is a file that was written less than this long ago.
 pub(super) fn may_have_changed_within(path: &Path, time: Duration) -> bool {
     let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    !lines::is_standard_input(path) && path.is_file() && age().is_none_or(|age| age < time)
+    can_be_read_again(path) && age().is_none_or(|age| age < time)
+}
+
+/// Whether it is a file that no longer has the bytes with this [`digest`]. One that cannot be read counts as changed, so
+/// that the next read reports the cause.
+pub(super) fn has_changed_from(path: &Path, earlier: u64) -> bool {
+    can_be_read_again(path) && !read(path).is_ok_and(|bytes| digest(&bytes) == earlier)
+}
+
+pub(super) fn digest(bytes: &[u8]) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes)
+}
+
+/// A pipe has ended once it has been read.
+fn can_be_read_again(path: &Path) -> bool {
+    !lines::is_standard_input(path) && path.is_file()
 }
 
 fn read_within_limit(source: impl Read) -> io::Result<Vec<u8>> {

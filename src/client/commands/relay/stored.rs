@@ -33,10 +33,13 @@ pub(super) struct StoredGames<'a> {
     /// The numbers of games that cannot be relayed to, because `Start` made them or they are damaged.
     others: BTreeSet<u64>,
     has_been_read: bool,
+    /// Whether a read has found a revision that was not known, since [`Self::take_news`].
+    has_news: bool,
 }
 
 pub(super) struct StoredGame {
     pub(super) identity: Identity,
+    revision: i32,
     /// Whether `identity` has the moves. They cost the most to read, and are seldom needed.
     has_moves: bool,
     /// Which of its moves have a clock, if they were read from the server.
@@ -59,11 +62,27 @@ impl StoredGame {
 
 impl<'a> StoredGames<'a> {
     pub(super) const fn new(client: &'a Client, prefix: &'a str) -> Self {
-        Self { client, prefix, relayed: BTreeMap::new(), others: BTreeSet::new(), has_been_read: false }
+        Self {
+            client,
+            prefix,
+            relayed: BTreeMap::new(),
+            others: BTreeSet::new(),
+            has_been_read: false,
+            has_news: false,
+        }
     }
 
     pub(super) const fn has_been_read(&self) -> bool {
         self.has_been_read
+    }
+
+    pub(super) const fn take_news(&mut self) -> bool {
+        std::mem::replace(&mut self.has_news, false)
+    }
+
+    /// The game's revision when it was last seen, or 0 if it never was.
+    pub(super) fn revision(&self, number: u64) -> i32 {
+        self.get(number).map_or(0, |game| game.revision)
     }
 
     pub(super) fn id(&self, number: u64) -> String {
@@ -108,8 +127,9 @@ impl<'a> StoredGames<'a> {
         let identity = Identity::of_stored(game, board.identity.moves.clone());
         let relayed_as = Some(board.fingerprint);
         let place = Some(board.place);
-        self.relayed
-            .insert(number, StoredGame { identity, has_moves: true, has_clocks: Vec::new(), place, relayed_as });
+        let revision = game.revision;
+        let stored = StoredGame { identity, revision, has_moves: true, has_clocks: Vec::new(), place, relayed_as };
+        self.relayed.insert(number, stored);
     }
 
     /// For each board, the number of its stored game, if it has one.
@@ -214,12 +234,14 @@ impl<'a> StoredGames<'a> {
                 self.others.insert(number);
                 continue;
             };
+            let revision = game.revision;
+            self.has_news |= before.as_ref().is_none_or(|before| before.revision != revision);
             let identity = Identity::of_stored(&game, moves.iter().map(|played| uci(&played.uci)).collect());
             let before = before.filter(|before| before.identity.pairing == identity.pairing);
             let (place, relayed_as) = before.map(|before| (before.place, before.relayed_as)).unwrap_or_default();
             let has_clocks = moves.iter().map(|played| played.clock.is_some()).collect();
-            self.relayed
-                .insert(number, StoredGame { identity, has_moves: include_moves, has_clocks, place, relayed_as });
+            let stored = StoredGame { identity, revision, has_moves: include_moves, has_clocks, place, relayed_as };
+            self.relayed.insert(number, stored);
         }
         Ok(())
     }

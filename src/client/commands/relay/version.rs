@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::identity::Identity;
-use super::matching;
+use super::{matching, source};
 use crate::client::arguments::RelayArgs;
 use crate::notation::pgn::{Fault, Reader, Report, Step};
 
@@ -12,6 +12,8 @@ pub(super) struct Version {
     pub(super) boards: Vec<FileGame>,
     /// Text that is no game, such as an error page. Each has an error, and none takes a place in the file.
     pub(super) other_text: Vec<FileGame>,
+    /// Of the file's bytes.
+    pub(super) digest: u64,
 }
 
 /// One game of the file.
@@ -62,7 +64,7 @@ impl Version {
             let is_safe = reader.ends_in_whole_word() && !last.identity.moves.is_empty() && !last.identity.is_over;
             last.ending = if is_safe { Ending::Open } else { Ending::Unsafe };
         }
-        Self { boards, other_text }
+        Self { boards, other_text, digest: source::digest(bytes) }
     }
 
     /// The last game, if it can be sent only once it has stood still.
