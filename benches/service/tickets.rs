@@ -184,6 +184,11 @@ pub fn seated(start: StartRequest) -> StartRequest {
     StartRequest { labels: labels(&format!("ticket.white={} ticket.black={}", PERSONS[0], PERSONS[1])), ..start }
 }
 
+/// A game with labels as large as those of [`seated`], but whose seats take a ticket that names nobody.
+fn unseated(start: StartRequest) -> StartRequest {
+    StartRequest { labels: labels(&format!("player.white={} player.black={}", PERSONS[0], PERSONS[1])), ..start }
+}
+
 pub fn ticket_of_person(id: &str, seat: &str) -> String {
     signed(&claims(id, seat, serde_json::json!({ "sub": PERSONS[usize::from(seat == "black")] })))
 }
@@ -247,7 +252,8 @@ pub fn moves() {
         let earlier = std::env::var("EARLIER_SERVER").unwrap_or_else(|_| built_program("chess-server"));
         let sites = [Site::start(new_store()), Site::of_program(&earlier, new_store())];
         let rounds = Rounds::run(7, 2, |contender| {
-            let round = Round::start(&sites[contender].starter(), &seated(new_game("")));
+            let start = [seated, unseated][contender](new_game(""));
+            let round = Round::start(&sites[contender].starter(), &start);
             let bearing = [Bearing::persons, Bearing::tickets][contender];
             MOVE.serve(&sites[contender].server.address, |caller| bearing(&round, caller))
         });
