@@ -1,10 +1,12 @@
 //! `ExportGames`. Each message is one page, whose parts are read and written side by side. Between pages it holds nothing.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, stream};
 use prost::encoding::message::encoded_len;
+use tokio::time::sleep;
 
 use super::view::View;
 use super::{CallLog, Shared, input, output, pgn};
@@ -19,6 +21,8 @@ const PARTS_A_PAGE: usize = 8;
 const BYTES_A_PART: usize = 160 << 10;
 const MOST_GAMES_A_PART: usize = 256;
 const MOST_GAMES_A_PAGE_WHEN_LIVE: usize = 32;
+/// While games are being played, an export rests for as long as its last page took, up to this.
+const LONGEST_REST: Duration = Duration::from_millis(10);
 const FIRST_GAMES_A_PART: usize = 8;
 /// Leaves room for the page token, and for the lists of ids.
 const MAX_PAGE_BYTES: usize = MAX_MESSAGE_BYTES - 1024;
@@ -34,6 +38,7 @@ struct Export {
     games_a_part: usize,
     /// Their count when the last page was begun.
     live_changes: u64,
+    last_page_took: Duration,
 }
 
 /// A game on its way into a page.
@@ -54,14 +59,16 @@ struct Part {
 
 impl Export {
     async fn next_page(&mut self, place: Place) -> Result<ExportGamesResponse> {
-        let _permit = self.shared.queues.acquire(Cost::LargeRead, &self.caller).await?;
-        // While games are being played, it leaves them the other cores, and sends little at a time.
+        // While games are being played, it leaves them the other cores, rests, and sends little at a time.
         let earlier_changes = std::mem::replace(&mut self.live_changes, self.shared.queues.live_changes());
         let games = if self.live_changes == earlier_changes {
             PARTS_A_PAGE * self.games_a_part
         } else {
+            sleep(LONGEST_REST.min(self.last_page_took)).await;
             MOST_GAMES_A_PAGE_WHEN_LIVE.min(self.games_a_part)
         };
+        let _permit = self.shared.queues.acquire(Cost::LargeRead, &self.caller).await?;
+        let started = Instant::now();
         let found = self.shared.games.matching_keys(self.conditions.clone(), place, games);
         let (keys, mut next) = found.await.map_err(|error| CallError::of_game("", error))?;
         let parts = try_join_all(keys.chunks(self.games_a_part).map(|keys| self.part(keys))).await?;
@@ -99,6 +106,7 @@ impl Export {
         }
         self.place = next.map(|after| Place { after, ..place });
         page.next_page_token = self.place.map(input::page_token).unwrap_or_default();
+        self.last_page_took = started.elapsed();
         Ok(page)
     }
 
@@ -165,6 +173,7 @@ pub(super) async fn export(
             place: Some(input::page_start(&filter).map_err(|error| error.within("filter"))?),
             conditions: input::conditions(filter).map_err(|error| error.within("filter"))?,
             games_a_part: FIRST_GAMES_A_PART,
+            last_page_took: Duration::ZERO,
         };
         let pages = stream::try_unfold(Box::new(export), |mut export| async move {
             let Some(place) = export.place else { return Ok(None) };

@@ -29,6 +29,7 @@ const BYTES_A_BATCH: usize = 1 << 20;
 /// The same for the warnings and errors of a batch, so that its reply fits.
 const FAULT_BYTES_A_BATCH: usize = 256 << 10;
 /// While other callers are about, a commit has only so many games, so that their moves do not wait long behind it.
+/// A quarter as many would spare a move half a millisecond, but cost the import more than half of its rate.
 const GAMES_A_COMMIT_WHEN_BUSY: usize = 32;
 /// After a commit that a live game had to wait for, imports rest for this many times as long as it took.
 const REST_FACTOR: u32 = 9;
