@@ -110,7 +110,9 @@ async fn retention_goes_by_the_first_ending(store: Store) {
         "UPDATE chess_revisions SET time = time - 7200000000; UPDATE chess_games SET end_time = end_time - 7200000000",
     );
     server.games().act("g", 5, Act::Overrule(GameResult::Draw)).await.unwrap();
-    let _expiring = store.serve(&["--retain", "1h"]);
+    // Longer than the test waits, so that the overruling stays too young. But short enough for several sweeps, because
+    // one passes over the game if packing has it locked.
+    let _expiring = store.serve(&["--retain", "2m"]);
     crate::support::eventually(async || {
         server.games().status("g").await.is_err_and(|status| status.code() == Code::NotFound)
     })
