@@ -42,6 +42,7 @@ impl Site {
     }
 
     /// Steps the wall clock, and waits until `server` has logged that. Gives the step as it was logged, in seconds.
+    /// The server must have answered a call that needs the time. Until then it may not have read the clock at all.
     async fn step(&self, seconds_ahead: i64, server: &Server) -> i64 {
         let steps = || server.lines("the wall clock has stepped");
         let earlier = steps().len();
@@ -210,6 +211,7 @@ async fn delays_hold_through_a_step(site: Site, step: i64) {
     let relayer = site.serve(&[]);
     let first = site.serve(&files.flags());
     relayer.games().relay("g", "1. e4 *", "").await.unwrap();
+    assert_eq!(shown_with_delay(&first, 900).await, [0; 0]);
     site.step(step, &first).await;
     for server in [&relayer, &first] {
         eventually(async || !server.lines("the store's time is the wall clock's again").is_empty()).await;
